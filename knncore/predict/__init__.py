@@ -1,0 +1,1 @@
+"""Neighbours become votes, means, medians and explanations."""

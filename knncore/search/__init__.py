@@ -1,0 +1,1 @@
+"""Points become neighbours: one file an index, one shared interface."""

@@ -1,0 +1,1 @@
+"""A table's rows become points, under a scaling and a metric."""

@@ -1,0 +1,131 @@
+"""The metrics. Each is a way to place points so that a `Geometry` measures it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+
+import numpy as np
+from scipy import sparse
+
+from knncore.arrays import Bools, Floats, Points
+from knncore.errors import KNNError, require_choice
+from knncore.space import placing
+from knncore.space.geometry import Geometry
+from knncore.space.whitening import whiten, whitening_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """What a metric needs to know of each column of the training points."""
+
+    weights: Floats
+    is_category: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """A metric fitted to training points: `embed` places any rows for `geometry` to measure."""
+
+    geometry: Geometry
+    embed: Callable[[Points], Points]
+
+
+def minkowski(points: Points, columns: Columns, p: float) -> Embedding:
+    """(Σ |a - b|^p)^(1/p), where two categories differ by 0 or 1."""
+    factors, caps = _spaced_codes(columns.weights, columns.is_category)
+    if (factors == 1).all():
+        return Embedding(Geometry(p), placing.unchanged)
+    return Embedding(Geometry(p, caps), _stretched(points, factors))
+
+
+def euclidean(points: Points, columns: Columns, p: float) -> Embedding:
+    """√Σ (a - b)²"""
+    return minkowski(points, columns, 2.0)
+
+
+def manhattan(points: Points, columns: Columns, p: float) -> Embedding:
+    """Σ |a - b|"""
+    return minkowski(points, columns, 1.0)
+
+
+def chebyshev(points: Points, columns: Columns, p: float) -> Embedding:
+    """max |a - b|"""
+    return minkowski(points, columns, math.inf)
+
+
+def cosine(points: Points, columns: Columns, p: float) -> Embedding:
+    """1 - a·b / (|a| |b|), and 1 between an all-zero row and any other."""
+    return Embedding(Geometry(cosine=True), partial(placing.unit_rows, weights=columns.weights))
+
+
+def mahalanobis(points: Points, columns: Columns, p: float) -> Embedding:
+    """√((a - b)ᵀ S⁺ (a - b)), with S the sample covariance before the weights apply."""
+    matrix = columns.weights[:, None] * whitening_matrix(points)
+    return Embedding(Geometry(), partial(whiten, centre=placing.middle(points), matrix=matrix))
+
+
+def hamming(points: Points, columns: Columns, p: float) -> Embedding:
+    """The share of features that differ."""
+    caps = columns.weights / len(columns.weights)
+    values = [np.unique(column) for column in points.T]
+    return Embedding(Geometry(1.0, caps), partial(placing.coded, values=values, factors=2 * caps))
+
+
+def gower(points: Points, columns: Columns, p: float) -> Embedding:
+    """The mean of |a - b| / range over numbers and of mismatches over categories."""
+    ranges = np.ptp(points, axis=0)
+    ranges = np.where(columns.is_category | (ranges == 0), 1.0, ranges)
+    factors, caps = _spaced_codes(columns.weights / ranges / len(ranges), columns.is_category)
+    return Embedding(Geometry(1.0, caps), _stretched(points, factors))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric, and what it asks of the points that it is fitted to."""
+
+    fit: Callable[[Points, Columns, float], Embedding]
+    one_hot: bool = False
+    takes_sparse: bool = True
+    uses_scaling: bool = True
+
+
+METRICS: dict[str, Metric] = {
+    "euclidean": Metric(euclidean),
+    "manhattan": Metric(manhattan),
+    "chebyshev": Metric(chebyshev),
+    "minkowski": Metric(minkowski),
+    "cosine": Metric(cosine, one_hot=True),
+    "mahalanobis": Metric(mahalanobis, one_hot=True, takes_sparse=False),
+    "hamming": Metric(hamming, takes_sparse=False, uses_scaling=False),
+    "gower": Metric(gower, takes_sparse=False, uses_scaling=False),
+}
+
+
+def fit_metric(name: str, p: float, points: Points, columns: Columns | None = None) -> Embedding:
+    """Fit a metric to training points. Without `columns`, all are numbers of weight 1."""
+    require_choice("metric", name, METRICS)
+    if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
+        raise KNNError(f"Minkowski's p is {p!r}. It must be a number above 0.")
+    if sparse.issparse(points) and not METRICS[name].takes_sparse:
+        raise KNNError(
+            f"The {name} metric doesn't suit text or sparse data, which has a column for every "
+            "word. Use cosine, or leave the text out."
+        )
+    width = points.shape[1]
+    columns = columns or Columns(np.ones(width), np.zeros(width, dtype=bool))
+    return METRICS[name].fit(points, columns, float(p))
+
+
+def _spaced_codes(factors: Floats, is_category: Bools) -> tuple[Floats, Floats | None]:
+    """Factors and caps. Codes stand two caps apart, so rounding never brings them under one."""
+    if not is_category.any():
+        return factors, None
+    return np.where(is_category, 2 * factors, factors), np.where(is_category, factors, np.inf)
+
+
+def _stretched(points: Points, factors: Floats) -> Callable[[Points], Points]:
+    # Multiplying far from the origin would lose the digits that differences depend on.
+    centre = None if sparse.issparse(points) else placing.middle(points)
+    return partial(placing.stretched, centre=centre, factors=factors)

@@ -1,0 +1,62 @@
+"""The moves that place points for a metric. Equal rows always land on equal points."""
+
+import numpy as np
+from scipy import sparse
+
+from knncore.arrays import Floats, Points
+
+
+def unchanged(points: Points) -> Points:
+    return points
+
+
+def middle(points: Floats) -> Floats:
+    """Each column's middle value: a centre that neither row order nor an outlier moves."""
+    half = len(points) // 2
+    return np.array([np.partition(column, half)[half] for column in points.T])
+
+
+def tidy(points: sparse.sparray) -> sparse.csr_array:
+    """A float64 CSR copy with sorted indices and no stored zeros."""
+    points = sparse.csr_array(points, dtype=np.float64, copy=True)
+    points.sum_duplicates()
+    points.eliminate_zeros()
+    return points
+
+
+def stretched(points: Points, centre: Floats | None, factors: Floats) -> Points:
+    """Each column times its factor, about a centre if there is one."""
+    if isinstance(points, np.ndarray):
+        return (points if centre is None else points - centre) * factors
+    points = points.copy()
+    points.data *= factors[points.indices]
+    return points
+
+
+def coded(points: Floats, values: list[Floats], factors: Floats) -> Floats:
+    """Each value as its rank among the column's training values, or -1 if it isn't one."""
+    codes = np.empty_like(points)
+    for column, known in enumerate(values):
+        ranks = np.searchsorted(known, points[:, column]).clip(max=len(known) - 1)
+        codes[:, column] = np.where(known[ranks] == points[:, column], ranks, -1)
+    return codes * factors
+
+
+def unit_rows(points: Points, weights: Floats) -> Points:
+    """Weighted rows at unit length, for cosine.
+
+    An all-zero row has no direction. It gets one in an added last column, at right angles to the
+    other rows, and so at distance 1 from them and at 0 from another all-zero row.
+    """
+    points = stretched(points, None, weights)
+    if isinstance(points, np.ndarray):
+        # Dividing by the peak first keeps the squares from underflowing.
+        peaks = np.abs(points).max(axis=1, keepdims=True)
+        points = np.hstack([points / np.where(peaks == 0, 1.0, peaks), peaks == 0])
+        return points / np.sqrt(np.square(points).sum(axis=1, keepdims=True))
+    empty = np.diff(points.indptr)[:, None] == 0
+    points = tidy(sparse.hstack([points, sparse.csr_array(empty)]))
+    starts, sizes = points.indptr[:-1], np.diff(points.indptr)
+    points.data /= np.repeat(np.maximum.reduceat(np.abs(points.data), starts), sizes)
+    points.data /= np.repeat(np.sqrt(np.add.reduceat(points.data**2, starts)), sizes)
+    return points
