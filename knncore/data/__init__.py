@@ -1,1 +1,28 @@
-"""Files and built-in sets become a Dataset."""
+"""Files and built-in sets, made into a Dataset."""
+
+from knncore.data.built_in import BUILT_IN, BuiltIn, load_dataset
+from knncore.data.conform import conform
+from knncore.data.dataset import Dataset
+from knncore.data.dates import date_columns
+from knncore.data.generated import Truth
+from knncore.data.kinds import Kind, column_kinds
+from knncore.data.reading import read_table
+from knncore.data.table import Table
+from knncore.data.target import Task, guess_target, infer_task
+
+__all__ = [
+    "BUILT_IN",
+    "BuiltIn",
+    "Dataset",
+    "Kind",
+    "Table",
+    "Task",
+    "Truth",
+    "column_kinds",
+    "conform",
+    "date_columns",
+    "guess_target",
+    "infer_task",
+    "load_dataset",
+    "read_table",
+]

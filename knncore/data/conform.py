@@ -1,0 +1,102 @@
+"""Make new rows look like the rows that a model was trained on."""
+
+from collections.abc import Hashable
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+
+from knncore.data.columns import as_numbers, check_finite, without_code
+from knncore.data.features import number_column
+from knncore.data.kinds import column_kinds
+from knncore.data.marks import LABEL_GAPS, NUMBER_GAPS
+from knncore.data.table import Table, fold, tidy
+from knncore.data.wording import listed, quoted
+from knncore.errors import KNNError
+
+
+def conform(rows: Table | pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
+    """New rows with the columns, types and spellings of `like`, which is a Dataset's X.
+
+    Columns are matched by name, whatever their order, case or padding, and others are ignored.
+    The rows keep their order and their index. An unseen category stays a category of its own.
+    """
+    table = Table.of(rows)
+    sources = _match(list(like.columns), list(table.frame.columns))
+    codes, times = like.attrs.get("missing_codes", {}), like.attrs.get("times", {})
+    columns = {}
+    for name, kind in column_kinds(like).items():
+        column = table.frame[sources[name]].reset_index(drop=True).rename(name)
+        if name in codes:
+            column = without_code(column, codes[name], table.decimal)
+        if kind == "number":
+            columns[name] = _numbers(column, times.get(name), table.decimal)
+        elif kind == "category":
+            columns[name] = _categories(column, like[name], table.decimal)
+        else:
+            text = column.astype("str").str.strip()
+            columns[name] = text.mask(text.isin(LABEL_GAPS))
+    X = pd.DataFrame(columns).set_axis((rows.frame if isinstance(rows, Table) else rows).index)
+    X.attrs = deepcopy(like.attrs)
+    return X
+
+
+def _match(wanted: list[Hashable], given: list[str]) -> dict[Hashable, str]:
+    exact = set(given)
+    spare: dict[str, list[str]] = {}
+    for name in sorted(exact - {str(name) for name in wanted}):
+        spare.setdefault(fold(name), []).append(name)
+    found = {n: [str(n)] if str(n) in exact else spare.get(fold(n), []) for n in wanted}
+    if missing := [name for name, sources in found.items() if not sources]:
+        raise KNNError(
+            f"The new rows lack {'the column' if len(missing) == 1 else 'the columns'} "
+            f"{listed(missing, 20)}. They have {listed(given, 20)}. Add or rename what is missing."
+        )
+    for feature, sources in found.items():
+        if len(sources) > 1:
+            raise KNNError(f"{listed(sources)} could each be {quoted(feature)}. Keep one of them.")
+    return {name: sources[0] for name, sources in found.items()}
+
+
+def _numbers(column: pd.Series, time: str | None, decimal: str) -> pd.Series:
+    numbers = number_column(column, time, decimal)
+    if time:
+        # A form gives such a column as the count of days or hours that the model knows.
+        numbers = numbers.fillna(as_numbers(column, decimal))
+    unread = column[numbers.isna()].dropna().astype("str")
+    if len(words := unread[~unread.str.strip().str.lower().isin(NUMBER_GAPS)]):
+        raise KNNError(
+            f"Column {quoted(column.name)} needs numbers, but row {words.index[0] + 1:,} holds "
+            f"{quoted(words.iloc[0])}. Correct that cell, or empty it to have it filled."
+        )
+    check_finite(column.name, numbers)
+    return numbers
+
+
+def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Series:
+    known = trained.astype("category").cat.categories
+    codes, distinct = pd.factorize(column)
+    written = pd.Series(distinct.tolist(), dtype=object)
+    exact = {str(label): label for label in known}
+    folded = {fold(label): label for label in known}
+    # 1, 1.0 and "1" are one label, and so is a 007 that a spreadsheet has turned into 7.
+    values = as_numbers(pd.Series(known), decimal)
+    by_value = {value: known[place] for place, value in values.drop_duplicates(keep=False).items()}
+
+    def spelled(cell: object, value: float) -> object:
+        for key, labels in ((str(cell), exact), (fold(cell), folded), (value, by_value)):
+            if key in labels:
+                return labels[key]
+        if tidy(cell) in LABEL_GAPS | {"NA"}:
+            return None
+        if known.dtype.kind in "iuf" and np.isfinite(value):
+            return int(value) if value.is_integer() else value
+        if known.dtype.kind in "iuf" and fold(cell) in NUMBER_GAPS:
+            return None
+        return folded.setdefault(fold(cell), tidy(cell))
+
+    labels = pd.Index(list(map(spelled, written, as_numbers(written, decimal))), dtype=object)
+    unseen = labels.dropna().unique().difference(known, sort=False).tolist()
+    categories = pd.Index([*known, *unseen]) if unseen else known
+    places = np.append(categories.astype(object).get_indexer(labels), -1)[codes]
+    return pd.Series(pd.Categorical.from_codes(places, categories), name=column.name)

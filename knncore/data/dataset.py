@@ -1,0 +1,167 @@
+"""A table made ready to learn from: typed features, a target and a task."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast, get_args
+
+import pandas as pd
+
+from knncore.data.columns import as_classes, as_numbers, check_finite, without_code
+from knncore.data.features import choose_features, type_features
+from knncore.data.generated import Truth
+from knncore.data.kinds import Kind, column_kinds
+from knncore.data.table import Table, fold
+from knncore.data.target import Task, guess_target, infer_task
+from knncore.data.wording import counted, listed, quoted
+from knncore.errors import KNNError, require_choice
+from knncore.limits import MAX_CLASSES, check_shape
+
+MIN_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features and a target. Both are indexed by the rows' positions in `table`."""
+
+    X: pd.DataFrame
+    """Numbers as float64, categories as `category`, text as str and named in `X.attrs["text"]`."""
+    y: pd.Series
+    task: Task
+    table: Table
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The reason for each column that is not a feature."""
+    notes: tuple[str, ...] = ()
+    dropped_rows: int = 0
+    """How many of the table's rows are not here. The notes say why."""
+    truth: Truth | None = None
+    """What a generated set was drawn from."""
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """The kind of each feature."""
+        return cast(dict[str, Kind], column_kinds(self.X))
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Table | pd.DataFrame,
+        target: str | None = None,
+        task: str | None = None,
+        kinds: Mapping[str, str] | None = None,
+        missing_codes: Mapping[str, Any] | None = None,
+        drop_repeats: bool = False,
+        min_class_rows: int = 0,
+    ) -> "Dataset":
+        """Pick the target and the features, guessing whatever is not given.
+
+        `kinds` sets columns to "number", "category", "text" or "left_out". `missing_codes` gives
+        a column's value that means a gap. `drop_repeats` keeps the first of the rows that agree in
+        the target and every feature. `min_class_rows` drops the classes with fewer rows.
+        """
+        table = Table.of(table)
+        frame = table.frame.copy(deep=False)
+        check_shape(*frame.shape)
+        _check_rows(len(frame), "The table has")
+        target = guess_target(frame) if target is None else _column(frame, target, "The target")
+        chosen = {_column(frame, n, "A column in kinds"): k for n, k in (kinds or {}).items()}
+        for name, kind in chosen.items():
+            require_choice(f"The kind of {quoted(name)}", kind, (*get_args(Kind), "left_out"))
+        codes = {
+            _column(frame, name, "A column in missing_codes"): code
+            for name, code in (missing_codes or {}).items()
+        }
+        notes = _blank_codes(frame, codes, table.decimal)
+
+        y = frame.pop(target)
+        task = infer_task(y) if task is None else task
+        require_choice("task", task, get_args(Task))
+        if gaps := int(y.isna().sum()):
+            notes.append(f"Dropped {counted(gaps, 'row')} with no {quoted(target)}.")
+        y = _typed_target(y.dropna(), task, table.decimal)
+
+        # Judged on all rows, so that dropping some never hides a row number.
+        features, left_out = choose_features(frame, y.reindex(frame.index), chosen)
+        X, typing_notes = type_features(
+            frame.loc[y.index] if gaps else frame, features, table.decimal
+        )
+        notes += typing_notes
+        if codes:
+            X.attrs["missing_codes"] = codes
+
+        if drop_repeats:
+            repeated = pd.concat([X, y], axis=1).duplicated()
+            X, y = X[~repeated], y[~repeated]
+            notes.append(f"Dropped {counted(int(repeated.sum()), 'repeated row')}.")
+        if task == "classification":
+            sizes = y.value_counts()
+            if len(rare := sizes[sizes < min_class_rows]):
+                kept = ~y.isin(rare.index)
+                X, y = X[kept], y[kept]
+                notes.append(
+                    f"Dropped {counted(int(rare.sum()), 'row')} of classes with fewer than "
+                    f"{min_class_rows:,} rows: {listed(rare.index)}."
+                )
+        _check_target(y, task)
+        dropped = len(table.frame) - len(y)
+        return cls(X, y, cast(Task, task), table, left_out, tuple(notes), dropped)
+
+
+def _column(frame: pd.DataFrame, name: object, role: str) -> str:
+    names: Iterable[str] = frame.columns
+    found = [n for n in names if n == str(name)] or [n for n in names if fold(n) == fold(name)]
+    if len(found) != 1:
+        raise KNNError(
+            f"{role} is {quoted(name)}, but the table has no such column. "
+            f"Choose one of: {listed(names, 20)}."
+        )
+    return found[0]
+
+
+def _blank_codes(frame: pd.DataFrame, codes: Mapping[str, Any], decimal: str) -> list[str]:
+    notes = []
+    for name, code in codes.items():
+        before = frame[name].count()
+        frame[name] = without_code(frame[name], code, decimal)
+        cells = counted(int(before - frame[name].count()), "cell")
+        shown = f"{code:g}" if isinstance(code, float) else code
+        notes.append(f"Read {shown} in {quoted(name)} as missing: {cells}.")
+    return notes
+
+
+def _typed_target(y: pd.Series, task: str, decimal: str) -> pd.Series:
+    _check_rows(len(y), f"{quoted(y.name)} has a value in")
+    if y.dtype.kind == "f":
+        check_finite(y.name, y)
+    if task == "classification":
+        return as_classes(y)
+    numbers = as_numbers(y, decimal)
+    if len(words := y[numbers.isna()]):
+        raise KNNError(
+            f"Regression needs numbers, but {quoted(y.name)} holds {quoted(words.iloc[0])} in row "
+            f"{words.index[0] + 1:,}. Choose classification, or another target."
+        )
+    check_finite(y.name, numbers)
+    return numbers
+
+
+def _check_rows(rows: int, subject: str) -> None:
+    if rows < MIN_ROWS:
+        raise KNNError(
+            f"{subject} {counted(rows, 'row')}, which is too few to learn from and test on. "
+            f"Use data with at least {MIN_ROWS} rows."
+        )
+
+
+def _check_target(y: pd.Series, task: str) -> None:
+    _check_rows(len(y), "Dropping rows leaves")
+    distinct = y.nunique()
+    if distinct == 1:
+        raise KNNError(
+            f"{quoted(y.name)} has only one {'class' if task == 'classification' else 'value'}, "
+            f"{quoted(y.iloc[0])}, so there is nothing to predict. Choose another target."
+        )
+    if task == "classification" and distinct > MAX_CLASSES:
+        raise KNNError(
+            f"{quoted(y.name)} has {distinct:,} classes, and the limit is {MAX_CLASSES}. "
+            "Choose another target, or regression if it holds amounts."
+        )

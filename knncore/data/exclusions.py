@@ -1,0 +1,116 @@
+"""Columns that would fool a model, and so are left out unless someone asks for them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from knncore.arrays import Floats
+from knncore.data.dates import is_clock, is_date
+from knncore.data.kinds import Kind
+
+NAMES = "Names or codes that are nearly all different."
+_ROW_NUMBER = "A row number."
+_ID = "An ID, not a measurement."
+_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
+_CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "phone", "ticket"}
+_ROW_NAME = re.compile(r"unnamed:? ?\d*|index|idx|#|row ?(?:names?|id|index)?|index level \d|obs")
+_SCREEN_ROWS = 2_000
+
+
+def words_of(name: object) -> list[str]:
+    """The words of a column name, in lower case: PassengerId gives passenger and id."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+
+
+def is_named_as_id(name: object) -> bool:
+    """Whether a column is called something like id, store_id or "ID number"."""
+    words = words_of(name)
+    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+
+
+def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
+    """Why a column is no feature, whatever the target; None if it is one."""
+    present = column.dropna()
+    if present.empty:
+        return "It is empty."
+    if is_date(column):
+        return "A date."
+    if is_clock(column):
+        return "A time of day."
+    if kind is None:
+        return "Its values are neither numbers nor labels."
+    # One label among gaps is a tick box. One number among gaps is constant once they are filled.
+    if (kind == "number" or len(present) == len(column)) and (present == present.iloc[0]).all():
+        return "The same in every row."
+    if kind == "number":
+        return _numbering(str(column.name), present.to_numpy(dtype=np.float64))
+    if kind == "category":
+        distinct = present.nunique()
+        if distinct > 20 and is_named_as_id(column.name):
+            return _ID
+        if distinct > max(0.6 * len(present), 12) or 5 <= distinct == len(present):
+            return NAMES
+    return None
+
+
+def _numbering(name: str, values: Floats) -> str | None:
+    """Tell whole numbers that label rows from whole numbers that measure something."""
+    if not all((part == np.rint(part)).all() for part in (values[:100], values)):
+        return None
+    rows, distinct = len(values), len(pd.unique(values))
+    words = words_of(name)
+    low, high = values.min(), values.max()
+    counts_up = rows >= 5 and np.mean(np.diff(values) == 1) >= 0.9
+    if _ROW_NAME.fullmatch(" ".join(words)) and (counts_up or distinct >= 0.9 * rows):
+        return _ROW_NUMBER
+    if is_named_as_id(name) and distinct > min(20, rows / 2):
+        return _ID
+    if _CODE_WORDS & set(words[-1:]) and distinct >= 0.9 * rows:
+        return _ID
+    is_year_or_age = (low >= 1700 and high <= 2100) or (low > 1 and high <= 120)
+    if is_year_or_age or distinct < rows / 2 or not np.isfinite(high - low):
+        return None
+    if counts_up or (rows >= 10 and distinct == rows == high - low + 1):
+        return _ROW_NUMBER
+    if distinct == rows >= 20:
+        # Measurements packed this closely would repeat by chance; only assigned numbers never do.
+        gaps = np.diff(np.sort(values))
+        if gaps.min() == 1 and np.sum(gaps == 1) >= 20:
+            return _ID
+    # With no header to go by, a first column of long, unrounded, varied numbers is a key.
+    is_long = np.median(values) >= 1e5 and low > 0 and np.mean(values % 10 == 0) < 0.3
+    return _ID if name == "column 1" and is_long and distinct >= 0.9 * rows else None
+
+
+def is_target_renamed(column: pd.Series, y: pd.Series) -> bool:
+    """Whether a column is the target relabelled, in other units, or as its logarithm."""
+    step = len(y) // _SCREEN_ROWS + 1
+    if step > 1 and _differs(column.iloc[::step], y.iloc[::step]):
+        return False
+    both = column.notna() & y.notna()
+    if both.sum() < max(len(y) / 2, 6) or y[both].nunique() < 2:
+        return False
+    return not _differs(column, y) and (
+        _are_numbers(column, y) or both.sum() >= 3 * y[both].nunique()
+    )
+
+
+def _are_numbers(column: pd.Series, y: pd.Series) -> bool:
+    return column.dtype.kind in "iuf" and y.dtype.kind in "iuf" and y.nunique() > 20
+
+
+def _differs(column: pd.Series, y: pd.Series) -> bool:
+    both = column.notna() & y.notna()
+    column, y = column[both], y[both]
+    if not _are_numbers(column, y):
+        ours, theirs = pd.factorize(column)[0], pd.factorize(y)[0]
+        return not np.array_equal(ours, theirs)
+    a, b = column.to_numpy(dtype=np.float64), y.to_numpy(dtype=np.float64)
+    with np.errstate(all="ignore"):
+        pairs = ((a, b), (np.log(a), b), (a, np.log(b)), (np.log1p(a), b), (a, np.log1p(b)))
+        # The ranks must agree too, or one shared outlier would pass for a copy.
+        return not (
+            any(abs(np.corrcoef(pair)[0, 1]) > 0.99999 for pair in pairs)
+            and abs(column.rank().corr(y.rank())) > 0.999
+        )

@@ -1,0 +1,71 @@
+"""Whether a column is a number, a category or free text."""
+
+from collections.abc import Hashable
+from typing import Literal
+
+import pandas as pd
+from pandas.api import types
+
+from knncore.data.wording import quoted
+from knncore.errors import KNNError
+
+Kind = Literal["number", "category", "text"]
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_LABELS = {"string", "boolean", "mixed", "mixed-integer", "bytes"}
+# A leading zero, as in 007, marks a code.
+_PLAIN_NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+def column_kinds(X: pd.DataFrame) -> dict[Hashable, Kind]:
+    """The kind of every column, whatever the order of the rows.
+
+    The `category` dtype and booleans are categories, and the columns that `X.attrs["text"]` names
+    are text. Other strings are numbers if each is a plain one, text if they read as prose, and
+    otherwise categories.
+    """
+    text = set(X.attrs.get("text", ()))
+    kinds: dict[Hashable, Kind] = {}
+    for place, (name, dtype) in enumerate(X.dtypes.items()):
+        if dtype.kind in "iuf":
+            kind: Kind | None = "number"
+        elif name in text and not isinstance(dtype, pd.CategoricalDtype):
+            kind = "text"
+        else:
+            kind = kind_of(X.iloc[:, place])
+        if kind is None:
+            raise KNNError(
+                f"Column {quoted(name)} holds {types.infer_dtype(X.iloc[:, place])} values, which "
+                "have no distance. Turn it into numbers or labels, or leave it out."
+            )
+        kinds[name] = kind
+    return kinds
+
+
+def kind_of(column: pd.Series) -> Kind | None:
+    """The kind that a column's own values suggest; None for dates and the like."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    if column.dtype.kind in "iuf":
+        return "number"
+    present = column.dropna()
+    holds = types.infer_dtype(present)
+    if holds in _NUMBERS:
+        return "number"
+    if holds not in _LABELS:
+        return None
+    distinct = pd.Series(present.astype("str").unique())
+    if distinct.str.fullmatch(_PLAIN_NUMBER).all():
+        return "number" if len(distinct) else "category"
+    return "text" if _is_prose(distinct, len(present)) else "category"
+
+
+def _is_prose(distinct: pd.Series, rows: int) -> bool:
+    """Sentences vary and run long. Names are short, or mostly start their words with a capital."""
+    if len(distinct) <= min(rows / 2, 100):
+        return False
+    words = distinct.str.count(" ").mean() + 1
+    if not 3 <= words < 8:
+        return bool(words >= 8)
+    in_lower_case = distinct.str.count(" [a-zß-ÿа-я]{2}").mean()
+    return bool(in_lower_case >= max(2, (words - 1) / 2))

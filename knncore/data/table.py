@@ -1,0 +1,55 @@
+"""A file's rows and columns, before any of them is a feature or a target."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """What `read_table` found. Column names are unique, non-empty strings."""
+
+    frame: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    """How the file was read, in sentences."""
+    sheets: tuple[str, ...] = ()
+    sheet: str | None = None
+    decimal: str = "."
+    """The mark that settles a cell such as 1,234, for cells that are typed later."""
+
+    @classmethod
+    def of(cls, source: "Table | pd.DataFrame") -> "Table":
+        """A table as it is, or a DataFrame with its columns named and its rows counted from 0."""
+        if isinstance(source, Table):
+            return source
+        frame = source.reset_index(drop=True)
+        frame.columns = pd.Index(unique_names(source.columns))
+        frame.attrs["text"] = [tidy(name) for name in source.attrs.get("text", ())]
+        return cls(frame)
+
+
+def tidy(value: object) -> str:
+    """A name or label with its padding gone and single spaces between its words."""
+    return " ".join(str(value).split())
+
+
+def fold(value: object) -> str:
+    """What is left of a name or label when case and padding don't count."""
+    return tidy(value).casefold()
+
+
+def unique_names(written: Iterable[object]) -> list[str]:
+    """Column names: an empty one becomes "column 3", and a second "x" becomes "x (2)"."""
+    names = [tidy(name) or f"column {place}" for place, name in enumerate(written, 1)]
+    taken = set(names)
+    copies: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if name in copies:
+            while names[place] in taken:
+                copies[name] += 1
+                names[place] = f"{name} ({copies[name]})"
+            taken.add(names[place])
+        else:
+            copies[name] = 1
+    return names
