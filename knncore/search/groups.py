@@ -1,0 +1,123 @@
+"""Identical rows collapse into one group, so that thousands of ties cost one distance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knncore.arrays import Floats, Ints, Points
+from knncore.search.kernels import SparseRows, inlined, kernel, kernel_rows
+
+
+@dataclass(frozen=True, eq=False)
+class RowGroups:
+    """Groups of identical rows, numbered by first appearance.
+
+    Row r is in group `of_row[r]`. Group i has `counts[i]` members, which are
+    `rows[starts[i]:starts[i + 1]]`, ascending.
+    """
+
+    of_row: Ints
+    starts: Ints
+    rows: Ints
+    counts: Ints
+
+    @property
+    def first_rows(self) -> Ints:
+        """One row to stand for each group."""
+        return self.rows[self.starts[:-1]]
+
+
+def group_rows(points: Points) -> RowGroups:
+    """Find the identical rows, by hashing."""
+    size = points.shape[0]
+    hashes = np.empty(size, np.uint64)
+    table = np.full(2 << size.bit_length(), -1, np.int32)
+    of_row = np.empty(size, np.int32)
+    label = _label_dense if isinstance(points, np.ndarray) else _label_sparse
+    count = label(kernel_rows(points), hashes, table, of_row)
+    starts, rows = np.zeros(count + 1, np.int64), np.empty(size, np.int32)
+    sort_by_label(of_row, starts, rows)
+    return RowGroups(of_row, starts, rows, np.diff(starts).astype(np.int32))
+
+
+@kernel
+def sort_by_label(labels: Ints, starts: Ints, order: Ints) -> None:
+    """A stable counting sort: fill `order`, and `starts` (zeros) with where each label begins."""
+    for label in labels:
+        starts[label] += 1
+    for label in range(1, len(starts)):
+        starts[label] += starts[label - 1]
+    for position in range(len(labels) - 1, -1, -1):
+        starts[labels[position]] -= 1
+        order[starts[labels[position]]] = position
+
+
+@inlined
+def _mixed(state: np.uint64, value: float) -> np.uint64:
+    # Adding zero turns -0.0 into 0.0. The shift brings a round number's few high bits down.
+    state ^= np.float64(value + 0.0).view(np.uint64)
+    return (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def _slot(state: np.uint64, table: Ints) -> int:
+    return int(np.int64(_mixed(state, 0.0) >> np.uint64(32))) & (len(table) - 1)
+
+
+@inlined
+def _equal(left: Floats | Ints, right: Floats | Ints) -> bool:
+    same = len(left) == len(right)
+    for position in range(len(left) if same else 0):
+        same &= left[position] == right[position]
+    return same
+
+
+@kernel
+def _label_dense(points: Floats, hashes: Ints, table: Ints, of_row: Ints) -> int:
+    for row in range(len(points)):
+        state = np.uint64(0)
+        for column in range(points.shape[1]):
+            state = _mixed(state, points[row, column])
+        hashes[row] = state
+    count = 0
+    for row in range(len(points)):
+        slot = _slot(hashes[row], table)
+        while table[slot] >= 0:
+            twin = table[slot]
+            if hashes[twin] == hashes[row] and _equal(points[twin], points[row]):
+                break
+            slot = (slot + 1) & (len(table) - 1)
+        count = _join(row, slot, count, table, of_row)
+    return count
+
+
+@kernel
+def _label_sparse(points: SparseRows, hashes: Ints, table: Ints, of_row: Ints) -> int:
+    starts, columns, values = points
+    count = 0
+    for row in range(len(of_row)):
+        own = slice(starts[row], starts[row + 1])
+        state = np.uint64(0)
+        for entry in range(starts[row], starts[row + 1]):
+            state = _mixed(_mixed(state, float(columns[entry])), values[entry])
+        hashes[row] = state
+        slot = _slot(state, table)
+        while table[slot] >= 0:
+            twin = table[slot]
+            if hashes[twin] == state:
+                other = slice(starts[twin], starts[twin + 1])
+                if _equal(columns[own], columns[other]) and _equal(values[own], values[other]):
+                    break
+            slot = (slot + 1) & (len(table) - 1)
+        count = _join(row, slot, count, table, of_row)
+    return count
+
+
+@inlined
+def _join(row: int, slot: int, count: int, table: Ints, of_row: Ints) -> int:
+    """Put a row in its slot's group, or open a new one. Returns the number of groups."""
+    if table[slot] >= 0:
+        of_row[row] = of_row[table[slot]]
+        return count
+    table[slot], of_row[row] = row, count
+    return count + 1

@@ -1,0 +1,159 @@
+"""Sixteen floats as one value in a kernel, which LLVM maps to the CPU's vector registers.
+
+Numba vectorises simple loops by itself, but keeps their sums in memory and can't turn a comparison
+into a bit mask. With lanes, a kernel reads like the scalar formula and stays in registers.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from knncore.arrays import Floats
+
+LANES = 16
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def in_blocks(points: Floats, dtype: type = np.float64) -> Any:
+    """Rows as [block, column, lane], padded with zeros: the layout that `load` reads."""
+    full, rest = divmod(len(points), LANES)
+    blocks: Any = np.zeros((full + (rest > 0), points.shape[1], LANES), dtype)
+    by_row = blocks.transpose(0, 2, 1)
+    by_row[:full] = points[: full * LANES].reshape(full, LANES, points.shape[1])
+    by_row[full:, :rest] = points[full * LANES :]
+    return blocks
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    vector = context.get_value_type(Lanes(signature.args[0].dtype))
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+
+
+def _spread(context: Any, builder: Any, value: Any, given: types.Type, lanes: Lanes) -> Any:
+    if given == lanes:
+        return value
+    blank = context.get_value_type(lanes)(ir.Undefined)
+    value = context.cast(builder, value, given, lanes.dtype)
+    first = builder.insert_element(blank, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
+    bits = 64 if values[0].type.element == ir.DoubleType() else 32
+    shape = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f{bits}")
+    return builder.call(function, values, fastmath=flags)
+
+
+def _lanewise(emit: Callable[..., Any], result: types.Type | None = None) -> Any:
+    """An operation on lanes and a second value: more lanes, or one number for every lane."""
+
+    def operation(typing: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return emit(builder, arguments[0], _spread(context, builder, arguments[1], right, left))
+
+        return (result or left)(left, right), generate
+
+    return intrinsic(operation)
+
+
+def _operator(symbol: Any, instruction: str) -> None:
+    # "contract" lets a product and a sum fuse into one instruction, which rounds once.
+    apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
+    overload(symbol, strict=False, jit_options={"forceinline": True})(
+        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
+    )
+
+
+def _bits(builder: Any, a: Any, b: Any) -> Any:
+    mask = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))
+    return builder.zext(mask, ir.IntType(64))
+
+
+_operator(operator.add, "fadd")
+_operator(operator.sub, "fsub")
+_operator(operator.mul, "fmul")
+larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+at_most = _lanewise(_bits, types.int64)
+"""A mask with one bit set for each lane that is at most the second value."""
+
+
+@intrinsic
+def load(typing: Any, array: Any, start: Any) -> Any:
+    """The lanes from flat position `start` of a C-ordered array, with no check of its bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """The reverse of `load`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+
+    return types.void(array, types.intp, Lanes(array.dtype)), generate
+
+
+@intrinsic
+def spread(typing: Any, number: Any) -> Any:
+    """One float in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _spread(context, builder, arguments[0], number, Lanes(number))
+
+    return Lanes(number)(number), generate
+
+
+@intrinsic
+def magnitude(typing: Any, lanes: Any) -> Any:
+    """Each lane's absolute value."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "fabs", arguments[0].type, arguments[0])
+
+    return lanes(lanes), generate
+
+
+@intrinsic
+def least(typing: Any, lanes: Any) -> Any:
+    """The smallest of the lanes, none of which may be NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element = arguments[0].type.element
+        return _call(builder, "vector.reduce.fmin", element, arguments[0], flags=("nnan", "nsz"))
+
+    return lanes.dtype(lanes), generate
+
+
+@intrinsic
+def first_lane(typing: Any, mask: Any) -> Any:
+    """The lowest lane set in a mask. `mask & (mask - 1)` clears it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate

@@ -1,0 +1,35 @@
+"""The definition: measure the distance from each query to every point."""
+
+from typing import Any
+
+from knncore.arrays import Points
+from knncore.search.groups import RowGroups
+from knncore.search.index import Index
+from knncore.search.kernels import kernel, kernel_rows
+from knncore.search.ruler import Ruler, key_between
+from knncore.search.shortlist import NO_BOUND, Answers, Shortlist, admit, close
+from knncore.space.geometry import Geometry
+
+
+class Naive(Index):
+    algorithm = "naive"
+
+    def __init__(self, points: Points, groups: RowGroups, geometry: Geometry) -> None:
+        super().__init__(points, groups, geometry)
+        self._points = points
+
+    def _answer(self, queries: Points, ruler: Ruler, best: Shortlist, answers: Answers) -> int:
+        return _search(kernel_rows(self._points), kernel_rows(queries), ruler, best, answers)
+
+
+@kernel
+def _search(points: Any, queries: Any, ruler: Ruler, best: Shortlist, answers: Answers) -> int:
+    for query in range(len(answers.starts) - 1):
+        size, bound = 0, NO_BOUND
+        for group in range(len(best.counts)):
+            key = key_between(ruler, queries, query, points, group)
+            if key <= bound:
+                size, bound = admit(best, ruler, size, key, group)
+        if close(best, ruler, size, answers, query, len(best.counts)):
+            break
+    return query + 1
