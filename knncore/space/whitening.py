@@ -12,7 +12,11 @@ _FLAT = 1e-12
 
 
 def whitening_matrix(points: Floats) -> Floats:
-    """W such that W Wᵀ is the pseudo-inverse of the sample covariance."""
+    """W such that W Wᵀ is the pseudo-inverse of the sample covariance.
+
+    Of all such W this is the symmetric one, whose columns still stand for the features, so that
+    each feature has a share of the distance.
+    """
     rows, width = points.shape
     check_whitened_width(width)
     covariance = np.atleast_2d(np.cov(points - points[0], rowvar=False, ddof=min(1, rows - 1)))
@@ -21,11 +25,9 @@ def whitening_matrix(points: Floats) -> Floats:
     spread[spread == 0] = 1.0
     variances, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
     kept = variances > _FLAT * variances[-1]
-    if not kept.any():
-        return np.zeros((width, 1))
-    directions = directions / spread[:, None]
-    matrix = directions[:, kept] / np.sqrt(variances[kept])
-    flat, _ = np.linalg.qr(directions[:, ~kept])
+    matrix = (directions[:, kept] / np.sqrt(variances[kept])) @ directions[:, kept].T
+    matrix /= spread[:, None]
+    flat, _ = np.linalg.qr(directions[:, ~kept] / spread[:, None])
     return matrix - flat @ (flat.T @ matrix)
 
 

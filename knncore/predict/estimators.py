@@ -1,0 +1,187 @@
+"""The two scikit-learn estimators."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from knncore.arrays import Floats, Ints
+from knncore.errors import KNNError
+from knncore.limits import MAX_K, check_k
+from knncore.predict.answers import Answers
+from knncore.predict.examples import Examples, as_targets, read_examples, require_two_classes
+from knncore.predict.explanation import Explanation, explain
+from knncore.predict.recipe import Recipe
+from knncore.predict.tables import has_names, in_order_of, stacked
+from knncore.predict.trained import Trained
+from knncore.progress import Progress
+from knncore.space.features import Features, as_table
+
+
+class KNNModel(BaseEstimator):
+    """What the classifier and the regressor share. `trained_` is the fitted engine."""
+
+    n_neighbors: int
+
+    def recipe(self) -> Recipe:
+        """The parameters other than K, checked."""
+        parameters = self.get_params()
+        del parameters["n_neighbors"]
+        return Recipe(**parameters)
+
+    def examples(self, X: Any, y: Any) -> Examples:
+        """X and y, checked and coded for this model's task."""
+        examples = read_examples(X, y, is_classifier(self))
+        require_two_classes(examples)
+        return examples
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the filling and the scaling, and index the rows. X may have words and gaps."""
+        table, targets = as_table(X), as_targets(y)
+        examples = self.examples(table, targets)
+        if len(examples) == 1 and self.n_neighbors != 1:
+            raise KNNError(f"K is {self.n_neighbors}, but X has only 1 sample. Add rows.")
+        check_k(self.n_neighbors, len(examples))
+        return self._train(table, targets, examples)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Add rows: the same as `fit` on all rows so far.
+
+        An early batch may be smaller than K, or of one class. `classes` is scikit-learn's
+        convention, and changes nothing: a class exists from its first row on.
+        """
+        table, targets = as_table(X), as_targets(y)
+        if hasattr(self, "trained_"):
+            table = stacked(self._table, in_order_of(self._table, table, type(self).__name__))
+            targets = np.concatenate([self._targets.astype(object), targets.astype(object)])
+        check_k(self.n_neighbors, MAX_K)
+        return self._train(table, targets, read_examples(table, targets, is_classifier(self)))
+
+    def predict(self, X: Any, progress: Progress | None = None) -> np.ndarray:
+        values = self._answer(X, False, progress).values[:, 0]
+        classes = self.trained_.training.classes
+        return values if classes is None else classes[values]
+
+    def kneighbors(
+        self, X: Any, n_neighbors: int | None = None, progress: Progress | None = None
+    ) -> tuple[Floats, Ints]:
+        """Distances and row positions of exactly K neighbours, the lowest rows first in a tie."""
+        features = self.features(X)
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        distances, rows = self.trained_.index.query(
+            self.trained_.space.place(features), k, progress
+        )
+        return distances, self.trained_.training.rows[rows]
+
+    def explain(self, X: Any = None, *, row: int | None = None) -> Explanation:
+        """The grounds for one new row X, or for training row `row`, which is then left out."""
+        check_is_fitted(self)
+        if (X is None) == (row is None):
+            raise KNNError("explain takes one new row, or row= for a training row. Give one.")
+        training, own_row = self.trained_.training, -1
+        if row is None:
+            query = self.features(pd.DataFrame([X]) if isinstance(X, dict | pd.Series) else X)
+            if len(query) != 1:
+                raise KNNError(f"explain takes one row, and X has {len(query)}. Pass one.")
+        else:
+            if row not in training.rows:
+                raise KNNError(f"Row {row!r} is not among the training rows. Pick one that is.")
+            own_row = int(np.searchsorted(training.rows, row))
+            query = training.features.take(np.array([own_row]))
+        grounds = explain(self.trained_, query, self.n_neighbors, own_row)
+        if isinstance(self._table, pd.DataFrame):
+            return replace(grounds, neighbours=self._table.iloc[grounds.rows])
+        return grounds
+
+    def features(self, X: Any) -> Features:
+        """New rows, matched to the training columns and coded as they were."""
+        check_is_fitted(self)
+        table = in_order_of(self._table, as_table(X), type(self).__name__)
+        return self.trained_.space.schema.read(table)
+
+    def _answer(self, X: Any, shares: bool, progress: Progress | None) -> Answers:
+        features = self.features(X)
+        return self.trained_.answer(features, [self.n_neighbors], shares, progress)
+
+    def _train(self, table: Any, targets: np.ndarray, examples: Examples) -> Self:
+        # Nothing is assigned until the fit has succeeded, so a refused batch loses nothing.
+        self.trained_ = Trained(self.recipe(), examples)
+        self._table, self._targets = table, targets.copy()
+        self.n_features_in_ = table.shape[1]
+        self.n_dropped_rows_ = len(targets) - len(examples)
+        self.__dict__.pop("feature_names_in_", None)
+        if has_names(table):
+            self.feature_names_in_ = np.asarray(table.columns, dtype=object)
+        if examples.classes is not None:
+            self.classes_ = examples.classes
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        return tags
+
+
+class KNNClassifier(ClassifierMixin, KNNModel):
+    """A vote of the K nearest rows. Rows tied at the K-th distance share the remaining seats."""
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        metric: str = "euclidean",
+        p: float = 2,
+        weights: str = "uniform",
+        scaling: str = "standard",
+        feature_weights: Mapping[Hashable, float] | None = None,
+        tie_break: str = "nearest",
+        class_weight: str | Mapping[Any, float] | None = None,
+        algorithm: str = "auto",
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.p = p
+        self.weights = weights
+        self.scaling = scaling
+        self.feature_weights = feature_weights
+        self.tie_break = tie_break
+        self.class_weight = class_weight
+        self.algorithm = algorithm
+
+    def predict_proba(self, X: Any, progress: Progress | None = None) -> Floats:
+        """Each class's share of the vote, in the order of `classes_`."""
+        shares = self._answer(X, True, progress).shares
+        assert shares is not None
+        return shares[:, 0]
+
+
+class KNNRegressor(RegressorMixin, KNNModel):
+    """The mean or median of the K nearest rows. Rows tied at the K-th share the last seats."""
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        metric: str = "euclidean",
+        p: float = 2,
+        weights: str = "uniform",
+        scaling: str = "standard",
+        feature_weights: Mapping[Hashable, float] | None = None,
+        aggregate: str = "mean",
+        algorithm: str = "auto",
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.p = p
+        self.weights = weights
+        self.scaling = scaling
+        self.feature_weights = feature_weights
+        self.aggregate = aggregate
+        self.algorithm = algorithm

@@ -1,0 +1,107 @@
+"""Rows with their targets, read once into the form that models train on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from knncore.arrays import Ints
+from knncore.errors import KNNError
+from knncore.limits import MAX_CLASSES, MAX_MAGNITUDE
+from knncore.space.features import Features, as_table, read_features
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """`targets` are numbers, or positions in `classes`. `rows` are positions in the X given,
+    which had `given_rows` rows before those without a target were dropped."""
+
+    features: Features
+    targets: np.ndarray
+    classes: np.ndarray | None
+    rows: Ints
+    given_rows: int
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, rows: Ints) -> "Examples":
+        features = self.features.take(rows)
+        return replace(self, features=features, targets=self.targets[rows], rows=self.rows[rows])
+
+
+def read_examples(X: Any, y: Any, classify: bool) -> Examples:
+    """Check and code X and y. A row without a target is dropped."""
+    table, targets = as_table(X), as_targets(y)
+    if table.shape[0] != len(targets):
+        raise KNNError(
+            f"X has {table.shape[0]} rows, but y has {len(targets)}. Give one target a row."
+        )
+    given_rows = len(targets)
+    rows = np.flatnonzero(~pd.isna(targets))
+    if not len(rows):
+        raise KNNError("Every target in y is missing (NaN). Give rows that have a target.")
+    if len(rows) < given_rows:
+        table = table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
+        targets = targets[rows]
+    if targets.dtype == object:
+        targets = pd.Series(targets, dtype=object).infer_objects().to_numpy()
+    if targets.dtype.kind == "f" and (np.abs(targets, dtype=float) > MAX_MAGNITUDE).any():
+        raise KNNError("The target y holds an infinite or vast value. Correct it, or empty it.")
+    if classify:
+        classes, codes = _coded_labels(targets)
+        return Examples(read_features(table), codes, classes, rows, given_rows)
+    return Examples(read_features(table), _numbers(targets), None, rows, given_rows)
+
+
+def as_targets(y: Any) -> np.ndarray:
+    if y is None:
+        raise KNNError("The model requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple):
+        # Left to numpy, a gap among words would become the word "nan".
+        y = np.array(y, dtype=object)
+    elif isinstance(y, pd.Series):
+        y = y.astype(object).to_numpy() if y.hasnans else y.to_numpy()
+    try:
+        return column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise KNNError(str(error)) from error
+
+
+def require_two_classes(examples: Examples) -> None:
+    if examples.classes is not None and len(examples.classes) < 2:
+        raise KNNError(
+            f"The target has only one class, {examples.classes.tolist()[0]!r}, so there is "
+            "nothing to tell apart. Add rows of another class, or pick another target."
+        )
+
+
+def _coded_labels(labels: np.ndarray) -> tuple[np.ndarray, Ints]:
+    if labels.dtype.kind == "f" and (labels != np.round(labels)).any():
+        example = labels[labels != np.round(labels)][0]
+        raise KNNError(
+            f"Unknown label type: the target is continuous, with values such as {example}. "
+            "Use regression for it."
+        )
+    codes, seen = pd.factorize(labels)
+    if len(seen) > MAX_CLASSES:
+        raise KNNError(
+            f"The target has {len(seen):,} classes, and the limit is {MAX_CLASSES}. "
+            "Merge some, or use regression if they are numbers."
+        )
+    try:
+        classes, places = np.unique(seen, return_inverse=True)
+    except TypeError as error:
+        raise KNNError("The labels mix words and numbers. Make them all of one kind.") from error
+    return classes, places.astype(np.int16)[codes]
+
+
+def _numbers(targets: np.ndarray) -> np.ndarray:
+    try:
+        return targets.astype(np.float64)
+    except ValueError as error:
+        raise KNNError(
+            f"Regression needs numbers as its target ({error}). Use classification for labels."
+        ) from error

@@ -1,0 +1,96 @@
+"""The grounds of one answer: who voted, with what weight, and what made them near."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from knncore.arrays import Floats, Ints, Points
+from knncore.predict.seats import empty_seating, seat
+from knncore.predict.trained import Trained
+from knncore.predict.votes import Ballots, weigh_classes
+from knncore.space.features import Features
+
+# Thousands of rows can tie at the K-th distance. The feature shares come from this many of them.
+_MOST_ROWS_FOR_SHARES = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """One entry of each array for every training row with a seat, nearest first."""
+
+    prediction: Any
+    class_shares: pd.Series | None
+    rows: Ints
+    """Positions in the X that the model was fitted on."""
+    targets: np.ndarray
+    distances: Floats
+    seats: Floats
+    """1, or less for rows that tie at the K-th distance. They add up to K."""
+    weights: Floats
+    """Each row's part in the answer. They add up to 1."""
+    feature_shares: pd.Series
+    """Each feature's share of the distance to the neighbours, averaged over the seats."""
+    filled: tuple[Hashable, ...]
+    """The features that count for which the query has no value, or no known word."""
+    rests_on_nothing: bool
+    """Every feature that counts is among `filled`."""
+    neighbours: pd.DataFrame | None = None
+    """The rows in their original units, where the model has them as a table."""
+
+
+def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Explanation:
+    """Explain the answer for a single row, leaving training row `own_row` out unless it is -1."""
+    space, training = trained.space, trained.training
+    point = space.place(query)
+    rows, distances, seats, weights = _seated_rows(trained, point, k, own_row)
+    targets = training.targets[rows]
+    answers = (
+        trained.answer(query, [k], shares=True)
+        if own_row < 0
+        else trained.answer_left_out(np.array([own_row]), [k], shares=True)
+    )
+    prediction, class_shares = answers.values.item(), None
+    if training.classes is not None and answers.shares is not None:
+        prediction, targets = training.classes.tolist()[prediction], training.classes[targets]
+        class_shares = pd.Series(answers.shares[0, 0], index=training.classes)
+
+    some = slice(_MOST_ROWS_FOR_SHARES)
+    shares = seats[some] @ space.shares(point[np.zeros_like(rows[some])], space.points[rows[some]])
+    names, gaps = space.schema.names, space.gaps(query)[0]
+    return Explanation(
+        prediction=prediction,
+        class_shares=class_shares,
+        rows=training.rows[rows],
+        targets=targets,
+        distances=distances,
+        seats=seats,
+        weights=weights,
+        feature_shares=pd.Series(shares / (shares.sum() or 1), index=list(names)).iloc[space.used],
+        filled=tuple(names[at] for at in space.used if gaps[at]),
+        rests_on_nothing=bool(gaps[space.used].all()),
+    )
+
+
+def _seated_rows(
+    trained: Trained, point: Points, k: int, own_row: int
+) -> tuple[Ints, Floats, Floats, Floats]:
+    (found,) = trained.find(point, np.array([own_row]), [k])
+    seating = empty_seating(found)
+    seat(found, 0, seating)
+    groups, seated = trained.index.groups, found.groups[: seating.edge[0]]
+    rows = np.concatenate([groups.rows[groups.starts[g] : groups.starts[g + 1]] for g in seated])
+    entries = np.repeat(np.arange(len(seated)), groups.counts[seated])
+    rows, entries = rows[rows != own_row], entries[rows != own_row]
+
+    seats = np.where(entries < seating.inside[0], 1.0, seating.share[0])
+    weights = seats * seating.pull[entries]
+    if isinstance(ballots := trained.grouped_targets, Ballots):
+        counts, factors = np.empty_like(ballots.class_counts), np.empty_like(ballots.class_weights)
+        weigh_classes(
+            ballots, ballots.label_of_row[own_row] if own_row >= 0 else -1, counts, factors
+        )
+        weights *= factors[ballots.label_of_row[rows]]
+    return rows, found.distances[entries], seats, weights / weights.sum()

@@ -1,0 +1,47 @@
+"""Matching later rows to the table that a model was fitted on."""
+
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+
+from knncore.errors import KNNError
+from knncore.space.placing import tidy
+
+
+def has_names(table: Any) -> bool:
+    return isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
+
+
+def in_order_of(training: Any, table: Any, model_name: str) -> Any:
+    """`table` with the training columns: by name where both have names, else by position."""
+    both_frames = isinstance(training, pd.DataFrame) and isinstance(table, pd.DataFrame)
+    if has_names(training) and has_names(table):
+        missing = [name for name in training.columns if name not in table.columns]
+        if missing:
+            raise KNNError(
+                f"The new rows lack {', '.join(map(repr, missing))}, which the model was fitted "
+                "on. Add each as a column; its cells may be empty."
+            )
+        return table[training.columns]
+    if table.shape[1] != training.shape[1]:
+        raise KNNError(
+            f"X has {table.shape[1]} features, but {model_name} is expecting "
+            f"{training.shape[1]} features as input. Give the columns that it was fitted on."
+        )
+    if not both_frames:
+        return table
+    is_labelled = not isinstance(table.columns, pd.RangeIndex)
+    if is_labelled and set(table.columns) == set(training.columns):
+        return table[training.columns]
+    return table.set_axis(training.columns, axis="columns")
+
+
+def stacked(earlier: Any, later: Any) -> Any:
+    """Both tables' rows in one, in which a category stays a category, and text stays text."""
+    if sparse.issparse(earlier) or sparse.issparse(later):
+        return tidy(sparse.vstack([tidy(earlier), tidy(later)]))
+    categories = earlier.select_dtypes("category").columns
+    table = pd.concat([earlier, later]).astype(dict.fromkeys(categories, "category"))
+    table.attrs = earlier.attrs
+    return table

@@ -1,0 +1,101 @@
+"""A recipe fitted to training rows, which answers for any Ks from one search."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from knncore.arrays import Ints, Points
+from knncore.limits import check_k
+from knncore.predict.answers import Answers
+from knncore.predict.averages import Values, average, group_values
+from knncore.predict.examples import Examples
+from knncore.predict.recipe import Recipe
+from knncore.predict.seats import Found
+from knncore.predict.votes import Ballots, count_ballots, vote
+from knncore.progress import Progress
+from knncore.search import index_points
+from knncore.space.features import Features
+from knncore.space.geometry import TIE_TOLERANCE
+from knncore.space.space import Space
+
+
+class Trained:
+    """What the estimators wrap, and what studies use directly."""
+
+    def __init__(self, recipe: Recipe, training: Examples) -> None:
+        self.recipe = recipe
+        self.training = training
+        self.space = Space(
+            training.features, recipe.metric, recipe.p, recipe.scaling, recipe.feature_weights
+        )
+        self.index = index_points(self.space.points, self.space.geometry, recipe.algorithm)
+        groups, targets = self.index.groups, training.targets
+        self.grouped_targets: Ballots | Values = (
+            group_values(groups, targets, recipe.aggregate == "median")
+            if training.classes is None
+            else count_ballots(groups, targets, training.classes, recipe)
+        )
+
+    def answer(
+        self,
+        rows: Features,
+        ks: Sequence[int],
+        shares: bool = False,
+        progress: Progress | None = None,
+    ) -> Answers:
+        """The answers for new rows at each of the ascending `ks`."""
+        return self._answer(self.space.place(rows), np.full(len(rows), -1), ks, shares, progress)
+
+    def answer_left_out(
+        self,
+        rows: Ints,
+        ks: Sequence[int],
+        shares: bool = False,
+        progress: Progress | None = None,
+    ) -> Answers:
+        """The answers for training rows, each left out of its own neighbours by its number."""
+        return self._answer(self.space.points[rows], rows, ks, shares, progress)
+
+    def recall(self, rows: Features, k: int) -> float:
+        """The share of these rows' K true neighbours that the index finds: 1 if it is exact."""
+        if self.recipe.algorithm != "lsh":
+            return 1.0
+        points = self.space.place(rows)
+        exact, _ = index_points(self.space.points, self.space.geometry).query(points, k)
+        found, _ = self.index.query(points, k)
+        return float((found <= exact[:, -1:] * (1 + TIE_TOLERANCE)).mean())
+
+    def find(
+        self, points: Points, own_rows: Ints, ks: Sequence[int], progress: Progress | None = None
+    ) -> Iterator[Found]:
+        """The one search, in blocks. `own_rows` has a training row to leave out, or -1."""
+        spare = int((own_rows >= 0).any())
+        wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
+        if (np.diff(wanted) <= 0).any():
+            raise ValueError(f"The Ks must ascend: {list(ks)}")
+        groups, own_rows = self.index.groups, own_rows.astype(np.int64)
+        for block in self.index.search(points, int(wanted[-1]) + spare, progress):
+            yield Found(
+                block.queries,
+                block.starts,
+                block.groups,
+                block.distances,
+                groups.counts,
+                groups.of_row,
+                own_rows,
+                wanted,
+                self.recipe.weights == "distance",
+            )
+
+    def _answer(
+        self,
+        points: Points,
+        own_rows: Ints,
+        ks: Sequence[int],
+        shares: bool,
+        progress: Progress | None,
+    ) -> Answers:
+        blocks, shape = self.find(points, own_rows, ks, progress), (len(own_rows), len(ks))
+        if isinstance(self.grouped_targets, Ballots):
+            return vote(self.grouped_targets, blocks, shape, shares)
+        return average(self.grouped_targets, blocks, shape)

@@ -1,0 +1,163 @@
+"""Class votes for every K, from running sums down one sorted list of neighbours."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from knncore.arrays import Floats, Ints
+from knncore.errors import KNNError
+from knncore.predict.answers import Answers
+from knncore.predict.recipe import Recipe
+from knncore.predict.seats import Found, Seating, empty_seating, seat
+from knncore.search import RowGroups
+from knncore.space.geometry import TIE_TOLERANCE
+
+
+class Ballots(NamedTuple):
+    """The training labels, counted within each group of identical rows, and the rules."""
+
+    starts: Ints
+    labels: Ints
+    counts: Ints
+    label_of_row: Ints
+    class_counts: Ints
+    class_weights: Floats
+    balanced: bool
+    nearest_wins: bool
+    commoner_wins: bool
+
+
+def count_ballots(groups: RowGroups, labels: Ints, classes: np.ndarray, recipe: Recipe) -> Ballots:
+    pairs, counts = np.unique(
+        groups.of_row.astype(np.int64) * len(classes) + labels, return_counts=True
+    )
+    return Ballots(
+        np.searchsorted(pairs, np.arange(len(groups.counts) + 1) * len(classes)),
+        pairs % len(classes),
+        counts,
+        labels.astype(np.int64),
+        np.bincount(labels, minlength=len(classes)),
+        _given_weights(recipe.class_weight, classes),
+        recipe.class_weight == "balanced",
+        recipe.tie_break == "nearest",
+        recipe.tie_break != "first",
+    )
+
+
+def vote(
+    ballots: Ballots, blocks: Iterable[Found], shape: tuple[int, int], shares: bool
+) -> Answers:
+    winners, leads = np.empty(shape, np.int16), np.empty(shape, np.float32)
+    tallies = np.empty((*shape, len(ballots.class_counts) if shares else 0))
+    for found in blocks:
+        _vote(found, empty_seating(found), ballots, winners, leads, tallies)
+    return Answers(winners, leads, tallies if shares else None)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def weigh_classes(ballots: Ballots, own_label: int, counts: Ints, weights: Floats) -> None:
+    """Fill each class's row count and weight, without a row of `own_label` unless that is -1."""
+    for label in range(len(counts)):
+        counts[label] = ballots.class_counts[label] - (label == own_label)
+        if ballots.balanced:
+            weights[label] = len(ballots.label_of_row) / len(counts) / max(counts[label], 1)
+        else:
+            weights[label] = ballots.class_weights[label]
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _vote(
+    found: Found,
+    seating: Seating,
+    ballots: Ballots,
+    winners: Ints,
+    leads: np.ndarray,
+    shares: Floats,
+) -> None:
+    classes = len(ballots.class_counts)
+    seated, tied, votes = np.empty(classes), np.empty(classes), np.empty(classes)
+    nearest, weights, sizes = np.empty(classes), np.empty(classes), np.empty(classes, np.int64)
+    starts, labels, counts = ballots.starts, ballots.labels, ballots.counts
+    groups, distances = found.groups, found.distances
+    _, pull, insides, edges, seat_shares = seating
+
+    for query in range(len(found.queries)):
+        row, first = found.queries[query], found.starts[query]
+        own_entry = seat(found, query, seating)
+        own_label = ballots.label_of_row[found.own_rows[row]] if found.own_rows[row] >= 0 else -1
+        weigh_classes(ballots, own_label, sizes, weights)
+        seated[:] = 0.0
+        nearest[:] = np.inf
+        inside = edge = 0
+        for j in range(len(insides)):
+            if insides[j] != inside or edges[j] != edge:
+                for label in range(classes):
+                    tied[label] = 0.0
+                for entry in range(inside, edges[j]):
+                    group = groups[first + entry]
+                    for at in range(starts[group], starts[group + 1]):
+                        label = labels[at]
+                        count = counts[at] - (entry == own_entry and label == own_label)
+                        if entry < insides[j]:
+                            seated[label] += count * pull[entry]
+                        else:
+                            tied[label] += count * pull[entry]
+                        if count:
+                            nearest[label] = min(nearest[label], distances[first + entry])
+                inside, edge = insides[j], edges[j]
+
+            total = most = second = 0.0
+            winner = 0
+            for label in range(classes):
+                given = (seated[label] + seat_shares[j] * tied[label]) * weights[label]
+                votes[label] = given
+                total += given
+                second = max(second, min(most, given))
+                winner = label if given > most else winner
+                most = max(most, given)
+            if second >= most * (1 - TIE_TOLERANCE):
+                winner = _break_tie(
+                    votes, most, nearest, sizes, ballots.nearest_wins, ballots.commoner_wins
+                )
+            winners[row, j] = winner
+            leads[row, j] = (most - second) / total
+            for label in range(shares.shape[2]):
+                shares[row, j, label] = votes[label] / total
+
+
+@njit(nogil=True, cache=True)
+def _break_tie(
+    votes: Floats, most: float, nearest: Floats, sizes: Ints, by_nearest: bool, by_size: bool
+) -> int:
+    enough = most * (1 - TIE_TOLERANCE)
+    reach = np.inf
+    for label in range(len(votes)):
+        if by_nearest and votes[label] >= enough:
+            reach = min(reach, nearest[label] * (1 + TIE_TOLERANCE))
+    winner = -1
+    for label in range(len(votes)):
+        still_in = votes[label] >= enough and nearest[label] <= reach
+        if still_in and (winner < 0 or (by_size and sizes[label] > sizes[winner])):
+            winner = label
+    return winner
+
+
+def _given_weights(class_weight: Any, classes: np.ndarray) -> Floats:
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return np.ones(len(classes))
+    if not isinstance(class_weight, Mapping):
+        raise KNNError(
+            f"class_weight is {class_weight!r}. Give None, 'balanced' or a dict of label to weight."
+        )
+    labels = classes.tolist()
+    for label, weight in class_weight.items():
+        # As in scikit-learn, a spare label is fine where every class has its weight.
+        if label not in labels and not all(known in class_weight for known in labels):
+            raise KNNError(f"class_weight names {label!r}, which is not a class. Remove it.")
+        if not isinstance(weight, Real) or not 0 < float(weight) < math.inf:
+            raise KNNError(f"The weight of class {label!r} is {weight!r}. Give a number above 0.")
+    return np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)

@@ -1,0 +1,145 @@
+"""A table's cells as plain arrays, read once so that every fold can take its rows cheaply."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils import check_array
+
+from knncore.arrays import Floats, Ints
+from knncore.data.kinds import column_kinds
+from knncore.errors import KNNError
+from knncore.limits import MAX_MAGNITUDE, check_shape
+from knncore.space.placing import tidy
+
+MISSING_CATEGORY = -1
+UNSEEN_CATEGORY = -2
+SPARSE = "sparse"
+"""The name and the kind of the one feature that a sparse matrix counts as."""
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The columns, and the codes for their categories and words.
+
+    A code is only a name. What a fold learns of categories and words comes from its own rows.
+    """
+
+    names: tuple[Hashable, ...]
+    kinds: tuple[str, ...]
+    levels: dict[int, pd.Index] = field(default_factory=dict)
+    counters: dict[int, CountVectorizer] = field(default_factory=dict)
+
+    def read(self, table: pd.DataFrame | sparse.csr_array) -> "Features":
+        """New rows, whose columns are in this schema's order."""
+        if self.kinds == (SPARSE,):
+            return _sparse_features(self, table)
+        if sparse.issparse(table):
+            table = pd.DataFrame(table.toarray())
+        words = {at: c.transform(_strings(table.iloc[:, at])) for at, c in self.counters.items()}
+        return Features(self, self._values(table), {at: tidy(w) for at, w in words.items()})
+
+    def _values(self, table: pd.DataFrame) -> Floats:
+        values = np.zeros(table.shape, order="F")
+        for at, (kind, (_, column)) in enumerate(zip(self.kinds, table.items(), strict=True)):
+            if kind == "number":
+                values[:, at] = _numbers(column, self.names[at])
+            elif kind == "category":
+                codes, seen = pd.factorize(column)
+                known = self.levels[at].get_indexer(_plain(seen))
+                known[known < 0] = UNSEEN_CATEGORY
+                values[:, at] = np.append(known, MISSING_CATEGORY)[codes]
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`values` holds numbers, with NaN for a gap, and category codes. `blocks` holds the word
+    counts of each text column, by its position."""
+
+    schema: Schema
+    values: Floats
+    blocks: dict[int, sparse.csr_array] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints) -> "Features":
+        blocks = {at: block[rows] for at, block in self.blocks.items()}
+        return Features(self.schema, self.values.T.take(rows, axis=1).T, blocks)
+
+
+def as_table(X: Any) -> pd.DataFrame | sparse.csr_array:
+    """Whatever an estimator is given, as a frame or a sparse matrix of its own."""
+    if isinstance(X, pd.DataFrame):
+        if 0 in X.shape:
+            raise KNNError(f"X has {len(X)} rows and {X.shape[1]} columns. Give at least one.")
+        if not X.columns.is_unique:
+            repeated = X.columns[X.columns.duplicated()][0]
+            raise KNNError(f"Two columns are named {repeated!r}. Rename one.")
+        return X.copy(deep=False)
+    if isinstance(X, list | tuple):
+        # Left to numpy, one word in a row would turn its numbers into words too.
+        X = np.array(X, dtype=object)
+    try:
+        array = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+    except ValueError as error:
+        raise KNNError(str(error)) from error
+    return tidy(array) if sparse.issparse(array) else pd.DataFrame(array).infer_objects()
+
+
+def read_features(table: pd.DataFrame | sparse.csr_array) -> Features:
+    """Type the columns of a table and code its cells."""
+    if sparse.issparse(table):
+        return _sparse_features(Schema((SPARSE,), (SPARSE,)), table)
+    check_shape(*table.shape)
+    kinds = column_kinds(table)
+    schema = Schema(tuple(table.columns), tuple(kinds[name] for name in table.columns))
+    blocks = {}
+    for at, kind in enumerate(schema.kinds):
+        if kind == "category":
+            schema.levels[at] = _plain(table.iloc[:, at].dropna().unique())
+        elif kind == "text":
+            counter = CountVectorizer()
+            texts = _strings(table.iloc[:, at])
+            if any(map(counter.build_analyzer(), texts)):
+                blocks[at] = tidy(counter.fit_transform(texts))
+                schema.counters[at] = counter
+    return Features(schema, schema._values(table), blocks)
+
+
+def _sparse_features(schema: Schema, table: Any) -> Features:
+    matrix = tidy(table)
+    if not (np.abs(matrix.data) <= MAX_MAGNITUDE).all():
+        raise KNNError("The sparse matrix holds NaN or an infinite value. Remove it.")
+    return Features(schema, np.zeros((matrix.shape[0], 1)), {0: matrix})
+
+
+def _plain(levels: Any) -> pd.Index:
+    return pd.Index(np.asarray(levels, dtype=object), dtype=object)
+
+
+def _strings(column: pd.Series) -> list[str]:
+    return column.astype("str").fillna("").tolist()
+
+
+def _numbers(column: pd.Series, name: Hashable) -> Floats:
+    try:
+        numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except ValueError as error:
+        raise KNNError(
+            f"Column {name!r} held numbers in training, but not here ({error}). Correct that cell."
+        ) from error
+    too_large = np.abs(numbers) > MAX_MAGNITUDE
+    if too_large.any():
+        row = int(too_large.argmax())
+        cause = "an infinite value" if np.isinf(numbers[row]) else f"a value over {MAX_MAGNITUDE:g}"
+        raise KNNError(
+            f"Column {name!r} has {cause} in row {row + 1} ({numbers[row]}). "
+            "Correct it, or empty the cell."
+        )
+    return numbers

@@ -1,0 +1,63 @@
+"""The scalings. Each is fitted to training columns that are sorted, one column a row.
+
+Sorting makes every statistic the same to the last bit in any row order, so that a filled gap
+matches the same rows exactly. The formulas are scikit-learn's, but the centre is subtracted
+first: its MinMaxScaler multiplies first, which loses digits far from the origin.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from sklearn.preprocessing import QuantileTransformer
+
+from knncore.arrays import Floats
+from knncore.space.placing import unchanged
+
+Scaler = Callable[[Floats], Floats]
+
+
+def standard(columns: Floats) -> Scaler:
+    """(x - mean) / standard deviation"""
+    return _linear(columns.mean(axis=1), columns.std(axis=1))
+
+
+def minmax(columns: Floats) -> Scaler:
+    """(x - least) / range"""
+    return _linear(columns[:, 0], columns[:, -1] - columns[:, 0])
+
+
+def robust(columns: Floats) -> Scaler:
+    """(x - median) / interquartile range"""
+    lower, median, upper = np.percentile(columns, [25, 50, 75], axis=1)
+    return _linear(median, upper - lower)
+
+
+def quantile(columns: Floats) -> Scaler:
+    """The share of training rows below x."""
+    transformer = QuantileTransformer(n_quantiles=min(1000, columns.shape[1]), subsample=None)
+    return transformer.set_output(transform="default").fit(columns.T).transform
+
+
+def none(columns: Floats) -> Scaler:
+    """x"""
+    return unchanged
+
+
+SCALINGS: dict[str, Callable[[Floats], Scaler]] = {
+    "standard": standard,
+    "minmax": minmax,
+    "robust": robust,
+    "quantile": quantile,
+    "none": none,
+}
+
+
+def _linear(centre: Floats, spread: Floats) -> Scaler:
+    # A spread of mere rounding, as between a filled mean and its equal, is no spread.
+    is_flat = spread <= np.finfo(float).eps * np.abs(centre)
+    return partial(_rescaled, centre=centre.copy(), spread=np.where(is_flat, 1.0, spread))
+
+
+def _rescaled(numbers: Floats, centre: Floats, spread: Floats) -> Floats:
+    return (numbers - centre) / spread

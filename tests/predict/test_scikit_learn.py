@@ -1,0 +1,80 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import preprocessing
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from knncore import KNNClassifier, KNNError, KNNRegressor
+
+SCALERS = {
+    "standard": preprocessing.StandardScaler(),
+    "minmax": preprocessing.MinMaxScaler(),
+    "robust": preprocessing.RobustScaler(),
+    "quantile": preprocessing.QuantileTransformer(n_quantiles=200, subsample=None),
+    "none": "passthrough",
+}
+
+
+@parametrize_with_checks([KNNClassifier(tie_break="first"), KNNRegressor()])
+def test_the_estimators_keep_scikit_learns_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("scaling", SCALERS)
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "minkowski", "cosine"])
+def test_without_ties_predictions_equal_scikit_learns(metric, weights, scaling):
+    random = np.random.default_rng(0)
+    table = random.normal(size=(260, 4)) * [1, 10, 100, 0.1]
+    table[::17, 1] = np.nan
+    rows, queries = table[:200], table[200:]
+    shared = {"n_neighbors": 6, "metric": metric, "weights": weights, "p": 3}
+    for ours, theirs, targets in (
+        (KNNClassifier(tie_break="first"), KNeighborsClassifier, random.integers(3, size=200)),
+        (KNNRegressor(), KNeighborsRegressor, random.normal(size=200)),
+    ):
+        peer = make_pipeline(SimpleImputer(), SCALERS[scaling], theirs(**shared))
+        ours.set_params(scaling=scaling, **shared).fit(rows, targets)
+        assert_allclose(ours.predict(queries), peer.fit(rows, targets).predict(queries), atol=1e-9)
+
+
+def test_a_model_with_words_and_gaps_searches_a_grid_and_pickles():
+    table = pd.DataFrame({"size": [1, 2, None, 8, 9, 7] * 3, "colour": list("rrrbbb") * 3})
+    labels = list("AAABBB") * 3
+    grid = {"knnclassifier__n_neighbors": [1, 3], "knnclassifier__metric": ["gower", "cosine"]}
+    search = GridSearchCV(make_pipeline(KNNClassifier()), grid, cv=3).fit(table, labels)
+    assert pickle.loads(pickle.dumps(search)).predict(table).tolist() == labels
+
+
+def test_a_sparse_matrix_from_a_pipeline_is_searched_as_it_is():
+    texts, labels = ["red fox", "red hen", "blue whale", "blue tit"], [0, 0, 1, 1]
+    model = make_pipeline(TfidfVectorizer(), KNNClassifier(2, metric="cosine")).fit(texts, labels)
+    assert_array_equal(model.predict(["a blue bird", "red deer"]), [1, 0])
+
+
+def test_new_rows_are_matched_by_column_name():
+    table = pd.DataFrame({"a": [0, 10.0], "b": [10, 0.0]})
+    model = KNNRegressor(1).fit(table, [1, 2])
+    assert model.predict(table[["b", "a"]].assign(extra="x")).tolist() == [1, 2]
+    with pytest.raises(KNNError, match="lack 'b'"):
+        model.predict(table[["a"]])
+
+
+def test_a_refused_batch_leaves_the_model_as_it_was():
+    model = KNNRegressor(1).fit([[0], [1]], [5, 6])
+    with pytest.raises(KNNError, match="infinite"):
+        model.partial_fit([[np.inf]], [7])
+    assert model.partial_fit([[2]], [8]).predict([[0], [1], [2]]).tolist() == [5, 6, 8]
+
+
+def test_a_later_batch_may_bring_a_new_class():
+    model = KNNClassifier(1).partial_fit([[0]], [1]).partial_fit([[5]], [2])
+    assert model.predict([[4], [1]]).tolist() == [2, 1]
