@@ -1,5 +1,20 @@
 """Exact nearest neighbours, with one search for every K."""
 
+from knncore.data import Dataset, load_dataset, read_table
 from knncore.errors import KNNError
+from knncore.predict.estimators import KNNClassifier, KNNRegressor
+from knncore.search import build_index
+from knncore.studies.sweep import sweep_k
+from knncore.studies.validation import Validation
 
-__all__ = ["KNNError"]
+__all__ = [
+    "Dataset",
+    "KNNClassifier",
+    "KNNError",
+    "KNNRegressor",
+    "Validation",
+    "build_index",
+    "load_dataset",
+    "read_table",
+    "sweep_k",
+]
