@@ -86,7 +86,7 @@ BUILT_IN: dict[str, BuiltIn] = {
     ),
     "wine": BuiltIn(
         "Wine",
-        "The chemistry of 178 Italian wines from three cultivars (Forina and others, by way of UCI).",
+        "The chemistry of 178 Italian wines from three cultivars (Forina and others; UCI).",
         "cultivar",
         ("alcohol", "flavanoids"),
         partial(_bundled, "wine", "cultivar"),

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from knncore.data.numbers import decimal_mark, parse_numbers
+from knncore.data.marks import PADDING
+from knncore.data.numbers import decimal_mark, parse_either
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE
@@ -21,8 +22,8 @@ def as_numbers(column: pd.Series, decimal: str) -> pd.Series:
         values = column.dt.total_seconds().to_numpy()
     else:
         codes, distinct = pd.factorize(column)
-        cells = pa.array([str(cell).strip() for cell in distinct.tolist()], pa.string())
-        values = np.append(parse_numbers(cells, decimal_mark(cells, decimal)), np.nan)[codes]
+        cells = pa.array([str(cell).strip(PADDING) for cell in distinct.tolist()], pa.string())
+        values = np.append(parse_either(cells, decimal_mark(cells, decimal)), np.nan)[codes]
     return pd.Series(values, index=column.index, name=column.name)
 
 

@@ -80,13 +80,13 @@ def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Serie
     exact = {str(label): label for label in known}
     folded = {fold(label): label for label in known}
     # 1, 1.0 and "1" are one label, and so is a 007 that a spreadsheet has turned into 7.
-    values = as_numbers(pd.Series(known), decimal)
+    values = as_numbers(pd.Series(known), decimal).dropna()
     by_value = {value: known[place] for place, value in values.drop_duplicates(keep=False).items()}
 
     def spelled(cell: object, value: float) -> object:
-        for key, labels in ((str(cell), exact), (fold(cell), folded), (value, by_value)):
-            if key in labels:
-                return labels[key]
+        for label in (exact.get(str(cell)), folded.get(fold(cell)), by_value.get(value)):
+            if label is not None:
+                return label
         if tidy(cell) in LABEL_GAPS | {"NA"}:
             return None
         if known.dtype.kind in "iuf" and np.isfinite(value):

@@ -90,8 +90,8 @@ def _lost_cells(written: pd.Series, numbers: pd.Series) -> list[str]:
         return []
     if numbers.isna().all():
         raise KNNError(
-            f"Column {quoted(written.name)} is set to number, but holds {listed(lost.unique(), 3)}. "
-            "Set it to category or text, or leave it out."
+            f"Column {quoted(written.name)} is set to number, but holds "
+            f"{listed(lost.unique(), 3)}. Set it to category or text, or leave it out."
         )
     return [
         f"In {quoted(written.name)}, read {counted(len(lost), 'cell')} with no number as missing: "

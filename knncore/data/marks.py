@@ -14,3 +14,6 @@ NUMBER_GAPS = frozenset(
     | {"-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "*", "??", "-nan", "(blank)"}
 )
 """Gaps among numbers, in lower case."""
+
+PADDING = " \t\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+"""What surrounds a cell's value unseen."""

@@ -26,7 +26,7 @@ def _pattern(decimal: str) -> str:
         f"{sign}{before}{digits}{after}",
         f"{before}{sign}{digits}",
         rf"{before}\({before}{digits}{after}\){after}",
-        rf"\d[\d{other[1]}]*{point}\d+-",
+        f"{digits}-",
     )
     return f"^(?:{'|'.join(spellings)})$"
 
@@ -43,6 +43,8 @@ def matches(cells: pa.Array, pattern: str) -> Bools:
 def parse_numbers(cells: pa.Array, decimal: str) -> Floats:
     """The value of each unpadded cell, or NaN. A percentage keeps its figure: 45% is 45."""
     values = np.full(len(cells), np.nan)
+    if (wide := matches(cells, "[０-９]")).any():
+        cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
     valid = matches(cells, NUMBER[decimal])
     digits = pc.utf8_trim(cells.filter(valid), _AROUND_DIGITS)
     for mark in _OTHER_MARK[decimal] + "'’" + SPACES:
@@ -50,6 +52,14 @@ def parse_numbers(cells: pa.Array, decimal: str) -> Floats:
     values[valid] = pc.replace_substring(digits, decimal, ".").cast(pa.float64()).to_numpy()
     values[matches(cells, "^(?i:[+-]?(?:inf|infinity|∞))$")] = np.inf
     values[matches(cells, rf"^[^\d]*[({_MINUS}]|-$")] *= -1
+    return values
+
+
+def parse_either(cells: pa.Array, decimal: str) -> Floats:
+    """As `parse_numbers`, but a cell that makes sense only with the other mark is read with it."""
+    values = parse_numbers(cells, decimal)
+    if (unread := np.isnan(values)).any():
+        values[unread] = parse_numbers(cells.filter(unread), _OTHER_MARK[decimal])
     return values
 
 

@@ -1,9 +1,12 @@
 """A file's rows and columns, before any of them is a feature or a target."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
+
+from knncore.data.marks import PADDING
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +34,12 @@ class Table:
 
 def tidy(value: object) -> str:
     """A name or label with its padding gone and single spaces between its words."""
-    return " ".join(str(value).split())
+    return " ".join(unicodedata.normalize("NFC", str(value)).strip(PADDING).split())
 
 
 def fold(value: object) -> str:
-    """What is left of a name or label when case and padding don't count."""
-    return tidy(value).casefold()
+    """What is left of a name or label when case, padding and a final full stop don't count."""
+    return unicodedata.normalize("NFKC", tidy(value)).casefold().removesuffix(".")
 
 
 def unique_names(written: Iterable[object]) -> list[str]:

@@ -1,6 +1,7 @@
 """Small pieces of the sentences in notes and refusals."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 
 def counted(count: int, noun: str) -> str:
@@ -19,3 +20,10 @@ def listed(values: Iterable[object], most: int = 5) -> str:
     items = list(values)
     shown = ", ".join(quoted(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def places(unit: str, numbers: Collection[int], most: int = 5) -> str:
+    """Such as "line 3" or "rows 3, 8, 9"."""
+    shown = ", ".join(str(number) for number in islice(numbers, most))
+    more = f" and {len(numbers) - most:,} more" if len(numbers) > most else ""
+    return f"{unit}{'' if len(numbers) == 1 else 's'} {shown}{more}"

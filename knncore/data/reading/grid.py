@@ -1,0 +1,75 @@
+"""Cells as strings, between a file's format and the types of its columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knncore.arrays import Ints
+from knncore.errors import KNNError
+from knncore.limits import check_shape
+
+Record = tuple[int, list[str]]
+"""The line on which a row starts, counted from 1, and its cells."""
+
+# Headers, titles and totals don't count towards the limits, but aren't known until later.
+_SPARE_ROWS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A rectangle of strings, in which an empty cell is null."""
+
+    cells: pa.Table
+    lines: Ints
+    """Where each row is in the file."""
+    notes: list[str] = field(default_factory=list)
+    unit: str = "line"
+    """What `lines` counts: lines of a text, or rows of a sheet."""
+    short_lines: Sequence[int] = ()
+    """The lines that had too few cells, and were filled up with empty ones."""
+
+    @classmethod
+    def of(cls, records: Iterable[Record], width: int, unit: str = "line") -> "Grid":
+        """Gather records of one width, a batch at a time, so that few Python strings exist."""
+        schema = string_schema(width)
+        batches, lines = [], list[int]()
+        for batch in _batches(iter(records), 200_000 // width + 1):
+            lines += [line for line, _ in batch]
+            check_size(len(lines), width)
+            flat = pa.array([cell for _, cells in batch for cell in cells], pa.large_string())
+            flat = pc.if_else(pc.equal(flat, ""), None, flat)
+            starts = np.arange(len(batch)) * width
+            batches.append(pa.record_batch([flat.take(starts + i) for i in range(width)], schema))
+        return cls(pa.Table.from_batches(batches, schema), np.array(lines, np.int64), unit=unit)
+
+    def rows(self, start: int, stop: int) -> list[list[str]]:
+        """A few rows, without their padding."""
+        columns = [column.to_pylist() for column in self.cells[start:stop].columns]
+        return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
+
+
+def string_schema(width: int) -> pa.Schema:
+    """Columns of strings, named by their places."""
+    return pa.schema([(str(place), pa.large_string()) for place in range(width)])
+
+
+def check_size(lines: int, width: int) -> None:
+    """Refuse early what is past the limits even if some of its lines turn out not to be rows."""
+    try:
+        check_shape(max(lines - _SPARE_ROWS, 0), width)
+    except KNNError:
+        check_shape(lines - 1, width)
+
+
+def no_rows() -> KNNError:
+    """The refusal of a file without data."""
+    return KNNError("The file has no rows of data. Choose a file with rows under its header.")
+
+
+def _batches(records: Iterator[Record], size: int) -> Iterator[list[Record]]:
+    while batch := list(islice(records, size)):
+        yield batch

@@ -1,0 +1,145 @@
+"""Tell titles, column names and units from the first rows of data."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from knncore.data.dates import DATE
+from knncore.data.marks import NUMBER_GAPS
+from knncore.data.numbers import NUMBER, matches, parse_numbers
+
+_GAP, _WORD, _NUMBER, _DATE = range(4)
+_MOST_ROWS_ABOVE = 50
+_NO_LABEL = re.compile(r"[-–=:]*|[(\[].*[)\]]")
+
+
+class Head:
+    """The first rows of a grid, each compared with what its columns hold further down."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.rows = rows
+        sorts = _sorts(rows)
+        self.filled = np.array([sum(map(bool, row)) for row in rows])
+        body = slice(len(rows) // 2, None)
+        self.usual_fill = float(np.median(self.filled[body]))
+
+        present = (sorts[body] != _GAP).sum(axis=0)
+        usual = np.full(sorts.shape[1], _WORD)
+        for sort in (_NUMBER, _DATE):
+            count = (sorts[body] == sort).sum(axis=0)
+            usual[count >= np.maximum(0.75 * present, 1)] = sort
+        self.typed = usual != _WORD
+        """Which columns hold numbers or dates."""
+        self.values = ((sorts == usual) & self.typed).sum(axis=1)
+        """For each row, how many cells of those columns are what they should be."""
+        self.words = ((sorts != usual) & (sorts != _GAP) & self.typed).sum(axis=1)
+        """And how many are something else."""
+
+    def find(self, header: bool | None) -> tuple[int | None, int]:
+        """The row of column names, if there is one, and the first row of data."""
+        last = min(len(self.rows) - 1, _MOST_ROWS_ABOVE)
+        first = next((row for row in range(last) if not self._is_heading(row)), last)
+        if header is False:
+            return None, self._after_titles(first)
+        candidates = [
+            row
+            for row in range(first)
+            if self.words[row] > self.values[row] and self.filled[row] >= self.usual_fill / 2
+        ]
+        names = max(candidates, key=self._merit, default=None)
+        outdoes = names is None or self.filled[first] > self.filled[names]
+        if outdoes and (self._is_names(first, names is None) or (header and names is None)):
+            names = first
+        if names is None:
+            return None, self._after_titles(first)
+        start = names + 1
+        while start < min(last, names + 4) and self._is_units(start):
+            start += 1
+        return names, start
+
+    def _is_heading(self, row: int) -> bool:
+        sparse = self.filled[row] < self.usual_fill and self.filled[row] <= self.usual_fill / 2
+        return bool(sparse or self._is_remark(row) or self.words[row] > self.values[row])
+
+    def _is_remark(self, row: int) -> bool:
+        return self.rows[row][0].startswith("# ") or self.rows[row][0].endswith(":")
+
+    def _after_titles(self, first: int) -> int:
+        def is_title(row: int) -> bool:
+            alone = self.filled[row] == 1 < self.usual_fill and not self.values[row]
+            return bool(alone or self._is_remark(row))
+
+        return next((row for row in range(first) if not is_title(row)), first)
+
+    def _merit(self, row: int) -> tuple[bool, int]:
+        # A header may leave one name out, over the row numbers.
+        fill = self.filled[row] + (not self.rows[row][0] and self.filled[row] > 2)
+        return not self._is_remark(row) or self.filled[row] > 2, int(fill)
+
+    def _is_names(self, row: int, unrivalled: bool) -> bool:
+        """Whether a row that could be data holds names all the same."""
+        if self.values[row]:
+            return self._is_numbered(row)
+        if self.words[row]:
+            return True
+        # Labels come up again in their column. Names don't.
+        cells = self.rows[row]
+        below = [other for other in self.rows[row + 1 :] if other != cells]
+        again = Counter(
+            any(other[place] == cell for other in below) for place, cell in enumerate(cells) if cell
+        )
+        return unrivalled and again[True] < again[False]
+
+    def _is_numbered(self, row: int) -> bool:
+        """Whether a row's numbers name columns: years, wavelengths, or 0, 1, 2."""
+        if row + 1 == len(self.rows):
+            return False
+        ours, below = self._numbers(row), self._numbers(row + 1)
+        if not len(ours) or (ours[1:] <= ours[:-1]).any():
+            return False
+        if self.words[row] and (len(ours) > 4 or (ours % 1 == 0).all()):
+            return bool(self.words[row + 1 :].sum() == 0)
+        if _are_years(ours):
+            return not _are_years(below) and len(ours) == len(below) > 1
+        counts = len(ours) >= 5 or (ours[0] == 0 and (len(ours) >= 3 or (below % 1 > 0).any()))
+        return bool(counts and _steps_evenly(ours) and not _steps_evenly(below, len(ours) > 2))
+
+    def _numbers(self, row: int) -> np.ndarray:
+        values = parse_numbers(pa.array(self.rows[row]).filter(self.typed), ".")
+        return values[np.isfinite(values)]
+
+    def _is_units(self, row: int) -> bool:
+        cells = self.rows[row]
+        if all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in cells):
+            return True
+        if self.values[row] or not self.words[row]:
+            return False
+        labels = [cell for cell, typed in zip(cells, self.typed, strict=True) if not typed]
+        if all(_NO_LABEL.fullmatch(cell) for cell in labels):
+            return True
+        # Stray words in a real row come with labels that other rows have too.
+        below = {cell for other in self.rows[row + 1 :] for cell in other if cell}
+        return bool(self.words[row] > 1) and not below.intersection(labels)
+
+
+def _sorts(rows: list[list[str]]) -> np.ndarray:
+    cells = [cell for row in rows for cell in row]
+    flat = pa.array(cells, pa.large_string())
+    numeric = matches(flat, NUMBER["."]) | matches(flat, NUMBER[","])
+    sorts = np.where(numeric | matches(flat, "^(?i:[+-]?inf(?:inity)?)$"), _NUMBER, _WORD)
+    for place in np.flatnonzero(sorts == _WORD):
+        if cells[place].lower() in NUMBER_GAPS:
+            sorts[place] = _GAP
+        elif DATE.fullmatch(cells[place]):
+            sorts[place] = _DATE
+    return sorts.reshape(len(rows), -1)
+
+
+def _are_years(values: np.ndarray) -> bool:
+    return bool(((values >= 1800) & (values <= 2100) & (values % 1 == 0)).all())
+
+
+def _steps_evenly(values: np.ndarray, telling: bool = True) -> bool:
+    return telling and len(set(np.diff(values).round(9))) == 1 and values[1] > values[0]

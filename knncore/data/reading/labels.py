@@ -1,0 +1,70 @@
+"""Columns of labels or text: their gaps, and the spellings that mean the same."""
+
+import re
+import unicodedata
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knncore.data.marks import LABEL_GAPS, PADDING
+from knncore.data.table import fold
+from knncore.data.wording import quoted
+
+# Past this many values a column is names or prose, where case can matter.
+_MOST_LABELS = 5_000
+_GAPS = pa.array(sorted(LABEL_GAPS), pa.large_string())
+
+
+def read_labels(encoded: pa.DictionaryArray, name: str) -> tuple[pd.Series, list[str]]:
+    """A column as strings, and notes on the labels that were merged."""
+    labels = pc.utf8_trim(encoded.dictionary, PADDING)
+    labels = pc.if_else(pc.is_in(labels, _GAPS), None, labels)
+    notes: list[str] = []
+    if len(labels) <= _MOST_LABELS:
+        written = labels.to_pylist()
+        if not _na_is_a_code(written):
+            written = [None if label == "NA" else label for label in written]
+        counts = np.bincount(encoded.indices.drop_null().to_numpy(), minlength=len(written))
+        merged, notes = _merge(written, counts, encoded.dictionary, name)
+        labels = pa.array(merged, pa.large_string())
+    else:
+        labels = pc.if_else(pc.equal(labels, "NA"), None, labels)
+    return pd.Series(labels.take(encoded.indices), dtype="str"), notes
+
+
+def _na_is_a_code(labels: list[str | None]) -> bool:
+    """Beside DE and FR, or EU and APAC, NA is Namibia or North America."""
+    others = {label for label in labels if label} - {"NA"}
+    codes = {label for label in others if re.fullmatch(r"[A-Z]{2,5}", label)}
+    is_answer = bool(codes & {"YES", "TRUE", "FALSE", "MALE", "LOW", "HIGH", "POS", "BAD"})
+    return bool(codes) and len(codes) >= 0.9 * len(others) and not is_answer
+
+
+def _merge(
+    labels: list[str | None], counts: np.ndarray, padded: pa.Array, name: str
+) -> tuple[list[str | None], list[str]]:
+    """Give each label its commonest spelling."""
+    groups = defaultdict(list)
+    for place, label in enumerate(labels):
+        if label is not None:
+            groups[fold(label)].append(place)
+    merged, examples = list(labels), []
+    for group in groups.values():
+        uses: dict[str, int] = defaultdict(int)
+        for place in group:
+            uses[unicodedata.normalize("NFC", str(labels[place]))] += counts[place]
+        usual = max(sorted(uses), key=uses.__getitem__)
+        for place in group:
+            merged[place] = usual
+        if len(group) > 1:
+            odd = next(cell for place in group if (cell := padded[place].as_py()) != usual)
+            examples.append(f"{odd[:60]!r} as {quoted(usual)}")
+    if not examples:
+        return merged, []
+    return merged, [
+        f"In {quoted(name)}, labels that differ only in case, padding or a final full stop are "
+        f"one: read {', '.join(examples[:3])}{', and others' if examples[3:] else ''}."
+    ]

@@ -1,0 +1,116 @@
+"""Columns of numbers: the plain ones quickly, and the rest however they are written."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knncore.arrays import Bools, Floats, Ints
+from knncore.data.marks import NUMBER_GAPS, PADDING
+from knncore.data.numbers import UNIT, decimal_votes, matches, parse_either, parse_numbers
+from knncore.data.reading.grid import Grid
+from knncore.data.wording import counted, listed, places, quoted
+
+_PLAIN = {mark: re.compile(rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?") for mark in ".,"}
+_GAPS = pa.array(sorted(NUMBER_GAPS), pa.large_string())
+_EXACT = 2**53
+
+
+def plain_numbers(cells: pa.ChunkedArray, sample: list[str], decimal: str) -> pd.Series | None:
+    """A column of bare digits and gaps, by Arrow's own cast; None if it holds anything else."""
+    present = [cell.strip() for cell in sample if cell.strip().lower() not in NUMBER_GAPS]
+    if not present or not all(map(_PLAIN[decimal].fullmatch, present)):
+        return None
+    if decimal == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    whole = all(cell.lstrip("-").isdigit() for cell in present)
+    if present == sample and (numbers := _cast(cells, whole)) is not None:
+        return numbers
+    cells = pc.ascii_trim_whitespace(cells)
+    return _cast(pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells), whole)
+
+
+def _cast(cells: pa.ChunkedArray, whole: bool) -> pd.Series | None:
+    if whole:
+        padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+        if pc.any(padded).as_py():
+            return None
+    try:
+        values = cells.cast(pa.int64() if whole else pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    return pd.Series(values, copy=False)
+
+
+def written_numbers(
+    encoded: pa.DictionaryArray, name: str, decimal: str, guessed: bool, grid: Grid
+) -> tuple[pd.Series, list[str]] | None:
+    """A column that is numbers, or nearly all numbers, and notes on it; None for labels."""
+    cells = pc.utf8_trim(encoded.dictionary, PADDING)
+    codes = encoded.indices.fill_null(len(cells)).to_numpy()
+    counts = np.bincount(codes, minlength=len(cells) + 1)[:-1]
+    gaps = np.asarray(pc.is_in(pc.utf8_lower(cells), _GAPS))
+    if gaps.all():
+        # With no number among them, "None" and "-" are labels.
+        return None if len(cells) else (pd.Series(np.full(len(codes), np.nan)), [])
+    if counts[matches(cells, r"[\d０-９]")].sum() < counts[~gaps].sum() / 2:
+        return None
+
+    votes = decimal_votes(cells)
+    if guessed and votes["."] != votes[","]:
+        decimal = max(votes, key=votes.__getitem__)
+    values = (parse_either if guessed else parse_numbers)(cells, decimal)
+    stray = np.isnan(values) & ~gaps
+    if not _are_few(stray, counts, values) or _are_codes(cells, values):
+        return None
+
+    notes = _spelling_notes(cells.filter(~np.isnan(values)), name, decimal)
+    if guessed and all(votes.values()):
+        notes.append(f"{quoted(name)} mixes decimal points and commas. Both are read as decimals.")
+    if stray.any():
+        lines = grid.lines[np.append(stray, False)[codes]]
+        notes.append(
+            f"{quoted(name)} holds numbers but for {counted(len(lines), 'cell')}, read as missing: "
+            f"{listed(cells.filter(stray).to_pylist())} on {places(grid.unit, lines)}."
+        )
+    column = np.append(values, np.nan)[codes]
+    fractions = matches(cells, rf"[{decimal}](?:\d|$)|\d[eE]").any()
+    if not fractions and (np.abs(column) < _EXACT).all() and (column % 1 == 0).all():
+        return pd.Series(column.astype(np.int64)), notes
+    return pd.Series(column), notes
+
+
+def _are_few(stray: Bools, counts: Ints, values: Floats) -> bool:
+    """Whether the words are slips in a column of numbers, and not labels such as 3+ beside 1, 2."""
+    numeric = ~np.isnan(values)
+    words, numbers = counts[stray].sum(), counts[numeric].sum()
+    if words == 0:
+        return True
+    if numeric.sum() > 10:
+        return bool(words <= max(numbers / 9, 2))
+    varied = numeric.sum() > max(numbers / 2, 2)
+    return bool(words <= numbers / 100 or (varied and words <= max(numbers / 4, 1)))
+
+
+def _are_codes(cells: pa.Array, values: Floats) -> bool:
+    """Postcodes, and 007: whole numbers whose leading zeros mean something."""
+    padded = matches(cells, r"^0\d+$").any()
+    return bool(padded and matches(cells, r"^\d+$")[~np.isnan(values)].all())
+
+
+def _spelling_notes(numbers: pa.Array, name: str, decimal: str) -> list[str]:
+    with_unit = numbers.filter(matches(numbers, UNIT))
+    units = pc.extract_regex(with_unit, f"(?P<unit>{UNIT})").field("unit").unique().to_pylist()
+    notes = []
+    if units:
+        warning = " They are not converted into each other." if len(units) > 1 else ""
+        notes.append(f"Read {quoted(name)} as numbers, without {listed(units)}.{warning}")
+    grouped = numbers.filter(matches(numbers, rf"\d[^\d{decimal}eE]\d{{3}}(?:\D|$)"))
+    if len(grouped):
+        value = parse_either(grouped[:1], decimal)[0]
+        notes.append(f"In {quoted(name)}, {quoted(grouped[0].as_py())} is read as {value:.15g}.")
+    return notes
