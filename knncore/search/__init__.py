@@ -3,15 +3,23 @@
 from knncore.search.building import ALGORITHMS, build_index, index_points, warm_up
 from knncore.search.groups import RowGroups, group_rows
 from knncore.search.index import Index
+from knncore.search.kd_tree import KDTree, Node, Trace
+from knncore.search.lsh import DEFAULT_EFFORT, EFFORTS, recall
 from knncore.search.neighbours import Neighbours
 
 __all__ = [
     "ALGORITHMS",
+    "DEFAULT_EFFORT",
+    "EFFORTS",
     "Index",
+    "KDTree",
     "Neighbours",
+    "Node",
     "RowGroups",
+    "Trace",
     "build_index",
     "group_rows",
     "index_points",
+    "recall",
     "warm_up",
 ]

@@ -10,11 +10,15 @@ from knncore.arrays import Floats, Ints, Points
 
 # Kernels allocate nothing, so they can do without numba's reference counts (`_nrt`), which would
 # cost an atomic operation each time an array is passed on.
-_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
-
-kernel = njit(**_OPTIONS)
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
 INLINED: Any = {**_OPTIONS, "forceinline": True}
-inlined = njit(**INLINED)
+
+kernel = njit(**_OPTIONS, cache=True)
+inlined = njit(**INLINED, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""A part of a kernel, compiled and cached within it. Python can't call one."""
+
+unsigned: Any = np.uint64
+"""Around an index in a hot loop, it spares the test for counting from the end."""
 
 
 class SparseRows(NamedTuple):

@@ -4,6 +4,7 @@ Numba vectorises simple loops by itself, but keeps their sums in memory and can'
 into a bit mask. With lanes, a kernel reads like the scalar formula and stays in registers.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,10 +14,12 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
-from knncore.arrays import Floats
+from knncore.search.kernels import INLINED
 
 LANES = 16
+_CACHE_LINE = 64
 
 
 class Lanes(types.Type):
@@ -32,13 +35,21 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
 
 
-def in_blocks(points: Floats, dtype: type = np.float64) -> Any:
+def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> Any:
+    """An empty array that starts on a cache line, so that no load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def in_blocks(points: NDArray[Any]) -> Any:
     """Rows as [block, column, lane], padded with zeros: the layout that `load` reads."""
     full, rest = divmod(len(points), LANES)
-    blocks: Any = np.zeros((full + (rest > 0), points.shape[1], LANES), dtype)
+    blocks = aligned((full + (rest > 0), points.shape[1], LANES), points.dtype.type)
     by_row = blocks.transpose(0, 2, 1)
     by_row[:full] = points[: full * LANES].reshape(full, LANES, points.shape[1])
-    by_row[full:, :rest] = points[full * LANES :]
+    by_row[full:, :rest], by_row[full:, rest:] = points[full * LANES :], 0
     return blocks
 
 
@@ -58,7 +69,7 @@ def _spread(context: Any, builder: Any, value: Any, given: types.Type, lanes: La
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
-    bits = 64 if values[0].type.element == ir.DoubleType() else 32
+    bits = 64 if values[-1].type.element == ir.DoubleType() else 32
     shape = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f{bits}")
     return builder.call(function, values, fastmath=flags)
@@ -79,7 +90,7 @@ def _lanewise(emit: Callable[..., Any], result: types.Type | None = None) -> Any
 def _operator(symbol: Any, instruction: str) -> None:
     # "contract" lets a product and a sum fuse into one instruction, which rounds once.
     apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-    overload(symbol, strict=False, jit_options={"forceinline": True})(
+    overload(symbol, strict=False, jit_options=INLINED)(
         lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
     )
 
@@ -128,14 +139,29 @@ def spread(typing: Any, number: Any) -> Any:
     return Lanes(number)(number), generate
 
 
+def _each_lane(name: str) -> Any:
+    def operation(typing: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return _call(builder, name, arguments[0].type, arguments[0])
+
+        return lanes(lanes), generate
+
+    return intrinsic(operation)
+
+
+magnitude = _each_lane("fabs")
+root = _each_lane("sqrt")
+
+
 @intrinsic
-def magnitude(typing: Any, lanes: Any) -> Any:
-    """Each lane's absolute value."""
+def summed(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, in whatever order is quickest."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "fabs", arguments[0].type, arguments[0])
+        zero = arguments[0].type.element(0)
+        return _call(builder, "vector.reduce.fadd", zero.type, zero, *arguments, flags=("reassoc",))
 
-    return lanes(lanes), generate
+    return lanes.dtype(lanes), generate
 
 
 @intrinsic
@@ -155,5 +181,15 @@ def first_lane(typing: Any, mask: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def count_lanes(typing: Any, mask: Any) -> Any:
+    """The number of lanes set in a mask."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate

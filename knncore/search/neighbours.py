@@ -6,7 +6,7 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.search.groups import RowGroups
-from knncore.search.kernels import inlined, kernel, read_only
+from knncore.search.kernels import inlined, kernel, read_only, unsigned
 from knncore.space.geometry import TIE_TOLERANCE
 
 
@@ -46,38 +46,41 @@ def _write_rows(
     k = rows.shape[1]
     for query in range(len(queries)):
         line, distance_line = rows[queries[query]], distances[queries[query]]
-        end = starts[query + 1]
-        # What ties with the K-th row is one run, wherever the runs before it would have ended.
-        last_run = found[end - 1] * (1 - 3 * TIE_TOLERANCE)
-        filled = run_start = 0
-        run_end = -1.0
-        kth = np.inf
-        for entry in range(starts[query], end):
-            distance, group = found[entry], groups[entry]
-            if distance >= last_run and kth == np.inf:
-                kth = _kth_distance(found, groups, member_starts, entry, end, k - filled)
-            if distance > run_end or (run_end < np.inf and distance >= kth * (1 - TIE_TOLERANCE)):
-                tied = distance >= kth * (1 - TIE_TOLERANCE)
-                run_start, run_end = filled, np.inf if tied else distance * (1 + TIE_TOLERANCE)
-            for member in range(member_starts[group], member_starts[group + 1]):
-                row, slot = member_rows[member], filled
-                while slot > run_start and line[slot - 1] > row:
-                    if slot < k:
-                        line[slot], distance_line[slot] = line[slot - 1], distance_line[slot - 1]
-                    slot -= 1
-                if slot == k:
-                    break
-                line[slot], distance_line[slot] = row, distance
-                filled = min(filled + 1, k)
+        own = slice(starts[query], starts[query + 1])
+        near, near_groups = found[own], groups[own]
+        filled, tied = 0, False
+        for entry in range(len(near)):
+            group = unsigned(near_groups[entry])
+            first, count = member_starts[group], member_starts[group + unsigned(1)]
+            tied |= entry > 0 and near[entry] <= near[entry - 1] * (1 + TIE_TOLERANCE)
+            for member in range(first, min(count, first + k - filled)):
+                line[unsigned(filled)] = member_rows[unsigned(member)]
+                distance_line[unsigned(filled)] = near[entry]
+                filled += 1
+        if tied:
+            _lowest_rows_first(near, near_groups, members, distance_line[k - 1], line)
 
 
 @inlined
-def _kth_distance(
-    found: Floats, groups: Ints, member_starts: Ints, entry: int, end: int, seats: int
-) -> float:
-    while entry < end - 1:
-        seats -= member_starts[groups[entry] + 1] - member_starts[groups[entry]]
-        if seats <= 0:
-            break
-        entry += 1
-    return found[entry]
+def _lowest_rows_first(
+    near: Floats, groups: Ints, members: tuple[Ints, Ints], kth: float, line: Ints
+) -> None:
+    """Fill the line again, by insertion in row order within each run of tied distances."""
+    member_starts, member_rows = members
+    filled, run_start, run_end = 0, 0, -1.0
+    for entry in range(len(near)):
+        if run_end < np.inf and near[entry] >= kth * (1 - TIE_TOLERANCE):
+            run_start, run_end = filled, np.inf
+        elif near[entry] > run_end:
+            run_start, run_end = filled, near[entry] * (1 + TIE_TOLERANCE)
+        for member in range(member_starts[groups[entry]], member_starts[groups[entry] + 1]):
+            row, slot = member_rows[member], filled
+            if slot == len(line):
+                if row > line[-1]:
+                    break
+                slot -= 1
+            filled = slot + 1
+            while slot > run_start and line[slot - 1] > row:
+                line[slot] = line[slot - 1]
+                slot -= 1
+            line[slot] = row

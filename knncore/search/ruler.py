@@ -5,6 +5,7 @@ sum of squares, and otherwise the distance itself.
 """
 
 import math
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ from knncore.search.kernels import INLINED, SparseRows, inlined, kernel, read_on
 from knncore.space.geometry import COSINE_ZERO, TIE_TOLERANCE, Geometry
 
 SQUARES, SUM, LARGEST, POWERS = range(4)
+
+NO_BOUND = sys.float_info.max
+"""Above every key, yet finite, so that infinity can mark what must never be admitted."""
 
 # Between these, neither the square of a difference nor a sum of them leaves float64's range.
 _SQUARABLE = (1e-130, 1e150)
@@ -76,7 +80,7 @@ def distance_of(ruler: Ruler, key: float) -> float:
 def _added(ruler: Ruler, total: float, peak: float, gap: float, column: int) -> tuple[float, float]:
     """The running total and the largest gap, after one more column.
 
-    Powers are summed in units of the largest gap so far, so that no p can overflow them.
+    Powers above 1 are summed in units of the largest gap so far, so that no p can overflow them.
     """
     gap = min(abs(gap), ruler.caps[column]) if len(ruler.caps) else abs(gap)
     if ruler.kind == SQUARES:
@@ -85,6 +89,8 @@ def _added(ruler: Ruler, total: float, peak: float, gap: float, column: int) -> 
         return total + gap, peak
     if ruler.kind == LARGEST:
         return max(total, gap), peak
+    if ruler.p < 1:
+        return total + gap**ruler.p, 1.0
     if gap > peak:
         return 1 + total * (peak / gap) ** ruler.p, gap
     return total + (gap / peak) ** ruler.p if gap else total, peak
@@ -122,7 +128,7 @@ def key_between(ruler: Ruler, left: Any, i: int, right: Any, j: int) -> float:
     raise TypeError("key_between is compiled into kernels, and can't be called from Python.")
 
 
-@overload(key_between, strict=False, jit_options={**INLINED, "cache": False})
+@overload(key_between, strict=False, jit_options=INLINED)
 def _key_between(ruler: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     if isinstance(left, types.Array):
         return lambda ruler, left, i, right, j: dense_key(ruler, left[i], right[j])

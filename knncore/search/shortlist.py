@@ -1,20 +1,21 @@
 """How every index keeps a query's nearest groups, ties included, and writes them down.
 
-A kernel appends each group whose key is within its bound, in any order. Now and then it calls
-`tighten`, which drops the far ones and lowers the bound. `close` sorts and records what is left.
+A kernel appends each group whose key is within its bound, in any order. When the list has grown,
+`tighten` lowers the bound and drops what lies beyond. `close` sorts what is left, once. This costs
+O(K) a query, where keeping the list sorted would cost O(K²).
 """
 
-import sys
 from typing import NamedTuple
 
 import numpy as np
 
 from knncore.arrays import Floats, Ints
-from knncore.search.kernels import inlined, kernel
+from knncore.search.kernels import inlined, unsigned
+from knncore.search.lanes import LANES, spread, store
 from knncore.search.ruler import Ruler, distance_of, tie_bound
+from knncore.search.sorting import count_within, extremes, sort_into
 
-NO_BOUND = sys.float_info.max
-"""Finite, so that infinity can mark what must never be admitted."""
+_BISECTIONS = 12
 
 
 class Shortlist(NamedTuple):
@@ -24,6 +25,7 @@ class Shortlist(NamedTuple):
     counts: Ints
     keys: Floats
     groups: Ints
+    tally: Ints
 
 
 class Answers(NamedTuple):
@@ -37,11 +39,14 @@ class Answers(NamedTuple):
     patience: int
     """It also ends after looking at this many groups, to hand its thread back."""
     looked: Ints
-    """For each query, the number of groups that it looked at."""
+    """A running total, like `starts`, of the groups looked at."""
 
 
 def new_shortlist(k: int, counts: Ints) -> Shortlist:
-    return Shortlist(k, counts, np.empty(len(counts) + 1), np.empty(len(counts) + 1, np.int32))
+    room = len(counts) + LANES
+    return Shortlist(
+        k, counts, np.empty(room), np.empty(room, np.int32), np.empty(2 * room, np.uint32)
+    )
 
 
 def new_answers(queries: int, groups: int, room: int, patience: int) -> Answers:
@@ -51,35 +56,58 @@ def new_answers(queries: int, groups: int, room: int, patience: int) -> Answers:
 
 
 @inlined
-def admit(best: Shortlist, ruler: Ruler, size: int, key: float, group: int) -> tuple[int, float]:
-    keys, groups = best.keys, best.groups
-    slot = size
-    while slot and keys[slot - 1] > key:
-        keys[slot], groups[slot] = keys[slot - 1], groups[slot - 1]
-        slot -= 1
-    keys[slot], groups[slot] = key, group
-    size += 1
-    bound = tie_bound(ruler, keys[best.k - 1]) if size >= best.k else NO_BOUND
-    while keys[size - 1] > bound:
-        size -= 1
-    return size, bound
+def append(best: Shortlist, size: int, key: float, group: int) -> int:
+    best.keys[unsigned(size)], best.groups[unsigned(size)] = key, group
+    return size + 1
 
 
-@kernel
+@inlined
+def tighten(best: Shortlist, ruler: Ruler, size: int, bound: float) -> tuple[int, float, int]:
+    """Cut a list of K groups or more to little over K.
+
+    Returns its size, its bound, and the size at which to tighten again. Any key with K groups
+    within it is a true bound, so a few bisections do, and rows need not be counted.
+    """
+    keys = best.keys
+    low, high = extremes(keys, size)
+    store(keys, size, spread(np.inf))
+    within = size
+    for _ in range(_BISECTIONS):
+        if within <= best.k + best.k // 8 + 1:
+            break
+        middle = low + (high - low) / 2
+        count = count_within(keys, size, middle)
+        if count >= best.k:
+            high, within = middle, count
+        else:
+            low = middle
+    bound, kept = min(bound, tie_bound(ruler, high)), 0
+    for slot in range(size):
+        key = keys[slot]
+        append(best, kept, key, best.groups[slot])
+        kept += key <= bound
+    return kept, bound, kept + kept // 2 + 4
+
+
+@inlined
 def close(
     best: Shortlist, ruler: Ruler, size: int, answers: Answers, query: int, looked: int
 ) -> bool:
-    end, seats, bound = answers.starts[query], best.k, NO_BOUND
-    for slot in range(size):
-        key = best.keys[slot]
-        if key > bound:
-            break
-        answers.groups[end], answers.distances[end] = best.groups[slot], distance_of(ruler, key)
-        end += 1
-        if seats > 0:
-            seats -= best.counts[best.groups[slot]]
-            if seats <= 0:
-                bound = tie_bound(ruler, key)
-    answers.starts[query + 1] = end
+    """Record a query's answer. Returns whether the block is full."""
+    start = answers.starts[query]
+    keys, groups = answers.distances[start : start + size], answers.groups[start : start + size]
+    sort_into(best.keys, best.groups, best.tally, keys, groups)
+    kept, seats = 0, best.k
+    while kept < size and seats > 0:
+        seats -= best.counts[unsigned(groups[unsigned(kept)])]
+        kept += 1
+    if seats > 0:
+        raise OverflowError("Fewer than K rows lie at a finite distance.")
+    bound = tie_bound(ruler, keys[kept - 1])
+    while kept < size and keys[kept] <= bound:
+        kept += 1
+    for slot in range(kept):
+        keys[slot] = distance_of(ruler, keys[slot])
+    answers.starts[query + 1] = start + kept
     answers.looked[query + 1] = answers.looked[query] + looked
-    return end >= answers.room or answers.looked[query + 1] >= answers.patience
+    return start + kept >= answers.room or answers.looked[query + 1] >= answers.patience

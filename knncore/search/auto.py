@@ -1,0 +1,93 @@
+"""The quickest exact index for the data at hand, and for the number of queries."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from knncore.arrays import Floats, Points
+from knncore.progress import Progress
+from knncore.search.brute import Brute
+from knncore.search.groups import RowGroups, group_rows
+from knncore.search.index import Index, Result
+from knncore.search.inverted import Inverted
+from knncore.search.kd_tree import KDTree
+from knncore.search.neighbours import Neighbours
+from knncore.search.product import suits_product
+from knncore.space.geometry import Geometry
+
+# Up to this width, a tree that has been built always wins.
+_NARROW = 5
+_PROBES = 12
+_TRIAL_POINTS = 2048
+# A trial tree that makes its queries look at this share of its points is not worth growing.
+_HOPELESS = 0.6
+
+
+def choose(points: Points, groups: RowGroups, geometry: Geometry) -> Index:
+    if sparse.issparse(points):
+        return (Inverted if geometry.cosine else Brute)(points, groups, geometry)
+    return Deferred(points, groups, geometry)
+
+
+class Deferred(Index):
+    """Dense points that wait for their queries, to choose between the tree and brute force.
+
+    `algorithm` names the latest choice. Threads that race here at worst build an index twice.
+    """
+
+    algorithm = "auto"
+
+    def __init__(self, points: Floats, groups: RowGroups, geometry: Geometry) -> None:
+        super().__init__(points, groups, geometry)
+        self._points = points
+        self._tree: KDTree | None = None
+        self._brute: Brute | None = None
+        self._asked = 0
+        self._verdicts: dict[int, bool] = {}
+
+    def blocks(
+        self,
+        queries: Points,
+        k: int,
+        progress: Progress | None,
+        finish: Callable[[Neighbours], Result],
+    ) -> Iterator[Result]:
+        self._asked += len(queries)
+        index = self._built_tree() if self._tree_wins(queries, k) else self._built_brute()
+        self.algorithm = index.algorithm
+        return index.blocks(queries, k, progress, finish)
+
+    def _built_tree(self) -> KDTree:
+        self._tree = self._tree or KDTree(self._points, self.groups, self.geometry)
+        return self._tree
+
+    def _built_brute(self) -> Brute:
+        self._brute = self._brute or Brute(self._points, self.groups, self.geometry)
+        return self._brute
+
+    def _tree_wins(self, queries: Floats, k: int) -> bool:
+        """Costs are rough nanoseconds for each point, fitted to the benchmark's cases."""
+        size, width = self._points.shape
+        brute = 0.3 + width * (0.025 if suits_product(self.geometry, width) else 0.12)
+        build = (4 + width / 4) * math.log2(1 + size / 32)
+        if size > _TRIAL_POINTS and (self._asked * brute < 2 * build or not len(queries)):
+            return False
+        if width <= _NARROW or size <= _TRIAL_POINTS // 8:
+            return True
+        if k.bit_length() not in self._verdicts:
+            probes = queries[:: max(1, len(queries) // _PROBES)]
+            if not len(probes) or (self._tree is None and self._is_hopeless(probes)):
+                return False
+            share = self._built_tree().share_looked_at(probes, k)
+            self._verdicts[k.bit_length()] = share * (1 + 0.2 * width) < brute
+        return self._verdicts[k.bit_length()]
+
+    def _is_hopeless(self, probes: Floats) -> bool:
+        stride = len(self._points) // _TRIAL_POINTS
+        if stride < 4:
+            return False
+        sample = np.ascontiguousarray(self._points[::stride])
+        trial = KDTree(sample, group_rows(sample), self.geometry)
+        return trial.share_looked_at(probes, 2) > _HOPELESS

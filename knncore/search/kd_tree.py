@@ -1,0 +1,125 @@
+"""The KD-tree as an index, and as a picture: its nodes, and one query's way through them."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from knncore.arrays import Floats, Ints, Points
+from knncore.errors import KNNError
+from knncore.limits import check_k
+from knncore.search.blocks import KernelIndex
+from knncore.search.groups import RowGroups, sort_by_label
+from knncore.search.kd_build import build_tree
+from knncore.search.kd_walk import SCRATCH, find_homes, search_tree
+from knncore.search.kernels import kernel_rows
+from knncore.search.lanes import LANES, aligned
+from knncore.search.ruler import POWERS, Ruler, ruler_for
+from knncore.search.shortlist import Answers, Shortlist, new_answers, new_shortlist
+from knncore.space.geometry import Geometry
+
+# A tree under this size stays in the CPU's cache in whatever order the queries come.
+_CACHED_BYTES = 400_000
+_MAX_LEAF_SIZE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """The root is number 1, and node n splits into 2n, at or below `split`, and 2n + 1."""
+
+    number: int
+    depth: int
+    low: Floats
+    high: Floats
+    """The corners of the tightest box around its points."""
+    groups: Ints
+    feature: int | None
+    split: float | None
+    """Both are None in a leaf."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Node numbers. Each leaf is either visited or lies in just one pruned node."""
+
+    visited: tuple[int, ...]
+    """In the order of entry."""
+    pruned: tuple[int, ...]
+    looked_at: int
+
+
+class KDTree(KernelIndex):
+    algorithm = "kd_tree"
+
+    def __init__(
+        self, points: Points, groups: RowGroups, geometry: Geometry, leaf_size: int = 2 * LANES
+    ) -> None:
+        if sparse.issparse(points):
+            raise KNNError(
+                "The kd_tree index doesn't suit text or sparse data, which has too many columns "
+                "to split on. Use auto, inverted or brute."
+            )
+        if not isinstance(leaf_size, Integral) or not 1 <= leaf_size <= _MAX_LEAF_SIZE:
+            raise KNNError(
+                f"leaf_size is {leaf_size!r}. Give a whole number from 1 to {_MAX_LEAF_SIZE}."
+            )
+        super().__init__(points, groups, geometry)
+        caps = ruler_for(geometry, self._squarable).caps
+        self._tree = build_tree(kernel_rows(points), caps, int(leaf_size))
+
+    def nodes(self) -> dict[int, Node]:
+        """Every node by its number, level by level, in the coordinates that the metric embeds."""
+        tree, nodes, waiting = self._tree, {}, [1]
+        for number in waiting:
+            depth = number.bit_length() - 1
+            first, last = ((number + n - (1 << depth)) * tree.leaves >> depth for n in (0, 1))
+            groups = tree.groups[first * tree.leaf_size : last * tree.leaf_size].copy()
+            low, high = tree.boxes[number // LANES, :, :, number % LANES].T.copy()
+            feature = split = None
+            if last - first > 1:
+                feature, split = int(tree.features[number]), float(tree.splits[number])
+                waiting += [2 * number, 2 * number + 1]
+            nodes[number] = Node(number, depth, low, high, groups, feature, split)
+        return nodes
+
+    def trace(self, query: Any, k: int) -> Trace:
+        """Run the real search for one point, and note where it went."""
+        queries = np.array(self.intake.accept(np.reshape(query, (1, -1))), np.float64)
+        counts, nodes = self.groups.counts, self.nodes()
+        best, answers = (
+            new_shortlist(check_k(k, self.size), counts),
+            new_answers(1, len(counts), 1, 1),
+        )
+        trail = np.zeros(2 << self._tree.depth, np.int64)
+        self._walk(queries, self._ruler(queries), best, answers, trail)
+        # The walk takes several levels at a step, so it passes through the nodes between.
+        passed = (node >> up for node in trail.tolist() for up in range(node.bit_length())[::-1])
+        visited = dict.fromkeys(node for node in passed if node in nodes)
+        pruned = (node for node in nodes if node not in visited and node // 2 in visited)
+        return Trace(tuple(visited), tuple(pruned), int(answers.looked[1]))
+
+    def _pace(self, ruler: Ruler) -> float:
+        return (1 + 0.25 * self._values) * (4 if ruler.kind == POWERS else 1)
+
+    def _looks(self, k: int) -> float:
+        return min(len(self.groups.counts), (k + 40) * 2 ** min(self._values / 2, 20))
+
+    def _order(self, queries: Points) -> Ints:
+        """By leaf, so that each query finds in the cache what the one before it read."""
+        if self._tree.blocks.nbytes < _CACHED_BYTES or len(queries) < 2:
+            return super()._order(queries)
+        homes, order = np.empty((2, len(queries)), np.int32)
+        find_homes(self._tree, kernel_rows(queries), homes)
+        sort_by_label(homes, np.zeros((1 << self._tree.depth) + 1, np.int64), order)
+        return order.astype(np.int64)
+
+    def _answer(self, queries: Points, ruler: Ruler, best: Shortlist, answers: Answers) -> int:
+        return self._walk(queries, ruler, best, answers, np.empty(0, np.int64))
+
+    def _walk(
+        self, queries: Points, ruler: Ruler, best: Shortlist, answers: Answers, trail: Ints
+    ) -> int:
+        scratch = aligned((SCRATCH,))
+        return search_tree(self._tree, kernel_rows(queries), ruler, best, answers, scratch, trail)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from knncore.search import build_index, index_points
+from knncore.space.geometry import Geometry
+from tests.search.reference import assert_exact, decimal_distance, searches
+
+DENSE = ["naive", "brute", "kd_tree", "auto"]
+
+
+@pytest.mark.parametrize("algorithm", DENSE)
+@settings(max_examples=120)
+@given(searches())
+def test_a_dense_index_equals_the_definition(algorithm, search):
+    points, queries, geometry, k = search
+    assert_exact(index_points(points, geometry, algorithm), points, queries, k)
+
+
+@pytest.mark.parametrize("algorithm", ["naive", "brute"])
+@settings(max_examples=120)
+@given(searches())
+def test_a_sparse_index_equals_the_definition(algorithm, search):
+    points, queries, geometry, k = search
+    points, queries = sparse.csr_array(points), sparse.csr_array(queries)
+    assert_exact(index_points(points, geometry, algorithm), points, queries, k)
+
+
+@given(searches(powers=["cosine"]))
+def test_inverted_lists_equal_the_definition(search):
+    points, queries, geometry, k = search
+    points, queries = sparse.csr_array(points), sparse.csr_array(queries)
+    assert_exact(index_points(points, geometry, "inverted"), points, queries, k)
+
+
+@given(searches(), st.sampled_from([1, 3, 16, 40]))
+def test_the_leaf_size_never_changes_an_answer(search, leaf_size):
+    points, queries, geometry, k = search
+    assert_exact(index_points(points, geometry, "kd_tree", leaf_size=leaf_size), points, queries, k)
+
+
+@pytest.mark.parametrize("spread", [1e-3, 1e-6, 1e-9])
+def test_float32_never_ranks_what_it_cannot_tell_apart(spread):
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(4, 40))
+    rows = centres[random.integers(4, size=420)] + spread * random.normal(size=(420, 40))
+    assert_exact(index_points(rows[:400], Geometry(), "brute"), rows[:400], rows[400:], 5)
+
+
+@pytest.mark.parametrize("algorithm", DENSE)
+@pytest.mark.parametrize("query_scale", [1e-200, 1e8, 1e40, 1e149])
+def test_queries_on_another_scale_than_the_points_are_exact(algorithm, query_scale):
+    random = np.random.default_rng(1)
+    points = np.vstack([random.normal(size=(99, 8)), np.zeros(8)])
+    queries = random.normal(size=(5, 8)) * query_scale
+    assert_exact(index_points(points, Geometry(), algorithm), points, queries, 3)
+
+
+@pytest.mark.parametrize("algorithm", DENSE)
+@pytest.mark.parametrize("p", [0.05, 2, 7.5, 1000])
+@pytest.mark.parametrize("scale", [1e-300, 1, 1e149])
+def test_no_power_overflows_or_underflows(algorithm, p, scale):
+    rows = np.random.default_rng(2).normal(size=(41, 3)) * scale
+    truth = np.array([decimal_distance(rows[0], row, p) for row in rows[1:]])
+    distances, found = build_index(rows[1:], "minkowski", algorithm, p).query(rows[:1], 5)
+    assert found[0].tolist() == np.argsort(truth)[:5].tolist()
+    np.testing.assert_allclose(distances[0], np.sort(truth)[:5], rtol=1e-12)
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree", "auto"])
+@pytest.mark.parametrize("width", [3, 12])
+def test_a_large_index_equals_the_plain_loop(algorithm, width):
+    rows = np.random.default_rng(3).integers(0, 200, (230_200, width)) / 7
+    points, queries = rows[200:], rows[:200]
+    distances, found = build_index(points, algorithm=algorithm).query(queries, 7)
+    expected, expected_rows = build_index(points, algorithm="naive").query(queries, 7)
+    np.testing.assert_array_equal(found, expected_rows)
+    np.testing.assert_allclose(distances, expected, rtol=1e-12)
