@@ -1,6 +1,6 @@
 """The grounds of one answer: who voted, with what weight, and what made them near."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +45,7 @@ def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Exp
     """Explain the answer for a single row, leaving training row `own_row` out unless it is -1."""
     space, training = trained.space, trained.training
     point = space.place(query)
-    rows, distances, seats, weights = _seated_rows(trained, point, k, own_row)
+    rows, distances, seats, weights = next(seated_rows(trained, point, [k], own_row))
     targets = training.targets[rows]
     answers = (
         trained.answer(query, [k], shares=True)
@@ -74,23 +74,26 @@ def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Exp
     )
 
 
-def _seated_rows(
-    trained: Trained, point: Points, k: int, own_row: int
-) -> tuple[Ints, Floats, Floats, Floats]:
-    (found,) = trained.find(point, np.array([own_row]), [k])
+def seated_rows(
+    trained: Trained, point: Points, ks: Sequence[int], own_row: int = -1
+) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
+    """For each K, one point's training rows with their distances, seats and weights."""
+    (found,) = trained.find(point, np.array([own_row]), ks)
     seating = empty_seating(found)
     seat(found, 0, seating)
-    groups, seated = trained.index.groups, found.groups[: seating.edge[0]]
+    groups, seated = trained.index.groups, found.groups[: seating.edge[-1]]
     rows = np.concatenate([groups.rows[groups.starts[g] : groups.starts[g + 1]] for g in seated])
     entries = np.repeat(np.arange(len(seated)), groups.counts[seated])
     rows, entries = rows[rows != own_row], entries[rows != own_row]
 
-    seats = np.where(entries < seating.inside[0], 1.0, seating.share[0])
-    weights = seats * seating.pull[entries]
+    pulls = seating.pull[entries]
     if isinstance(ballots := trained.grouped_targets, Ballots):
         counts, factors = np.empty_like(ballots.class_counts), np.empty_like(ballots.class_weights)
-        weigh_classes(
-            ballots, ballots.label_of_row[own_row] if own_row >= 0 else -1, counts, factors
-        )
-        weights *= factors[ballots.label_of_row[rows]]
-    return rows, found.distances[entries], seats, weights / weights.sum()
+        own_label = ballots.label_of_row[own_row] if own_row >= 0 else -1
+        weigh_classes(ballots, own_label, counts, factors)
+        pulls *= factors[ballots.label_of_row[rows]]
+    for inside, edge, share in zip(seating.inside, seating.edge, seating.share, strict=True):
+        some = slice(np.searchsorted(entries, edge))
+        seats = np.where(entries[some] < inside, 1.0, share)
+        weights = seats * pulls[some]
+        yield rows[some], found.distances[entries[some]], seats, weights / weights.sum()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
@@ -52,13 +53,13 @@ class Sweep:
         return self.score_at(self.best_k)
 
     @property
-    def could_improve_above(self) -> bool:
-        """The best K is the largest tried, and a larger one is possible."""
-        return self.best_k == self.ks[-1] and self.best_k + 1 < self.largest_possible_k
-
-    @property
-    def could_improve_below(self) -> bool:
-        return self.best_k == self.ks[0] and self.best_k > 1
+    def wider_range(self) -> tuple[int, int] | None:
+        """The range to try next, if the best K is at an edge beyond which there are more."""
+        first, last = int(self.ks[0]), int(self.ks[-1])
+        step = int(np.diff(self.ks).min(initial=2))
+        if self.best_k == last and last + step <= self.largest_possible_k:
+            return first, min(max(3 * last, 10), self.largest_possible_k)
+        return (1, last) if self.best_k == first > 1 else None
 
     @property
     def beats_baseline(self) -> bool:
@@ -67,6 +68,16 @@ class Sweep:
 
     def score_at(self, k: int) -> float:
         return float(self.mean_scores[self.ks.tolist().index(k)])
+
+    def table(self) -> pd.DataFrame:
+        """The curve, with a row for each K."""
+        name = self.score.name
+        seen = {} if self.training_scores is None else {f"training_{name}": self.training_scores}
+        folds = {f"fold_{at}": scores for at, scores in enumerate(self.fold_scores, 1)}
+        plateau = np.isin(self.ks, self.plateau)
+        return pd.DataFrame(
+            {"k": self.ks, f"mean_{name}": self.mean_scores, **seen, "on_plateau": plateau, **folds}
+        )
 
 
 def sweep_k(

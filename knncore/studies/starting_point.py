@@ -1,0 +1,37 @@
+"""Where should the settings start? The data decides two of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from knncore.data import Dataset
+from knncore.predict.estimators import KNNModel
+from knncore.predict.examples import read_examples
+from knncore.predict.trained import Trained
+from knncore.studies.folds import sample
+
+# A class is rare below this part of an even share of the rows.
+_RARE = 0.6
+
+
+@dataclass(frozen=True)
+class StartingPoint:
+    has_text: bool
+    rare_class: Any | None
+    """The smallest class, if it is small enough that plain accuracy would neglect it."""
+    rare_share: float
+
+
+def starting_point(data: Dataset) -> StartingPoint:
+    has_text = "text" in data.kinds.values()
+    if data.task == "classification":
+        shares = data.y.value_counts(normalize=True)
+        if shares.min() < _RARE / len(shares) - 1e-12:
+            return StartingPoint(has_text, shares.idxmin(), float(shares.min()))
+    return StartingPoint(has_text, None, 0.0)
+
+
+def check_suits(model: KNNModel, data: Dataset) -> None:
+    """Refuse a metric or an index that doesn't suit the data, from a quick fit to a sample."""
+    rows = sample(len(data.y), 2_000)
+    examples = read_examples(data.X.iloc[rows], data.y.iloc[rows], data.task == "classification")
+    Trained(model.recipe(), examples)
