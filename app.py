@@ -1,0 +1,33 @@
+"""KNN Explorer: the page list, and the frame around every page."""
+
+import streamlit as st
+
+from knn_explorer import frame
+from knn_explorer.errors import show_error
+from knn_explorer.startup import lifespan
+
+# Each page's address, which is also the name of its script, and its title.
+WORKING = {
+    "explore": "Explore",
+    "data": "Data",
+    "choose-k": "Choose K",
+    "metrics": "Metrics",
+    "tune": "Tune",
+    "predict": "Predict",
+}
+UNDERSTANDING = {
+    "bias-variance": "Bias and variance",
+    "dimensions": "Dimensions",
+    "speed": "Speed",
+}
+
+
+def main() -> None:
+    frame.run({"": WORKING, "Understand": UNDERSTANDING})
+
+
+# Run as a plain script, a deep link to a fresh server would skip this file, and so the frame.
+app = st.App(main, lifespan=lifespan, on_script_error=show_error)
+
+if __name__ == "__main__":
+    main()

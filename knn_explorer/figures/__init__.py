@@ -1,0 +1,1 @@
+"""Pure functions from a study's result to a Plotly figure."""

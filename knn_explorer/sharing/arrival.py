@@ -1,0 +1,89 @@
+"""Opening a link or a settings file, and keeping the address up to date."""
+
+import streamlit as st
+
+from knn_explorer.settings import DEFAULTS, GROUPS, UPLOAD, Settings
+from knn_explorer.sharing.stored import Stored, bad_value_notice, from_link, to_link
+from knn_explorer.text import md
+from knn_explorer.uploader import table_picker
+from knn_explorer.visitor import Visitor, show
+from knn_explorer.workspace import Workspace
+from knncore import KNNError
+
+
+def read_address(person: Visitor) -> None:
+    """Only as a visit starts. Later the address may lag behind a quick hand."""
+    if person.work is None and person.awaited is None and st.query_params:
+        try:
+            person.awaited = from_link(st.query_params.to_dict())
+        except KNNError as error:
+            person.notices.append(str(error))
+
+
+def write_address(person: Visitor, work: Workspace) -> None:
+    query = to_link(person.settings, work.source.columns)
+    if query != st.query_params.to_dict():
+        st.query_params.from_dict(query)
+
+
+def open_awaited(person: Visitor) -> bool:
+    """Open the stored view, if there is one. False while it waits for its upload."""
+    if (stored := person.awaited) is None:
+        return True
+    table, _ = stored.settings(None)
+    if table.data == UPLOAD and table.file is not None and table.file not in person.uploads:
+        return False
+    notices: list[str] = []
+    try:
+        columns = person.source_for(table).columns
+    except KNNError as error:
+        notices.append(f"{error} The default data is shown.")
+        others = {n: value for n, value in stored.values.items() if GROUPS.get(n) != "table"}
+        stored, columns = Stored(others), person.source_for(DEFAULTS).columns
+    settings, bad_values = stored.settings(columns)
+    show(_workable(person, settings, notices))
+    person.awaited, person.notices = None, notices + bad_values
+    return True
+
+
+def ask_for_upload(person: Visitor) -> None:
+    st.title("This view needs its file")
+    st.markdown(
+        "It was made from an uploaded table. Links and settings files never carry data, so choose "
+        "the same file. Its fingerprint is checked, and the view then opens as it was saved."
+    )
+    for notice in person.notices:
+        st.error(md(notice))
+    table_picker("The table", "awaited-table")
+
+    def give_up() -> None:
+        person.awaited, person.notices = None, []
+
+    st.button("Go on without it", on_click=give_up)
+
+
+def _workable(person: Visitor, settings: Settings, notices: list[str]) -> Settings:
+    """The settings, less any one value that the data refuses, or else the table's alone."""
+    try:
+        work = person.workspace_for(settings)
+    except KNNError as error:
+        notices.append(f"{error} The default is used.")
+    else:
+        if work.settings.k != settings.k != DEFAULTS.k:
+            notices.append(f"K is {settings.k}, too many for these rows, so it is lowered.")
+        if settings.scoring not in (work.settings.scoring, DEFAULTS.scoring):
+            notices.append(bad_value_notice("scoring", settings.scoring))
+        return settings
+    for name, value in reversed(settings.group("dataset", "model").items()):
+        without = settings.changed(**{name: getattr(DEFAULTS, name)})
+        if value != getattr(DEFAULTS, name) and _opens(person, without):
+            return without
+    return DEFAULTS.changed(**settings.group("table"))
+
+
+def _opens(person: Visitor, settings: Settings) -> bool:
+    try:
+        person.workspace_for(settings)
+    except KNNError:
+        return False
+    return True

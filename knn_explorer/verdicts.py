@@ -1,0 +1,36 @@
+"""A sweep in sentences, as plain text. The page and the report say the same."""
+
+from knn_explorer import labels
+from knn_explorer.text import score_text
+from knncore import Validation
+from knncore.studies.sweep import Sweep
+
+
+def best_k_sentence(sweep: Sweep) -> str:
+    first, last = sweep.plateau[0], sweep.plateau[-1]
+    if len(sweep.ks) == 1:
+        return f"Only K={sweep.best_k} was tried."
+    if first == last:
+        return f"K={sweep.best_k} is best, and clearly ahead of the Ks beside it."
+    return f"K={sweep.best_k} is best; anything from {first} to {last} is as good."
+
+
+def expectation_sentence(sweep: Sweep) -> str:
+    score = sweep.score
+    expected = score_text(score, sweep.expected_score, sweep.standard_error)
+    guess = score_text(score, sweep.baseline)
+    if sweep.beats_baseline:
+        return f"Expect {score.label} {expected} on new rows, where a constant guess gets {guess}."
+    return (
+        f"But the {score.label} to expect, {expected}, is no better than a constant guess at "
+        f"{guess}: these neighbours say little about the target."
+    )
+
+
+def method_sentence(sweep: Sweep, validation: Validation) -> str:
+    return (
+        f"Validated by {labels.validation_text(validation)}, on {sweep.rows_scored:,} rows. The "
+        f"best K's own score is {score_text(sweep.score, sweep.best_score)}, which winning can "
+        "flatter, so the score to expect picks K on other rows than it scores. "
+        "± is one standard error."
+    )

@@ -1,0 +1,154 @@
+"""One visitor's state: their settings, their upload and the data that comes of the two."""
+
+import secrets
+import weakref
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from knn_explorer import cache
+from knn_explorer.changes import after_change
+from knn_explorer.jobs import job
+from knn_explorer.settings import DEFAULTS, UPLOAD, Settings
+from knn_explorer.sharing.stored import Stored
+from knn_explorer.sources import Source, Upload, make_dataset, open_source
+from knn_explorer.workspace import Workspace, resolved
+from knncore import Dataset, KNNError
+from knncore.studies.starting_point import StartingPoint, check_suits, starting_point
+
+
+@dataclass(frozen=True, eq=False)
+class Added:
+    """Labelled rows that the visitor added to one table. They never go into a link."""
+
+    table_key: Hashable
+    rows: pd.DataFrame
+    token: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Settings that couldn't be opened, and why."""
+
+    settings: Settings
+    message: str
+
+
+class Visitor:
+    """Controls change `settings`. The frame then calls `open`, which keeps them or goes back."""
+
+    def __init__(self) -> None:
+        self.id = secrets.token_hex(16)
+        self.settings = DEFAULTS
+        self.work: Workspace | None = None
+        self.uploads: dict[str, Upload] = {}
+        """By fingerprint: the last that opened, and at most one that has not."""
+        self.upload_settings: Settings | None = None
+        """What the last upload that opened was left with, to come back to."""
+        self.added: Added | None = None
+        self.refusal: Refusal | None = None
+        self.awaited: Stored | None = None
+        """A link or settings file still to be opened, perhaps for want of its upload."""
+        self.notices: list[str] = []
+        self.private: dict[str, Any] = {}
+        """What pages keep that comes from the data. It is emptied when the table changes."""
+        self._opened = DEFAULTS
+        self._source: tuple[Hashable, Source] | None = None
+        weakref.finalize(self, cache.results.forget, self.id)
+
+    def receive(self, upload: Upload) -> None:
+        kept = self.upload_settings.file if self.upload_settings else None
+        self.uploads = {name: each for name, each in self.uploads.items() if name == kept}
+        self.uploads[upload.fingerprint] = upload
+
+    def add_rows(self, rows: pd.DataFrame | None) -> None:
+        """Set the rows that follow the table's own, in its columns. None removes them."""
+        table_key = _table_key(self.settings)
+        self.added = None if rows is None else Added(table_key, rows, secrets.token_hex(8))
+
+    def source_for(self, settings: Settings) -> Source:
+        """The table of these settings, read again only if they describe another."""
+        key = _table_key(settings)
+        if self.work is not None and key == _table_key(self._opened):
+            return self.work.source
+        if self._source is None or self._source[0] != key:
+            self._source = None
+            with job("Reading the table"):
+                self._source = key, open_source(settings, self.uploads.get(settings.file or ""))
+        return self._source[1]
+
+    def workspace_for(self, settings: Settings) -> Workspace:
+        source, table_key = self.source_for(settings), _table_key(settings)
+        added = self.added if self.added and self.added.table_key == table_key else None
+        key = (table_key, *settings.group("dataset").values(), added and added.token)
+        data, start = self._dataset(key, source, settings, added)
+        owner = self.id if settings.data == UPLOAD or added else None
+        work = Workspace(resolved(settings, data, start), source, data, start, key, owner)
+        if self.work is None or _model_key(work) != _model_key(self.work):
+            check_suits(work.model, data)
+        return work
+
+    def open(self) -> Workspace:
+        """The workspace of the settings. If they are refused, the earlier ones survive."""
+        asked = self.settings
+        try:
+            work = self.workspace_for(asked)
+        except KNNError as error:
+            self.refusal = Refusal(asked, str(error))
+            self.settings = asked = self._opened
+            work = self.work or self.workspace_for(asked)
+        if _table_key(asked) != _table_key(self._opened):
+            self.private = {}
+        if asked.data == UPLOAD:
+            if self.upload_settings and self.upload_settings.file != asked.file:
+                self.uploads.pop(self.upload_settings.file or "", None)
+                cache.results.forget(self.id)
+            self.upload_settings = asked
+        self._opened, self.work = asked, work
+        if self.refusal is None:
+            self._source = None
+        return work
+
+    def _dataset(
+        self, key: Hashable, source: Source, settings: Settings, added: Added | None
+    ) -> tuple[Dataset, StartingPoint]:
+        if self.work is not None and self.work.key == key:
+            return self.work.data, self.work.start
+        with job("Preparing the columns"):
+            data = make_dataset(source, settings, added.rows if added else None)
+            return data, starting_point(data)
+
+
+def visitor() -> Visitor:
+    if "visitor" not in st.session_state:
+        st.session_state.visitor = Visitor()
+    return st.session_state.visitor
+
+
+def workspace() -> Workspace:
+    """The workspace that the frame opened for this run."""
+    work = visitor().work
+    assert work is not None
+    return work
+
+
+def update(**changes: Any) -> None:
+    """Change settings, from a widget's callback. Elsewhere, follow it with `st.rerun()`."""
+    show(after_change(visitor().settings, changes))
+
+
+def show(settings: Settings) -> None:
+    """Replace the settings altogether, as `update` changes some."""
+    person = visitor()
+    person.settings, person.refusal, person.notices = settings, None, []
+
+
+def _table_key(settings: Settings) -> Hashable:
+    return tuple(settings.group("table").values())
+
+
+def _model_key(work: Workspace) -> Hashable:
+    return work.key, *work.settings.changed(k=1, tuned=None).group("model").values()

@@ -1,0 +1,177 @@
+"""What every page starts from: the settings, the data, the model, and a way to run studies."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import streamlit as st
+
+from knn_explorer import cache
+from knn_explorer.jobs import job
+from knn_explorer.settings import AUTO, Settings
+from knn_explorer.sources import Source
+from knncore import Dataset, sweep_k
+from knncore.data import BUILT_IN
+from knncore.limits import MAX_K
+from knncore.predict.estimators import KNNModel
+from knncore.studies.plane import axis_choices, first_axes
+from knncore.studies.scores import SCORES, Score, scores_for
+from knncore.studies.starting_point import StartingPoint
+from knncore.studies.sweep import Sweep
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+MAX_SCORED_ROWS = 25_000
+"""A bigger table is validated on a sample of this many held-out rows. Models train on all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """`settings` has nothing left to "auto". `key` stands for every byte of `data`."""
+
+    settings: Settings
+    source: Source
+    data: Dataset
+    start: StartingPoint
+    key: Hashable
+    owner: str | None
+    """The visitor, if the data is theirs alone."""
+
+    @property
+    def is_classes(self) -> bool:
+        return self.data.task == "classification"
+
+    @property
+    def model(self) -> KNNModel:
+        return self.settings.model(self.data.task)
+
+    @property
+    def model_any_k(self) -> KNNModel:
+        """For a study that ignores the model's K, so that moving K keeps its cached result."""
+        return self.model.set_params(n_neighbors=1)
+
+    @property
+    def score(self) -> Score:
+        return SCORES[self.settings.scoring]
+
+    @cached_property
+    def cv(self) -> Any:
+        return self.settings.splitting().cv(self.data)
+
+    @cached_property
+    def axes(self) -> tuple[str, ...]:
+        """The two features that pictures are drawn on, or none for the principal components."""
+        built_in = BUILT_IN.get(self.settings.data)
+        choices = set(axis_choices(self.data))
+        for axes in (self.settings.axes, built_in.axes if built_in else None):
+            if axes is not None and set(axes) <= choices and len(set(axes)) == len(axes):
+                return axes
+        return first_axes(self.data)
+
+    def sweep(self) -> Sweep:
+        """The elbow curve under these settings."""
+        return self.run(
+            "Scoring each K",
+            sweep_k,
+            self.model_any_k,
+            self.data.X,
+            self.data.y,
+            self.settings.ks(),
+            self.cv,
+            self.settings.scoring,
+            seed=self.settings.seed,
+            training_scores=True,
+            max_scored_rows=MAX_SCORED_ROWS,
+        )
+
+    def run(
+        self,
+        label: str,
+        study: Callable[Arguments, Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Call a module-level function, with progress and a cache. Don't change what it returns.
+
+        Its arguments are this workspace's `data`, `data.X`, `data.y` or `cv`, models, arrays and
+        plain values. It is passed `progress` if it takes that.
+        """
+        slot, key = st.empty(), self._call_key(study, args, kwargs)
+        result = cache.results.get(self.owner, key)
+        if result is cache.MISSING:
+            with job(label, slot) as progress:
+                result = study(*args, **kwargs, **_extras(study, progress))
+                cache.results.put(self.owner, key, result)
+        return result
+
+    def stream(
+        self,
+        label: str,
+        study: Callable[Arguments, Iterator[Result]],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Iterator[Result]:
+        """As `run`, for a study that yields ever fuller results. A repeat yields only the last."""
+        slot, key = st.empty(), self._call_key(study, args, kwargs)
+        result = cache.results.get(self.owner, key)
+        if result is not cache.MISSING:
+            yield result
+            return
+        with job(label, slot) as progress:
+            for result in study(*args, **kwargs, **_extras(study, progress)):
+                yield result
+            cache.results.put(self.owner, key, result)
+
+    def _call_key(self, study: Callable[..., Any], args: Any, kwargs: Any) -> Hashable:
+        if "<" in study.__qualname__:
+            raise TypeError("A local function may close over values that the key would miss.")
+        return self.key, study.__module__, study.__qualname__, self._frozen((args, kwargs))
+
+    def _frozen(self, value: Any) -> Hashable:
+        for name, known in (("data", self.data), ("X", self.data.X), ("y", self.data.y)):
+            if value is known:
+                return ("workspace", name)
+        if value is vars(self).get("cv", cache.MISSING):
+            return self.settings.splitting()
+        if isinstance(value, KNNModel):
+            return type(value).__name__, self._frozen(value.get_params())
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            return value.shape, value.dtype.str, hashlib.sha256(value.tobytes()).digest()
+        if isinstance(value, Mapping):
+            return tuple((name, self._frozen(each)) for name, each in value.items())
+        if isinstance(value, list | tuple):
+            return tuple(map(self._frozen, value))
+        if type(value).__hash__ in (None, object.__hash__) and value is not None:
+            raise TypeError(f"A {type(value).__name__} has no value to key a result on.")
+        return value
+
+
+def largest_k(data: Dataset) -> int:
+    return min(MAX_K, len(data.y) - 1)
+
+
+def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Settings:
+    """The settings with "auto" settled, and without what this data has no use for."""
+    is_uneven = start.rare_class is not None
+    scores = scores_for(data.task == "classification")
+    automatic = {
+        "metric": "cosine" if start.has_text else "euclidean",
+        "class_weight": "balanced" if is_uneven else "none",
+        "scoring": "balanced_accuracy" if is_uneven else scores[0],
+    }
+    if settings.scoring not in scores:
+        settings = settings.changed(scoring=AUTO)
+    return settings.changed(
+        **{name: value for name, value in automatic.items() if getattr(settings, name) == AUTO},
+        k=min(settings.k, largest_k(data)),
+        feature_weights=tuple(pair for pair in settings.feature_weights if pair[0] in data.X),
+    )
+
+
+def _extras(study: Callable[..., Any], progress: object) -> dict[str, Any]:
+    return {"progress": progress} if "progress" in inspect.signature(study).parameters else {}

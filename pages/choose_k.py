@@ -1,0 +1,86 @@
+"""Which K, and how sure is that?"""
+
+import streamlit as st
+
+from knn_explorer import verdicts
+from knn_explorer.downloads import csv_bytes
+from knn_explorer.figures import held_out as figures
+from knn_explorer.figures.elbow import elbow_figure
+from knn_explorer.layout import chart, lead, notes, why
+from knn_explorer.settings import Tuned
+from knn_explorer.text import md
+from knn_explorer.validation_controls import validation_controls
+from knn_explorer.visitor import update, workspace
+from knn_explorer.workspace import MAX_SCORED_ROWS
+from knncore.studies.held_out import NumberReport, held_out
+
+work = workspace()
+settings, data = work.settings, work.data
+
+st.title("Choose K")
+result = st.container()
+# The controls are drawn first, so that they are still there if the sweep is refused.
+validation_controls(work)
+
+with result:
+    sweep = work.sweep()
+    lead(f"**{md(verdicts.best_k_sentence(sweep))}** {md(verdicts.expectation_sentence(sweep))}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        picked = Tuned("choose-k", settings.scoring, sweep.expected_score, sweep.standard_error)
+        is_tuned = settings.tuned is not None and settings.tuned.by != "choose-k"
+        st.button(
+            f"Using K={sweep.best_k}" if settings.k == sweep.best_k else f"Use K={sweep.best_k}",
+            type="primary",
+            disabled=settings.k == sweep.best_k,
+            on_click=update,
+            kwargs={"k": sweep.best_k, "tuned": settings.tuned if is_tuned else picked},
+        )
+        st.download_button(
+            "Curve as CSV",
+            csv_bytes(sweep.table()),
+            "elbow-curve.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+        if (wider := sweep.wider_range) is not None:
+            st.markdown(":orange-badge[The best K is at the edge of the range]", width="content")
+            st.button(f"Widen to {wider[0]}–{wider[1]}", on_click=update, kwargs={"k_range": wider})
+    chart(elbow_figure(sweep, settings.k), "Training and validation error against K")
+
+notes(verdicts.method_sentence(sweep, settings.splitting()), *sweep.notes)
+
+report = work.run(
+    "Predicting held-out rows", held_out, work.model, data.X, data.y, work.cv, MAX_SCORED_ROWS
+)
+st.header(f"Held-out predictions at K={report.k}")
+left, right = st.columns(2)
+if isinstance(report, NumberReport):
+    with left:
+        chart(figures.predicted_figure(report, data.y.name), "Predicted against actual values")
+    with right:
+        chart(figures.residual_figure(report, data.y.name), "Residuals against predicted values")
+else:
+    with left:
+        if (rare := work.start.rare_class) in report.per_class.index:
+            recall, precision = report.per_class.loc[rare, ["recall", "precision"]].fillna(0)
+            st.markdown(
+                f"The rare class, **{md(rare)}**, has recall **{recall:.0%}** and precision "
+                f"**{precision:.0%}**."
+            )
+        chart(figures.confusion_figure(report), "Confusion matrix of actual and predicted classes")
+    with right:
+        st.dataframe(
+            report.per_class.rename_axis("Class").rename(index=str),
+            column_config={
+                "recall": st.column_config.NumberColumn("Recall", format="%.3f"),
+                "precision": st.column_config.NumberColumn("Precision", format="%.3f"),
+                "f1": st.column_config.NumberColumn("F1", format="%.3f"),
+                "rows": st.column_config.NumberColumn("Rows", format="localized"),
+            },
+            placeholder="–",
+            alt="Scores of each class",
+        )
+        if report.roc is not None:
+            chart(figures.roc_figure(report.roc), "ROC curve")
+
+why("choose_k")

@@ -1,0 +1,47 @@
+import pytest
+
+from knn_explorer import labels
+from tests.app.running import checked, run_page, words
+from tests.app.tables import AWKWARD
+
+
+def button(app, start):
+    return next(each for each in app.button if each.label.startswith(start))
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_every_kind_of_table_gets_a_best_k(kind):
+    assert "is best" in words(run_page("choose-k", AWKWARD[kind]))
+
+
+@pytest.mark.parametrize("method", labels.VALIDATIONS)
+def test_every_validation_gets_a_best_k(method):
+    column = "island" if method == "groups" else None
+    app = run_page("choose-k", data="penguins", validation=method, fold_column=column)
+    assert "is best" in words(app)
+    assert "The rare class, **Chinstrap**" in words(app)
+
+
+def test_adopting_the_best_k_marks_scores_until_k_moves_on():
+    app = run_page("choose-k", k=1)
+    best = int(button(app, "Use K=").label.removeprefix("Use K="))
+    checked(button(app, "Use K=").click().run())
+    assert app.session_state.visitor.settings.k == best
+    assert "Optimistic" in words(app)
+    app.select_slider("setting-k").set_value(2).run()
+    assert "Optimistic" not in words(app)
+
+
+def test_a_best_k_at_the_edge_offers_a_wider_range():
+    app = run_page("choose-k", data="diabetes", k_range=(1, 3))
+    assert "edge of the range" in words(app)
+    button(app, "Widen").click().run()
+    assert app.session_state.visitor.settings.k_range == (1, 10)
+
+
+def test_a_metric_that_does_not_suit_is_refused_and_the_earlier_one_survives():
+    app = run_page("choose-k", AWKWARD["text"])
+    checked(app.selectbox("setting-metric").set_value("gower").run())
+    assert "gower metric doesn't suit text" in words(app)
+    assert app.selectbox("setting-metric").value == "cosine"
+    assert "is best" in words(app)

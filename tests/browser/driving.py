@@ -1,0 +1,139 @@
+"""Starting the real app on loopback, and using it as a person does."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+PATIENCE_SECONDS = 180
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+SCREEN = {"width": 1280, "height": 720}
+
+expect.set_options(timeout=60_000)
+
+
+def chromium_path():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(*flags, env=None, command=None, cwd=ROOT, path="", log=None):
+    """Yield the address and the process of a new server."""
+    port = free_port()
+    command = command or [sys.executable, "-m", "streamlit", "run", "app.py"]
+    process = subprocess.Popen(
+        [*command, f"--server.port={port}", "--server.headless=true", *flags],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        stdout=log or subprocess.DEVNULL,
+        stderr=log,
+    )
+    try:
+        url = f"http://127.0.0.1:{port}{path}"
+        _wait_until_healthy(url, process)
+        yield url, process
+    finally:
+        process.terminate()
+        try:
+            process.wait(10)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+def _wait_until_healthy(url, process):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            direct.open(f"{url}/_stcore/health", timeout=5).close()
+            return
+        except OSError:
+            time.sleep(0.1)
+    raise RuntimeError("The server did not start.")
+
+
+_QUIET = """() => {
+  const app = document.querySelector('[data-testid="stApp"]');
+  const busy = app?.dataset.testScriptState !== 'notRunning'
+    || document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]');
+  if (busy || !window.quietSince) window.quietSince = performance.now();
+  return performance.now() - window.quietSince > 500;
+}"""
+
+
+def settle(page):
+    """Wait until the page has stopped running, and check that it met no unexpected error."""
+    page.evaluate("window.quietSince = 0")
+    page.wait_for_function(_QUIET, timeout=1000 * PATIENCE_SECONDS, polling=50)
+    assert not page.get_by_text("Error ID:").count()
+
+
+def visit(page, url):
+    page.goto(url)
+    page.locator(
+        '[data-testid="stMain"] [data-testid="stElementContainer"]:visible'
+    ).first.wait_for()
+    settle(page)
+
+
+def go_to(page, title):
+    """Move to another page by the menu, which keeps the visitor's session."""
+    link = page.get_by_role("link", name=title, exact=True)
+    if not link.is_visible():
+        page.get_by_text("Understand", exact=True).locator("visible=true").first.click()
+    link.click()
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).first.click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(option)
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+    settle(page)
+
+
+def upload(page, name, content, within='[data-testid="stSidebar"]'):
+    content = content.encode() if isinstance(content, str) else content
+    picker = page.locator(f'{within} input[type="file"]').first
+    used = picker.element_handle()
+    picker.set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
+    # The app replaces a picker once it has taken the file.
+    page.wait_for_function("used => !used.isConnected", arg=used, timeout=1000 * PATIENCE_SECONDS)
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download(timeout=1000 * PATIENCE_SECONDS) as started:
+        page.get_by_role("button", name=name).first.click()
+    return Path(started.value.path()).read_bytes()
+
+
+def lead(page):
+    return page.locator(".st-key-lead").first
