@@ -27,6 +27,8 @@ def conform(rows: Table | pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for name, kind in column_kinds(like).items():
         column = table.frame[sources[name]].reset_index(drop=True).rename(name)
+        if unit := like.attrs.get("units", {}).get(name):
+            column = column.astype("str").str.strip().str.removesuffix(unit)
         if name in codes:
             column = without_code(column, codes[name], table.decimal)
         if kind == "number":

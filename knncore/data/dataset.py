@@ -85,8 +85,8 @@ class Dataset:
             frame.loc[y.index] if gaps else frame, features, table.decimal
         )
         notes += typing_notes
-        if codes:
-            X.attrs["missing_codes"] = codes
+        # What `conform` must do to new rows too.
+        X.attrs |= {key: of for key, of in (("missing_codes", codes), ("units", table.units)) if of}
 
         if drop_repeats:
             repeated = pd.concat([X, y], axis=1).duplicated()

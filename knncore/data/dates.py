@@ -35,16 +35,20 @@ DATE = re.compile(
 CLOCK = re.compile(_CLOCK, re.IGNORECASE)
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _TIME_NAME = re.compile(r"date|time|epoch|created|updated|_at$|^ts$", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(?:^|[ _])(?i:date|datum)(?:$|[ _])|[a-z]Date$")
 _EPOCH = pd.Timestamp("1970-01-01")
 
 
 def is_date(column: pd.Series) -> bool:
-    """Whether a column holds dates: typed, written out, as 20240131, or as named Unix times."""
+    """Whether a column holds dates: typed, written out, as 20240131, or as named counts of time."""
+    # Every way to count a date needs five digits or more.
+    if column.dtype.kind in "iuf" and (column.iloc[:20].to_numpy(float, na_value=1e4) < 1e4).any():
+        return False
     sample = _sample(column)
     if sample.empty or types.infer_dtype(sample) in ("datetime64", "datetime", "date", "period"):
         return not sample.empty
     if sample.dtype.kind in "iuf":
-        return _is_compact(sample) or _unix_unit(sample) is not None
+        return _is_compact(sample) or _count_of_time(sample) is not None
     return _mostly(DATE, sample)
 
 
@@ -63,8 +67,8 @@ def is_day_first(column: pd.Series) -> bool:
 
 def parse_dates(column: pd.Series, day_first: bool) -> pd.Series:
     """A column as datetimes without a zone; NaT where a cell is not a date."""
-    if column.dtype.kind in "iuf" and (unit := _unix_unit(_sample(column))):
-        return pd.to_datetime(column, unit=unit, errors="coerce")
+    if column.dtype.kind in "iuf" and (count := _count_of_time(_sample(column))):
+        return pd.to_datetime(column, unit=count[0], origin=count[1], errors="coerce")
     if column.dtype.kind == "M":
         return pd.to_datetime(column, utc=True).dt.tz_localize(None)
     codes, distinct = pd.factorize(column)
@@ -122,9 +126,12 @@ def _is_compact(sample: pd.Series) -> bool:
     return all(cell % 1 == 0 and _COMPACT.fullmatch(f"{cell:.0f}") for cell in sample.tolist())
 
 
-def _unix_unit(sample: pd.Series) -> str | None:
+def _count_of_time(sample: pd.Series) -> tuple[str, str] | None:
+    """The unit and origin of a spreadsheet's day numbers or Unix times, if the name agrees."""
+    if _DATE_NAME.search(str(sample.name)) and sample.between(10_000, 60_000).all():
+        return "D", "1899-12-30"
     if _TIME_NAME.search(str(sample.name)):
         for unit, scale in (("s", 1), ("ms", 1000)):
             if sample.between(6e8 * scale, 2.5e9 * scale).all():
-                return unit
+                return unit, "unix"
     return None

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from knncore.arrays import Floats
 from knncore.data.dates import is_clock, is_date
@@ -86,31 +87,31 @@ def _numbering(name: str, values: Floats) -> str | None:
 def is_target_renamed(column: pd.Series, y: pd.Series) -> bool:
     """Whether a column is the target relabelled, in other units, or as its logarithm."""
     step = len(y) // _SCREEN_ROWS + 1
-    if step > 1 and _differs(column.iloc[::step], y.iloc[::step]):
+    if not _agree(*_both(column.iloc[::step], y.iloc[::step])):
         return False
-    both = column.notna() & y.notna()
-    if both.sum() < max(len(y) / 2, 6) or y[both].nunique() < 2:
+    ours, theirs = _both(column, y)
+    classes = len(pd.unique(theirs))
+    if len(ours) < max(len(y) / 2, 6) or classes < 2:
         return False
-    return not _differs(column, y) and (
-        _are_numbers(column, y) or both.sum() >= 3 * y[both].nunique()
-    )
+    return _agree(ours, theirs) and (_are_amounts(ours, theirs) or len(ours) >= 3 * classes)
 
 
-def _are_numbers(column: pd.Series, y: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and y.dtype.kind in "iuf" and y.nunique() > 20
+def _both(column: pd.Series, y: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The values of the rows that have both."""
+    present = pd.notna(column.array) & pd.notna(y.array)
+    return np.asarray(column.array[present]), np.asarray(y.array[present])
 
 
-def _differs(column: pd.Series, y: pd.Series) -> bool:
-    both = column.notna() & y.notna()
-    column, y = column[both], y[both]
-    if not _are_numbers(column, y):
-        ours, theirs = pd.factorize(column)[0], pd.factorize(y)[0]
-        return not np.array_equal(ours, theirs)
-    a, b = column.to_numpy(dtype=np.float64), y.to_numpy(dtype=np.float64)
+def _are_amounts(a: np.ndarray, b: np.ndarray) -> bool:
+    return a.dtype.kind in "iuf" and b.dtype.kind in "iuf" and len(pd.unique(b)) > 20
+
+
+def _agree(a: np.ndarray, b: np.ndarray) -> bool:
+    if not _are_amounts(a, b):
+        return np.array_equal(pd.factorize(a)[0], pd.factorize(b)[0])
     with np.errstate(all="ignore"):
+        # The ranks must agree, or one shared outlier would pass for a copy.
+        if not abs(np.corrcoef(rankdata(a), rankdata(b))[0, 1]) > 0.999:
+            return False
         pairs = ((a, b), (np.log(a), b), (a, np.log(b)), (np.log1p(a), b), (a, np.log1p(b)))
-        # The ranks must agree too, or one shared outlier would pass for a copy.
-        return not (
-            any(abs(np.corrcoef(pair)[0, 1]) > 0.99999 for pair in pairs)
-            and abs(column.rank().corr(y.rank())) > 0.999
-        )
+        return any(abs(np.corrcoef(pair)[0, 1]) > 0.99999 for pair in pairs)

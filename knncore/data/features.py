@@ -1,5 +1,6 @@
 """Choose a table's features and give each its type."""
 
+import re
 from collections.abc import Mapping
 
 import pandas as pd
@@ -63,7 +64,11 @@ def type_features(
         else:
             if is_date(column):
                 times[name] = "day first" if is_day_first(column) else "month first"
-                notes.append(f"{quoted(name)} counts days since the start of 1970.")
+                has_order = column.dtype.kind == "O" and re.match(
+                    r"\d\d?[-/.]\d", str(column.dropna().iloc[0])
+                )
+                order = f", its dates read {times[name]}" if has_order else ""
+                notes.append(f"{quoted(name)} counts days since the start of 1970{order}.")
             elif is_clock(column):
                 times[name] = "clock"
                 notes.append(f"{quoted(name)} counts hours since midnight.")
@@ -85,6 +90,8 @@ def number_column(column: pd.Series, time: str | None, decimal: str) -> pd.Serie
 
 
 def _lost_cells(written: pd.Series, numbers: pd.Series) -> list[str]:
+    if written.dtype.kind in "iuf":
+        return []
     lost = written[numbers.isna() & written.notna()]
     if lost.empty:
         return []

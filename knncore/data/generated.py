@@ -74,12 +74,12 @@ Truth = Curves | Wave
 
 
 def toy(overlap: float) -> Curves:
-    """A blob, a horseshoe around it, and two waves that hook around that."""
+    """A blob, a horseshoe around it, a hook through its mouth, and a brim behind it."""
     blob = _arc(0.3, 0, 1)
-    horseshoe = _arc(1.9, 0.1, 0.9)
+    horseshoe = _arc(1.7, 0.1, 0.9)
     hook = _arc(1.7, -0.3, 0.35, centre=(2.0, 0.0))
-    brim = _arc(3.7, 0.2, 0.6)
-    spread = (0.08 + 0.9 * overlap) * np.array([1.1, 0.9, 1.0, 1.1])
+    brim = _arc(3.6, 0.2, 0.6)
+    spread = (0.09 + 1.1 * overlap) * np.array([1.1, 0.9, 1.0, 1.1])
     return Curves(np.stack([blob, horseshoe, hook, brim]), spread)
 
 

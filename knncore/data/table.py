@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -20,6 +20,8 @@ class Table:
     sheet: str | None = None
     decimal: str = "."
     """The mark that settles a cell such as 1,234, for cells that are typed later."""
+    units: dict[str, str] = field(default_factory=dict)
+    """The unit, such as "kg", that was taken off every cell of a column."""
 
     @classmethod
     def of(cls, source: "Table | pd.DataFrame") -> "Table":

@@ -10,6 +10,7 @@ from knncore.data.columns import as_categories
 from knncore.data.reading.cells import build_table
 from knncore.data.reading.grid import Grid, check_size, no_rows
 from knncore.data.table import Table, unique_names
+from knncore.data.wording import quoted
 from knncore.errors import KNNError
 from knncore.limits import check_shape
 
@@ -18,6 +19,11 @@ _ATTRIBUTE = re.compile(
     r"""^[ \t]*@attribute[ \t]+('[^'\n]*'|"[^"\n]*"|[^\s{]+)[ \t]*(\S.*)""",
     re.IGNORECASE | re.MULTILINE,
 )
+_CAUSES = {
+    arff.BadNominalValue: "holds a label that its attribute doesn't declare",
+    arff.BadNumericalValue: "holds a word in place of a number",
+    arff.BadDataFormat: "doesn't have one value for each attribute",
+}
 
 
 def is_arff(text: str) -> bool:
@@ -29,14 +35,21 @@ def read_arff(text: str, verbatim: bool) -> Table:
     """Dense or sparse rows. Nominal attributes are categories, even if their labels are digits."""
     text, width = _ATTRIBUTE.subn(_plain_attribute, text)
     check_size(text.count("\n") - width - text.count("\n%"), width)
+    lines = io.StringIO(text)
     try:
-        content = arff.load(io.StringIO(text), return_type=arff.DENSE_GEN)
+        content = arff.load(lines, return_type=arff.DENSE_GEN)
         rows = (list(map(_written, row)) for row in content["data"])
         grid = Grid.of(enumerate(rows, 1), max(width, 1), unit="row")
     except KNNError:
         raise
     except (arff.ArffException, ValueError, IndexError) as error:
-        raise KNNError(f"The ARFF file is malformed. {_cause(error)} Correct it there.") from error
+        # While it yields rows, the library doesn't say which line it has reached.
+        before = text[: lines.tell()].rstrip("\n")
+        number, line = before.count("\n") + 1, before.rpartition("\n")[2]
+        cause = _CAUSES.get(type(error), "is malformed")
+        raise KNNError(
+            f"In the ARFF file, line {number:,} {cause}: {quoted(line)}. Correct that line."
+        ) from error
     if not len(grid.lines) or width != len(content["attributes"]):
         raise no_rows()
     check_shape(*grid.cells.shape)
@@ -63,11 +76,3 @@ def _written(value: str | float | None) -> str:
     return (
         "" if value is None else value if isinstance(value, str) else repr(value).removesuffix(".0")
     )
-
-
-def _cause(error: Exception) -> str:
-    try:
-        return str(error)[:200]
-    except (TypeError, ValueError):
-        # The library formats its message twice, which fails if the faulty value holds a % sign.
-        return f"It has a {type(error).__name__} on line {getattr(error, 'line', '?')}."

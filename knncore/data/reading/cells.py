@@ -40,9 +40,10 @@ def build_table(
 
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         columns = list(pool.map(read, range(len(names))))
-    frame = pd.DataFrame({n: column for n, (column, _) in zip(names, columns, strict=True)})
+    named = {name: column for name, (column, _) in zip(names, columns, strict=True)}
+    units = {name: column.attrs["unit"] for name, column in named.items() if column.attrs}
     notes += [note for _, column_notes in columns for note in column_notes]
-    return Table(frame, (*grid.notes, *notes), decimal=mark)
+    return Table(pd.DataFrame(named), (*grid.notes, *notes), decimal=mark, units=units)
 
 
 def _sample(column: pa.ChunkedArray, rows: np.ndarray) -> list[str]:

@@ -1,16 +1,14 @@
 """CSV and its relatives, as a grid of strings."""
 
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from knncore.data.numbers import matches
-from knncore.data.reading.grid import Grid, Record, check_size, no_rows, string_schema
-from knncore.data.reading.records import GUTTERS, LOOKS_NUMERIC, SPACES, records
+from knncore.data.reading.body import COMMENT, read_body
+from knncore.data.reading.grid import Grid, Record, check_size, no_rows
+from knncore.data.reading.records import GUTTERS, LOOKS_NUMERIC, records
 from knncore.data.reading.separators import (
     NO_SEPARATOR,
     SEPARATOR_NAMES,
@@ -18,11 +16,10 @@ from knncore.data.reading.separators import (
     head,
     usual_width,
 )
-from knncore.data.wording import counted, places, quoted
+from knncore.data.wording import places, quoted
 from knncore.errors import KNNError
 
 _DECLARED = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
-_COMMENT = re.compile(r"#|//|```|[-=+|:]{3,}$")
 
 
 def read_delimited(text: str, separator: str | None, header: bool | None) -> tuple[Grid, str]:
@@ -50,8 +47,7 @@ def read_delimited(text: str, separator: str | None, header: bool | None) -> tup
             f"Skipped {places('line', [line for line, _ in titles])} above the table: "
             f"{quoted(' '.join(titles[0][1]))}."
         )
-    body = text[start:]
-    grid = _read_regular(body, separator, width, first) or _read_any(body, separator, width, first)
+    grid = read_body(text[start:], separator, width, first)
     if names:
         top = Grid.of([names], width)
         cells, lines = pa.concat_tables([top.cells, grid.cells]), np.append(top.lines, grid.lines)
@@ -94,7 +90,7 @@ def _uneven_header(
         return line, names[1:]
     if names[0].startswith("#") and len(names) == width:
         return (line, [names[0].lstrip("# "), *names[1:]]) if _has_number(rows[0]) else None
-    if _COMMENT.match(names[0]) or _has_number(names) or not 1 < len(names) < width:
+    if COMMENT.match(names[0]) or _has_number(names) or not 1 < len(names) < width:
         return None
     if not any(cell.strip() for row in rows for cell in row[len(names) :]):
         return line, names + [""] * (width - len(names))
@@ -109,75 +105,4 @@ def _uneven_header(
         f"Line {line:,} names {len(names)} columns, but the rows under it have {width} cells. "
         "Name every column, and put quotes around cells that hold the separator. "
         "If that line is a title, say whether the file has a header."
-    )
-
-
-def _read_regular(body: str, separator: str, width: int, first: int) -> Grid | None:
-    """Arrow's quick parse, where it must agree with `records`: even rows, and sound quotes."""
-    if separator in (SPACES, GUTTERS) or not separator.isascii():
-        return None
-    data = pa.array([body], pa.large_string())
-    mark = f"\\x{ord(separator):02x}"
-    cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
-    if '"' in body and not matches(data, rf"^{cell}(?:[\n{mark}]{cell})*$")[0]:
-        return None
-    check_size(body.count("\n"), width)
-    schema = string_schema(width)
-    try:
-        cells = csv.read_csv(
-            data.buffers()[2],
-            csv.ReadOptions(column_names=schema.names, block_size=max(2**21, 4096 * width)),
-            csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            csv.ConvertOptions(
-                column_types=schema, null_values=[""], strings_can_be_null=True, check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return Grid(cells, first + np.arange(len(cells)))
-
-
-def _read_any(body: str, separator: str, width: int, first: int) -> Grid:
-    comments: list[int] = []
-    short: list[int] = []
-    broken: list[int] = []
-
-    def even(found: Iterable[Record]) -> Iterator[Record]:
-        for line, cells in found:
-            line += first - 1
-            if len(cells) != width:
-                if _COMMENT.match(cells[0]) and (len(cells) == 1 or cells[0][1:2] in "# "):
-                    comments.append(line)
-                    continue
-                # Between spaces an empty cell leaves no trace, so any of them may be the one.
-                shifted = separator in (SPACES, GUTTERS) and len(cells) < width and _is_row(cells)
-                if shifted or any(cell.strip() for cell in cells[width:]):
-                    raise _ragged(line, cells, width)
-                if len(cells) < width:
-                    short.append(line)
-                cells = (cells + [""] * width)[:width]
-            if "\n" in "".join(cells):
-                broken.append(line)
-            yield line, cells
-
-    grid = Grid.of(even(records(body, separator, width)), width)
-    notes = []
-    if comments:
-        notes.append(f"Skipped comments or rules on {places('line', comments)}.")
-    if broken:
-        notes.append(f"A quoted cell runs over several lines from {places('line', broken)}.")
-    return replace(grid, notes=notes, short_lines=short)
-
-
-def _is_row(cells: list[str]) -> bool:
-    return len(cells) > 1 or _has_number(cells)
-
-
-def _ragged(line: int, cells: list[str], width: int) -> KNNError:
-    remedy = "Put quotes around a cell that holds the separator"
-    if len(cells) < width:
-        remedy = "Write NA for a missing value"
-    return KNNError(
-        f"Line {line:,} has {counted(len(cells), 'cell')}, but the table has "
-        f"{counted(width, 'column')}: {quoted(' | '.join(cells))}. {remedy}, or set the separator."
     )

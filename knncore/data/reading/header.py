@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from knncore.arrays import Floats, Ints
 from knncore.data.dates import DATE
 from knncore.data.marks import NUMBER_GAPS
 from knncore.data.numbers import NUMBER, matches, parse_numbers
@@ -18,8 +19,9 @@ _NO_LABEL = re.compile(r"[-–=:]*|[(\[].*[)\]]")
 class Head:
     """The first rows of a grid, each compared with what its columns hold further down."""
 
-    def __init__(self, rows: list[list[str]]) -> None:
+    def __init__(self, rows: list[list[str]], lines: Ints) -> None:
         self.rows = rows
+        self.after_gap = np.flatnonzero(np.diff(lines[:10]) > 1) + 1
         sorts = _sorts(rows)
         self.filled = np.array([sum(map(bool, row)) for row in rows])
         body = slice(len(rows) // 2, None)
@@ -40,12 +42,13 @@ class Head:
     def find(self, header: bool | None) -> tuple[int | None, int]:
         """The row of column names, if there is one, and the first row of data."""
         last = min(len(self.rows) - 1, _MOST_ROWS_ABOVE)
-        first = next((row for row in range(last) if not self._is_heading(row)), last)
+        top = 0 if header is False else self._after_details()
+        first = next((row for row in range(top, last) if not self._is_heading(row)), last)
         if header is False:
             return None, self._after_titles(first)
         candidates = [
             row
-            for row in range(first)
+            for row in range(top, first)
             if self.words[row] > self.values[row] and self.filled[row] >= self.usual_fill / 2
         ]
         names = max(candidates, key=self._merit, default=None)
@@ -58,6 +61,16 @@ class Head:
         while start < min(last, names + 4) and self._is_units(start):
             start += 1
         return names, start
+
+    def _after_details(self) -> int:
+        """Where column names follow an empty line, with only an export's details above it."""
+        for row in self.after_gap[::-1]:
+            is_names = (
+                self.words[row] > self.values[row] == 0 and self.filled[row] >= self.usual_fill
+            )
+            if is_names and not (self.values[:row] > self.words[:row]).any():
+                return int(row)
+        return 0
 
     def _is_heading(self, row: int) -> bool:
         sparse = self.filled[row] < self.usual_fill and self.filled[row] <= self.usual_fill / 2
@@ -74,9 +87,8 @@ class Head:
         return next((row for row in range(first) if not is_title(row)), first)
 
     def _merit(self, row: int) -> tuple[bool, int]:
-        # A header may leave one name out, over the row numbers.
-        fill = self.filled[row] + (not self.rows[row][0] and self.filled[row] > 2)
-        return not self._is_remark(row) or self.filled[row] > 2, int(fill)
+        names = sum(not _NO_LABEL.fullmatch(cell) for cell in self.rows[row])
+        return not self._is_remark(row) or self.filled[row] > 2, names
 
     def _is_names(self, row: int, unrivalled: bool) -> bool:
         """Whether a row that could be data holds names all the same."""
@@ -94,19 +106,20 @@ class Head:
 
     def _is_numbered(self, row: int) -> bool:
         """Whether a row's numbers name columns: years, wavelengths, or 0, 1, 2."""
-        if row + 1 == len(self.rows):
+        further = np.flatnonzero(self.values[row + 1 :])
+        if not len(further):
             return False
-        ours, below = self._numbers(row), self._numbers(row + 1)
+        ours, below = self._numbers(row), self._numbers(row + 1 + further[0])
         if not len(ours) or (ours[1:] <= ours[:-1]).any():
             return False
         if self.words[row] and (len(ours) > 4 or (ours % 1 == 0).all()):
             return bool(self.words[row + 1 :].sum() == 0)
         if _are_years(ours):
-            return not _are_years(below) and len(ours) == len(below) > 1
+            return len(ours) > 1 and not _are_years(below)
         counts = len(ours) >= 5 or (ours[0] == 0 and (len(ours) >= 3 or (below % 1 > 0).any()))
         return bool(counts and _steps_evenly(ours) and not _steps_evenly(below, len(ours) > 2))
 
-    def _numbers(self, row: int) -> np.ndarray:
+    def _numbers(self, row: int) -> Floats:
         values = parse_numbers(pa.array(self.rows[row]).filter(self.typed), ".")
         return values[np.isfinite(values)]
 
@@ -114,8 +127,10 @@ class Head:
         cells = self.rows[row]
         if all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in cells):
             return True
-        if self.values[row] or not self.words[row]:
+        if self.values[row]:
             return False
+        if not self.words[row]:
+            return self.typed.sum() > 1 and all(_NO_LABEL.fullmatch(cell) for cell in cells)
         labels = [cell for cell, typed in zip(cells, self.typed, strict=True) if not typed]
         if all(_NO_LABEL.fullmatch(cell) for cell in labels):
             return True
@@ -124,7 +139,7 @@ class Head:
         return bool(self.words[row] > 1) and not below.intersection(labels)
 
 
-def _sorts(rows: list[list[str]]) -> np.ndarray:
+def _sorts(rows: list[list[str]]) -> Ints:
     cells = [cell for row in rows for cell in row]
     flat = pa.array(cells, pa.large_string())
     numeric = matches(flat, NUMBER["."]) | matches(flat, NUMBER[","])
@@ -137,9 +152,9 @@ def _sorts(rows: list[list[str]]) -> np.ndarray:
     return sorts.reshape(len(rows), -1)
 
 
-def _are_years(values: np.ndarray) -> bool:
+def _are_years(values: Floats) -> bool:
     return bool(((values >= 1800) & (values <= 2100) & (values % 1 == 0)).all())
 
 
-def _steps_evenly(values: np.ndarray, telling: bool = True) -> bool:
+def _steps_evenly(values: Floats, telling: bool = True) -> bool:
     return telling and len(set(np.diff(values).round(9))) == 1 and values[1] > values[0]

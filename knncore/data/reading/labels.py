@@ -40,7 +40,7 @@ def _na_is_a_code(labels: list[str | None]) -> bool:
     others = {label for label in labels if label} - {"NA"}
     codes = {label for label in others if re.fullmatch(r"[A-Z]{2,5}", label)}
     is_answer = bool(codes & {"YES", "TRUE", "FALSE", "MALE", "LOW", "HIGH", "POS", "BAD"})
-    return bool(codes) and len(codes) >= 0.9 * len(others) and not is_answer
+    return bool(codes) and len(codes) >= len(others) / 2 and not is_answer
 
 
 def _merge(

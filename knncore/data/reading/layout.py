@@ -1,6 +1,5 @@
 """Find the table in a grid: below its titles, above its totals, without its empty parts."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Bools, Ints
-from knncore.data.marks import NUMBER_GAPS
-from knncore.data.numbers import decimal_mark, matches, parse_numbers
+from knncore.data.reading.footer import end_of_data
 from knncore.data.reading.grid import Grid, no_rows
 from knncore.data.reading.header import Head
 from knncore.data.table import unique_names
@@ -17,15 +15,6 @@ from knncore.data.wording import counted, listed, places, quoted
 from knncore.limits import check_shape
 
 _HEAD_ROWS = 120
-_MOST_ROWS_BELOW = 10
-_TOTAL = re.compile(
-    r"(?:grand |sub-?)?(?:totale?s?|sum|summe|gesamt(?:summe)?|average|mean|totaal|合计):?",
-    re.IGNORECASE,
-)
-_FOOTNOTE = re.compile(
-    r"(?:sources?|notes?|quelle|exported|generated|copyright)\b.*[: ]|[*©]|# |\(\d+ rows?\b",
-    re.IGNORECASE,
-)
 
 
 def find_table(grid: Grid, header: bool | None) -> Grid:
@@ -37,9 +26,9 @@ def find_table(grid: Grid, header: bool | None) -> Grid:
     if not len(grid.lines):
         raise no_rows()
 
-    head = Head(grid.rows(0, _HEAD_ROWS))
+    head = Head(grid.rows(0, _HEAD_ROWS), grid.lines[:_HEAD_ROWS])
     names_row, start = head.find(header)
-    stop = _end(grid, head, start)
+    stop = end_of_data(grid, head, start)
 
     def skipped(rows: range, where: str) -> None:
         if rows:
@@ -109,65 +98,3 @@ def _named(cells: pa.Table, written: list[str], notes: list[str]) -> pa.Table:
     if any(given) and (made := [name for name in made if name not in given]):
         notes.append(f"Gave names to columns with none, or with a repeated one: {listed(made)}.")
     return cells.select(kept).rename_columns(names)
-
-
-def _end(grid: Grid, head: Head, start: int) -> int:
-    """The row after the last row of data."""
-    stop = len(grid.lines)
-    floor = max(start + 1, stop - _MOST_ROWS_BELOW)
-    tail = dict(enumerate(grid.rows(floor, stop), floor))
-    lone = [row for row, cells in tail.items() if sum(map(bool, cells)) == 1]
-    while stop > floor:
-        row = stop - 1
-        set_apart = any(
-            grid.lines[above] - grid.lines[above - 1] > 1 and set(range(above, stop)) <= set(lone)
-            for above in range(floor, stop)
-        )
-        if not (
-            (row in lone and _is_footnote(tail[row], head, set_apart))
-            or _is_total(tail[row], head, grid.cells[start:row])
-        ):
-            break
-        stop = row
-    return stop
-
-
-def _is_footnote(cells: list[str], head: Head, set_apart: bool) -> bool:
-    place, cell = next((place, cell) for place, cell in enumerate(cells) if cell)
-    if len(cells) == 1 or cell.lower() in NUMBER_GAPS or not re.search(r"[^\W\d]{3}", cell):
-        return False
-    is_sentence = " " in cell and (head.typed[place] or (set_apart and len(cells) > 2))
-    return bool(is_sentence or _FOOTNOTE.match(cell))
-
-
-def _is_total(cells: list[str], head: Head, above: pa.Table) -> bool:
-    """Whether a row is labelled as a total, or its numbers are the sums of their columns."""
-    labels = [(p, cell) for p, cell in enumerate(cells) if re.match(r"[^\W\d]", cell)]
-    if len(labels) == 1 and _TOTAL.fullmatch(labels[0][1]) and head.typed.any():
-        place, label = labels[0]
-        is_first = not any(cells[:place])
-        return is_first and not matches(above.column(place), rf"(?i)^\s*{label}\s*$").any()
-    numbers = [place for place, cell in enumerate(cells) if cell and head.typed[place]]
-    if labels or len(above) < 5 or not numbers or (len(numbers) < 2 and all(cells)):
-        return False
-    # The start of a column shows at once that most last rows are too small to be its sum.
-    return all(
-        test(*_values(above.column(place)[:rows], cells[place]))
-        for rows, test in ((20, _exceeds), (None, _adds_up))
-        for place in numbers
-    )
-
-
-def _values(column: pa.ChunkedArray, last: str) -> tuple[np.ndarray, float]:
-    cells = pa.concat_arrays([*column.chunks, pa.array([last], column.type)])
-    cells = pc.utf8_trim_whitespace(cells)
-    values = parse_numbers(cells, decimal_mark(cells, "."))
-    return values[:-1][np.isfinite(values[:-1])], values[-1]
-
-
-def _exceeds(values: np.ndarray, total: float) -> bool:
-    return bool(len(values) and abs(total) > np.median(np.abs(values)))
-
-
-def _adds_up(values: np.ndarray, total: float) -> bool:
-    return np.count_nonzero(values) > 2 and bool(np.isclose(values.sum(), total, rtol=1e-6))

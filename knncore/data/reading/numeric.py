@@ -11,10 +11,12 @@ from knncore.arrays import Bools, Floats, Ints
 from knncore.data.marks import NUMBER_GAPS, PADDING
 from knncore.data.numbers import UNIT, decimal_votes, matches, parse_either, parse_numbers
 from knncore.data.reading.grid import Grid
+from knncore.data.reading.labels import read_labels
 from knncore.data.wording import counted, listed, places, quoted
 
 _PLAIN = {mark: re.compile(rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?") for mark in ".,"}
 _GAPS = pa.array(sorted(NUMBER_GAPS), pa.large_string())
+_WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([A-Za-zµ][A-Za-z/²³]{0,9})")
 _EXACT = 2**53
 
 
@@ -24,14 +26,22 @@ def plain_numbers(cells: pa.ChunkedArray, sample: list[str], decimal: str) -> pd
     if not present or not all(map(_PLAIN[decimal].fullmatch, present)):
         return None
     if decimal == ",":
-        if pc.any(pc.match_substring(cells, ".")).as_py():
-            return None
-        cells = pc.replace_substring(cells, ",", ".")
+        cells = pa.chunked_array(map(_swap_marks, cells.chunks), cells.type)
     whole = all(cell.lstrip("-").isdigit() for cell in present)
-    if present == sample and (numbers := _cast(cells, whole)) is not None:
-        return numbers
+    if all(cell == cell.strip() for cell in sample):
+        if seen := set(sample) - set(present):
+            cells = pc.if_else(pc.is_in(cells, pa.array(seen, cells.type)), None, cells)
+        if (numbers := _cast(cells, whole)) is not None:
+            return numbers
     cells = pc.ascii_trim_whitespace(cells)
     return _cast(pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells), whole)
+
+
+def _swap_marks(cells: pa.Array) -> pa.Array:
+    """Commas for points and points for commas, so that the cast refuses a thousands point."""
+    *layout, data = cells.buffers()
+    swapped = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b".,", b",.")))
+    return pa.Array.from_buffers(cells.type, len(cells), [*layout, swapped], offset=cells.offset)
 
 
 def _cast(cells: pa.ChunkedArray, whole: bool) -> pd.Series | None:
@@ -57,9 +67,11 @@ def written_numbers(
     if gaps.all():
         # With no number among them, "None" and "-" are labels.
         return None if len(cells) else (pd.Series(np.full(len(codes), np.nan)), [])
-    if counts[matches(cells, r"[\d０-９]")].sum() < counts[~gaps].sum() / 2:
+    if counts[matches(cells, r"[\d０-９∞]|(?i:inf)")].sum() < counts[~gaps].sum() / 2:
         return None
 
+    if unit := _shared_unit(cells.filter(~gaps)):
+        cells = pc.replace_substring_regex(cells, rf"\s*{unit}$", "")
     votes = decimal_votes(cells)
     if guessed and votes["."] != votes[","]:
         decimal = max(votes, key=votes.__getitem__)
@@ -68,7 +80,17 @@ def written_numbers(
     if not _are_few(stray, counts, values) or _are_codes(cells, values):
         return None
 
-    notes = _spelling_notes(cells.filter(~np.isnan(values)), name, decimal)
+    numbers = cells.filter(~np.isnan(values))
+    signs = _signs(numbers)
+    if len(signs) > 1:
+        labels, notes = read_labels(encoded, name)
+        return labels, [
+            *notes,
+            f"{quoted(name)} mixes {listed(signs)}, so it is not read as numbers.",
+        ]
+    notes = _grouping_notes(numbers, name, decimal)
+    if signs or unit:
+        notes.append(f"Read {quoted(name)} as numbers, without {quoted(unit or signs[0])}.")
     if guessed and all(votes.values()):
         notes.append(f"{quoted(name)} mixes decimal points and commas. Both are read as decimals.")
     if stray.any():
@@ -79,9 +101,11 @@ def written_numbers(
         )
     column = np.append(values, np.nan)[codes]
     fractions = matches(cells, rf"[{decimal}](?:\d|$)|\d[eE]").any()
-    if not fractions and (np.abs(column) < _EXACT).all() and (column % 1 == 0).all():
-        return pd.Series(column.astype(np.int64)), notes
-    return pd.Series(column), notes
+    whole = not fractions and (np.abs(column) < _EXACT).all() and (column % 1 == 0).all()
+    series = pd.Series(column.astype(np.int64) if whole else column)
+    if unit:
+        series.attrs["unit"] = unit
+    return series, notes
 
 
 def _are_few(stray: Bools, counts: Ints, values: Floats) -> bool:
@@ -102,15 +126,22 @@ def _are_codes(cells: pa.Array, values: Floats) -> bool:
     return bool(padded and matches(cells, r"^\d+$")[~np.isnan(values)].all())
 
 
-def _spelling_notes(numbers: pa.Array, name: str, decimal: str) -> list[str]:
-    with_unit = numbers.filter(matches(numbers, UNIT))
-    units = pc.extract_regex(with_unit, f"(?P<unit>{UNIT})").field("unit").unique().to_pylist()
-    notes = []
-    if units:
-        warning = " They are not converted into each other." if len(units) > 1 else ""
-        notes.append(f"Read {quoted(name)} as numbers, without {listed(units)}.{warning}")
+def _shared_unit(cells: pa.Array) -> str | None:
+    """The "kg" of 12.5 kg, if every cell ends in it. A few like "36 months" are labels."""
+    found = _WITH_UNIT.fullmatch(cells[0].as_py())
+    if not found or not pc.all(pc.ends_with(cells, found[1])).as_py():
+        return None
+    return found[1] if len(cells) > 10 or matches(cells, r"\d[.,]\d").any() else None
+
+
+def _signs(numbers: pa.Array) -> list[str]:
+    signed = numbers.filter(matches(numbers, UNIT))
+    return list(pc.extract_regex(signed, f"(?P<sign>{UNIT})").field("sign").unique().to_pylist())
+
+
+def _grouping_notes(numbers: pa.Array, name: str, decimal: str) -> list[str]:
     grouped = numbers.filter(matches(numbers, rf"\d[^\d{decimal}eE]\d{{3}}(?:\D|$)"))
-    if len(grouped):
-        value = parse_either(grouped[:1], decimal)[0]
-        notes.append(f"In {quoted(name)}, {quoted(grouped[0].as_py())} is read as {value:.15g}.")
-    return notes
+    if not len(grouped):
+        return []
+    value = parse_either(grouped[:1], decimal)[0]
+    return [f"In {quoted(name)}, {quoted(grouped[0].as_py())} is read as {value:.15g}."]

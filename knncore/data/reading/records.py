@@ -33,7 +33,11 @@ def records(text: str, separator: str, width: int | None = None) -> Iterator[Rec
         breaks = 1
         if written and not written.isspace():
             cells = _split(written, separator, width)
-            if '"' in written and separator not in (SPACES, GUTTERS):
+            if (
+                '"' in written
+                and separator not in (SPACES, GUTTERS)
+                and _ends_open(written, separator)
+            ):
                 whole = _patterns(separator)[0].match(text, start)
                 if whole and whole.end() > end:
                     joined = _split(whole[0], separator, width)
@@ -41,6 +45,11 @@ def records(text: str, separator: str, width: int | None = None) -> Iterator[Rec
                         cells, end, breaks = joined, whole.end(), whole[0].count("\n") + 1
             yield line, cells
         start, line = end + 1, line + breaks
+
+
+def _ends_open(written: str, separator: str) -> bool:
+    before, quote, _ = written.replace('""', "").rpartition('"')
+    return bool(quote) and before.rstrip(" ")[-1:] in ("", separator)
 
 
 @lru_cache(maxsize=16)
@@ -74,7 +83,7 @@ def _split(written: str, separator: str, width: int | None) -> list[str]:
         other = by(backslashed, '\\"')
         if width in (None, len(other)) and not any(cell.startswith('"') for cell in other):
             return other
-    if width is not None and len(cells) != width:
+    if width is not None and 0 < abs(len(cells) - width) < 100:
         for other in (by(bare, '""'), written.split(separator)):
             # Splitting inside sound quotes would only disguise a short row.
             if len(other) == width and any('"' in cell for cell in cells):
@@ -84,7 +93,13 @@ def _split(written: str, separator: str, width: int | None) -> list[str]:
 
 def _are_rows(written: str, joined_width: int, separator: str, width: int | None) -> bool:
     """Whether lines between two quotes are rows of their own, and the quotes only strays."""
-    rows = [_split(line, separator, width) for line in written.split("\n") if line.strip()]
+    lines = [line for line in written.split("\n") if line.strip()]
+    if any(
+        line.count(separator) < max(min(joined_width, width or joined_width) - 1, 1)
+        for line in lines
+    ):
+        return False
+    rows = [_split(line, separator, width) for line in lines]
     own_width = len(rows[0])
     if own_width < max(joined_width, 2) or any(len(row) != own_width for row in rows):
         return False

@@ -17,6 +17,7 @@ SEPARATOR_NAMES = {
     SPACES: "spaces",
     GUTTERS: "runs of spaces",
 }
+_ANY = re.compile(r"[,;|\t]")
 _REMARK = re.compile(r"#(?:\s|#|$)|```")
 
 
@@ -41,21 +42,23 @@ def usual_width(sample: list[Record]) -> int:
 
 def guess_separator(text: str) -> str:
     """The separator that gives the most regular table, or NO_SEPARATOR for a single column."""
-    start = text[: 2**17]
+    # Tabs of uneven number align columns just as spaces do.
+    start = text[: 2**17].replace("\t", "\t ")
     fits = {mark: _fit(head(text, mark), mark) for mark in SEPARATOR_NAMES if mark in start}
-    if "\t" in start and SPACES not in start:
-        fits[SPACES] = _fit(head(text, SPACES), SPACES)
     best = max(fits, key=fits.__getitem__, default=NO_SEPARATOR)
     return best if fits.get(best, 0) > 0 else NO_SEPARATOR
 
 
 def _fit(sample: list[Record], separator: str) -> float:
     width = usual_width(sample)
-    rows = [cells for _, cells in sample if len(cells) == width]
-    split = [cells for _, cells in sample if len(cells) > 1]
     by_spaces = separator in (SPACES, GUTTERS)
-    if width == 1:
+    if width == 1 or _is_one_column(sample, separator):
         return 0
+    # Lines with no separator of any kind are titles, and say nothing against this one.
+    titles = next(n for n, (_, row) in enumerate(sample) if row[1:] or _ANY.search(row[0]))
+    doubt = 0.05 if titles and separator != "\t" else 0
+    sample = sample[titles:]
+    rows = [cells for _, cells in sample if len(cells) == width]
     starts_full = len(sample[0][1]) == width
     cells = [cell for row in rows[:20] for cell in row[:50]]
     words = [cell for cell in cells if not LOOKS_NUMERIC.fullmatch(cell)]
@@ -63,10 +66,14 @@ def _fit(sample: list[Record], separator: str) -> float:
     regular = len(rows) / len(sample)
     if by_spaces and (regular < 0.6 or not (numbers or (starts_full and regular == 1))):
         return 0
-    if not starts_full and (len(split) < len(sample) / 3 or _is_one_column(sample, separator)):
+    if (titles or not starts_full) and sum(len(row) > 1 for _, row in sample) < max(
+        len(sample) / 2, 2
+    ):
+        return 0
+    if by_spaces and titles and not numbers:
         return 0
     unsplit = sum(bool(re.search("[,;|]", word)) for word in words) / len(cells) if by_spaces else 0
-    return round(regular + 0.25 * starts_full + 0.2 * numbers * regular - 0.6 * unsplit, 6)
+    return round(regular + 0.25 * starts_full + 0.2 * numbers * regular - 0.6 * unsplit - doubt, 6)
 
 
 def _is_one_column(sample: list[Record], separator: str) -> bool:

@@ -70,9 +70,9 @@ def load(source: Source, name: str | None) -> tuple[bytes, list[str]]:
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The text, with plain line ends, and the name of its encoding."""
     if encoding is None:
-        best = charset_normalizer.from_bytes(
-            data, cp_isolation=list(_ENCODINGS), threshold=1
-        ).best()
+        found = charset_normalizer.from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=1)
+        # Windows-1252 fits almost any bytes, and can outscore the UTF-8 that they really are.
+        best = min(found, key=lambda match: match.encoding == "cp1252", default=None)
         if best is None:
             raise KNNError(
                 f"The file is not text in {', '.join(_ENCODINGS.values())}, nor a workbook or "
@@ -137,7 +137,7 @@ def _capped(file: IO[bytes]) -> bytes:
 
 
 def _unpack(data: bytes, subject: str) -> tuple[bytes, list[str]]:
-    notes = []
+    notes: list[str] = []
     # Two layers cover a zipped workbook or a zipped .gz. An archive can hold itself for ever.
     for _ in range(3):
         if data.startswith(b"PK\x03\x04") or data.startswith(b"PK\x05\x06"):
