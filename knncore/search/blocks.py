@@ -54,7 +54,7 @@ class KernelIndex(Index):
         return np.arange(queries.shape[0])
 
     def _ruler(self, queries: Points) -> Ruler:
-        return ruler_for(self.geometry, self._squarable and can_square(queries))
+        return ruler_for(self.geometry, can_square(queries) and self._squarable)
 
     def blocks(
         self,

@@ -63,7 +63,7 @@ def build_index(
 
 
 def warm_up() -> None:
-    """Compile the kernels that the app needs, or load them from the cache, the most needed first."""
+    """Compile the app's kernels, or load them from the cache, the most needed first."""
     points = np.random.default_rng(0).random((20_000, 8))
     words = sparse.csr_array(points[:20])
     for rows, metric, algorithm in (

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.search.kernels import SparseRows, inlined, kernel, kernel_rows
+from knncore.search.kernels import SparseRows, inlined, kernel, kernel_rows, unsigned
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +55,17 @@ def sort_by_label(labels: Ints, starts: Ints, order: Ints) -> None:
 
 
 @inlined
-def _mixed(state: np.uint64, value: float) -> np.uint64:
-    # Adding zero turns -0.0 into 0.0. The shift brings a round number's few high bits down.
-    state ^= np.float64(value + 0.0).view(np.uint64)
-    return (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+def _hash(column: int, value: float) -> np.uint64:
+    """A row's hash is the sum of these, which the CPU can work on side by side."""
+    # Adding zero turns -0.0 into 0.0. The shifts bring a round number's few high bits down.
+    bits = np.float64(value + 0.0).view(np.uint64) + unsigned(column)
+    bits = (bits ^ (bits >> unsigned(32))) * _GOLDEN
+    return (bits ^ (bits >> unsigned(29))) * _GOLDEN
 
 
 @inlined
 def _slot(state: np.uint64, table: Ints) -> int:
-    return int(np.int64(_mixed(state, 0.0) >> np.uint64(32))) & (len(table) - 1)
+    return int(np.int64(state >> unsigned(32))) & (len(table) - 1)
 
 
 @inlined
@@ -77,7 +81,7 @@ def _label_dense(points: Floats, hashes: Ints, table: Ints, of_row: Ints) -> int
     for row in range(len(points)):
         state = np.uint64(0)
         for column in range(points.shape[1]):
-            state = _mixed(state, points[row, column])
+            state += _hash(column, points[row, column])
         hashes[row] = state
     count = 0
     for row in range(len(points)):
@@ -99,7 +103,7 @@ def _label_sparse(points: SparseRows, hashes: Ints, table: Ints, of_row: Ints) -
         own = slice(starts[row], starts[row + 1])
         state = np.uint64(0)
         for entry in range(starts[row], starts[row + 1]):
-            state = _mixed(_mixed(state, float(columns[entry])), values[entry])
+            state += _hash(columns[unsigned(entry)], values[unsigned(entry)])
         hashes[row] = state
         slot = _slot(state, table)
         while table[slot] >= 0:

@@ -6,7 +6,7 @@ from scipy import sparse
 from knncore.arrays import Floats, Ints, Points
 from knncore.search.kernels import kernel
 from knncore.search.lanes import LANES, at_most
-from knncore.search.product import ROWS_AT_ONCE, four_products
+from knncore.search.product import ROWS_AT_ONCE, six_products
 from knncore.space.placing import middle
 from knncore.threads import ordered_map
 
@@ -59,6 +59,6 @@ class Hyperplanes:
 def _hash(normals: Floats, rows: Floats, mask: int, codes: Ints) -> None:
     for table in range(len(normals)):
         for row in range(0, len(rows), ROWS_AT_ONCE):
-            sides = four_products(normals, table, rows, row)
+            sides = six_products(normals, table, rows, row)
             for offset in range(ROWS_AT_ONCE):
                 codes[table, row + offset] = at_most(sides[offset], 0.0) & mask

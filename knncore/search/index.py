@@ -78,9 +78,9 @@ class Index(ABC):
 
 
 def _arrays_in(value: object) -> dict[int, int]:
-    """The size of every array held, by identity, since the parts of an index share some."""
+    """The size of every array held, by address, since the parts of an index share some."""
     if isinstance(value, np.ndarray):
-        return {id(value): value.nbytes}
+        return {value.ctypes.data: value.nbytes}
     if not isinstance(value, tuple):
         value = tuple(getattr(value, "__dict__", {}).values())
     return {array: size for part in value for array, size in _arrays_in(part).items()}

@@ -40,7 +40,9 @@ def checked_points(given: Any, name: str) -> Points:
         points = given if sparse.issparse(given) else np.asarray(given)
         if points.dtype.kind in "cmM":
             raise TypeError(f"their type is {points.dtype}")
-        points = tidy(points) if sparse.issparse(points) else np.asarray(points, float, order="C")
+        points = (
+            _as_csr(points) if sparse.issparse(points) else np.asarray(points, float, order="C")
+        )
     except (TypeError, ValueError, OverflowError) as error:
         raise KNNError(
             f"The {name} are not a table of real numbers: {error}. Give rows of equal length, or "
@@ -53,6 +55,16 @@ def checked_points(given: Any, name: str) -> Points:
         )
     _check_values(points, name)
     return points
+
+
+def _as_csr(given: Any) -> sparse.csr_array:
+    """Tidy CSR, copied only if it needs tidying."""
+    points = sparse.csr_array(given, dtype=np.float64)
+    return (
+        points
+        if points.ndim == 2 and points.has_canonical_format and points.data.all()
+        else tidy(points)
+    )
 
 
 def _check_values(points: Points, name: str) -> None:

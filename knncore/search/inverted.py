@@ -9,6 +9,7 @@ from knncore.search.blocks import KernelIndex
 from knncore.search.groups import RowGroups
 from knncore.search.kernels import SparseRows, kernel, kernel_rows, unsigned
 from knncore.search.lanes import aligned
+from knncore.search.postings import column_lists, postings_per_row
 from knncore.search.ruler import Ruler
 from knncore.search.shortlist import Answers, Shortlist, close
 from knncore.search.sift import Margin, padded, sift
@@ -32,11 +33,10 @@ class Inverted(KernelIndex):
                 "The inverted index only suits the cosine metric. Choose cosine, or use auto."
             )
         super().__init__(points, groups, geometry)
-        self._points = points
-        self._lists = sparse.csc_array(points)
-        self._longest = int(np.diff(sparse.csr_array(points).indptr).max())
-        # The postings that a query like the stored rows reads, for each stored row.
-        self._postings = float(np.square(np.diff(self._lists.indptr) / points.shape[0]).sum())
+        self._points = kernel_rows(points)
+        self._lists = column_lists(self._points, points.shape[1])
+        self._longest = int(np.diff(self._points.starts).max())
+        self._postings = postings_per_row(self._lists, points.shape[0])
 
     def _pace(self, ruler: Ruler) -> float:
         return 0.4 + 1.5 * self._postings
@@ -45,9 +45,9 @@ class Inverted(KernelIndex):
         rows = kernel_rows(queries)
         terms = self._longest + int(np.diff(rows.starts).max())
         margin = Margin(0.0, (terms + 16) * 2.0**-50, 1.0)
-        lists, points = kernel_rows(self._lists), kernel_rows(self._points)
         line = aligned((padded(len(best.counts)),))
-        return _search(lists, points, rows, margin, line, ruler, best, answers)
+        points = kernel_rows(self._points)
+        return _search(self._lists, points, rows, margin, line, ruler, best, answers)
 
 
 @kernel

@@ -12,7 +12,7 @@ from knncore.errors import KNNError
 from knncore.limits import check_k
 from knncore.search.blocks import KernelIndex
 from knncore.search.groups import RowGroups, sort_by_label
-from knncore.search.kd_build import build_tree
+from knncore.search.kd_build import Tree, build_tree
 from knncore.search.kd_walk import SCRATCH, find_homes, search_tree
 from knncore.search.kernels import kernel_rows
 from knncore.search.lanes import LANES, aligned
@@ -67,7 +67,7 @@ class KDTree(KernelIndex):
             )
         super().__init__(points, groups, geometry)
         caps = ruler_for(geometry, self._squarable).caps
-        self._tree = build_tree(kernel_rows(points), caps, int(leaf_size))
+        self._tree: Tree = build_tree(kernel_rows(points), caps, int(leaf_size))
 
     def nodes(self) -> dict[int, Node]:
         """Every node by its number, level by level, in the coordinates that the metric embeds."""

@@ -100,7 +100,7 @@ def _walk(
         size, held = _scan_leaf(tree, node, query, ruler, best, size, bound, reach, scratch)
         looked += held
         if size >= limit:
-            size, bound, limit = tighten(best, ruler, size, bound)
+            size, bound, limit = tighten(best, ruler.ties, size, bound)
             reach = score_bound(ruler, bound)
     return size, looked
 

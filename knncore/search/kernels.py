@@ -1,5 +1,8 @@
 """How the search kernels are compiled, and how arrays are handed to them."""
 
+import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,14 +10,30 @@ from numba import njit
 from numpy.typing import NDArray
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.space import geometry
 
 # Kernels allocate nothing, so they can do without numba's reference counts (`_nrt`), which would
 # cost an atomic operation each time an array is passed on.
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
 INLINED: Any = {**_OPTIONS, "forceinline": True}
 
-kernel = njit(**_OPTIONS, cache=True)
-inlined = njit(**INLINED, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_INTERNAL: Any = {**INLINED, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(geometry.__file__)]
+_EDITION = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, and cache on disk.
+
+    Numba notices a change only in the kernel's own file, and would go on using old copies of parts
+    from other files. So the cached name carries a checksum of them all.
+    """
+    function.__qualname__ += f"_{_EDITION:08x}"
+    return njit(**_OPTIONS, cache=True)(function)
+
+
+inlined = njit(**_INTERNAL)
 """A part of a kernel, compiled and cached within it. Python can't call one."""
 
 unsigned: Any = np.uint64
@@ -36,15 +55,15 @@ def read_only(array: NDArray[Any], dtype: type) -> NDArray[Any]:
     return view
 
 
-def kernel_rows(points: Points) -> Any:
-    """Points as kernels take them: a read-only array, or `SparseRows`."""
+def kernel_rows(points: Points | SparseRows) -> Any:
+    """Points as kernels take them: a read-only array, or `SparseRows` of such arrays.
+
+    Nothing is copied a second time. Call it at each use, since pickling makes arrays writable.
+    """
     if isinstance(points, np.ndarray):
         return read_only(points, np.float64)
-    return SparseRows(
-        read_only(points.indptr, np.int64),
-        read_only(points.indices, np.int32),
-        read_only(points.data, np.float64),
-    )
+    parts = points if isinstance(points, tuple) else (points.indptr, points.indices, points.data)
+    return SparseRows(*map(read_only, parts, (np.int64, np.int32, np.float64)))
 
 
 def take_rows(points: Points, rows: Ints) -> Points:

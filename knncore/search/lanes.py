@@ -11,15 +11,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
 from knncore.search.kernels import INLINED
 
 LANES = 16
 _CACHE_LINE = 64
+
+# Untyped, since numba's stubs count the typing context among a caller's arguments.
+intrinsic: Any = extending.intrinsic
 
 
 class Lanes(types.Type):
@@ -28,8 +30,8 @@ class Lanes(types.Type):
         super().__init__(f"Lanes({dtype})")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(Lanes)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
@@ -69,7 +71,7 @@ def _spread(context: Any, builder: Any, value: Any, given: types.Type, lanes: La
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
-    bits = 64 if values[-1].type.element == ir.DoubleType() else 32
+    bits = 64 if values[0].type.element == ir.DoubleType() else 32
     shape = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{LANES}f{bits}")
     return builder.call(function, values, fastmath=flags)
@@ -90,7 +92,7 @@ def _lanewise(emit: Callable[..., Any], result: types.Type | None = None) -> Any
 def _operator(symbol: Any, instruction: str) -> None:
     # "contract" lets a product and a sum fuse into one instruction, which rounds once.
     apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-    overload(symbol, strict=False, jit_options=INLINED)(
+    extending.overload(symbol, strict=False, jit_options=INLINED)(
         lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
     )
 
@@ -130,6 +132,21 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Start to bring flat position `start` into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        for_reading, keep, as_data = map(cgutils.int32_t, (0, 3, 1))
+        shape = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep, as_data])
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
 def spread(typing: Any, number: Any) -> Any:
     """One float in every lane."""
 
@@ -151,17 +168,6 @@ def _each_lane(name: str) -> Any:
 
 magnitude = _each_lane("fabs")
 root = _each_lane("sqrt")
-
-
-@intrinsic
-def summed(typing: Any, lanes: Any) -> Any:
-    """The sum of the lanes, in whatever order is quickest."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        zero = arguments[0].type.element(0)
-        return _call(builder, "vector.reduce.fadd", zero.type, zero, *arguments, flags=("reassoc",))
-
-    return lanes.dtype(lanes), generate
 
 
 @intrinsic

@@ -8,7 +8,8 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from numba import types
+from numba.extending import overload
 
 from knncore.arrays import Ints, Points
 from knncore.errors import KNNError
@@ -16,7 +17,8 @@ from knncore.search.blocks import KernelIndex
 from knncore.search.groups import RowGroups, sort_by_label
 from knncore.search.hyperplanes import Hyperplanes
 from knncore.search.index import Index
-from knncore.search.kernels import inlined, kernel, kernel_rows, unsigned
+from knncore.search.kernels import INLINED, inlined, kernel, kernel_rows, unsigned
+from knncore.search.lanes import prefetch
 from knncore.search.ruler import NO_BOUND, Ruler, key_between
 from knncore.search.shortlist import Answers, Shortlist, append, close
 from knncore.space.geometry import TIE_TOLERANCE, Geometry
@@ -26,7 +28,9 @@ EFFORTS = range(1, 11)
 DEFAULT_EFFORT = 4
 _TABLES_PER_EFFORT = 16
 _BUCKET_SIZE = 32
-_SPARE_CANDIDATES = 20
+_SPARE_CANDIDATES = 35
+# Candidates lie all over memory, so each is fetched while those before it are measured.
+_FETCH_AHEAD = 3
 
 
 class LSH(KernelIndex):
@@ -45,8 +49,8 @@ class LSH(KernelIndex):
         _check(geometry, effort, seed)
         super().__init__(points, groups, geometry)
         size, tables = points.shape[0], int(effort) * _TABLES_PER_EFFORT
-        self._points, self._effort = points, int(effort)
-        self._planes = Hyperplanes(points, tables, (size // _BUCKET_SIZE // 2).bit_length(), seed)
+        self._points, self._effort = kernel_rows(points), int(effort)
+        self._planes = Hyperplanes(points, tables, (size // _BUCKET_SIZE).bit_length(), seed)
         self._starts = np.zeros((tables, self._planes.buckets + 1), np.int64)
         self._members = np.empty((tables, size), np.int32)
         codes = self._planes.codes_on_pool(points)
@@ -57,10 +61,10 @@ class LSH(KernelIndex):
         list(ordered_map(fill, range(tables)))
 
     def _pace(self, ruler: Ruler) -> float:
-        return 40 + self._values * (10 if sparse.issparse(self._points) else 1)
+        return 40 + self._values * (10 if self.intake.is_sparse else 1)
 
     def _looks(self, k: int) -> float:
-        return min(len(self.groups.counts), 3 * self._effort * (k + _SPARE_CANDIDATES))
+        return min(len(self.groups.counts), 2 * self._effort * (k + _SPARE_CANDIDATES))
 
     def _answer(self, queries: Points, ruler: Ruler, best: Shortlist, answers: Answers) -> int:
         size = len(best.counts)
@@ -103,14 +107,16 @@ def _search(
 ) -> int:
     candidates = ballot[1]
     for query in range(len(answers.starts) - 1):
-        count = _elect(tables, query, ballot, wanted)
+        count = _elect(tables, query, ballot, best.k, wanted)
         if count < best.k:
             count = len(best.counts)
             for group in range(count):
                 candidates[group] = group
         size = 0
-        for group in candidates[:count]:
-            key = key_between(ruler, queries, query, points, group)
+        for slot in range(count):
+            _fetch(points, candidates[min(slot + _FETCH_AHEAD, count - 1)])
+            group = candidates[slot]
+            key = key_between(ruler, queries, query, points, group, True)
             if key <= NO_BOUND:
                 size = append(best, size, key, group)
         if close(best, ruler, size, answers, query, count):
@@ -118,12 +124,35 @@ def _search(
     return query + 1
 
 
+def _fetch(points: Any, row: int) -> None:
+    """In a kernel, start to bring a dense row into the cache."""
+
+
+@overload(_fetch, strict=False, jit_options=INLINED)
+def _compiled_fetch(points: Any, row: Any) -> Any:
+    def every_cache_line(points: Any, row: Any) -> None:
+        for column in range(0, points.shape[1], 8):
+            prefetch(points[row], column)
+
+    return every_cache_line if isinstance(points, types.Array) else lambda points, row: None
+
+
 @inlined
 def _elect(
-    tables: tuple[Ints, Ints, Ints], query: int, ballot: tuple[Ints, Ints, Ints], wanted: int
+    tables: tuple[Ints, Ints, Ints],
+    query: int,
+    ballot: tuple[Ints, Ints, Ints],
+    k: int,
+    wanted: int,
 ) -> int:
-    """List the groups with the most shared buckets: `wanted` of them, and all that tie."""
+    """List about `wanted` groups, those that share the most buckets with the query.
+
+    Groups with equal votes are taken all or none, so that row order can't matter. A crowd of them
+    is chance, and is taken only when there are too few without it.
+    """
     (codes, starts, members), (votes, candidates, levels) = tables, ballot
+    for table in range(len(codes)):
+        prefetch(members[table], starts[table, codes[table, query]])
     touched = 0
     for table in range(len(codes)):
         code = codes[table, query]
@@ -137,6 +166,8 @@ def _elect(
         levels[votes[unsigned(group)]] += 1
     needed, count = len(levels), 0
     while needed > 1 and count < wanted:
+        if count >= max(k, wanted // 4) and count + levels[needed - 1] > 3 * wanted:
+            break
         needed -= 1
         count += levels[needed]
     count = 0

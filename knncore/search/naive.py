@@ -16,7 +16,7 @@ class Naive(KernelIndex):
 
     def __init__(self, points: Points, groups: RowGroups, geometry: Geometry) -> None:
         super().__init__(points, groups, geometry)
-        self._points = points
+        self._points = kernel_rows(points)
 
     def _pace(self, ruler: Ruler) -> float:
         return self._values * (20 if ruler.kind == POWERS else 2)
@@ -30,11 +30,11 @@ def _search(points: Any, queries: Any, ruler: Ruler, best: Shortlist, answers: A
     for query in range(len(answers.starts) - 1):
         size, bound, limit = 0, NO_BOUND, best.k
         for group in range(len(best.counts)):
-            key = key_between(ruler, queries, query, points, group)
+            key = key_between(ruler, queries, query, points, group, False)
             if key <= bound:
                 size = append(best, size, key, group)
             if size >= limit:
-                size, bound, limit = tighten(best, ruler, size, bound)
+                size, bound, limit = tighten(best, ruler.ties, size, bound)
         if close(best, ruler, size, answers, query, len(best.counts)):
             break
     return query + 1

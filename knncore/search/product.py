@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 
 from knncore.arrays import Floats
-from knncore.search.kernels import inlined, kernel, kernel_rows
+from knncore.search.kernels import inlined, kernel, kernel_rows, unsigned
 from knncore.search.lanes import LANES, aligned, load, spread, store
 from knncore.search.ruler import Ruler
 from knncore.space.geometry import Geometry
 
-ROWS_AT_ONCE = 4
+ROWS_AT_ONCE = 6
 # Narrower points are as quick to measure directly, and the margin's proof needs the upper limit.
 _WIDTHS = range(6, 100_000)
 # A query with a larger squared length could overflow float32, so all its points are measured.
 _FAR = 1e30
 _CENTRE_SAMPLE = 128
+# Past this many points, a panel is cut from 24 queries towards 6, to bound its memory.
+_LONGEST_LINES = 600_000
 
 
 def suits_product(geometry: Geometry, width: int) -> bool:
@@ -29,14 +31,15 @@ def suits_product(geometry: Geometry, width: int) -> bool:
 
 class ProductScorer:
     dtype: type = np.float32
-    pace = 0.025
 
     def __init__(self, points: Floats) -> None:
         size, width = points.shape
+        self.rows_at_once = ROWS_AT_ONCE * min(4, _LONGEST_LINES // size + 1)
+        self.pace = 0.025 * width
         # Any centre is right. One amid the points keeps their lengths, and so the margin, small.
         sample = np.sort(points[:: -(-size // _CENTRE_SAMPLE)], axis=0)
         self._centre = sample[len(sample) // 2].copy()
-        span = max(points.max() - self._centre.min(), self._centre.max() - points.min())
+        span = 2 * _largest(kernel_rows(points).ravel())
         self._scale = 2.0 ** -max(math.frexp(span)[1] - 30, -480)
         self.unit = self._scale**2
         self._blocks = aligned((-(-size // LANES), width, LANES), np.float32)
@@ -53,6 +56,15 @@ class ProductScorer:
         rounding = (2.1 * width + 16) * 2.0**-24
         errors[:] = 3 * rounding * errors + width * 2.0**-60
         return 2 * rounding
+
+
+@kernel
+def _largest(values: Floats) -> float:
+    # Without their signs, floats order as their bits do, and a loop over integers vectorises.
+    bits: Any = 0
+    for position in range(len(values)):
+        bits = max(bits, np.float64(abs(values[position])).view(np.int64))
+    return np.int64(bits).view(np.float64)
 
 
 @kernel
@@ -83,16 +95,16 @@ def _place(
 
 
 @inlined
-def four_products(blocks: Floats, block: int, rows: Floats, row: int) -> tuple[Any, Any, Any, Any]:
-    """The dot products of a block's sixteen points with each of four rows."""
-    a = b = c = d = spread(np.float32(0))
-    row_a, row_b, row_c, row_d = rows[row], rows[row + 1], rows[row + 2], rows[row + 3]
-    start = block * len(row_a) * LANES
-    for column in range(len(row_a)):
+def six_products(blocks: Floats, block: int, rows: Floats, row: int) -> tuple[Any, ...]:
+    """The dot products of a block's points with each of six rows, which fill AVX2's registers."""
+    a = b = c = d = e = f = spread(np.float32(0))
+    six, start = rows[row : row + ROWS_AT_ONCE], block * rows.shape[1] * LANES
+    for column in range(rows.shape[1]):
         values = load(blocks, start + column * LANES)
-        a, b = a + values * row_a[column], b + values * row_b[column]
-        c, d = c + values * row_c[column], d + values * row_d[column]
-    return a, b, c, d
+        a, b = a + values * six[0, column], b + values * six[1, column]
+        c, d = c + values * six[2, column], d + values * six[3, column]
+        e, f = e + values * six[4, column], f + values * six[5, column]
+    return a, b, c, d, e, f
 
 
 @kernel
@@ -100,9 +112,7 @@ def _multiply(blocks: Floats, own: Floats, rows: Floats, lengths: Floats, lines:
     for block in range(len(blocks)):
         start = block * LANES
         for row in range(0, len(rows), ROWS_AT_ONCE):
-            a, b, c, d = four_products(blocks, block, rows, row)
-            base = load(own, start)
-            store(lines[row], start, a + base + lengths[row])
-            store(lines[row + 1], start, b + base + lengths[row + 1])
-            store(lines[row + 2], start, c + base + lengths[row + 2])
-            store(lines[row + 3], start, d + base + lengths[row + 3])
+            products = six_products(blocks, block, rows, row)
+            for offset in range(ROWS_AT_ONCE):
+                line = unsigned(row + offset)
+                store(lines[line], start, products[offset] + load(own, start) + lengths[line])

@@ -9,10 +9,11 @@ import sys
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
+from numba import njit, types
 from numba.extending import overload
 
 from knncore.arrays import Floats, Points
+from knncore.errors import KNNError
 from knncore.search.kernels import INLINED, SparseRows, inlined, kernel, read_only
 from knncore.space.geometry import COSINE_ZERO, TIE_TOLERANCE, Geometry
 
@@ -23,6 +24,14 @@ NO_BOUND = sys.float_info.max
 
 # Between these, neither the square of a difference nor a sum of them leaves float64's range.
 _SQUARABLE = (1e-130, 1e150)
+_MEASURABLE = 1e300
+
+
+class Ties(NamedTuple):
+    slack: float
+    """A key ties with the K-th up to this multiple of it."""
+    zero: float
+    """Keys up to this stand for a distance of 0."""
 
 
 class Ruler(NamedTuple):
@@ -31,10 +40,7 @@ class Ruler(NamedTuple):
     caps: Floats
     """Empty if no column has one."""
     cosine: bool
-    slack: float
-    """A key ties with the K-th up to this multiple of it."""
-    zero: float
-    """Keys up to this stand for a distance of 0."""
+    ties: Ties
 
 
 def ruler_for(geometry: Geometry, squarable: bool) -> Ruler:
@@ -43,36 +49,44 @@ def ruler_for(geometry: Geometry, squarable: bool) -> Ruler:
     caps = read_only(np.empty(0) if geometry.caps is None else geometry.caps, np.float64)
     slack = 1 + TIE_TOLERANCE
     if geometry.cosine:
-        return Ruler(SQUARES, p, caps, True, slack, math.nextafter(2 * COSINE_ZERO, 0))
+        return Ruler(SQUARES, p, caps, True, Ties(slack, math.nextafter(2 * COSINE_ZERO, 0)))
     if p == 2 and squarable and (not len(caps) or can_square(caps[caps < np.inf])):
-        return Ruler(SQUARES, p, caps, False, slack**2, 0.0)
-    return Ruler({1.0: SUM, math.inf: LARGEST}.get(p, POWERS), p, caps, False, slack, 0.0)
+        return Ruler(SQUARES, p, caps, False, Ties(slack**2, 0.0))
+    return Ruler({1.0: SUM, math.inf: LARGEST}.get(p, POWERS), p, caps, False, Ties(slack, 0.0))
 
 
 def can_square(points: Points) -> bool:
-    values = points if isinstance(points, np.ndarray) else points.data
-    return not _count_unsquarable(read_only(values.ravel(order="K"), np.float64))
+    """Whether every value is ordinary. Kernels check no bounds, so NaN and the like end here."""
+    values = (points if isinstance(points, np.ndarray) else points.data).ravel(order="K")
+    if not _count_unsquarable(read_only(values, np.float64)):
+        return True
+    if not (peak := np.abs(values).max()) <= _MEASURABLE:
+        raise KNNError(
+            f"Once scaled and weighted, a value is {peak:g}, which is too large to measure. Look "
+            "for a value far outside its column's range, or lower the feature weights."
+        )
+    return False
 
 
 @kernel
 def _count_unsquarable(values: Floats) -> int:
-    count = 0
+    count = len(values)
     for position in range(len(values)):
         size = abs(values[position])
-        count += ((size > 0) & (size < _SQUARABLE[0])) | (size > _SQUARABLE[1])
+        count -= (size == 0) | ((size >= _SQUARABLE[0]) & (size <= _SQUARABLE[1]))
     return count
 
 
 @inlined
-def tie_bound(ruler: Ruler, key: float) -> float:
+def tie_bound(ties: Ties, key: float) -> float:
     """The largest key that ties with this one."""
-    return ruler.zero if key <= ruler.zero else key * ruler.slack
+    return ties.zero if key <= ties.zero else key * ties.slack
 
 
 @inlined
 def distance_of(ruler: Ruler, key: float) -> float:
     if ruler.cosine:
-        return 0.0 if key <= ruler.zero else key / 2
+        return 0.0 if key <= ruler.ties.zero else key / 2
     return math.sqrt(key) if ruler.kind == SQUARES else key
 
 
@@ -123,13 +137,30 @@ def sparse_key(ruler: Ruler, left: SparseRows, i: int, right: SparseRows, j: int
     return _finished(ruler, total, peak)
 
 
-def key_between(ruler: Ruler, left: Any, i: int, right: Any, j: int) -> float:
-    """In a kernel, the key between row i of `left` and row j of `right`, dense or sparse."""
+@njit(**INLINED, fastmath={"reassoc", "contract"})
+def _sum_of_squares(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for column in range(len(left)):
+        total += (left[column] - right[column]) ** 2
+    return total
+
+
+def key_between(ruler: Ruler, left: Any, i: int, right: Any, j: int, quick: bool) -> float:
+    """In a kernel, the key between row i of `left` and row j of `right`, dense or sparse.
+
+    With `quick`, dense squares may be added in any order, which lets the loop vectorise.
+    """
     raise TypeError("key_between is compiled into kernels, and can't be called from Python.")
 
 
 @overload(key_between, strict=False, jit_options=INLINED)
-def _key_between(ruler: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
-    if isinstance(left, types.Array):
-        return lambda ruler, left, i, right, j: dense_key(ruler, left[i], right[j])
-    return lambda ruler, left, i, right, j: sparse_key(ruler, left, i, right, j)
+def _key_between(ruler: Any, left: Any, i: Any, right: Any, j: Any, quick: Any) -> Any:
+    def between_dense(ruler: Any, left: Any, i: Any, right: Any, j: Any, quick: Any) -> float:
+        if quick and ruler.kind == SQUARES and not len(ruler.caps):
+            return _sum_of_squares(left[i], right[j])
+        return dense_key(ruler, left[i], right[j])
+
+    def between_sparse(ruler: Any, left: Any, i: Any, right: Any, j: Any, quick: Any) -> float:
+        return sparse_key(ruler, left, i, right, j)
+
+    return between_dense if isinstance(left, types.Array) else between_sparse

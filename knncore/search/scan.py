@@ -13,7 +13,17 @@ from knncore.search.kernels import inlined
 from knncore.search.lanes import LANES, larger, load, magnitude, root, smaller, spread
 from knncore.search.ruler import NO_BOUND, POWERS, SQUARES, SUM, Ruler
 
-LARGEST_SUMMED_P = 8
+_LARGEST_SUMMED_P = 8
+
+
+@inlined
+def takes_largest(ruler: Ruler) -> bool:
+    return ruler.p > _LARGEST_SUMMED_P
+
+
+@inlined
+def score_power(ruler: Ruler) -> float:
+    return 1.0 if takes_largest(ruler) else math.ceil(2 * ruler.p) / 2
 
 
 @inlined
@@ -21,12 +31,11 @@ def score_bound(ruler: Ruler, bound: float) -> float:
     """The largest score of a point whose key is within the bound."""
     if ruler.kind != POWERS:
         return bound
-    power = math.ceil(2 * ruler.p) / 2 if ruler.p <= LARGEST_SUMMED_P else 1.0
-    return min(bound**power * (1 + 1e-9) + 1e-300, NO_BOUND)
+    return min(bound ** score_power(ruler) * (1 + 1e-9) + 1e-300, NO_BOUND)
 
 
 @inlined
-def add_gaps(ruler: Ruler, scores: Any, gaps: Any, column: int) -> Any:
+def _add_gaps(ruler: Ruler, scores: Any, gaps: Any, column: int) -> Any:
     """The scores after one more column."""
     if len(ruler.caps):
         gaps = smaller(magnitude(gaps), ruler.caps[column])
@@ -35,7 +44,7 @@ def add_gaps(ruler: Ruler, scores: Any, gaps: Any, column: int) -> Any:
     gaps = magnitude(gaps)
     if ruler.kind == SUM:
         return scores + gaps
-    if ruler.p > LARGEST_SUMMED_P:
+    if takes_largest(ruler):
         return larger(scores, gaps)
     halves = math.ceil(2 * ruler.p)
     powers = root(gaps) if halves % 2 else spread(1.0)
@@ -49,7 +58,7 @@ def point_scores(ruler: Ruler, blocks: Floats, block: int, query: Floats) -> Any
     scores, start = spread(0.0), block * len(query) * LANES
     for column in range(len(query)):
         gaps = load(blocks, start + column * LANES) - query[column]
-        scores = add_gaps(ruler, scores, gaps, column)
+        scores = _add_gaps(ruler, scores, gaps, column)
     return scores
 
 
@@ -61,5 +70,5 @@ def box_scores(ruler: Ruler, boxes: Floats, block: int, query: Floats) -> Any:
         low = load(boxes, start + 2 * column * LANES)
         high = load(boxes, start + (2 * column + 1) * LANES)
         gaps = smaller(larger(low, query[column]), high) - query[column]
-        scores = add_gaps(ruler, scores, gaps, column)
+        scores = _add_gaps(ruler, scores, gaps, column)
     return scores

@@ -12,8 +12,8 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.search.kernels import inlined, unsigned
 from knncore.search.lanes import LANES, spread, store
-from knncore.search.ruler import Ruler, distance_of, tie_bound
-from knncore.search.sorting import count_within, extremes, sort_into
+from knncore.search.ruler import Ruler, Ties, distance_of, tie_bound
+from knncore.search.sorting import Space, count_within, extremes, sort_into, sorting_space
 
 _BISECTIONS = 12
 
@@ -25,7 +25,7 @@ class Shortlist(NamedTuple):
     counts: Ints
     keys: Floats
     groups: Ints
-    tally: Ints
+    space: Space
 
 
 class Answers(NamedTuple):
@@ -44,9 +44,7 @@ class Answers(NamedTuple):
 
 def new_shortlist(k: int, counts: Ints) -> Shortlist:
     room = len(counts) + LANES
-    return Shortlist(
-        k, counts, np.empty(room), np.empty(room, np.int32), np.empty(2 * room, np.uint32)
-    )
+    return Shortlist(k, counts, np.empty(room), np.empty(room, np.int32), sorting_space(room))
 
 
 def new_answers(queries: int, groups: int, room: int, patience: int) -> Answers:
@@ -62,7 +60,7 @@ def append(best: Shortlist, size: int, key: float, group: int) -> int:
 
 
 @inlined
-def tighten(best: Shortlist, ruler: Ruler, size: int, bound: float) -> tuple[int, float, int]:
+def tighten(best: Shortlist, ties: Ties, size: int, bound: float) -> tuple[int, float, int]:
     """Cut a list of K groups or more to little over K.
 
     Returns its size, its bound, and the size at which to tighten again. Any key with K groups
@@ -81,7 +79,7 @@ def tighten(best: Shortlist, ruler: Ruler, size: int, bound: float) -> tuple[int
             high, within = middle, count
         else:
             low = middle
-    bound, kept = min(bound, tie_bound(ruler, high)), 0
+    bound, kept = min(bound, tie_bound(ties, high)), 0
     for slot in range(size):
         key = keys[slot]
         append(best, kept, key, best.groups[slot])
@@ -96,14 +94,14 @@ def close(
     """Record a query's answer. Returns whether the block is full."""
     start = answers.starts[query]
     keys, groups = answers.distances[start : start + size], answers.groups[start : start + size]
-    sort_into(best.keys, best.groups, best.tally, keys, groups)
+    sort_into(best.keys, best.groups, best.space, keys, groups)
     kept, seats = 0, best.k
     while kept < size and seats > 0:
         seats -= best.counts[unsigned(groups[unsigned(kept)])]
         kept += 1
     if seats > 0:
         raise OverflowError("Fewer than K rows lie at a finite distance.")
-    bound = tie_bound(ruler, keys[kept - 1])
+    bound = tie_bound(ruler.ties, keys[kept - 1])
     while kept < size and keys[kept] <= bound:
         kept += 1
     for slot in range(kept):

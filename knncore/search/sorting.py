@@ -1,5 +1,7 @@
 """Sorting a shortlist with few branches, since a mispredicted one costs more than a distance."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from knncore.arrays import Floats, Ints
@@ -7,8 +9,11 @@ from knncore.search.kernels import inlined, unsigned
 from knncore.search.lanes import LANES, at_most, count_lanes, load, spread, store
 from knncore.search.ruler import NO_BOUND
 
-_SHORT = 3 * LANES
+_SHORT = 4 * LANES
 _CROWDED_BUCKET = 32
+_LARGE_FLOAT32 = 1e38
+
+Space: TypeAlias = tuple[Ints, Any]
 
 
 @inlined
@@ -30,17 +35,23 @@ def count_within(keys: Floats, size: int, bound: float) -> int:
     return count
 
 
+def sorting_space(size: int) -> Space:
+    return np.empty(2 * size + 2, np.uint32), np.empty(_SHORT + LANES, np.float32)
+
+
 @inlined
-def sort_into(keys: Floats, groups: Ints, tally: Ints, to_keys: Floats, to_groups: Ints) -> None:
-    """Fill `to_keys` and `to_groups` from the front of `keys` and `groups`, in ascending order."""
-    if len(to_keys) <= _SHORT:
-        _place_by_rank(keys, groups, tally, to_keys, to_groups)
-        return
-    fullest = _deal_into_buckets(keys, groups, tally, to_keys, to_groups)
-    # Shell sort, whose last pass is all that evenly spread keys need.
+def sort_into(keys: Floats, groups: Ints, space: Space, to_keys: Floats, to_groups: Ints) -> None:
+    """Fill `to_keys` and `to_groups` from the front of `keys` and `groups`, in ascending order.
+
+    A rough sort comes first. Shell sort finishes it, and seldom needs more than its last pass.
+    """
     gap = 1
-    while gap * _CROWDED_BUCKET < fullest:
-        gap = 3 * gap + 1
+    if len(to_keys) <= _SHORT:
+        _place_by_rank(keys, groups, space, to_keys, to_groups)
+    else:
+        fullest = _deal_into_buckets(keys, groups, space[0], to_keys, to_groups)
+        while gap * _CROWDED_BUCKET < fullest:
+            gap = 3 * gap + 1
     while gap:
         _insertion_pass(to_keys, to_groups, gap)
         gap //= 3
@@ -48,16 +59,17 @@ def sort_into(keys: Floats, groups: Ints, tally: Ints, to_keys: Floats, to_group
 
 @inlined
 def _place_by_rank(
-    keys: Floats, groups: Ints, tally: Ints, to_keys: Floats, to_groups: Ints
+    keys: Floats, groups: Ints, space: Space, to_keys: Floats, to_groups: Ints
 ) -> None:
-    size = len(to_keys)
-    store(keys, size, spread(np.inf))
+    """Put each key after all that are smaller in float32, which compares twice as many at once."""
+    size, (taken, rough) = len(to_keys), space
+    store(rough, size, spread(np.float32(np.inf)))
     for slot in range(size):
-        tally[slot] = 0
+        rough[slot], taken[slot] = min(keys[slot], _LARGE_FLOAT32), 0
     for slot in range(size):
-        rank = unsigned(count_within(keys, size, keys[slot]) - 1)
-        place = rank - tally[rank]
-        tally[rank] += 1
+        rank = unsigned(count_within(rough, size, rough[slot]) - 1)
+        place = rank - taken[rank]
+        taken[rank] += 1
         to_keys[place], to_groups[place] = keys[slot], groups[slot]
 
 

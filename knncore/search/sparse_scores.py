@@ -1,7 +1,7 @@
-"""Scores of sixteen sparse queries against every stored row, reading each stored value once.
+"""Sparse scores under any geometry, by the loop of a sparse matrix product.
 
-A row's score is the sum over its own columns, plus what the query holds outside them. The latter
-is the query's whole score against zero, less the part of it inside those columns.
+Two rows that share no column are as far apart as their scores against zero add up to. Each shared
+column then corrects that sum, so a query reads only the columns that it has.
 """
 
 from typing import Any
@@ -9,96 +9,114 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from knncore.arrays import Floats, Ints
+from knncore.arrays import Floats
 from knncore.search.kernels import SparseRows, inlined, kernel, kernel_rows, unsigned
-from knncore.search.lanes import LANES, aligned, load, spread, store
-from knncore.search.ruler import NO_BOUND, Ruler
-from knncore.search.scan import LARGEST_SUMMED_P, add_gaps
+from knncore.search.postings import column_lists, postings_per_row
+from knncore.search.ruler import NO_BOUND, POWERS, SQUARES, Ruler
+from knncore.search.scan import score_power, takes_largest
 
 
 class SparseScorer:
     dtype: type = np.float64
     unit = 1.0
-    pace = 0.3
+    rows_at_once = 1
 
-    def __init__(self, points: sparse.csr_array) -> None:
-        self._points = points
+    def __init__(self, points: sparse.csr_array, ruler: Ruler) -> None:
+        rows = kernel_rows(points)
+        self._lists = column_lists(rows, points.shape[1])
         self._longest = int(np.diff(points.indptr).max())
+        self._wholes = np.empty(points.shape[0])
+        _score_against_zero(rows, ruler, self._wholes)
+        self.pace = 1 + 3 * postings_per_row(self._lists, points.shape[0])
 
     def estimate(self, queries: Any, first: int, ruler: Ruler, lines: Any, errors: Floats) -> float:
-        starts = queries.starts[first : first + len(errors) + 1]
-        table = aligned((3 + int(np.diff(starts[::LANES], append=starts[-1]).max()), LANES))
-        places = np.zeros(self._points.shape[1], np.int32)
-        panel = SparseRows(starts, queries.columns, queries.values)
-        _score(kernel_rows(self._points), panel, ruler, places, table, lines, errors)
-        rounding = (self._longest + int(np.diff(starts).max()) + 32) * 2.0**-52
-        errors *= 2 * rounding
-        # Where the largest gap is the score, the estimate is only a floor under it.
-        if ruler.p > LARGEST_SUMMED_P:
-            errors[:] = rounding = 1e-9
-        return rounding
+        panel = SparseRows(queries.starts[first : first + len(errors) + 1], *queries[1:])
+        return _score(self._lists, self._wholes, self._longest, panel, ruler, lines, errors)
 
 
-# The first lines of the table: zeros for a column that no query has, and room for two results.
-_INSIDE, _COVERED, _FIRST_COLUMN = 1, 2, 3
+@inlined
+def _term(ruler: Ruler, gap: float, column: int) -> float:
+    gap = min(abs(gap), ruler.caps[column]) if len(ruler.caps) else abs(gap)
+    if ruler.kind == SQUARES:
+        return gap * gap
+    return gap ** score_power(ruler) if ruler.kind == POWERS else gap
+
+
+@kernel
+def _score_against_zero(rows: SparseRows, ruler: Ruler, wholes: Floats) -> None:
+    for row in range(len(wholes)):
+        whole = 0.0
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            term = _term(ruler, rows.values[entry], rows.columns[entry])
+            whole = max(whole, term) if takes_largest(ruler) else whole + term
+        wholes[row] = whole
 
 
 @kernel
 def _score(
-    points: SparseRows,
+    lists: SparseRows,
+    wholes: Floats,
+    longest: int,
     queries: SparseRows,
     ruler: Ruler,
-    places: Ints,
-    table: Floats,
     lines: Floats,
-    wholes: Floats,
-) -> None:
-    for first in range(0, len(wholes), LANES):
-        last = min(first + LANES, len(wholes))
-        _tabulate(queries, first, last, ruler, places, table, wholes)
-        for row in range(len(points.starts) - 1):
-            inside = covered = spread(0.0)
-            for entry in range(points.starts[row], points.starts[row + 1]):
-                column = unsigned(points.columns[unsigned(entry)])
-                asked = load(table, places[column] * LANES)
-                inside = add_gaps(ruler, inside, asked - points.values[unsigned(entry)], column)
-                covered = add_gaps(ruler, covered, asked, column)
-            store(table, _INSIDE * LANES, inside)
-            store(table, _COVERED * LANES, covered)
-            for lane in range(last - first):
-                own, whole = table[_INSIDE, lane], wholes[first + lane]
-                outside = whole - table[_COVERED, lane]
-                if ruler.p > LARGEST_SUMMED_P:
-                    lines[first + lane, row] = max(own, whole) if outside > 0 else own
-                else:
-                    lines[first + lane, row] = min(own + outside, NO_BOUND)
-        for entry in range(queries.starts[first], queries.starts[last]):
-            places[queries.columns[entry]] = 0
+    errors: Floats,
+) -> float:
+    _score_against_zero(queries, ruler, errors)
+    terms = longest
+    for query in range(len(errors)):
+        terms = max(terms, longest + queries.starts[query + 1] - queries.starts[query])
+    rounding = (terms + 16) * 2.0**-52 * (2 + 2 ** score_power(ruler))
+    for query in range(len(errors)):
+        if takes_largest(ruler):
+            _floor_largest(lists, wholes, queries, query, errors[query], ruler, lines[query])
+        else:
+            _sum_terms(lists, wholes, queries, query, errors[query], ruler, lines[query])
+        errors[query] *= rounding
+    # A floor is no measurement. A margin this wide makes `sift` take one.
+    return 1e-9 if takes_largest(ruler) else rounding
 
 
 @inlined
-def _tabulate(
-    queries: SparseRows,
-    first: int,
-    last: int,
-    ruler: Ruler,
-    places: Ints,
-    table: Floats,
+def _sum_terms(
+    lists: SparseRows,
     wholes: Floats,
+    queries: SparseRows,
+    query: int,
+    whole: float,
+    ruler: Ruler,
+    line: Floats,
 ) -> None:
-    """Give each column that these queries use a line of the table, and score them against zero."""
-    used, whole = _FIRST_COLUMN, spread(0.0)
-    store(table, 0, whole)
-    for query in range(first, last):
-        for entry in range(queries.starts[query], queries.starts[query + 1]):
-            column = queries.columns[entry]
-            if not places[column]:
-                store(table, used * LANES, spread(0.0))
-                places[column], used = used, used + 1
-            table[places[column], query - first] = queries.values[entry]
-    for query in range(first, last):
-        whole = spread(0.0)
-        for entry in range(queries.starts[query], queries.starts[query + 1]):
-            whole = add_gaps(ruler, whole, spread(queries.values[entry]), queries.columns[entry])
-        store(table, _INSIDE * LANES, whole)
-        wholes[query] = table[_INSIDE, 0]
+    for row in range(len(wholes)):
+        line[row] = wholes[row] + whole
+    for entry in range(queries.starts[query], queries.starts[query + 1]):
+        column, asked = queries.columns[entry], queries.values[entry]
+        alone = _term(ruler, asked, column)
+        for posting in range(lists.starts[column], lists.starts[column + 1]):
+            row, value = unsigned(lists.columns[unsigned(posting)]), lists.values[unsigned(posting)]
+            line[row] += _term(ruler, asked - value, column) - _term(ruler, value, column) - alone
+    if ruler.kind == POWERS:
+        # Where a power overflowed, all that is known is that the score is not negative.
+        for row in range(len(wholes)):
+            line[row] = line[row] if abs(line[row]) < NO_BOUND else 0.0
+
+
+@inlined
+def _floor_largest(
+    lists: SparseRows,
+    wholes: Floats,
+    queries: SparseRows,
+    query: int,
+    whole: float,
+    ruler: Ruler,
+    line: Floats,
+) -> None:
+    """The largest gap is at least either row's largest value, unless the other has that column."""
+    for row in range(len(wholes)):
+        line[row] = max(wholes[row], whole)
+    for entry in range(queries.starts[query], queries.starts[query + 1]):
+        column, asked = queries.columns[entry], queries.values[entry]
+        for posting in range(lists.starts[column], lists.starts[column + 1]):
+            row, value = lists.columns[posting], lists.values[posting]
+            if _term(ruler, max(abs(asked), abs(value)), column) >= line[row]:
+                line[row] = _term(ruler, asked - value, column)

@@ -1,0 +1,34 @@
+import subprocess
+import sys
+
+from knncore.search import warm_up
+
+SECOND_START = """
+import pickle
+import numpy as np
+from numba.core import event
+from scipy import sparse
+from knncore.search import build_index, index_points, warm_up
+from knncore.space.geometry import Geometry
+
+with event.install_recorder("numba:compile") as compiled:
+    warm_up()
+    table = np.random.default_rng(0).random((3000, 16))
+    frozen = table.copy()
+    frozen.flags.writeable = False
+    for points in (frozen, table[::2, ::2], np.asfortranarray(table), table.astype("f4")):
+        for algorithm in ("naive", "brute", "kd_tree", "lsh", "auto"):
+            index = pickle.loads(pickle.dumps(index_points(points, Geometry(), algorithm)))
+            index.query(points[:40], 3)
+        build_index(points, "hamming", "kd_tree").trace(points[0], 2)
+    for metric in ("cosine", "manhattan"):
+        index = pickle.loads(pickle.dumps(build_index(sparse.coo_array(table), metric)))
+        index.query(table[:3], 2)
+print(sorted({found.data["dispatcher"].__name__ for _, found in compiled.buffer}))
+"""
+
+
+def test_a_second_process_compiles_nothing_whatever_its_arrays():
+    warm_up()
+    done = subprocess.run([sys.executable, "-c", SECOND_START], capture_output=True, text=True)
+    assert done.stdout.strip() == "[]", done.stderr
