@@ -11,11 +11,7 @@ from knncore.studies.sweep import Sweep
 def elbow_figure(sweep: Sweep, current_k: int | None = None) -> go.Figure:
     """A score for which more is better is drawn as 1 minus it, so that lower is always better."""
     score, ks = sweep.score, sweep.ks
-
-    def error(scores: Floats | float) -> Floats:
-        return np.asarray(1 - scores if score.higher_is_better else scores)
-
-    means, folds = error(sweep.mean_scores), error(sweep.fold_scores)
+    means, folds = score.errors(sweep.mean_scores), score.errors(sweep.fold_scores)
     figure = go.Figure()
     if len(folds) > 1:
         _band(figure, ks, folds.min(axis=0), folds.max(axis=0))
@@ -24,12 +20,12 @@ def elbow_figure(sweep: Sweep, current_k: int | None = None) -> go.Figure:
     )
     drawn = [folds.min(), folds.max()]
     if sweep.training_scores is not None:
-        seen = error(sweep.training_scores)
+        seen = score.errors(sweep.training_scores)
         figure.add_scatter(x=ks, y=seen, name="Training", mode="lines", line_color=ORANGE)
         drawn += [np.nanmin(seen), np.nanmax(seen)]
 
     # A constant guess far above the curves would flatten them, so then it is only named.
-    guess, low, high = float(error(sweep.baseline)), min(drawn), max(drawn)
+    guess, low, high = float(score.errors(sweep.baseline)), min(drawn), max(drawn)
     span = (high - low) or abs(high) or 0.1
     is_in_view = guess <= high + span
     top = max(high, guess if is_in_view else high) + 0.14 * span

@@ -15,7 +15,7 @@ from knncore.progress import Progress, part
 from knncore.space.features import Features, read_features
 from knncore.studies.edits import Edit, Edited, apply_edits
 from knncore.studies.folds import sample
-from knncore.studies.plane import Plane
+from knncore.studies.plane import Axis, Plane
 from knncore.studies.scores import Score
 from knncore.studies.uncertainty import bootstrap_error
 
@@ -55,9 +55,16 @@ class Boundary:
     """`frames` has a row for each spot of `plane.grid(cells)`, and `answers` one for each drawn
     point. A training point counts itself among its neighbours, as in a training score."""
 
-    plane: Plane
+    x: Axis
+    y: Axis
+    is_slice: bool
+    is_components: bool
+    is_whole: bool
+    aspect: float
     ks: tuple[int, ...]
     classes: np.ndarray | None
+    value_range: tuple[float, float]
+    """Where nearly all the targets lie, for a colour scale."""
     cells: int
     frames: Answers
     rows: Ints
@@ -74,6 +81,11 @@ class Boundary:
     score: Score
     test_scores: Scores
     training_scores: Floats
+
+    @property
+    def points_outside(self) -> int:
+        low, high = [self.x.low, self.y.low], [self.x.high, self.y.high]
+        return int(((self.spots < low) | (self.spots > high)).any(axis=1).sum())
 
 
 def k_steps(largest: int, also: int | None = None) -> tuple[int, ...]:
@@ -116,31 +128,42 @@ def boundary_frames(
 def held_out_scores(
     sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
 ) -> Scores:
-    test = _scored(sketched, sketched.points.test, score, len(ks))
+    test = _scored(sketched.examples, sketched.points.test, score, len(ks))
     answers = sketched.trained.answer(test.features, ks, score.needs_shares, progress)
     baseline = score.of_constant_guess(sketched.trained.training, test.targets)
     return Scores(score.measure(test.targets, answers), baseline, len(test))
 
 
 def held_out_score(
-    sketched: Sketch, k: int, score: Score, progress: Progress | None = None
+    model: KNNModel,
+    X: object,
+    y: object,
+    train: Ints,
+    test: Ints,
+    k: int,
+    score: Score,
+    progress: Progress | None = None,
 ) -> tuple[float, float]:
     """The test score at one K, and its standard error."""
-    test = _scored(sketched, sketched.points.test, score, 1)
-    answers = sketched.trained.answer(test.features, [k], score.needs_shares, progress)
-    error = bootstrap_error(score, test.targets, answers)
-    return float(score.measure(test.targets, answers)[0]), error
+    examples = model.examples(X, y)
+    trained = Trained(model.recipe(), examples.take(train))
+    scored = _scored(examples, test, score, 1)
+    answers = trained.answer(scored.features, [min(k, len(train))], score.needs_shares, progress)
+    error = bootstrap_error(score, scored.targets, answers)
+    return float(score.measure(scored.targets, answers)[0]), error
 
 
 def boundary(
     sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
 ) -> Boundary:
-    points, trained = sketched.points, sketched.trained
+    plane, points, trained = sketched.plane, sketched.points, sketched.trained
     cells = grid_cells(sketched)
     frames = boundary_frames(sketched, ks, cells, part(progress, 0, 2))
     test_scores = held_out_scores(sketched, ks, score, part(progress, 2, 4))
 
-    seen = _scored(sketched, points.train[sample(len(points.train), 2_000)], score, len(ks))
+    seen = _scored(
+        sketched.examples, points.train[sample(len(points.train), 2_000)], score, len(ks)
+    )
     training_answers = trained.answer(seen.features, ks, score.needs_shares, part(progress, 6, 8))
 
     # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
@@ -152,8 +175,15 @@ def boundary(
     drawn = sketched.examples.take(rows)
     answers = trained.answer(drawn.features, ks, progress=part(progress, 7, 8))
     large_error = float(trained.training.targets.std()) if drawn.classes is None else 0.0
+    low, high = np.quantile(sketched.examples.targets, [0.01, 0.99])
     return Boundary(
-        plane=sketched.plane,
+        x=plane.x,
+        y=plane.y,
+        is_slice=plane.is_slice,
+        is_components=plane.is_components,
+        is_whole=plane.is_whole,
+        aspect=_true_aspect(sketched),
+        value_range=(low, high) if low < high else (drawn.targets.min(), drawn.targets.max()),
         ks=tuple(ks),
         classes=drawn.classes,
         cells=cells,
@@ -184,8 +214,20 @@ def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:
     return (across != 0) | (up != 0)
 
 
-def _scored(sketched: Sketch, rows: Ints, score: Score, ks: int) -> Examples:
-    classes = sketched.examples.classes
+def _scored(examples: Examples, rows: Ints, score: Score, ks: int) -> Examples:
+    classes = examples.classes
     shares = ks * len(classes) if score.needs_shares and classes is not None else 1
     most = min(_MOST_ROWS_SCORED, 20_000_000 // shares)
-    return sketched.examples.take(rows[sample(len(rows), most)])
+    return examples.take(rows[sample(len(rows), most)])
+
+
+def _true_aspect(sketched: Sketch) -> float:
+    """Width over height at which one scaled unit is as long across as up, if that is drawable."""
+    x, y = sketched.plane.x, sketched.plane.y
+    corners = sketched.rows_at(np.array([[x.low, y.low], [x.high, y.low], [x.low, y.high]]))
+    columns = sketched.trained.space.columns(corners)
+    if x.levels is None and y.levels is None and isinstance(columns, np.ndarray):
+        width, height = np.linalg.norm(columns[1:] - columns[0], axis=1)
+        if 0.75 * height < width < 1.5 * height:
+            return float(width / height)
+    return 1.2

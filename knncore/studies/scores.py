@@ -76,6 +76,10 @@ class Score:
         """Times this, more is better."""
         return 1 if self.higher_is_better else -1
 
+    def errors(self, scores: Floats | float) -> Floats:
+        """The same scores so that lower is better, and 0 is perfect."""
+        return np.asarray(1 - scores if self.higher_is_better else scores)
+
     def best(self, scores: Floats) -> int:
         """The position of the best score; of equals, the last."""
         gains = self.sign * np.nan_to_num(scores, nan=-self.sign * np.inf)

@@ -1,5 +1,6 @@
 """The whole app without a browser, on any page and any table."""
 
+from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
 from knn_explorer.changes import for_other_data
@@ -9,6 +10,9 @@ from knn_explorer.sharing.stored import Stored
 from knn_explorer.sources import Upload
 from knn_explorer.visitor import Visitor
 from tests.browser.driving import PATIENCE_SECONDS, ROOT
+
+# As under `st.App`. Otherwise AppTest would run a script in pages/ alone, without the frame.
+PagesManager.is_pages_directory_enabled = False
 
 
 def run_page(address, table=None, **settings):

@@ -20,6 +20,7 @@ CHROMIUM_FLAGS = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ]
 SCREEN = {"width": 1280, "height": 720}
 
@@ -102,6 +103,7 @@ def go_to(page, title):
     link = page.get_by_role("link", name=title, exact=True)
     if not link.is_visible():
         page.get_by_text("Understand", exact=True).locator("visible=true").first.click()
+        link = page.get_by_role("menuitem", name=title)
     link.click()
     settle(page)
 

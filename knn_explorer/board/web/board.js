@@ -1,0 +1,253 @@
+// The board's state and its controls. Moving K only redraws; the server hears on release.
+
+const PLAY_MS = 130;
+const KEY_REST_MS = 300;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+async function imageOf(base64) {
+  return createImageBitmap(new Blob([bytesOf(base64)], { type: "image/png" }));
+}
+
+async function unpacked(scene) {
+  const images = await Promise.all(scene.frames.map(imageOf));
+  return { ...scene, images, predicted: bytesOf(scene.predicted), mistakes: bytesOf(scene.mistakes) };
+}
+
+class Board {
+  constructor(root) {
+    this.root = root;
+    this.find = (name) => root.querySelector(`.${name}`);
+    this.picture = new Picture(this.find("picture"));
+    this.tool = "probe";
+    this.turn = 0;
+    this.listening = new AbortController();
+    this.resizes = new ResizeObserver(() => this.layOut());
+    this.resizes.observe(root);
+    this.listen();
+  }
+
+  close() {
+    this.listening.abort();
+    this.resizes.disconnect();
+    clearInterval(this.playing);
+    clearTimeout(this.resting);
+  }
+
+  async receive(data, send) {
+    this.latest = data;
+    const scene = data.scene.id === this.scene?.id ? this.scene : await unpacked(data.scene);
+    const cells = data.cells && (await imageOf(data.cells));
+    if (this.latest !== data) return;
+    // An answer to an earlier turn, or one that comes mid-drag, must not pull the hand back.
+    if (data.turn >= this.turn || data.plane !== this.data.plane) {
+      this.turn = Math.max(data.turn, this.turn);
+      this.spot = data.probe?.spot ?? null;
+      this.edits = data.edits;
+      if (!this.isMoving) this.k = data.k;
+    }
+    const isNewPlane = data.plane !== this.data?.plane;
+    Object.assign(this, { data, scene, send, view: { ...data.view, cells } });
+    if (isNewPlane) this.resetBrush();
+    this.layOut();
+  }
+
+  get step() {
+    return Math.max(0, this.scene.ks.findLastIndex((k) => k <= this.k));
+  }
+
+  moveTo(step) {
+    const { ks } = this.scene;
+    this.isMoving = true;
+    this.k = ks[Math.min(Math.max(step, 0), ks.length - 1)];
+    this.draw();
+  }
+
+  tell() {
+    clearTimeout(this.resting);
+    this.isMoving = Boolean(this.playing);
+    const { k, spot, edits } = this;
+    this.send("view", { turn: ++this.turn, plane: this.data.plane, k, probe: spot, edits });
+    this.draw();
+  }
+
+  nudge(by) {
+    this.pause();
+    this.moveTo(this.step + by);
+    clearTimeout(this.resting);
+    this.resting = setTimeout(() => this.tell(), KEY_REST_MS);
+  }
+
+  play() {
+    const last = () => this.scene.ks.length - 1;
+    this.playing = setInterval(() => {
+      this.moveTo(this.step + 1);
+      if (this.step === last()) this.togglePlay();
+    }, PLAY_MS);
+    this.moveTo(this.step === last() ? 0 : this.step);
+  }
+
+  pause() {
+    clearInterval(this.playing);
+    this.playing = null;
+  }
+
+  togglePlay() {
+    if (!this.playing) return this.play();
+    this.pause();
+    this.tell();
+  }
+
+  click(pixel) {
+    const spot = this.picture.spot(pixel);
+    if (!spot) return;
+    if (this.tool === "probe") this.spot = spot;
+    else {
+      const edit = this.edits.length < this.data.mostEdits && this.editAt(pixel, spot);
+      if (!edit) return;
+      this.edits = [...this.edits, edit];
+    }
+    this.tell();
+  }
+
+  editAt(pixel, spot) {
+    const { points, looks, range } = this.scene;
+    const value = range ? this.find("brush-value").valueAsNumber : this.find("brush-class").selectedIndex;
+    const at = this.picture.pointNear(pixel, this.view);
+    if (this.tool !== "add" && at === null) return null;
+    if (this.tool === "remove") return { action: "remove", row: points.rows[at] };
+    if (!Number.isFinite(value)) return null;
+    if (this.tool === "add") return { action: "add", spot, value };
+    const next = range ? value : (points.looks[at] + 1) % looks.length;
+    return { action: "relabel", row: points.rows[at], value: next };
+  }
+
+  onPictureKey(event) {
+    const { left, top, width, height } = this.picture.plot;
+    const [x, y] = this.spot ? this.picture.pixel(this.spot) : [left + width / 2, top + height / 2];
+    if (event.key === "Enter") this.click([x, y]);
+    else if (event.key === "Escape" && this.spot) this.undoProbe();
+    else if (event.shiftKey && event.key in ARROWS) {
+      const [dx, dy] = ARROWS[event.key];
+      this.spot = this.picture.spot([x + 12 * dx, y - 12 * dy]) ?? this.spot;
+      this.tell();
+      event.preventDefault();
+    }
+  }
+
+  // Left and right move K from anywhere that has no use of its own for them.
+  onAnyKey(event) {
+    const [by, up] = ARROWS[event.key] ?? [0, 0];
+    const focus = event.composedPath()[0];
+    const isSlider = focus === this.find("k");
+    const isTaken = focus.closest?.("input, select, textarea, [role=slider], [role=radio], [role=dialog]");
+    if (event.shiftKey || event.altKey || event.metaKey || !(isSlider ? by || up : by && !isTaken)) return;
+    event.preventDefault();
+    this.nudge(by || up);
+  }
+
+  undoProbe() {
+    this.spot = null;
+    this.tell();
+  }
+
+  undo() {
+    if (this.tool === "probe" && this.spot) return this.undoProbe();
+    this.edits = this.edits.slice(0, -1);
+    this.tell();
+  }
+
+  listen() {
+    const on = (target, type, act) =>
+      target.addEventListener(type, (event) => this.scene && act(event), { signal: this.listening.signal });
+    on(this.find("k"), "input", (event) => {
+      this.pause();
+      this.moveTo(event.target.valueAsNumber);
+    });
+    for (const type of ["change", "pointerup"]) on(this.find("k"), type, () => this.isMoving && this.tell());
+    on(this.find("play"), "click", () => this.togglePlay());
+    on(this.find("undo"), "click", () => this.undo());
+    on(this.find("picture"), "click", (event) => this.click([event.offsetX, event.offsetY]));
+    on(this.find("picture"), "keydown", (event) => this.onPictureKey(event));
+    on(document, "keydown", (event) => this.onAnyKey(event));
+    on(window, "resize", () => this.layOut());
+    on(this.find("modes"), "click", (event) => {
+      this.tool = event.target.dataset.tool ?? this.tool;
+      this.draw();
+    });
+  }
+
+  resetBrush() {
+    const { looks, range, typicalValue } = this.scene;
+    this.find("brush-class").replaceChildren(...(range ? [] : looks).map(({ name }) => element("option", name)));
+    this.find("brush-value").value = typicalValue;
+    this.root.querySelector("[data-tool=relabel]").textContent = range ? "Set" : "Flip";
+  }
+
+  layOut() {
+    if (!this.scene || !this.root.clientWidth) return;
+    const { root, find } = this;
+    const isNarrow = root.clientWidth < 680;
+    root.classList.toggle("present", this.view.present);
+    root.classList.toggle("narrow", isNarrow);
+    const style = getComputedStyle(root);
+    this.theme = {
+      ink: style.color,
+      paper: style.getPropertyValue("--st-background-color"),
+      line: style.getPropertyValue("--st-border-color"),
+      font: style.fontFamily,
+      size: Number(style.getPropertyValue("--size")),
+    };
+    find("legend").replaceChildren(...legendItems(this.theme, this.scene));
+
+    // Room for the longest sentence, so that the picture holds still while K moves.
+    const sentence = find("sentence");
+    sentence.style.minHeight = 0;
+    sentence.textContent = this.scene.sentences.reduce((a, b) => (a.length > b.length ? a : b));
+    sentence.style.minHeight = `${sentence.offsetHeight}px`;
+
+    // The picture takes the height that leaves the K control, and a line under it, on screen.
+    const scrolled = root.getRootNode().host.closest("[data-testid=stMain]")?.scrollTop ?? 0;
+    const top = find("body").getBoundingClientRect().top + scrolled;
+    const height = Math.max(300, window.innerHeight - top - 78);
+    const sideWidth = Math.max(350, 0.3 * root.clientWidth);
+    this.picture.fit(this.scene, this.theme, root.clientWidth - (isNarrow ? 0 : sideWidth + 20), height);
+    this.draw();
+  }
+
+  draw() {
+    if (!this.theme) return;
+    const { scene, theme, step, find, tool } = this;
+    const probe = this.spot && this.data.probe;
+    const k = scene.ks[step];
+    Object.assign(find("k"), { max: scene.ks.length - 1, value: step, ariaValueText: `K=${k}` });
+    find("k-now").textContent = `K = ${k}`;
+    find("play").textContent = this.playing ? "Pause" : "Play";
+    find("sentence").textContent = scene.sentences[step];
+
+    for (const button of find("modes").children) button.ariaPressed = button.dataset.tool === tool;
+    find("brush-class").hidden = scene.range || tool !== "add";
+    find("brush-value").hidden = !scene.range || !["add", "relabel"].includes(tool);
+    const clearsProbe = tool === "probe" && this.spot;
+    find("undo").textContent = clearsProbe ? "Clear" : "Undo";
+    find("undo").disabled = !clearsProbe && !this.edits.length;
+
+    const isFull = tool !== "probe" && this.edits.length >= this.data.mostEdits;
+    const showsTally = probe && !isFull;
+    find("verdict").textContent = showsTally ? probe.verdicts[step] : scene.hints[isFull ? "full" : tool];
+    find("bars").replaceChildren(...(showsTally ? tallyRows(theme, scene, probe.tallies[step]) : []));
+    this.picture.draw(theme, step, this.view, probe);
+    drawCurve(find("curve"), theme, scene, step);
+  }
+}
+
+const boards = new WeakMap();
+
+export default function ({ parentElement, data, setStateValue }) {
+  const root = parentElement.querySelector(".board");
+  if (!boards.has(root)) boards.set(root, new Board(root));
+  boards.get(root).receive(data, setStateValue);
+  return () => {
+    boards.get(root)?.close();
+    boards.delete(root);
+  };
+}

@@ -1,0 +1,129 @@
+from playwright.sync_api import expect
+
+from tests.app.tables import AWKWARD, HOSTILE_LABEL
+from tests.browser.driving import (
+    choose,
+    download,
+    go_to,
+    lead,
+    press,
+    serving,
+    settle,
+    upload,
+    visit,
+)
+
+
+def open_board(page, url):
+    visit(page, url)
+    expect(page.locator(".k-now")).to_contain_text("K =")
+
+
+def picture(page):
+    return page.locator("canvas.picture").evaluate("canvas => canvas.toDataURL()")
+
+
+def click_picture(page, x=250, y=200):
+    page.locator("canvas.picture").click(position={"x": x, "y": y})
+    settle(page)
+
+
+def test_dragging_k_redraws_with_no_trip_to_the_server_and_the_app_follows_on_release(page, url):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    open_board(page, url)
+    slider = page.get_by_role("slider", name="K", exact=True)
+    expect(page.get_by_role("slider", name="K, the number")).to_have_count(0)
+    box = slider.bounding_box()
+    assert box["y"] + box["height"] < 720
+
+    sent.clear()
+    pictures = {picture(page)}
+    page.mouse.move(box["x"] + 10, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    for share in (0.2, 0.9, 0.5):
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=4)
+        pictures.add(picture(page))
+    assert (len(pictures), sent) == (4, [])
+
+    page.mouse.up()
+    k = int(page.locator(".k-now").inner_text().removeprefix("K = "))
+    page.keyboard.press("ArrowRight")
+    page.wait_for_url(f"**k={k + 1}")
+    choose(page, "Metric", "Manhattan")
+    go_to(page, "Choose K")
+    expect(page.get_by_text(f"Held-out predictions at K={k + 1}")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Metric")).to_have_value("Manhattan")
+
+
+def test_play_runs_to_the_collapse(page, url):
+    open_board(page, f"{url}/?k=100")
+    page.get_by_role("button", name="Play").click()
+    page.wait_for_url("**k=280")
+
+
+def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url):
+    open_board(page, f"{url}/?k=1")
+    click_picture(page, 410, 250)
+    expect(page.locator(".verdict")).to_contain_text("The probe gets C")
+    expect(page.locator(".bars")).to_contain_text("1 seat, 100%")
+    before = picture(page)
+
+    press(page, "Add")
+    click_picture(page, 410, 250)
+    expect(page.locator(".verdict")).to_contain_text("The probe gets A")
+    press(page, "Flip")
+    click_picture(page, 410, 250)
+    expect(page.locator(".verdict")).to_contain_text("The probe gets B")
+    for key in ["ArrowRight"] * 4:
+        page.keyboard.press(key)
+    expect(page.locator(".bars")).to_contain_text("C4 seats, 80%")
+    for key in ["ArrowLeft"] * 4:
+        page.keyboard.press(key)
+    press(page, "Remove")
+    click_picture(page, 410, 250)
+    expect(page.locator(".verdict")).to_contain_text("The probe gets C")
+    for _ in range(3):
+        press(page, "Undo")
+    assert "edits" not in page.url
+    assert picture(page) == before
+
+
+def test_choose_k_as_a_new_servers_first_request_takes_an_upload_to_its_best_k(page):
+    with serving() as (url, _):
+        visit(page, f"{url}/choose-k")
+        expect(lead(page)).to_contain_text("is best")
+        upload(page, "people.csv", AWKWARD["gaps, regression"].to_csv(index=False))
+        expect(lead(page)).to_contain_text("Expect RMSE")
+        page.get_by_role("slider", name="K, the number").press("End")
+        settle(page)
+        best = lead(page).inner_text().split()[0]
+        press(page, f"Use {best}")
+        expect(page.get_by_text(f"Held-out predictions at {best}")).to_be_visible()
+        assert download(page, "Curve as CSV").decode("utf-8-sig").startswith("k,mean_rmse")
+
+        upload(page, "empty.csv", "\n")
+        expect(page.get_by_role("alert")).to_contain_text("empty")
+        expect(lead(page)).to_contain_text(f"{best} is best")
+
+
+def test_users_text_stays_text(page, url):
+    open_board(page, url)
+    table = AWKWARD["hostile names"]
+    uneven = table.drop(table.index[table["class"] == HOSTILE_LABEL][15:])
+    upload(page, "![x](x.png).csv", uneven.to_csv(index=False))
+    expect(page.locator(".legend")).to_contain_text("<a href=")
+    for title in (
+        "Choose K",
+        "Data",
+        "Metrics",
+        "Tune",
+        "Predict",
+        "Bias and variance",
+        "Dimensions",
+    ):
+        go_to(page, title)
+        assert not page.locator('a[href*=":9/"], svg a, img[src*="x.png"]').count()
+        if title == "Choose K":
+            said = page.get_by_text("The rare class").inner_text()
+            assert HOSTILE_LABEL in said.replace("\u2060", "")
