@@ -4,7 +4,7 @@ import streamlit as st
 
 from knn_explorer import frame
 from knn_explorer.errors import show_error
-from knn_explorer.startup import lifespan
+from knn_explorer.startup import host_guard, lifespan
 
 # Each page's address, which is also the name of its script, and its title.
 WORKING = {
@@ -27,7 +27,7 @@ def main() -> None:
 
 
 # Run as a plain script, a deep link to a fresh server would skip this file, and so the frame.
-app = st.App(main, lifespan=lifespan, on_script_error=show_error)
+app = st.App(main, lifespan=lifespan, middleware=[host_guard()], on_script_error=show_error)
 
 if __name__ == "__main__":
     main()

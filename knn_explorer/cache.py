@@ -46,6 +46,3 @@ class Cache:
         with self._lock:
             for key in [key for key in self._entries if key[0] == owner]:
                 self.bytes -= self._entries.pop(key)[1]
-
-
-results = Cache(256 * 2**20)

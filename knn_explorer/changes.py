@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from knn_explorer.settings import DEFAULTS, GROUPS, UPLOAD, Settings
+from knn_explorer.settings import DEFAULTS, GROUPS, Settings
 from knn_explorer.sources import READING
+from knncore.data import BUILT_IN
 
 _OF_THE_PICTURE = ("probe", "edits")
 _OF_THE_TARGET = ("task", "min_class_rows", "class_weight", "scoring", "feature_weights", "tuned")
@@ -32,7 +33,7 @@ def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
 def for_other_data(settings: Settings, data: str, file: str | None = None) -> Settings:
     """A file starts from the safe defaults. Between built-in sets, the sidebar's choices stay."""
     fresh = DEFAULTS.changed(data=data, file=file, present=settings.present)
-    if UPLOAD in (data, settings.data) or settings.tuned:
+    if not {data, settings.data} <= BUILT_IN.keys() or settings.tuned:
         return fresh
     return fresh.changed(
         **{name: getattr(settings, name) for name in _CARRIED_BETWEEN_BUILT_IN_SETS}

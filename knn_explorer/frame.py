@@ -1,25 +1,31 @@
 """The frame around every page: the menu, the sidebar, the notices and the error guard."""
 
+import time
 from collections.abc import Mapping
 from importlib.resources import files
 
 import streamlit as st
 
+from knn_explorer import controls, tour
 from knn_explorer.errors import show_error
+from knn_explorer.hosting.reaper import watch_for_release
 from knn_explorer.layout import page_script
 from knn_explorer.sharing import arrival
+from knn_explorer.sharing.dialog import share_dialog
 from knn_explorer.sidebar import sidebar
-from knn_explorer.text import md, score_text
+from knn_explorer.text import md
+from knn_explorer.verdicts import optimism_sentence
 from knn_explorer.visitor import Visitor, visitor
 from knn_explorer.workspace import Workspace
-from knncore.studies.scores import SCORES
 
 HOME = "explore"
+_STYLES = files("knn_explorer") / "styles"
 
 
 def run(menu: Mapping[str, Mapping[str, str]]) -> None:
     """`menu` has groups of pages, each as its address and its title."""
-    st.set_page_config(page_icon=":material/scatter_plot:", layout="wide")
+    # Our own icon, since the browser would fetch a Material one from another host.
+    st.set_page_config(page_icon=(_STYLES / "icon.svg").read_text("utf-8"), layout="wide")
     pages = {
         group: [
             st.Page(page_script(address), title=title, url_path=address, default=address == HOME)
@@ -29,6 +35,7 @@ def run(menu: Mapping[str, Mapping[str, str]]) -> None:
     }
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · KNN Explorer")
+    tour.follow()
     try:
         _framed(page)
     except Exception as error:  # noqa: BLE001 - whatever it is, no traceback reaches the browser
@@ -37,6 +44,7 @@ def run(menu: Mapping[str, Mapping[str, str]]) -> None:
 
 def _framed(page: st.Page) -> None:
     person, address = visitor(), page.url_path or HOME
+    person.last_active = time.monotonic()
     _style("app")
     # All that comes and goes is in one container, so the page below it keeps its place and state.
     with st.container(key="notices"):
@@ -46,18 +54,30 @@ def _framed(page: st.Page) -> None:
             return
         work = person.open()
         arrival.write_address(person, work)
+        tour.bar()
         _notices(person, work, address)
     if work.settings.present:
         _style("present")
     with st.sidebar:
         sidebar(person, work, with_k=address != HOME)
+        _for_the_room(address)
+        watch_for_release(person)
     page.run()
+    person.last_active = time.monotonic()
+
+
+def _for_the_room(address: str) -> None:
+    with st.container(horizontal=True):
+        if st.button("Share", icon=":material/share:", width="stretch"):
+            share_dialog()
+        st.button(
+            "Tour", icon=":material/tour:", width="stretch", on_click=tour.start, args=(address,)
+        )
+    controls.toggle("present", "Presentation size")
 
 
 def _style(name: str) -> None:
-    st.html(
-        f"<style>{(files('knn_explorer') / 'styles' / f'{name}.css').read_text('utf-8')}</style>"
-    )
+    st.html(f"<style>{(_STYLES / f'{name}.css').read_text('utf-8')}</style>")
 
 
 def _notices(person: Visitor, work: Workspace, address: str) -> None:
@@ -66,10 +86,5 @@ def _notices(person: Visitor, work: Workspace, address: str) -> None:
         st.error(f"{md(person.refusal.message)} {kept}", icon=":material/block:")
     if person.notices:
         st.warning("  \n".join(map(md, person.notices[:8])), icon=":material/warning:")
-    if (tuned := work.settings.tuned) is not None and address != "speed":
-        score, how = SCORES[tuned.scoring], "tuned" if tuned.by == "tune" else "picked"
-        st.caption(
-            f":orange-badge[Optimistic] These settings were {how} "
-            f"on this data, so the scores here flatter them. On rows that had no part in that: "
-            f"{score.label} **{score_text(score, tuned.held_out, tuned.error)}**."
-        )
+    if address != "speed" and (caveat := optimism_sentence(work.settings)):
+        st.caption(f":orange-badge[Optimistic] {md(caveat)}")

@@ -6,6 +6,8 @@ import streamlit as st
 
 from knn_explorer import controls, labels
 from knn_explorer.changes import for_other_data
+from knn_explorer.hosting import team
+from knn_explorer.hosting.config import config
 from knn_explorer.settings import DEFAULTS, MAX_GENERATED_ROWS, UPLOAD
 from knn_explorer.text import md, shortened
 from knn_explorer.uploader import table_picker
@@ -60,6 +62,11 @@ def _uneven_classes(work: Workspace) -> str:
 
 def _data_choice(person: Visitor) -> None:
     choices = {name: entry.title for name, entry in BUILT_IN.items()}
+    in_folder = [team.PREFIX + name for name in team.tables(config().data_dir)]
+    if person.settings.data.startswith(team.PREFIX):
+        # The table stays open even if it has left the folder meanwhile.
+        in_folder.append(person.settings.data)
+    choices |= {name: f"{name.removeprefix(team.PREFIX)} (team)" for name in in_folder}
     own = person.upload_settings
     if own is not None and own.file in person.uploads:
         choices = {UPLOAD: f"{person.uploads[own.file].name} (your file)", **choices}

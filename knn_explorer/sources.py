@@ -2,10 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import pandas as pd
 
+from knn_explorer.hosting import team
+from knn_explorer.hosting.config import MB, config
 from knn_explorer.settings import UPLOAD, Settings
 from knncore import Dataset, KNNError, load_dataset, read_table
 from knncore.data import BUILT_IN, Table
@@ -28,11 +30,17 @@ class Upload:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A table, and for a built-in set, the Dataset that it comes as."""
+    """A table, with the fingerprint of its file, or the Dataset that a built-in set comes as."""
 
     title: str
     table: Table
     built_in: Dataset | None = None
+    fingerprint: str | None = None
+
+    @cached_property
+    def own_bytes(self) -> int:
+        """What the table and the Dataset made of it take. A built-in set is shared."""
+        return 0 if self.built_in else 2 * int(self.table.frame.memory_usage(deep=True).sum())
 
     @property
     def columns(self) -> list[str]:
@@ -40,13 +48,16 @@ class Source:
 
 
 def open_source(settings: Settings, upload: Upload | None) -> Source:
-    if settings.data != UPLOAD:
+    if settings.data.startswith(team.PREFIX):
+        upload = _team_file(settings.data.removeprefix(team.PREFIX))
+    elif settings.data != UPLOAD:
         data = _built_in(settings.data, settings.rows, settings.overlap, settings.seed)
         return Source(BUILT_IN[settings.data].title, data.table, data)
     if upload is None:
         raise KNNError("The uploaded file is no longer here. Upload it again.")
     options = {name: getattr(settings, name) for name in READING}
-    return Source(upload.name, read_table(upload.content, name=upload.name, **options))
+    table = read_table(upload.content, name=upload.name, **options)
+    return Source(upload.name, table, fingerprint=upload.fingerprint)
 
 
 def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None) -> Dataset:
@@ -66,6 +77,16 @@ def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None)
     frame = pd.concat([source.table.frame, added], ignore_index=True)
     longer = Dataset.from_table(replace(source.table, frame=frame), **choices)
     return replace(longer, left_out=data.left_out)
+
+
+def _team_file(name: str) -> Upload:
+    path, most = team.find(config().data_dir, name), config().max_file_bytes
+    try:
+        if (size := path.stat().st_size) > most:
+            raise KNNError(f"{name} is {size / MB:,.0f} MB, and the limit is {most // MB} MB.")
+        return Upload.of(name, path.read_bytes())
+    except OSError as error:
+        raise KNNError(f"{name} can't be read: {error.strerror}. Check its permissions.") from error
 
 
 @lru_cache(maxsize=16)

@@ -1,30 +1,36 @@
 """What happens once, as the server starts."""
 
+import asyncio
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from knncore import KNNClassifier, KNNRegressor
-from knncore.search import warm_up
+from starlette.formparsers import MultiPartParser
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from threadpoolctl import threadpool_limits
 
-warmed = threading.Event()
-"""Set once the kernels are loaded, or on the very first start, compiled."""
+from knn_explorer.hosting.config import config
+from knn_explorer.hosting.reaper import reap_forever
+from knn_explorer.warming import warm_kernels
+from knncore.limits import MAX_FILE_BYTES
+from knncore.threads import set_thread_count
 
 
-def warm_kernels() -> None:
-    """Run every kernel once, those of the opening picture first."""
-    rows = [[float(at), float(at % 7)] for at in range(200)]
-    targets = [at % 2 for at in range(200)]
-    try:
-        for model in (KNNClassifier(), KNNRegressor()):
-            model.set_params(algorithm="kd_tree").fit(rows, targets).explain(row=0)
-        warm_up()
-        KNNRegressor(metric="mahalanobis", aggregate="median").fit(rows, targets).predict(rows)
-    finally:
-        warmed.set()
+def host_guard() -> Middleware:
+    """Refuse an unknown Host on every route. Streamlit's own option guards only the WebSocket."""
+    return Middleware(
+        TrustedHostMiddleware, allowed_hosts=config().allowed_hosts, www_redirect=False
+    )
 
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
+    set_thread_count(config().threads)
+    threadpool_limits(config().threads)
+    # Starlette would pass an upload over 1 MB through a temporary file.
+    MultiPartParser.spool_max_size = 2 * MAX_FILE_BYTES
     threading.Thread(target=warm_kernels, name="warm-kernels", daemon=True).start()
+    reaper = asyncio.create_task(reap_forever())
     yield
+    reaper.cancel()

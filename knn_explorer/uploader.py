@@ -7,13 +7,24 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from knn_explorer.changes import for_other_data
+from knn_explorer.hosting.config import MB, config
 from knn_explorer.settings import UPLOAD
 from knn_explorer.sources import Upload
 from knn_explorer.visitor import show, visitor
+from knncore import KNNError
 
 
 def file_picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: Any) -> None:
-    """`receive` is called back with the file's name and content, and the picker then empties."""
+    """Upload a file that a page keeps in `private`. `receive` gets its name and content."""
+
+    def within_budget(name: str, content: bytes) -> None:
+        visitor().claim_private(content)
+        receive(name, content)
+
+    picker(label, key, within_budget, **more)
+
+
+def picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: Any) -> None:
     turn = st.session_state.get(f"{key}-turn", 0)
 
     def picked() -> None:
@@ -24,24 +35,27 @@ def file_picker(label: str, key: str, receive: Callable[[str, bytes], None], **m
         # Streamlit would keep every file of a session until that ends.
         files: Any = context.uploaded_file_mgr
         files.remove_file(context.session_id, file.file_id)
-        receive(file.name, file.getvalue())
+        try:
+            receive(file.name, file.getvalue())
+        except KNNError as error:
+            visitor().notices = [str(error)]
 
+    more.setdefault("max_upload_size", config().max_file_bytes // MB)
     st.file_uploader(label, key=f"{key}-{turn}", on_change=picked, **more)
 
 
 def table_picker(label: str, key: str, **more: Any) -> None:
     """Upload a table, to become the data on every page."""
-    file_picker(label, key, _open_table, **more)
+    picker(label, key, _open_table, **more)
 
 
 def _open_table(name: str, content: bytes) -> None:
     person, upload = visitor(), Upload.of(name, content)
     awaited = person.awaited.values.get("file") if person.awaited else None
     if awaited not in (None, upload.fingerprint):
-        person.notices = [
+        raise KNNError(
             f"“{name}” is not the file that this view was made from: its content differs. "
             "Choose the original, or go on without it."
-        ]
-        return
+        )
     person.receive(upload)
     show(for_other_data(person.settings, UPLOAD, upload.fingerprint))

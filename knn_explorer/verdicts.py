@@ -1,8 +1,10 @@
 """A sweep in sentences, as plain text. The page and the report say the same."""
 
 from knn_explorer import labels
+from knn_explorer.settings import Settings
 from knn_explorer.text import score_text
 from knncore import Validation
+from knncore.studies.scores import SCORES
 from knncore.studies.sweep import Sweep
 
 
@@ -27,10 +29,26 @@ def expectation_sentence(sweep: Sweep) -> str:
     )
 
 
+def score_at_k_sentence(sweep: Sweep, k: int) -> str:
+    return f"The mean {sweep.score.label} at K={k} is {score_text(sweep.score, sweep.score_at(k))}."
+
+
 def method_sentence(sweep: Sweep, validation: Validation) -> str:
     return (
         f"Validated by {labels.validation_text(validation)}, on {sweep.rows_scored:,} rows. The "
         f"best K's own score is {score_text(sweep.score, sweep.best_score)}, which winning can "
         "flatter, so the score to expect picks K on other rows than it scores. "
         "± is one standard error."
+    )
+
+
+def optimism_sentence(settings: Settings) -> str | None:
+    """Why the scores of these settings flatter them, if they do."""
+    if (tuned := settings.tuned) is None:
+        by_hand = "These feature weights were set by hand on this data, so its scores may flatter."
+        return by_hand if settings.feature_weights else None
+    score, how = SCORES[tuned.scoring], "tuned" if tuned.by == "tune" else "picked"
+    return (
+        f"These settings were {how} on this data, so its scores flatter them. On rows that had no "
+        f"part in that: {score.label} {score_text(score, tuned.held_out, tuned.error)}."
     )

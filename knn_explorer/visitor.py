@@ -1,6 +1,8 @@
 """One visitor's state: their settings, their upload and the data that comes of the two."""
 
 import secrets
+import threading
+import time
 import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -8,16 +10,25 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from knn_explorer import cache
 from knn_explorer.changes import after_change
-from knn_explorer.jobs import job
+from knn_explorer.hosting import shared
+from knn_explorer.hosting.config import MB, config
+from knn_explorer.jobs import HEAVY_CELLS, job
 from knn_explorer.settings import DEFAULTS, UPLOAD, Settings
-from knn_explorer.sharing.stored import Stored
+from knn_explorer.sharing.stored import Stored, from_link, to_link
 from knn_explorer.sources import Source, Upload, make_dataset, open_source
 from knn_explorer.workspace import Workspace, resolved
 from knncore import Dataset, KNNError
 from knncore.studies.starting_point import StartingPoint, check_suits, starting_point
+
+# A file takes about this many times its size once read. A packed one is measured afterwards.
+FILE_GROWTH = 3
+_LARGE_FILE = 10 * MB
+
+_visitors: "weakref.WeakSet[Visitor]" = weakref.WeakSet()
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +53,15 @@ class Visitor:
 
     def __init__(self) -> None:
         self.id = secrets.token_hex(16)
+        context = get_script_run_ctx(suppress_warning=True)
+        self.session_id = context.session_id if context else ""
+        self.last_active = time.monotonic()
+        self._empty()
+        weakref.finalize(self, shared.forget, self.id)
+        with _lock:
+            _visitors.add(self)
+
+    def _empty(self) -> None:
         self.settings = DEFAULTS
         self.work: Workspace | None = None
         self.uploads: dict[str, Upload] = {}
@@ -57,9 +77,31 @@ class Visitor:
         """What pages keep that comes from the data. It is emptied when the table changes."""
         self._opened = DEFAULTS
         self._source: tuple[Hashable, Source] | None = None
-        weakref.finalize(self, cache.results.forget, self.id)
+        self._private_bytes = 0
+
+    @property
+    def holds_own_data(self) -> bool:
+        is_file = self.work is not None and self.work.source.built_in is None
+        return bool(is_file or self.uploads or self.added or self._private_bytes)
+
+    def release(self) -> None:
+        """Free all their data. The view is kept as a link, to open again when they return."""
+        link = to_link(self._opened, self.work.source.columns) if self.work else None
+        self._empty()
+        shared.forget(self.id)
+        self.awaited = None if link is None else from_link(link)
+        self.notices = [
+            f"After {config().idle_seconds / 60:g} idle minutes, your files and added rows were "
+            "removed from the server's memory. Your settings are kept."
+        ]
+
+    def claim_private(self, content: bytes) -> None:
+        """Make room in the server's budget for a file that a page keeps in `private`."""
+        shared.ledger.claim(self.id, "private", FILE_GROWTH * len(content))
+        self._private_bytes = FILE_GROWTH * len(content)
 
     def receive(self, upload: Upload) -> None:
+        shared.ledger.claim(self.id, "incoming", FILE_GROWTH * len(upload.content))
         kept = self.upload_settings.file if self.upload_settings else None
         self.uploads = {name: each for name, each in self.uploads.items() if name == kept}
         self.uploads[upload.fingerprint] = upload
@@ -76,14 +118,25 @@ class Visitor:
             return self.work.source
         if self._source is None or self._source[0] != key:
             self._source = None
-            with job("Reading the table"):
-                self._source = key, open_source(settings, self.uploads.get(settings.file or ""))
+            upload = self.uploads.get(settings.file or "")
+            is_large = upload is not None and len(upload.content) > _LARGE_FILE
+            with job("Reading the table", is_heavy=is_large):
+                source = open_source(settings, upload)
+                if source.own_bytes:
+                    size = source.own_bytes + (len(upload.content) if upload else 0)
+                    shared.ledger.claim(self.id, "incoming", size)
+                self._source = key, source
         return self._source[1]
 
     def workspace_for(self, settings: Settings) -> Workspace:
         source, table_key = self.source_for(settings), _table_key(settings)
         added = self.added if self.added and self.added.table_key == table_key else None
-        key = (table_key, *settings.group("dataset").values(), added and added.token)
+        key = (
+            table_key,
+            source.fingerprint,
+            *settings.group("dataset").values(),
+            added and added.token,
+        )
         data, start = self._dataset(key, source, settings, added)
         owner = self.id if settings.data == UPLOAD or added else None
         work = Workspace(resolved(settings, data, start), source, data, start, key, owner)
@@ -101,15 +154,18 @@ class Visitor:
             self.settings = asked = self._opened
             work = self.work or self.workspace_for(asked)
         if _table_key(asked) != _table_key(self._opened):
-            self.private = {}
+            self.private, self._private_bytes = {}, 0
         if asked.data == UPLOAD:
             if self.upload_settings and self.upload_settings.file != asked.file:
                 self.uploads.pop(self.upload_settings.file or "", None)
-                cache.results.forget(self.id)
+                shared.results.forget(self.id)
             self.upload_settings = asked
         self._opened, self.work = asked, work
         if self.refusal is None:
             self._source = None
+        files = sum(len(upload.content) for upload in self.uploads.values())
+        kept = files + work.source.own_bytes + (self._source[1].own_bytes if self._source else 0)
+        shared.ledger.settle(self.id, kept=kept, incoming=0, private=self._private_bytes)
         return work
 
     def _dataset(
@@ -117,9 +173,14 @@ class Visitor:
     ) -> tuple[Dataset, StartingPoint]:
         if self.work is not None and self.work.key == key:
             return self.work.data, self.work.start
-        with job("Preparing the columns"):
+        with job("Preparing the columns", is_heavy=source.table.frame.size > HEAVY_CELLS):
             data = make_dataset(source, settings, added.rows if added else None)
             return data, starting_point(data)
+
+
+def everyone() -> list[Visitor]:
+    with _lock:
+        return list(_visitors)
 
 
 def visitor() -> Visitor:

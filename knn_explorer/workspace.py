@@ -3,15 +3,20 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from knn_explorer import cache
-from knn_explorer.jobs import job
+from knn_explorer.cache import MISSING
+from knn_explorer.hosting.cluster import connected
+from knn_explorer.hosting.config import config
+from knn_explorer.hosting.shared import results
+from knn_explorer.jobs import HEAVY_CELLS, job
 from knn_explorer.settings import AUTO, Settings
 from knn_explorer.sources import Source
 from knncore import Dataset, sweep_k
@@ -99,14 +104,14 @@ class Workspace:
         """Call a module-level function, with progress and a cache. Don't change what it returns.
 
         Its arguments are this workspace's `data`, `data.X`, `data.y` or `cv`, models, arrays and
-        plain values. It is passed `progress` if it takes that.
+        plain values. It is passed `progress` and a cluster's `executor` if it takes them.
         """
         slot, key = st.empty(), self._call_key(study, args, kwargs)
-        result = cache.results.get(self.owner, key)
-        if result is cache.MISSING:
-            with job(label, slot) as progress:
-                result = study(*args, **kwargs, **_extras(study, progress))
-                cache.results.put(self.owner, key, result)
+        result = results.get(self.owner, key)
+        if result is MISSING:
+            with self.job(label, study, slot) as extras:
+                result = study(*args, **kwargs, **extras)
+                results.put(self.owner, key, result)
         return result
 
     def stream(
@@ -118,14 +123,32 @@ class Workspace:
     ) -> Iterator[Result]:
         """As `run`, for a study that yields ever fuller results. A repeat yields only the last."""
         slot, key = st.empty(), self._call_key(study, args, kwargs)
-        result = cache.results.get(self.owner, key)
-        if result is not cache.MISSING:
+        result = results.get(self.owner, key)
+        if result is not MISSING:
             yield result
             return
-        with job(label, slot) as progress:
-            for result in study(*args, **kwargs, **_extras(study, progress)):
+        with self.job(label, study, slot) as extras:
+            for result in study(*args, **kwargs, **extras):
                 yield result
-            cache.results.put(self.owner, key, result)
+            results.put(self.owner, key, result)
+
+    @contextmanager
+    def job(
+        self, label: str, study: Callable[..., Any], slot: DeltaGenerator | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The keyword arguments that run `study` as a job, here or on the cluster."""
+        takes, address = inspect.signature(study).parameters, config().scheduler
+        with job(label, slot, is_heavy=self.data.X.size > HEAVY_CELLS) as progress:
+            if address is None or "executor" not in takes:
+                yield {"progress": progress} if "progress" in takes else {}
+                return
+            with connected(address) as cluster:
+
+                def watching(done: float) -> None:
+                    cluster.check()
+                    progress(done)
+
+                yield {"progress": watching, "executor": cluster}
 
     def _call_key(self, study: Callable[..., Any], args: Any, kwargs: Any) -> Hashable:
         if "<" in study.__qualname__:
@@ -136,7 +159,7 @@ class Workspace:
         for name, known in (("data", self.data), ("X", self.data.X), ("y", self.data.y)):
             if value is known:
                 return ("workspace", name)
-        if value is vars(self).get("cv", cache.MISSING):
+        if value is vars(self).get("cv", MISSING):
             return self.settings.splitting()
         if isinstance(value, KNNModel):
             return type(value).__name__, self._frozen(value.get_params())
@@ -171,7 +194,3 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
         k=min(settings.k, largest_k(data)),
         feature_weights=tuple(pair for pair in settings.feature_weights if pair[0] in data.X),
     )
-
-
-def _extras(study: Callable[..., Any], progress: object) -> dict[str, Any]:
-    return {"progress": progress} if "progress" in inspect.signature(study).parameters else {}

@@ -53,6 +53,8 @@ report = work.run(
     "Predicting held-out rows", held_out, work.model, data.X, data.y, work.cv, MAX_SCORED_ROWS
 )
 st.header(f"Held-out predictions at K={report.k}")
+if report.k in sweep.ks:
+    st.markdown(md(verdicts.score_at_k_sentence(sweep, report.k)))
 left, right = st.columns(2)
 if isinstance(report, NumberReport):
     with left:

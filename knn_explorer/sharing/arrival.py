@@ -1,5 +1,7 @@
 """Opening a link or a settings file, and keeping the address up to date."""
 
+from typing import Any
+
 import streamlit as st
 
 from knn_explorer.settings import DEFAULTS, GROUPS, UPLOAD, Settings
@@ -33,13 +35,12 @@ def open_awaited(person: Visitor) -> bool:
     table, _ = stored.settings(None)
     if table.data == UPLOAD and table.file is not None and table.file not in person.uploads:
         return False
-    notices: list[str] = []
+    notices = list(person.notices)
     try:
         columns = person.source_for(table).columns
     except KNNError as error:
         notices.append(f"{error} The default data is shown.")
-        others = {n: value for n, value in stored.values.items() if GROUPS.get(n) != "table"}
-        stored, columns = Stored(others), person.source_for(DEFAULTS).columns
+        stored, columns = Stored(_without_table(stored)), person.source_for(DEFAULTS).columns
     settings, bad_values = stored.settings(columns)
     show(_workable(person, settings, notices))
     person.awaited, person.notices = None, notices + bad_values
@@ -49,17 +50,37 @@ def open_awaited(person: Visitor) -> bool:
 def ask_for_upload(person: Visitor) -> None:
     st.title("This view needs its file")
     st.markdown(
-        "It was made from an uploaded table. Links and settings files never carry data, so choose "
+        "It was made from an uploaded table. Links and settings files never carry data, and the "
+        "server forgets an upload when its tab closes or reloads. Choose "
         "the same file. Its fingerprint is checked, and the view then opens as it was saved."
     )
     for notice in person.notices:
-        st.error(md(notice))
+        st.warning(md(notice))
     table_picker("The table", "awaited-table")
 
     def give_up() -> None:
         person.awaited, person.notices = None, []
 
-    st.button("Go on without it", on_click=give_up)
+    def apply_here(stored: Stored) -> None:
+        table = {
+            n: value for n, value in person.settings.group("table").items() if value is not None
+        }
+        person.awaited, person.notices = Stored(_without_table(stored) | table), []
+
+    with st.container(horizontal=True):
+        st.button("Go on without it", on_click=give_up)
+        if person.work is not None and person.awaited is not None:
+            st.button(
+                "Apply the settings to the data now open",
+                on_click=apply_here,
+                args=(person.awaited,),
+            )
+
+
+def _without_table(stored: Stored) -> dict[str, Any]:
+    """The values that mean something on another table. Edits and a held-out score don't."""
+    bound = ("edits", "tuned")
+    return {n: v for n, v in stored.values.items() if GROUPS.get(n) != "table" and n not in bound}
 
 
 def _workable(person: Visitor, settings: Settings, notices: list[str]) -> Settings:

@@ -1,0 +1,65 @@
+"""A Dask cluster as the executor that studies take."""
+
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import contextmanager
+from typing import Any
+
+from knncore import KNNError
+
+PATIENCE_SECONDS = 5.0
+"""For the scheduler to answer, and for it to have a worker."""
+
+
+class Cluster(Executor):
+    """One job's connection. Closing it frees that job's data on the cluster."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._executor = client.get_executor(pure=False)
+        self._last_seen_well = time.monotonic()
+
+    def share(self, value: object) -> Any:
+        """Send data once. As a task's result, not scattered, it outlives the worker that has it."""
+        return self._client.submit(pickle.loads, pickle.dumps(value, protocol=5), pure=False)
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._executor.submit(fn, *args, **kwargs)
+
+    def check(self) -> None:
+        """Refuse to go on waiting for a cluster that has lost its scheduler or all its workers."""
+        if (waited := time.monotonic() - self._last_seen_well) < 1:
+            return
+        if self._client.status == "running" and self._client.nthreads():
+            self._last_seen_well = time.monotonic()
+        elif waited > 3 * PATIENCE_SECONDS:
+            raise _refusal(self._address, "has lost its workers")
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Cluster]:
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
+    except OSError as error:
+        raise _refusal(address, "can't be reached") from error
+    try:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+        except TimeoutError as error:
+            raise _refusal(address, "has no workers") from error
+        yield Cluster(client, address)
+    except (CancelledError, KilledWorker, OSError) as error:
+        raise _refusal(address, "dropped the job") from error
+    finally:
+        client.close(timeout=PATIENCE_SECONDS)
+
+
+def _refusal(address: str, trouble: str) -> KNNError:
+    return KNNError(
+        f"The cluster at {address} {trouble}. Try again, or ask whoever hosts this to check it "
+        "or to unset KNN_SCHEDULER."
+    )

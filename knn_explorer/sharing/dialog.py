@@ -1,0 +1,51 @@
+"""The Share dialog: the link, the settings file, the script and the report."""
+
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from knn_explorer.settings import UPLOAD
+from knn_explorer.sharing.report import report
+from knn_explorer.sharing.script import script
+from knn_explorer.sharing.stored import from_file, to_file, to_link
+from knn_explorer.uploader import picker
+from knn_explorer.visitor import visitor, workspace
+
+
+@st.dialog("Share this view", width="medium")
+def share_dialog() -> None:
+    person = visitor()
+    if person.work is None or st.session_state.pop("loaded", False):
+        st.rerun()
+    work = workspace()
+
+    query = urlencode(to_link(person.settings, work.source.columns), safe=":,")
+    st.code(f"{st.context.url}?{query}".removesuffix("?"), language=None)
+    about_link = "The link is also in the address bar."
+    if work.settings.data == UPLOAD:
+        about_link += " It holds none of your data: whoever opens it is asked for the same file."
+    if person.added is not None:
+        about_link += " Rows that you added are in the report only."
+    st.caption(about_link)
+
+    with st.container(horizontal=True):
+        settings = to_file(person.settings)
+        st.download_button("Save settings", settings, "knn-settings.json", "application/json")
+        st.download_button("Python script", script(work), "knn_score.py", "text/x-python")
+    picker("Load saved settings", "settings-file", _load, type="json", max_upload_size=1)
+
+    st.markdown("**Report:** one HTML file that opens offline.")
+    with_rows = st.toggle("Include rows: a preview, and charts that draw a point for each row")
+    label = "Build the report, revealing rows" if with_rows else "Build the report, without rows"
+    if st.button(label, type="primary"):
+        page = report(work, with_rows)
+        st.download_button(
+            "Download the report", page, "knn-report.html", "text/html", on_click="ignore"
+        )
+
+
+def _load(name: str, content: bytes) -> None:
+    # The page behind the dialog shows the outcome, a refusal too.
+    st.session_state["loaded"] = True
+    person = visitor()
+    person.awaited, person.notices = from_file(content), []

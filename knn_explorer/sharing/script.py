@@ -1,0 +1,91 @@
+"""A short Python script that reproduces the score through the public API.
+
+Users' text enters it only through `repr`, and so only as string literals.
+"""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from knn_explorer.settings import DEFAULTS
+from knn_explorer.sources import READING
+from knn_explorer.workspace import MAX_SCORED_ROWS, Workspace
+from knncore import Validation
+
+_TEMPLATE = '''\
+"""Reproduces a score from KNN Explorer's Choose K page."""
+
+{imports}
+
+{data}
+
+model = {model}
+cv = {validation}.cv(data)
+options = dict({options})
+
+sweep = sweep_k(model, data.X, data.y, ks={ks}, **options)
+print(f"Best K: {{sweep.best_k}}, as good from {{sweep.plateau[0]}} to {{sweep.plateau[-1]}}")
+print(f"{label} to expect: {{sweep.expected_score:.6g}} +/- {{sweep.standard_error:.2g}}")
+
+k = min(model.n_neighbors, sweep.largest_possible_k)
+print(f"{label} at K={{k}}: {{sweep_k(model, data.X, data.y, ks=[k], **options).best_score:.6g}}")
+'''
+
+
+def script(work: Workspace) -> str:
+    settings, model = work.settings, work.model
+    data, names = _data_lines(work)
+    names += [type(model).__name__, "Validation", "sweep_k"]
+    imports = f"from knncore import {', '.join(sorted(names))}"
+    options = {"scoring": settings.scoring, "seed": settings.seed}
+    if len(work.data.y) > MAX_SCORED_ROWS:
+        options["max_scored_rows"] = MAX_SCORED_ROWS
+    text = _TEMPLATE.format(
+        imports=imports if work.source.built_in else f"import sys\n\n{imports}",
+        data=data,
+        model=_call(
+            type(model).__name__, **_differing(model.get_params(), type(model)().get_params())
+        ),
+        validation=_call(
+            "Validation", **_differing(asdict(settings.splitting()), asdict(Validation()))
+        ),
+        options=", ".join(["cv=cv", *(f"{name}={value!r}" for name, value in options.items())]),
+        ks=settings.ks(),
+        label=settings.scoring,
+    )
+    if settings.tuned is not None:
+        held_out = f"{settings.tuned.scoring} {settings.tuned.held_out:.6g}"
+        text += f'print("These settings were picked on this data. Held out: {held_out}")\n'
+    return text
+
+
+def _data_lines(work: Workspace) -> tuple[str, list[str]]:
+    settings = work.settings
+    choices = _differing(settings.group("dataset"), DEFAULTS.group("dataset"))
+    if work.source.built_in is None:
+        reading = {n: value for n in READING if (value := getattr(settings, n)) is not None}
+        path = f"path = sys.argv[1] if len(sys.argv) > 1 else {work.source.title!r}"
+        table, loader = f"{path}\ntable = {_call('read_table', 'path', **reading)}", "read_table"
+    else:
+        shape = {name: getattr(settings, name) for name in ("rows", "overlap", "seed")}
+        loading = _call(
+            "load_dataset", repr(settings.data), **_differing(shape, DEFAULTS.group("table"))
+        )
+        if not choices:
+            return f"data = {loading}", ["load_dataset"]
+        table, loader = f"table = {loading}.table", "load_dataset"
+    choices |= {name: dict(choices[name]) for name in ("kinds", "missing_codes") if name in choices}
+    choices |= {"target": work.data.y.name, "task": work.data.task}
+    return f"{table}\ndata = {_call('Dataset.from_table', 'table', **choices)}", ["Dataset", loader]
+
+
+def _differing(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value != defaults[name]}
+
+
+def _call(function: str, /, *code: str, **values: Any) -> str:
+    literals = {n: "float('inf')" if v == math.inf else repr(v) for n, v in values.items()}
+    arguments = [*code, *(f"{name}={literal}" for name, literal in literals.items())]
+    if len(line := f"{function}({', '.join(arguments)})") <= 80:
+        return line
+    return "\n".join([f"{function}(", *(f"    {argument}," for argument in arguments), ")"])

@@ -1,0 +1,98 @@
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from knn_explorer import workspace
+from knn_explorer.cache import MISSING, Cache
+from knn_explorer.changes import after_change, for_other_data
+from knn_explorer.downloads import csv_bytes
+from knn_explorer.settings import DEFAULTS, UPLOAD, Tuned
+from knn_explorer.sources import Upload
+from knncore.studies.edits import Edit
+from tests.app.running import checked, run_page, words
+from tests.app.tables import AWKWARD
+
+
+def receive(app, content):
+    person, upload = app.session_state.visitor, Upload.of("next.csv", content)
+    person.receive(upload)
+    person.settings = for_other_data(person.settings, UPLOAD, upload.fingerprint)
+    return checked(app.run())
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"x,class\n1,a\n5,a\n2,a\n7,a\n3,a\n", "only one class"),
+        (b"x,class\n1,a\n2,b\n", "too few"),
+        (b"x,class\n1.5,a\ninf,b\n2.5,a\n7.5,b\n3.5,a\n", "infinite"),
+    ],
+)
+def test_a_bad_upload_names_its_cause_and_loses_nothing(content, cause):
+    app = run_page("choose-k", AWKWARD["20 rows"], metric="manhattan")
+    before = app.session_state.visitor.settings
+    receive(app, content)
+    assert cause in app.error[0].value.replace("\\", "")
+    assert app.session_state.visitor.settings == before
+    assert "on 20 rows" in words(app)
+
+
+def test_two_large_uploads_that_differ_in_one_cell_get_their_own_results():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.random(60_000), "target": random.random(60_000)})
+    app = run_page("choose-k", table, k_range=(1, 50))
+    first = words(app)
+    table.loc[31_337, "target"] = 1e4
+    assert words(receive(app, table.to_csv(index=False).encode())) != first
+
+
+def test_an_unexpected_error_shows_an_id_that_the_log_has_without_the_data(monkeypatch, caplog):
+    cell = "a private cell"
+
+    def fail(self):
+        raise RuntimeError(cell)
+
+    monkeypatch.setattr(workspace.Workspace, "sweep", fail)
+    app = run_page("explore")
+    with caplog.at_level(logging.ERROR, "knn_explorer"):
+        app.switch_page("pages/choose_k.py").run()
+    error_id = app.error[0].value.split("`")[1]
+    assert f"{error_id}: RuntimeError" in caplog.text
+    assert cell not in caplog.text + words(app)
+
+
+def test_a_new_target_drops_what_belonged_to_the_old_one():
+    settings = DEFAULTS.changed(
+        k=9, feature_weights=(("a", 2),), tuned=Tuned("tune", "rmse", 1, 0), edits=(Edit("remove"),)
+    )
+    assert after_change(settings, {"k": 3}) == settings.changed(k=3)
+    assert after_change(settings, {"target": "b"}) == DEFAULTS.changed(k=9, target="b")
+
+
+def test_an_upload_never_inherits_a_risky_setting():
+    careless = DEFAULTS.changed(scaling="none")
+    assert for_other_data(careless, "iris").scaling == "none"
+    assert for_other_data(careless, UPLOAD, "abc").scaling == "standard"
+
+
+def test_the_cache_is_bounded_in_bytes_and_keeps_owners_apart():
+    cache = Cache(20_000)
+    for key in "ab":
+        cache.put(None, key, np.zeros(1_000))
+    cache.get(None, "a")
+    cache.put("owner", "c", np.zeros(1_000))
+    assert cache.get(None, "b") is MISSING
+    assert cache.get(None, "a") is not MISSING
+    assert cache.get(None, "c") is cache.get("other", "c") is MISSING
+    cache.forget("owner")
+    assert cache.get("owner", "c") is MISSING
+    assert 8_000 < cache.bytes < 9_000
+
+
+def test_a_download_disarms_formulas_and_keeps_negative_numbers():
+    table = pd.DataFrame({"=a": ["=1+1", "-2.5", "@x", "-1+cmd", None], "n": [-1, 2, -3, 4, 5]})
+    lines = csv_bytes(table).decode("utf-8-sig").splitlines()
+    assert lines == ["'=a,n", "'=1+1,-1", "-2.5,2", "'@x,-3", "'-1+cmd,4", ",5"]

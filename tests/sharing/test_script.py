@@ -1,0 +1,54 @@
+import math
+import runpy
+import sys
+
+import pytest
+
+from knn_explorer.sharing.script import script
+from knn_explorer.text import score_text
+from tests.app.running import run_page, words
+from tests.app.tables import AWKWARD
+
+TRICKY = {"a": 'say "hi"\nit\'s {me}', "b": "'''\"\"\"\\", "target": "x'); exit() #\r\ny"}
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [
+        (None, {}),
+        (None, {"data": "moons", "rows": 100, "seed": 3, "metric": "minkowski", "p": math.inf}),
+        (
+            None,
+            {"data": "penguins", "target": "sex", "validation": "groups", "fold_column": "year"},
+        ),
+        (AWKWARD["text"], {"validation": "loo", "odd_k": True}),
+        (
+            AWKWARD["gaps, regression"].rename(columns=TRICKY),
+            {
+                "target": "x'); exit() # y",
+                "feature_weights": (('say "hi" it\'s {me}', 3.0),),
+                "kinds": ((TRICKY["b"], "left_out"),),
+                "aggregate": "median",
+                "scoring": "mae",
+                "separator": ",",
+            },
+        ),
+    ],
+)
+def test_the_exported_script_prints_the_pages_numbers(
+    table, settings, tmp_path, monkeypatch, capsys
+):
+    app = run_page("choose-k", table, k=7, **settings)
+    assert not app.error
+    work = app.session_state.visitor.work
+    (tmp_path / "score.py").write_text(script(work), "utf-8")
+    for upload in app.session_state.visitor.uploads.values():
+        (tmp_path / upload.name).write_bytes(upload.content)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["score.py"])
+    runpy.run_path("score.py")
+
+    best, expected, at_k = (line.split(": ")[1] for line in capsys.readouterr().out.splitlines())
+    assert f"K={best.split(',')[0]} is best" in words(app)
+    assert f"{score_text(work.score, float(expected.split()[0]))} ±" in words(app)
+    assert f"at K=7 is {score_text(work.score, float(at_k))}." in words(app)

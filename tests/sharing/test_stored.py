@@ -1,0 +1,132 @@
+import math
+from urllib.parse import parse_qsl, urlencode
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from knn_explorer.settings import DEFAULTS, FORMS, Settings, Tuned
+from knn_explorer.sharing.stored import Stored, from_file, from_link, to_file, to_link
+from knncore import KNNError
+from knncore.studies.edits import Edit
+
+COLUMNS = ["price", 'say "hi"', "a&b=c", "5"]
+
+# Every setting, away from its default, as format version 1 stores it. These must always open.
+VERSION_1_LINK = (
+    "v=1&data=upload&file=0123abcd&rows=100&overlap=0.2&seed=7&sheet=Q1&encoding=cp1252"
+    "&separator=%3B&decimal=,&header=false&target=c1&task=regression&kinds={%22c4%22:%22category%22}"
+    "&missing_codes={%22c3%22:-200.0}&drop_repeats=true&min_class_rows=5&k=13&metric=minkowski&p=inf"
+    "&scaling=robust&weights=distance&feature_weights={%22c2%22:0.0,%22c3%22:1.5}&tie_break=prior"
+    "&class_weight=balanced&aggregate=median&algorithm=brute"
+    "&tuned={%22by%22:%22tune%22,%22scoring%22:%22rmse%22,%22held_out%22:0.43,%22error%22:0.01}"
+    "&scoring=mae&validation=groups&folds=4&test_share=0.2&fold_column=c4&k_range=[3,90]&odd_k=true"
+    "&axes=[%22c3%22,%22c2%22]&picture=slice&labels=predicted&points=test&voronoi=true&probe=[1.5,-2.0]"
+    "&edits=[{%22action%22:%22add%22,%22value%22:2.0,%22spot%22:[1.0,2.0]},"
+    "{%22action%22:%22remove%22,%22row%22:8}]&present=true&metrics.p=3&metrics.shown=[%22cosine%22]"
+)
+VERSION_1_FILE = rb"""{"format": "knn-explorer-settings", "version": 1, "settings": {
+  "data": "upload", "file": "0123abcd", "rows": 100, "overlap": 0.2, "seed": 7, "sheet": "Q1",
+  "encoding": "cp1252", "separator": ";", "decimal": ",", "header": false, "target": "price",
+  "task": "regression", "kinds": {"5": "category"}, "missing_codes": {"a&b=c": -200},
+  "drop_repeats": true, "min_class_rows": 5, "k": 13, "metric": "minkowski", "p": "inf",
+  "scaling": "robust", "weights": "distance", "feature_weights": {"say \"hi\"": 0, "a&b=c": 1.5},
+  "tie_break": "prior", "class_weight": "balanced", "aggregate": "median", "algorithm": "brute",
+  "tuned": {"by": "tune", "scoring": "rmse", "held_out": 0.43, "error": 0.01}, "scoring": "mae",
+  "validation": "groups", "folds": 4, "test_share": 0.2, "fold_column": "5", "k_range": [3, 90],
+  "odd_k": true, "axes": ["a&b=c", "say \"hi\""], "picture": "slice", "labels": "predicted",
+  "points": "test", "voronoi": true, "probe": [1.5, -2], "present": true,
+  "edits": [{"action": "add", "value": 2, "spot": [1, 2]}, {"action": "remove", "row": 8}],
+  "metrics.p": 3, "metrics.shown": ["cosine"]}}"""
+EVERYTHING = Settings(
+    data="upload", file="0123abcd", rows=100, overlap=0.2, seed=7, sheet="Q1", encoding="cp1252",
+    separator=";", decimal=",", header=False, target="price", task="regression",
+    kinds=(("5", "category"),), missing_codes=(("a&b=c", -200),), drop_repeats=True,
+    min_class_rows=5, k=13, metric="minkowski", p=math.inf, scaling="robust", weights="distance",
+    feature_weights=(('say "hi"', 0), ("a&b=c", 1.5)), tie_break="prior", class_weight="balanced",
+    aggregate="median", algorithm="brute", tuned=Tuned("tune", "rmse", 0.43, 0.01), scoring="mae",
+    validation="groups", folds=4, test_share=0.2, fold_column="5", k_range=(3, 90), odd_k=True,
+    axes=("a&b=c", 'say "hi"'), picture="slice", labels="predicted", points="test", voronoi=True,
+    probe=(1.5, -2), edits=(Edit("add", value=2, spot=(1, 2)), Edit("remove", row=8)), present=True,
+    options=(("metrics.p", 3), ("metrics.shown", ("cosine",))),
+)  # fmt: skip
+
+
+def opened(query):
+    return from_link(dict(parse_qsl(query))).settings(COLUMNS)
+
+
+def test_a_version_1_link_and_file_open_whole():
+    assert opened(VERSION_1_LINK) == (EVERYTHING, [])
+    assert from_file(VERSION_1_FILE).settings(COLUMNS) == (EVERYTHING, [])
+
+
+def test_version_1_leaves_out_these_defaults():
+    left_out = {name: value for name, value in vars(DEFAULTS).items() if value}
+    assert left_out == {
+        "data": "toy", "k": 5, "metric": "auto", "p": 2, "scaling": "standard",
+        "weights": "uniform", "tie_break": "nearest", "class_weight": "auto", "aggregate": "mean",
+        "algorithm": "auto", "scoring": "auto", "validation": "folds", "folds": 5,
+        "test_share": 0.3, "k_range": (1, 50), "picture": "alone", "labels": "true", "points": "all",
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("data", ["upload", "team:sales.csv"])
+def test_every_setting_survives_a_link_and_a_file(data):
+    settings = EVERYTHING.changed(data=data, **{"page.word": "5", "page.p": math.inf})
+    link = to_link(settings, COLUMNS)
+    assert link.keys() >= FORMS.keys()
+    assert opened(urlencode(link)) == (settings, [])
+    assert from_file(to_file(settings).encode()).settings(COLUMNS) == (settings, [])
+
+
+def test_a_link_to_an_upload_holds_no_column_name():
+    link = str(to_link(EVERYTHING, COLUMNS))
+    assert not [name for name in ("price", "hi", "a&b") if name in link]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    ["k=0", "k=2.5", "k=true", "metric=Euclidean", "p=NaN", "target=gone", "probe=[1]", "x=1"],
+)
+def test_a_bad_value_falls_back_with_a_notice_and_the_rest_hold(bad):
+    settings, notices = opened(f"scaling=none&{bad}")
+    assert settings == DEFAULTS.changed(scaling="none")
+    assert len(notices) == 1
+    assert bad.split("=")[0] in notices[0]
+
+
+JSON = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.sampled_from([*COLUMNS, "add", ""]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from([*COLUMNS, "action", "row", "by"]), inner, max_size=3)
+    ),
+    max_leaves=5,
+)
+
+
+@given(JSON)
+def test_any_stored_value_gives_usable_settings(value):
+    for name in [*FORMS, "page.option"]:
+        stored = Stored({name: value})
+        settings, _ = stored.settings(COLUMNS)
+        assert isinstance(hash(settings), int)
+        assert from_file(to_file(settings).encode()).settings(COLUMNS)[1] == []
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"a,b\n1,2", "not JSON"),
+        (b"[1]", "not KNN Explorer's settings"),
+        (b'{"format": "knn-explorer-settings", "version": 2, "settings": {}}', "format version 2"),
+    ],
+)
+def test_another_file_is_refused_with_its_cause(content, cause):
+    with pytest.raises(KNNError, match=cause):
+        from_file(content)
