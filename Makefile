@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test bench lock
+
+run: .venv/installed-requirements
+	$(BIN)/python -m knn_explorer.launcher $(FLAGS)
+
+test: .venv/installed-requirements-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# These two variables slow numpy down where they are set, which would flatter the ratios.
+bench: .venv/installed-requirements-dev
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks
+
+lock: $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" pyproject.toml --all-extras -c requirements.txt \
+		-o requirements-dev.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed-%: %.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r $<
+	touch $@
