@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Bools, Floats, Ints
-from knncore.data.marks import NUMBER_GAPS, PADDING
+from knncore.data.marks import LABEL_GAPS, NUMBER_GAPS, PADDING
 from knncore.data.numbers import UNIT, decimal_votes, matches, parse_either, parse_numbers
 from knncore.data.reading.grid import Grid
 from knncore.data.reading.labels import read_labels
@@ -66,7 +66,8 @@ def written_numbers(
     gaps = np.asarray(pc.is_in(pc.utf8_lower(cells), _GAPS))
     if gaps.all():
         # With no number among them, "None" and "-" are labels.
-        return None if len(cells) else (pd.Series(np.full(len(codes), np.nan)), [])
+        is_empty = set(cells.to_pylist()) <= LABEL_GAPS | {"NA"}
+        return (pd.Series(np.full(len(codes), np.nan)), []) if is_empty else None
     if counts[matches(cells, r"[\d０-９∞]|(?i:inf)")].sum() < counts[~gaps].sum() / 2:
         return None
 
