@@ -1,0 +1,147 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+
+from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset
+from knncore.data import BUILT_IN
+from knncore.studies.health import CHECKS, check_health
+from knncore.studies.starting_point import starting_point
+
+
+def plain(rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    side = random.integers(2, size=rows)
+    features = {name: side + random.normal(size=rows) + 5 for name in "abc"}
+    return pd.DataFrame({**features, "target": np.array(["no", "yes"])[side]})
+
+
+def health(table, model=None, validation=None, **options):
+    data = Dataset.from_table(table, "target", **options)
+    kind = KNNClassifier if data.task == "classification" else KNNRegressor
+    return check_health(kind(**(model or {})), data, validation)
+
+
+def drifting(rows=400):
+    random = np.random.default_rng(0)
+    walk = random.normal(size=(3, rows)).cumsum(axis=1)
+    days = pd.date_range("2020-01-01", periods=rows).strftime("%d/%m/%Y")
+    return pd.DataFrame({"day": days, "a": walk[0], "b": walk[1], "target": walk[2]})
+
+
+def with_cells(table, column, value, every=10):
+    return table.assign(**{column: table[column].mask(table.index % every == 0, value)})
+
+
+BASE = plain()
+IS_YES = BASE.target == "yes"
+FAULTS = {
+    "a leaking amount": ("leaks", BASE.assign(refund=IS_YES * BASE.a), {}),
+    "a leaking label": ("leaks", BASE.assign(kind=BASE.target + (BASE.a > 5).astype(str)), {}),
+    "a leak in the gaps": ("leaks", BASE.assign(boat=BASE.a.round().where(IS_YES)), {}),
+    "a leak with slips": ("leaks", BASE.assign(copy=IS_YES ^ (BASE.index % 70 == 0)), {}),
+    "two leaks": ("leaks", BASE.assign(x=IS_YES * BASE.a, z=IS_YES * BASE.b), {}),
+    "a leak in regression": ("leaks", BASE.assign(target=BASE.a**3), {}),
+    "copies": ("repeats", pd.concat([BASE, BASE[:150]]), {}),
+    "-999": ("missing_codes", with_cells(BASE, "a", -999), {}),
+    "9999": ("missing_codes", with_cells(BASE, "b", 9999, 400), {}),
+    "-1": ("missing_codes", with_cells(BASE, "b", -1), {}),
+    "0": ("missing_codes", with_cells(BASE.assign(b=BASE.b * 20), "b", 0), {}),
+    "-200 as target": ("missing_codes", with_cells(drifting(), "target", -200), {}),
+    "a class of 4": ("rare_classes", with_cells(BASE, "target", "odd", 100), {}),
+    "an outvoted class": ("rare_classes", BASE[~IS_YES | (BASE.index % 6 == 0)], {}),
+    "large units": ("dominance", BASE.assign(a=BASE.a * 1000), {"scaling": "none"}),
+    "under cosine": (
+        "dominance",
+        BASE.assign(a=BASE.a * 1000),
+        {"scaling": "none", "metric": "cosine"},
+    ),
+    "oldest first": ("time_order", drifting(), {}),
+    "newest first": ("time_order", drifting()[::-1], {}),
+    "dates in no order": ("time_order", drifting().sample(frac=1, random_state=0), {}),
+    "an even K": ("ties", BASE, {"n_neighbors": 2}),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_found_and_its_remedy_removes_it(fault):
+    check, table, model = FAULTS[fault]
+    remedy = health(table, model).findings[check].remedy
+    assert check in health(table, model | remedy.model, remedy.validation, **remedy.data).clear
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_set_raises_no_alarm(name):
+    data = load_dataset(name)
+    weights = None if starting_point(data).rare_class is None else "balanced"
+    is_classes = data.task == "classification"
+    result = check_health(
+        KNNClassifier(class_weight=weights) if is_classes else KNNRegressor(), data
+    )
+    assert result.findings == {}
+    assert list(result.clear) == list(CHECKS)
+
+
+LOOKALIKES = {
+    "sorted by class": BASE.sort_values("target").assign(flag=np.arange(400) % 2),
+    "coarse features": BASE.assign(**{name: BASE[name] > 5.5 for name in "abc"}),
+    "a scale from -1": BASE.assign(a=np.arange(400) % 5 - 1),
+    "a count with zeros": BASE.assign(a=np.random.default_rng(1).poisson(2, 400)),
+    "an age of 99": with_cells(BASE.assign(a=(BASE.a * 9).round()), "a", 99, 100),
+    "birthdays": BASE.assign(born=drifting().day.sample(frac=1, random_state=0).to_numpy()),
+    "an easy task": BASE.assign(**{name: BASE[name] + 50 * IS_YES for name in "abc"}),
+}
+
+
+@pytest.mark.parametrize("kind", LOOKALIKES)
+def test_what_only_looks_like_a_fault_raises_no_alarm(kind):
+    assert health(LOOKALIKES[kind]).findings == {}
+
+
+def test_the_score_without_copies_is_scikit_learns_with_each_group_held_out():
+    table = pd.concat([BASE[:80], BASE[:40]])
+    X, y, nearest = table[["a", "b", "c"]], table.target, KNeighborsClassifier(1)
+    measures = health(table, {"n_neighbors": 1, "scaling": "none"}).findings["repeats"].measures
+    apart = cross_val_predict(nearest, X, y, groups=table.index, cv=LeaveOneGroupOut())
+    together = cross_val_predict(nearest, X, y, cv=LeaveOneOut())
+    expected = {"repeats": 40, "with": (together == y).mean(), "without": (apart == y).mean()}
+    assert measures == pytest.approx(expected)
+
+
+def test_tied_votes_and_shared_seats_match_a_count_row_by_row():
+    table = BASE.assign(a=BASE.a.round(1), b=BASE.b.round(1)).drop(columns="c")
+    model = {"n_neighbors": 4, "scaling": "none"}
+    fitted = KNNClassifier(**model).fit(table[["a", "b"]], table.target)
+    grounds = [fitted.explain(row=row) for row in range(len(table))]
+    assert health(table, model).findings["ties"].measures == pytest.approx(
+        {
+            "tied_votes": np.mean([np.isclose(*each.class_shares) for each in grounds]),
+            "shared_seats": np.mean([len(each.rows) > 4 for each in grounds]),
+        }
+    )
+
+
+def test_a_second_code_in_one_column_does_not_undo_the_first():
+    table = with_cells(with_cells(BASE, "a", -999), "a", 9999, 15)
+    remedy = health(table, missing_codes={"a": -999}).findings["missing_codes"].remedy
+    assert remedy.data == {"kinds": {"a": "left_out"}}
+
+
+def test_a_big_table_is_sampled_without_losing_its_copies_or_its_rare_class():
+    table = plain(40_000)
+    table.loc[:2, "target"] = "odd"
+    result = health(pd.concat([table, table[3:]]), {"n_neighbors": 1})
+    assert (result.rows, result.rows_used) == (79_997, 25_000)
+    assert result.findings["repeats"].measures["with"] > 0.99
+    assert result.findings["repeats"].measures["without"] < 0.8
+    assert result.findings["rare_classes"].measures["rows"] == 3
+
+
+@pytest.mark.parametrize("rows", [4, 5, 12, 31])
+@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc"])
+def test_a_tiny_table_gets_every_check(rows, scoring):
+    table = drifting(rows).assign(target=np.arange(rows) % 2)
+    data = Dataset.from_table(table, "target")
+    result = check_health(KNNClassifier(50), data, Validation(folds=10), scoring)
+    assert {*result.findings, *result.clear} == set(CHECKS)
