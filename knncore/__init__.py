@@ -5,6 +5,7 @@ from knncore.errors import KNNError
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
 from knncore.search import build_index
 from knncore.studies.sweep import sweep_k
+from knncore.studies.tuning import Stop, tune
 from knncore.studies.validation import Validation
 
 __all__ = [
@@ -12,9 +13,11 @@ __all__ = [
     "KNNClassifier",
     "KNNError",
     "KNNRegressor",
+    "Stop",
     "Validation",
     "build_index",
     "load_dataset",
     "read_table",
     "sweep_k",
+    "tune",
 ]

@@ -1,0 +1,68 @@
+"""How much each feature says of the target by itself. It only proposes; evaluations decide."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from knncore.arrays import Bools, Floats, Ints
+from knncore.predict.examples import Examples
+
+_FALSE_DISCOVERIES = 0.05
+_MOST_BINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Relevance:
+    """An entry for each feature."""
+
+    strength: Floats
+    """From 0 to 1 for the strongest. Text can't be binned, and gets 1."""
+    is_significant: Bools
+    varies: Bools
+
+
+def relevance(examples: Examples) -> Relevance:
+    """Chi-squared tests of the target over each feature's bins, so a curve counts as a slope."""
+    features, rows = examples.features, len(examples)
+    bins = int(np.clip(np.sqrt(rows) / 3, 2, _MOST_BINS))
+    is_classes = examples.classes is not None
+    target = examples.targets if is_classes else stats.rankdata(examples.targets)
+    test = _against_classes if is_classes else _against_ranks
+    tests = [
+        test(_binned(column, bins if kind == "number" else None), target)
+        for column, kind in zip(features.values.T, features.schema.kinds, strict=True)
+    ]
+    statistic, freedom = np.array(tests).T
+    p_values = np.where(freedom > 0, stats.chi2.sf(statistic, np.maximum(freedom, 1)), 1.0)
+    is_significant = stats.false_discovery_control(p_values) < _FALSE_DISCOVERIES
+    excess = np.maximum(statistic - freedom, 0)
+    is_text = np.isin(np.arange(len(tests)), list(features.blocks))
+    strength = np.where(is_text, 1.0, excess / (excess.max() or 1.0))
+    varies = np.fmax.reduce(features.values) > np.fmin.reduce(features.values)
+    return Relevance(strength, is_significant | is_text, varies | is_text)
+
+
+def _binned(column: Floats, bins: int | None) -> Ints:
+    """Codes from 0 up, none unused. Numbers fall into even bins, and gaps into one more."""
+    values, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
+    if bins is None or len(values) <= bins:
+        return codes
+    middles = (np.cumsum(counts) - counts / 2) / len(column)
+    places = np.where(np.isnan(values), bins, (middles * bins).astype(int))
+    return np.unique(places, return_inverse=True)[1][codes]
+
+
+def _against_classes(codes: Ints, labels: Ints) -> tuple[float, int]:
+    in_bin, in_class = np.bincount(codes), np.bincount(labels)
+    cells, counts = np.unique(codes * len(in_class) + labels, return_counts=True)
+    expected = in_bin[cells // len(in_class)] * in_class[cells % len(in_class)] / len(codes)
+    freedom = (len(in_bin) - 1) * (int(np.count_nonzero(in_class)) - 1)
+    return float((counts**2 / expected).sum() - len(codes)) if freedom else 0.0, freedom
+
+
+def _against_ranks(codes: Ints, ranks: Floats) -> tuple[float, int]:
+    """Kruskal and Wallis's test."""
+    in_bin = np.bincount(codes)
+    between = (np.bincount(codes, ranks - ranks.mean()) ** 2 / in_bin).sum()
+    return float(between / (ranks.var() or np.inf)), len(in_bin) - 1

@@ -1,0 +1,77 @@
+"""What a search found, and how it got there."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from knncore.predict.estimators import KNNModel
+from knncore.studies.scores import Score
+from knncore.studies.tuning.choice import Choice
+
+
+@dataclass(frozen=True)
+class Step:
+    """A change that was kept. Its scores are the search's own, so they flatter."""
+
+    kind: str
+    """One of "k", "metric", "scaling", "weights", "weight" (of one feature), "drop",
+    "categories" (all their weights) and "relevance" (all weights, by each feature's own)."""
+    features: tuple[Hashable, ...]
+    """Those whose weights changed."""
+    change: str
+    """In words, such as "Latitude × 3"."""
+    choice: Choice
+    """The settings after it. K is chosen again with every change."""
+    score: float
+    gain: float
+    """In the score, and never below 0."""
+    clearance: float
+    """The gain in the loss that decides, in standard errors of the paired difference."""
+    evaluations: int
+    """How many had been spent by then."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The best settings so far. Its scores come from the rows that chose them, so they flatter."""
+
+    model: KNNModel
+    """Unfitted, and ready to fit."""
+    steps: tuple[Step, ...]
+    choice: Choice
+    names: tuple[Hashable, ...]
+    score: Score
+    start_score: float
+    """NaN if the search was stopped before its first evaluation."""
+    evaluations: int
+    ended: str | None
+    """Why: "settled", "budget" or "stopped". None while the search goes on."""
+    notes: tuple[str, ...]
+
+    @property
+    def search_score(self) -> float:
+        return self.steps[-1].score if self.steps else self.start_score
+
+    @property
+    def feature_weights(self) -> dict[Hashable, float]:
+        """Of every feature."""
+        return dict(zip(self.names, self.choice.factors, strict=True))
+
+    @property
+    def dropped(self) -> tuple[Hashable, ...]:
+        return tuple(name for name, weight in self.feature_weights.items() if weight == 0)
+
+
+def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: Choice) -> str:
+    pairs = zip(before.factors, after.factors, strict=True)
+    old, new = next(((old, new) for old, new in pairs if old != new), (1.0, 1.0))
+    subject = str(features[0]) if len(features) == 1 else f"{len(features):,} features"
+    return {
+        "k": f"K={after.k}",
+        "metric": f"{after.metric.capitalize()} metric",
+        "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
+        "weights": "Weigh by distance" if after.weights == "distance" else "Equal neighbours",
+        "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",
+        "drop": f"Drop {subject}",
+        "categories": f"Categories × {new / (old or 1):.2g}",
+        "relevance": "Weigh by relevance",
+    }[kind]

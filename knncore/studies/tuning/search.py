@@ -1,0 +1,119 @@
+"""`tune`, and the same search as a stream of ever better results."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from knncore.arrays import Ints
+from knncore.errors import KNNError
+from knncore.limits import MAX_K, check_k
+from knncore.predict.estimators import KNNModel
+from knncore.predict.trained import Trained
+from knncore.progress import Progress, silent
+from knncore.studies.folds import Fold, make_folds, sample
+from knncore.studies.scores import choose_score
+from knncore.studies.tuning.climb import Climb
+from knncore.studies.tuning.ground import prepare
+from knncore.studies.tuning.result import Tuning
+
+BUDGET = 150
+
+
+class Stop(Exception):
+    """Raise this from `progress` to end a search, which then gives its best settings so far."""
+
+
+def tune(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    *,
+    scoring: str | None = None,
+    budget: int = BUDGET,
+    cv: Any = "loo",
+    groups: Any = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Tuning:
+    """Search K, the metric, the scaling, the weighting and a weight for each feature.
+
+    It starts from `model`, which is left untouched, and spends at most `budget` evaluations, each
+    scored by `cv` as in `sweep_k`. With `groups`, gains must also be clear between the groups.
+    If `progress` raises `Stop`, the best so far is returned. Any other exception passes through.
+    """
+    climb = _climb(model, X, y, scoring, budget, cv, groups, seed, executor)
+    for _ in _until_stopped(climb, progress or silent):
+        pass
+    return climb.result()
+
+
+def tune_live(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    *,
+    scoring: str | None = None,
+    budget: int = BUDGET,
+    cv: Any = "loo",
+    groups: Any = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Tuning]:
+    """As `tune`, but yields the best so far after each batch. The last is what `tune` returns."""
+    climb = _climb(model, X, y, scoring, budget, cv, groups, seed, executor)
+    for _ in _until_stopped(climb, progress or silent):
+        yield climb.result()
+    yield climb.result()
+
+
+def _until_stopped(climb: Climb, progress: Progress) -> Iterator[None]:
+    try:
+        yield from climb.batches(progress)
+        progress(1.0)
+    except Stop:
+        climb.ended = climb.ended or "stopped"
+
+
+def _climb(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    scoring: str | None,
+    budget: int,
+    cv: Any,
+    groups: Any,
+    seed: int,
+    executor: Executor | None,
+) -> Climb:
+    if not isinstance(model, KNNModel):
+        raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
+    if isinstance(budget, bool) or not isinstance(budget, Integral) or budget < 1:
+        raise KNNError(f"The budget is {budget!r}. Give a whole number of evaluations, 1 or more.")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise KNNError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
+    check_k(model.n_neighbors, MAX_K)
+    examples, recipe = model.examples(X, y), model.recipe()
+    score = choose_score(scoring, examples.classes is not None)
+    # A quick fit refuses bad parameters in the model's own words.
+    Trained(recipe, examples.take(sample(len(examples), 200)))
+    if groups is not None and np.shape(groups) != (examples.given_rows,):
+        raise KNNError(
+            f"X has {examples.given_rows} rows, but groups has shape {np.shape(groups)}. "
+            "Give one group a row."
+        )
+    folds = make_folds(cv, examples, groups, seed).folds
+    clusters = None if groups is None else _whole_groups(np.asarray(groups)[examples.rows], folds)
+    return Climb(model, prepare(examples, folds, recipe, score, clusters, seed), budget, executor)
+
+
+def _whole_groups(groups: np.ndarray, folds: tuple[Fold, ...]) -> Ints:
+    codes = pd.factorize(groups, use_na_sentinel=False)[0]
+    if any(f.train is None or np.isin(codes[f.test], codes[f.train]).any() for f in folds):
+        raise KNNError("This cv would split the groups, which flatters. Give cv=GroupKFold().")
+    return codes

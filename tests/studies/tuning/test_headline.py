@@ -1,0 +1,137 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset
+from knncore.studies.tuning.nesting import make_plan, tune_nested
+from knncore.studies.tuning.rivals import rivals
+from knncore.studies.tuning.standings import knn_guesses, standings
+from tests.studies.tuning.tables import curve, noisy_toy
+
+FOLDS = Validation()
+
+
+def dataset(X, y, **options):
+    return Dataset.from_table(X.assign(target=np.asarray(y)), target="target", **options)
+
+
+def headline(model, data, validation=FOLDS, scoring=None, with_rivals=False):
+    terms = (model, data, validation, scoring)
+    *_, nested = tune_nested(*terms, 60)
+    others = list(rivals(*terms))[-1] if with_rivals else next(rivals(*terms))
+    guesses = {"tuned": knn_guesses(*terms, nested.choices), "start": knn_guesses(*terms)}
+    return standings(*terms, guesses | others.guesses)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_with_shuffled_labels_the_headline_is_no_better_than_a_constant_guess(seed):
+    X, y = noisy_toy(seed)
+    table = headline(KNNClassifier(), dataset(X, np.random.default_rng(seed).permutation(y)))
+    assert not table.beats_guessing("tuned")
+    assert table.lead("tuned", "constant") < 2 * table.errors["tuned"]
+
+
+def test_with_real_labels_among_noise_tuning_is_a_clear_gain():
+    table = headline(KNNClassifier(), dataset(*noisy_toy()))
+    assert table.is_ahead("tuned", "start") and table.beats_guessing("tuned")
+
+
+def test_the_contenders_score_what_scikit_learn_scores_on_the_same_folds():
+    data = load_dataset("diabetes")
+    table = headline(KNNRegressor(), data, with_rivals=True)
+    for name, model, tolerance in (
+        ("start", KNNRegressor(), 1e-9),
+        ("constant", DummyRegressor(), 1e-9),
+        ("linear", make_pipeline(StandardScaler(), Ridge()), 1e-6),
+        ("boosting", HistGradientBoostingRegressor(min_samples_leaf=17), 0.02),
+    ):
+        scoring = "neg_root_mean_squared_error"
+        with threadpool_limits(1):
+            scores = -cross_val_score(model, data.X, data.y, cv=FOLDS.cv(data), scoring=scoring)
+        assert table.scores[name] == pytest.approx(scores.mean(), rel=tolerance)
+        assert table.errors[name] >= 0.8 * scores.std(ddof=1) / np.sqrt(5)
+
+
+@pytest.mark.parametrize("method", ["folds", "time", "ordered_split"])
+def test_a_folds_search_never_sees_its_test_rows(method):
+    model, data, validation = KNNRegressor(), dataset(*curve()), Validation(method)
+    test = make_plan(model, data, validation).folds[-1].test
+    X, y = data.X.copy(), data.y.copy()
+    X.iloc[test, 1] *= 50
+    y.iloc[test] = X.iloc[test, 1].fillna(0)
+    before, after = (
+        list(tune_nested(model, each, validation, None, 30))[-1]
+        for each in (data, replace(data, X=X, y=y))
+    )
+    assert before.choices[-1] == after.choices[-1]
+    assert (before.found.choice == after.found.choice) == (method == "ordered_split")
+
+
+def test_groups_hold_for_the_headline_and_for_the_search():
+    random = np.random.default_rng(0)
+    groups = np.arange(400) // 10
+    X = pd.DataFrame(random.normal(size=(40, 2))[groups] + random.normal(0, 0.01, (400, 2)))
+    X = X.add_prefix("x").assign(person=groups)
+    data = dataset(
+        X, random.normal(size=40)[groups], kinds={"person": "left_out"}, task="regression"
+    )
+    by_group = Validation("groups", column="person")
+    assert headline(KNNRegressor(), data).beats_guessing("tuned")
+    assert not headline(KNNRegressor(), data, by_group).beats_guessing("tuned")
+    *_, nested = tune_nested(KNNRegressor(), data, by_group, None, 60)
+    assert nested.found.search_score > 0.8 * data.y.std()
+
+
+def test_time_order_holds_for_the_search_even_in_a_shuffled_file():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": np.arange(500.0), "noise": random.normal(size=500)})
+    order, walk = random.permutation(500), random.normal(size=500).cumsum()
+    data = dataset(frame.iloc[order], walk[order], kinds={"day": "number"})
+    shuffled, forward = (
+        list(tune_nested(KNNRegressor(), data, validation, None, 40))[-1].found.search_score
+        for validation in (FOLDS, Validation("time", column="day"))
+    )
+    assert forward > 3 * shuffled
+
+
+def test_copied_rows_do_not_flatter_the_headline():
+    random = np.random.default_rng(0)
+    X, y = pd.DataFrame(random.normal(size=(200, 3))).add_prefix("x"), random.normal(size=200)
+    rows = np.tile(np.arange(200), 3)
+    table = headline(KNNRegressor(1), dataset(X.iloc[rows], y[rows]))
+    assert table.rows_scored == 200 and table.lead("start", "constant") < 0
+    assert not table.beats_guessing("tuned")
+
+
+def test_wherever_it_is_stopped_the_folds_have_come_as_far():
+    model, data = KNNClassifier(), dataset(*noisy_toy())
+    stream = tune_nested(model, data, FOLDS, None, 150)
+    first = next(stream)
+    assert not first.is_finished and set(first.choices) == {first.found.choice}
+    later = next(each for each in stream if each.found.dropped)
+    assert all(0 in choice.factors for choice in later.choices)
+
+
+@pytest.mark.parametrize("method", ["loo", "split", "repeated"])
+def test_small_data_gets_nested_folds_and_large_data_one_part(method):
+    small = make_plan(KNNRegressor(), dataset(*curve()), Validation(method))
+    assert len(small.folds) == 5 and len(small.truth) == 300
+    large = make_plan(KNNRegressor(), dataset(*curve(10_000)), Validation(method))
+    assert len(large.folds) == 1
+
+
+def test_every_contender_has_an_area_even_where_a_fold_lacks_a_class():
+    X, y = noisy_toy(columns=1)
+    y = y.astype(str).mask(np.arange(len(y)) == 0, "lone")
+    model = KNNClassifier(class_weight="balanced")
+    table = headline(model, dataset(X[::3], y[::3]), scoring="roc_auc", with_rivals=True)
+    assert table.scores.pop("constant") == 0.5 and min(table.scores.values()) > 0.7
