@@ -1,0 +1,1 @@
+"""Why are small and large K both bad?"""

@@ -1,0 +1,1 @@
+"""Why do more features hurt?"""

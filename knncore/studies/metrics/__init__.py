@@ -1,0 +1,1 @@
+"""Does the distance or the scaling matter here, and where?"""

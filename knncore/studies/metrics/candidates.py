@@ -1,0 +1,72 @@
+"""Which pairs of metric and scaling are worth trying on a table, and why the others are not."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from knncore.errors import KNNError
+from knncore.predict.recipe import Recipe
+from knncore.space.features import Features
+from knncore.space.metrics import METRICS
+from knncore.space.scaling import SCALINGS
+from knncore.space.space import Space
+from knncore.studies.folds import sample
+
+_SPARE_P = 3.0
+# A number with more values than this is a measurement, which two rows seldom share.
+_MOST_REPEATING_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`scaling` is None where it makes no difference, and `p` except for Minkowski."""
+
+    metric: str
+    scaling: str | None
+    p: float | None = None
+
+    def parameters(self) -> dict[str, str | float]:
+        """What to set on a model, or on a recipe."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def distinct_p(p: float) -> float:
+    """A p at which Minkowski is not another metric's twin: this one, if it will do."""
+    return _SPARE_P if p in (1, 2, math.inf) else p
+
+
+def candidates(features: Features, p: float) -> list[Candidate]:
+    """Every metric with each scaling that changes it, the commonest choices first."""
+    has_numbers = "number" in features.schema.kinds
+    found = []
+    for scaling in SCALINGS:
+        for name, metric in METRICS.items():
+            own_p = distinct_p(p) if name == "minkowski" else None
+            if not (has_numbers and metric.uses_scaling):
+                found.append(Candidate(name, None, own_p))
+            # The covariance undoes any linear scaling, which leaves only the quantile one.
+            elif name != "mahalanobis" or scaling in ("standard", "quantile"):
+                found.append(Candidate(name, scaling, own_p))
+    return list(dict.fromkeys(found))
+
+
+def why_unsuited(recipe: Recipe, features: Features) -> str | None:
+    """Why a recipe's metric can't measure these features, or would say nothing about them."""
+    metric, kinds = recipe.metric, features.schema.kinds
+    try:
+        Space(features, metric, recipe.p, "none", recipe.feature_weights)
+    except KNNError as error:
+        return str(error)
+    if metric == "cosine" and kinds == ("number",):
+        return "Cosine compares directions, and one number has only two."
+    if metric == "hamming":
+        rows = features.values[sample(len(features), 1_000)]
+        most = min(_MOST_REPEATING_VALUES, len(rows) / 2)
+        numbers = rows.T[np.array(kinds) == "number"]
+        if sum(len(np.unique(column)) > most for column in numbers) > len(kinds) / 2:
+            return (
+                "Hamming only asks whether two values are equal, and most of these features are "
+                "measurements that seldom are."
+            )
+    return None
