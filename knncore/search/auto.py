@@ -70,12 +70,16 @@ class Deferred(Index):
     def _tree_wins(self, queries: Floats, k: int) -> bool:
         """Costs are rough nanoseconds for each point, fitted to the benchmark's cases."""
         size, width = self._points.shape
-        brute = 0.3 + width * (0.025 if suits_product(self.geometry, width) else 0.12)
-        build = (4 + width / 4) * math.log2(1 + size / 32)
-        if size > _TRIAL_POINTS and (self._asked * brute < 2 * build or not len(queries)):
-            return False
-        if width <= _NARROW or size <= _TRIAL_POINTS // 8:
+        if width <= _NARROW and size <= _TRIAL_POINTS:
             return True
+        brute = 0.3 + width * (0.025 if suits_product(self.geometry, width) else 0.12)
+        brute += 12 * k * math.log(1 + size / k) / size
+        build = 3 * width + (4 + width / 4) * math.log2(1 + size / 32)
+        if width <= _NARROW:
+            return self._asked * brute > build / 2
+        # A wide tree may turn out useless, so its build must be a small part of the whole.
+        if self._asked * brute < 3 * build:
+            return False
         if k.bit_length() not in self._verdicts:
             probes = queries[:: max(1, len(queries) // _PROBES)]
             if not len(probes) or (self._tree is None and self._is_hopeless(probes)):
@@ -85,9 +89,9 @@ class Deferred(Index):
         return self._verdicts[k.bit_length()]
 
     def _is_hopeless(self, probes: Floats) -> bool:
-        stride = len(self._points) // _TRIAL_POINTS
-        if stride < 4:
-            return False
+        stride = max(8, len(self._points) // _TRIAL_POINTS)
         sample = np.ascontiguousarray(self._points[::stride])
+        if len(sample) < _TRIAL_POINTS // 4:
+            return False
         trial = KDTree(sample, group_rows(sample), self.geometry)
         return trial.share_looked_at(probes, 2) > _HOPELESS

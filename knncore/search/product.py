@@ -21,7 +21,8 @@ _WIDTHS = range(6, 100_000)
 # A query with a larger squared length could overflow float32, so all its points are measured.
 _FAR = 1e30
 _CENTRE_SAMPLE = 128
-# Past this many points, a panel is cut from 24 queries towards 6, to bound its memory.
+# A panel of wide points takes up to 24 queries, to read them less often. With more points than
+# this it takes 6, to bound its memory.
 _LONGEST_LINES = 600_000
 
 
@@ -34,7 +35,7 @@ class ProductScorer:
 
     def __init__(self, points: Floats) -> None:
         size, width = points.shape
-        self.rows_at_once = ROWS_AT_ONCE * min(4, _LONGEST_LINES // size + 1)
+        self.rows_at_once = ROWS_AT_ONCE * (1 + min(3, width // 16, _LONGEST_LINES // size))
         self.pace = 0.025 * width
         # Any centre is right. One amid the points keeps their lengths, and so the margin, small.
         sample = np.sort(points[:: -(-size // _CENTRE_SAMPLE)], axis=0)
