@@ -1,1 +1,35 @@
-"""Not built yet."""
+"""Did my file read correctly, and is anything in it going to fool me?"""
+
+import streamlit as st
+
+from knn_explorer import controls
+from knn_explorer.data_page.columns import columns, distributions
+from knn_explorer.data_page.overview import overview
+from knn_explorer.data_page.rescue import refused_settings, rescue
+from knn_explorer.layout import why
+from knn_explorer.uploader import table_picker
+from knn_explorer.visitor import visitor, workspace
+
+PARTS = {"overview": overview, "columns": columns, "distributions": distributions}
+
+work, refused = workspace(), refused_settings(visitor())
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Data", width="stretch")
+    if refused is None:
+        titles = {name: name.capitalize() for name in PARTS}
+        part = controls.segments(
+            "data.part", "Show", titles, "overview", label_visibility="collapsed"
+        )
+    # A new key for each file closes the popover once it has done its job.
+    with st.popover(
+        "Upload", icon=":material/upload:", key=f"upload-{(refused or work.settings).file}"
+    ):
+        table_picker("A CSV, text, Excel, Parquet or ARFF file, packed or not", "data-table")
+
+if refused is None:
+    PARTS[part](work)
+else:
+    rescue(visitor(), refused)
+
+why("data")

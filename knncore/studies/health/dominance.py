@@ -39,7 +39,9 @@ def dominance(checkup: Checkup) -> Finding | Clear:
             f"Unscaled, {listed(names)} would make up {unscaled[names].sum():.0%} of it. "
             f"As scaled now, that is {shares[names].sum():.0%}.",
         )
-    return Clear(_TITLE, f"The largest part, {shares.max():.0%}, is {listed([shares.idxmax()])}.")
+    return Clear(
+        _TITLE, f"The largest part, {shares.max():.0%}, comes from {listed([shares.idxmax()])}."
+    )
 
 
 def _shares(checkup: Checkup, scaling: str) -> pd.Series:

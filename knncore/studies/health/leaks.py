@@ -46,7 +46,7 @@ def leaks(checkup: Checkup) -> Finding | Clear:
         rest = _miss(checkup, _without(checkup, [best]), examples)
         leaking = [best] if rest >= _TIMES_BETTER_THAN_THE_REST * alone[best] else []
     if not leaking:
-        return Clear(_TITLE, "None is almost perfect alone, and far better than the rest.")
+        return Clear(_TITLE, "None predicts it suspiciously well by itself.")
 
     names = [examples.features.schema.names[at] for at in leaking]
     rows, k = checkup.scored(len(examples)), [checkup.k]

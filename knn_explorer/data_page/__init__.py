@@ -1,0 +1,1 @@
+"""The Data page: how the table was read, its columns, and its health."""

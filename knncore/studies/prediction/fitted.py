@@ -1,0 +1,63 @@
+"""A model fitted once, with what it takes to tell an ordinary row from a far one."""
+
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from knncore.arrays import Floats
+from knncore.predict.estimators import KNNModel
+from knncore.predict.trained import Trained
+from knncore.progress import Progress
+from knncore.search import index_points
+from knncore.studies.folds import sample
+
+_ROWS_MEASURED = 1_000
+_USUAL_SHARE = 0.99
+_TIMES_THE_USUAL = 1.5
+_MANY_COPIES = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: KNNModel
+    reach: float
+    """A row is far if its nearest training row is further off than this."""
+    lows: Floats
+    highs: Floats
+    """For each feature, the training range widened by half of itself on each side."""
+
+    def at(self, k: int) -> KNNModel:
+        """The same fit at another K, since fitting doesn't depend on it."""
+        return copy(self.model).set_params(
+            n_neighbors=min(k, len(self.model.trained_.training) - 1)
+        )
+
+
+def fit(
+    model: KNNModel,
+    X: pd.DataFrame,
+    y: pd.Series,
+    rows: int | None = None,
+    progress: Progress | None = None,
+) -> Fitted:
+    """Fit to the first `rows` rows, or to all."""
+    model = clone(model).fit(X.iloc[:rows], y.iloc[:rows])
+    values = model.trained_.training.features.values
+    lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
+    margins = (highs - lows) / 2
+    return Fitted(model, _reach(model.trained_, progress), lows - margins, highs + margins)
+
+
+def _reach(trained: Trained, progress: Progress | None) -> float:
+    index, points = trained.index, trained.space.points
+    if len(index.groups.counts) < 2:
+        return 0.0
+    if (index.groups.counts[index.groups.of_row] > 1).mean() > _MANY_COPIES:
+        # Among copies the usual distance is 0, beside which any new row would look far.
+        points = points[index.groups.first_rows]
+        index = index_points(points, trained.space.geometry)
+    distances, _ = index.query(points[sample(index.size, _ROWS_MEASURED)], 2, progress)
+    return float(_TIMES_THE_USUAL * np.quantile(distances[:, 1], _USUAL_SHARE))

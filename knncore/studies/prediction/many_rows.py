@@ -1,0 +1,96 @@
+"""A file of new rows, given back whole with predictions, shares and flags."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from knncore.data import Dataset, Table
+from knncore.data.table import fold
+from knncore.errors import KNNError
+from knncore.limits import MAX_CELLS
+from knncore.progress import Progress, part
+from knncore.studies.prediction.fitted import Fitted
+from knncore.studies.prediction.flags import flag_rows
+from knncore.studies.prediction.new_rows import NewRows, typed_rows
+
+_CELLS_AT_ONCE = 400_000
+_FEWEST_ROWS_AT_ONCE = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    own: pd.DataFrame
+    """The file's columns, as written."""
+    added: pd.DataFrame
+    """The prediction, each class's share, the nearest row's distance and, last, the flags."""
+    flag_counts: dict[str, int]
+
+    @property
+    def is_flagged(self) -> pd.Series:
+        return self.added.iloc[:, -1] != ""
+
+    @property
+    def exact_matches(self) -> int:
+        """How many rows have a training row at distance 0."""
+        return int((self.added.iloc[:, -2] == 0).sum())
+
+    def table(self) -> pd.DataFrame:
+        return pd.concat([self.own, self.added], axis=1)
+
+
+def predict_table(
+    fitted: Fitted, table: Table, data: Dataset, k: int, progress: Progress | None = None
+) -> Predictions:
+    """Every row of `table`, which holds cells as written, in its order."""
+    classes, rows = fitted.model.trained_.training.classes, len(table.frame)
+    shares = [] if classes is None else [f"share {label}" for label in classes.tolist()]
+    if not rows:
+        raise KNNError("The file has a header but no rows. Add the rows to predict.")
+    if rows * len(shares) > MAX_CELLS:
+        raise KNNError(
+            f"{rows:,} rows with a share for each of {len(shares)} classes are over the limit of "
+            f"{MAX_CELLS:,} cells. Split the file."
+        )
+    size = max(_FEWEST_ROWS_AT_ONCE, _CELLS_AT_ONCE // data.X.shape[1])
+    typed, starts = typed_rows(table, data), range(0, rows, size)
+    pieces, counts = [], Counter[str]()
+    for step, start in enumerate(starts):
+        some = slice(start, start + size)
+        chunk = replace(typed, X=typed.X.iloc[some], unreadable=typed.unreadable.iloc[some])
+        piece, flags = _predict(fitted, chunk, k, part(progress, step, len(starts)))
+        pieces.append(piece)
+        counts.update((flags != "").sum().to_dict())
+    names = [f"predicted {data.y.name}", *shares, "distance to nearest", "flags"]
+    added = pd.concat(pieces).set_axis(table.frame.index)
+    added.columns = pd.Index(_free_names(names, table.frame.columns))
+    return Predictions(table.frame, added, dict(+counts))
+
+
+def _predict(
+    fitted: Fitted, rows: NewRows, k: int, progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    trained, features = fitted.model.trained_, fitted.model.features(rows.X)
+    answers = trained.answer(features, [k], True, part(progress, 0, 2))
+    nearest = trained.index.query(trained.space.place(features), 1, part(progress, 1, 2))[0][:, 0]
+    flags = flag_rows(fitted, features, nearest, rows.unreadable)
+    columns = [answers.values[:, 0]]
+    if trained.training.classes is not None and answers.shares is not None:
+        columns = [trained.training.classes[columns[0]], *answers.shares[:, 0].T.round(6)]
+    phrases, raised = np.full(len(flags), "", dtype=object), (flags != "").any(axis=1).to_numpy()
+    phrases[raised] = ["; ".join(filter(None, row)) for row in flags[raised].to_numpy()]
+    return pd.DataFrame(dict(enumerate([*columns, nearest, phrases]))), flags
+
+
+def _free_names(wanted: list[str], own: pd.Index) -> list[str]:
+    """A second "flags" becomes "flags (2)". Spreadsheets and databases ignore case."""
+    taken, names = set(map(fold, own)), []
+    for name in wanted:
+        free, copy = name, 1
+        while fold(free) in taken:
+            copy += 1
+            free = f"{name} ({copy})"
+        taken.add(fold(free))
+        names.append(free)
+    return names

@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from knn_explorer.changes import for_other_data
+from knn_explorer.settings import UPLOAD
+from knn_explorer.sources import Upload
+from tests.app.running import checked, run_page, words
+from tests.app.tables import AWKWARD
+from tests.studies.test_health import BASE, FAULTS
+
+
+def work(app):
+    return app.session_state.visitor.work
+
+
+def receive(app, content):
+    person, upload = app.session_state.visitor, Upload.of("next.csv", content)
+    person.receive(upload)
+    person.settings = for_other_data(person.settings, UPLOAD, upload.fingerprint)
+    return checked(app.run())
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_every_kind_of_table_gets_every_part(kind):
+    app = run_page("data", AWKWARD[kind])
+    assert "checks pass" in words(app)
+    for part in ("columns", "distributions"):
+        checked(app.segmented_control("setting-data.part").set_value(part).run())
+        assert "to predict" in words(app)
+        assert not app.error
+
+
+@pytest.mark.parametrize(
+    ("fault", "settings"),
+    [
+        ("-999", {}),
+        ("a leaking amount", {}),
+        ("copies", {}),
+        ("oldest first", {}),
+        ("a class of 4", {}),
+        ("an outvoted class", {"class_weight": "none"}),
+        ("large units", {"scaling": "none"}),
+        ("an even K", {"k": 2}),
+    ],
+)
+def test_one_click_removes_a_finding_and_another_brings_it_back(fault, settings):
+    check, table, _ = FAULTS[fault]
+    app = run_page("data", table, **settings)
+    before = app.session_state.visitor.settings
+    checked(app.button(f"remedy-{check}").click().run())
+    assert f"remedy-{check}" not in [button.key for button in app.button]
+    checked(app.button("undo-0").click().run())
+    assert app.session_state.visitor.settings == before
+    assert app.button(f"remedy-{check}")
+
+
+def test_a_left_out_column_shows_its_reason_and_comes_back():
+    app = run_page("data", BASE.reset_index(), **{"data.part": "columns"})
+    assert "A row number" in words(app)
+    checked(app.button("back-kind-0").click().run())
+    assert work(app).data.kinds["index"] == "number"
+    checked(app.selectbox("kind-1").set_value("left_out").run())
+    assert list(work(app).data.X) == ["index", "b", "c"]
+
+
+def test_a_wide_table_is_shown_a_page_at_a_time_and_can_be_searched():
+    wide = pd.DataFrame(np.random.default_rng(0).random((30, 300))).add_prefix("gene")
+    app = run_page("data", wide, **{"data.part": "columns"})
+    assert len(app.main.selectbox) == 12
+    checked(app.text_input("columns-find").set_value("GENE250").run())
+    assert [box.key for box in app.main.selectbox] == ["kind-250"]
+
+
+def test_a_reading_option_reads_the_file_again():
+    app = run_page("data", BASE)
+    checked(app.selectbox("reading-header").set_value("No").run())
+    assert work(app).source.columns[0] == "column 1"
+
+
+def test_a_file_in_another_encoding_can_still_be_opened():
+    content = BASE.rename(columns={"a": "Ќ"}).to_csv(index=False).encode("cp1251")
+    app = receive(run_page("data"), content)
+    assert "could not be read" in words(app)
+    checked(app.selectbox("rescue-encoding").set_value("Cyrillic (cp1251)").run())
+    assert work(app).source.columns[0] == "Ќ"
+
+
+def test_a_file_with_a_column_that_is_refused_can_still_be_opened():
+    table = BASE.assign(a=BASE.a.mask(BASE.index == 3, np.inf))
+    app = receive(run_page("data"), table.to_csv(index=False).encode())
+    assert work(app).settings.data == "toy"
+    checked(app.selectbox("rescue-target").set_value("c").run())
+    checked(app.multiselect("rescue-out").set_value(["a"]).run())
+    assert (work(app).data.y.name, list(work(app).data.X)) == ("c", ["b", "target"])
+
+
+def test_a_refused_kind_leaves_the_page_as_it_was():
+    app = run_page("data", AWKWARD["categories"], **{"data.part": "columns"})
+    checked(app.selectbox("kind-0").set_value("number").run())
+    assert "is set to number" in words(app)
+    assert app.selectbox("kind-0").value == "category"

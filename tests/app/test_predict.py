@@ -1,0 +1,78 @@
+import pytest
+
+from knn_explorer.hosting.shared import results
+from knn_explorer.predict_page import batch
+from knn_explorer.sources import Upload
+from knncore.predict.estimators import KNNModel
+from tests.app.running import checked, run_page, words
+from tests.app.tables import AWKWARD
+
+
+def labelled(widgets, label):
+    return next(each for each in widgets if each.label.replace("\\", "").startswith(label))
+
+
+def part(app, name):
+    return checked(app.segmented_control("setting-predict.part").set_value(name).run())
+
+
+def with_file(app, text):
+    app.session_state.visitor.private[batch._FILE] = batch._File(Upload.of("n.csv", text.encode()))
+    return part(app, "file")
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_every_kind_of_table_answers_a_row_a_file_and_an_added_row(kind):
+    table = AWKWARD[kind]
+    app = run_page("predict", table)
+    assert "Row 1, left out, gets" in words(app)
+    rows = table.iloc[1:9, :-1].to_csv(index=False)
+    assert "Predicted 8 rows" in words(with_file(app, rows))
+    part(app, "add")
+    if "regression" in kind:
+        labelled(app.text_input, "Add the row").set_value("-4.5")
+    checked(labelled(app.button, "Add row").click().run())
+    assert "With 1 added row, now among the neighbours" in words(app)
+    part(app, "row")
+    checked(labelled(app.button, "Clear").click().run())
+    assert "Rests on nothing" in words(app)
+
+
+def test_an_added_row_moves_the_answer_until_it_is_removed():
+    app = run_page("predict", data="iris", k=1, **{"predict.part": "add"})
+    labelled(app.selectbox, "Add the row").set_value("virginica")
+    checked(labelled(app.button, "Add row").click().run())
+    assert "moves from setosa to virginica" in words(app)
+    checked(labelled(app.button, "Remove it").click().run())
+    assert len(app.session_state.visitor.work.data.y) == 150
+
+
+def test_a_refused_added_row_leaves_the_data_as_it_was():
+    app = run_page("predict", data="wave", **{"predict.part": "add"})
+    checked(labelled(app.button, "Add row").click().run())
+    assert "is empty" in words(app)
+    assert app.session_state.visitor.added is None
+
+
+def test_k_typed_rows_and_files_neither_refit_nor_enter_the_shared_cache(monkeypatch):
+    app = run_page("predict", data="toy")
+    monkeypatch.setattr(KNNModel, "fit", None)
+    monkeypatch.setattr(results, "put", None)
+    checked(app.select_slider("setting-k").set_value(9).run())
+    checked(labelled(app.text_input, "x1").set_value("900").run())
+    assert "Your row gets" in words(app)
+    assert "Far from all training rows" in words(app)
+    assert "Predicted 1 row" in words(with_file(app, "X2,X1\n0.5,0.25\n"))
+    assert "900" not in str(app.query_params)
+
+
+def test_a_file_that_lacks_a_column_names_it():
+    assert "lack the column 'x2'" in words(with_file(run_page("predict"), "x1,z\n1,2\n"))
+
+
+def test_stepping_passes_over_a_dropped_row():
+    table = AWKWARD["20 rows"].copy()
+    table.loc[1, "class"] = None
+    app = run_page("predict", table)
+    assert "Row 3," in words(app.number_input("predict.row").set_value(2).run())
+    assert "Row 1," in words(app.number_input("predict.row").set_value(2).run())

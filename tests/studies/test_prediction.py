@@ -1,0 +1,170 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from knncore import Dataset, KNNClassifier, KNNError, KNNRegressor, load_dataset, read_table
+from knncore.studies.prediction import many_rows, one_row
+from knncore.studies.prediction.fitted import fit
+from knncore.studies.prediction.labelled import labelled_rows
+from knncore.studies.prediction.many_rows import predict_table
+from knncore.studies.prediction.new_rows import read_new_rows, table_of, typed_rows, written_row
+
+PENGUINS = load_dataset("penguins")
+FITTED = fit(KNNClassifier(), PENGUINS.X, PENGUINS.y)
+
+
+def predicted(text, data=PENGUINS, fitted=FITTED):
+    return predict_table(fitted, read_new_rows(text.encode(), "new.csv", data), data, 5)
+
+
+def typed(**cells):
+    return typed_rows(table_of([written_row(PENGUINS, 0) | cells], PENGUINS), PENGUINS)
+
+
+def awkward_data():
+    """Decimal commas, a unit, a missing code, three ways to tell the time, and coded labels."""
+    random = np.random.default_rng(0)
+    days = pd.date_range("2021-03-01", periods=40)
+    table = pd.DataFrame(
+        {
+            "mass": [f"{kg:.3f} kg".replace(".", ",") for kg in random.uniform(1, 9, 40)],
+            "level": np.where(np.arange(40) % 9 == 8, -200, random.normal(size=40).round(2)),
+            "day": days.strftime("%d/%m/%Y"),
+            "clock": [f"{at % 24}:30" for at in range(40)],
+            "created": 1_600_000_000 + random.integers(10**7, size=40),
+            "shop": np.array(["007", "012"])[np.arange(40) // 3 % 2],
+            "target": 2 + 2 * random.integers(2, size=40),
+        }
+    )
+    text = table.to_csv(index=False, sep=";", decimal=",")
+    kinds = dict.fromkeys(["day", "clock", "created"], "number")
+    options = {"kinds": kinds, "missing_codes": {"level": -200}}
+    return text, options, Dataset.from_table(read_table(text.encode()), **options)
+
+
+def test_a_file_gets_the_estimators_answers_whatever_the_chunks(monkeypatch):
+    monkeypatch.setattr(many_rows, "_CELLS_AT_ONCE", 0)
+    monkeypatch.setattr(many_rows, "_FEWEST_ROWS_AT_ONCE", 100)
+    rows = PENGUINS.X.sample(frac=1, random_state=0)
+    found = predicted(rows.iloc[:, ::-1].rename(columns=str.upper).to_csv(index=False)).table()
+    model = KNNClassifier().fit(PENGUINS.X, PENGUINS.y)
+    assert found["predicted species"].tolist() == model.predict(rows).tolist()
+    assert found.filter(like="share ").to_numpy() == pytest.approx(
+        model.predict_proba(rows), abs=1e-6
+    )
+
+
+def test_the_files_own_cells_and_names_survive():
+    rows = PENGUINS.X[:2].assign(**{"Flags": ["007", "1.50"], "predicted species": ["NA", ""]})
+    found = predicted(rows.to_csv(index=False)).table()
+    assert found["Flags"].tolist() == ["007", "1.50"]
+    assert found["predicted species"].tolist() == ["NA", ""]
+    assert found["predicted species (2)"].tolist() == ["Adelie", "Adelie"]
+    assert found.columns[-1] == "flags (2)"
+
+
+@pytest.mark.parametrize("cell", ["heavy", "inf", "1e200"])
+def test_a_bad_cell_is_flagged_on_its_row_and_answered_as_a_gap(cell):
+    rows = PENGUINS.X.iloc[[0, 0, 0]].assign(body_mass_g=["3750", cell, ""])
+    added = predicted(rows.to_csv(index=False)).added
+    assert added["flags"].tolist() == [
+        "",
+        "no number could be read in 'body_mass_g'",
+        "rests on a filled gap in 'body_mass_g'",
+    ]
+    assert added.iloc[1, :-1].tolist() == added.iloc[2, :-1].tolist()
+
+
+def test_a_missing_column_is_named():
+    with pytest.raises(KNNError, match="lack the column 'sex'"):
+        predicted(PENGUINS.X.drop(columns="sex").to_csv(index=False))
+
+
+@pytest.mark.parametrize("shape", ["whole", "no target", "title rows"])
+def test_rows_in_other_shapes_line_up_with_the_data(shape):
+    frame = PENGUINS.table.frame[:30]
+    text = {
+        "whole": frame.to_csv(index=False, header=False),
+        "no target": frame.drop(columns="species").to_csv(index=False, header=False),
+        "title rows": "Field notes\n\n" + frame.to_csv(index=False),
+    }[shape]
+    pd.testing.assert_frame_equal(predicted(text).added, predicted(frame.to_csv(index=False)).added)
+
+
+def test_new_rows_are_read_as_the_training_rows_were():
+    text, _, data = awkward_data()
+    from_file = typed_rows(read_new_rows(text.encode(), "new.csv", data), data)
+    from_form = typed_rows(table_of([written_row(data, at) for at in range(40)], data), data)
+    for rows in (from_file, from_form):
+        pd.testing.assert_frame_equal(rows.X, data.X)
+        assert rows.unreadable.columns.empty
+
+
+def test_added_rows_are_typed_as_the_tables_own():
+    text, options, data = awkward_data()
+    rows = labelled_rows(read_new_rows(text.encode(), "more.csv", data), data, data.table.frame)
+    longer = Dataset.from_table(pd.concat([data.table.frame, rows]), **options)
+    pd.testing.assert_frame_equal(longer.X[40:].reset_index(drop=True), data.X)
+    assert longer.y[40:].tolist() == data.y.tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"target": ""}, "'target' is empty"),
+        ({"target": "four"}, "'target' holds no number"),
+        ({"target": "4", "mass": "heavy"}, "'mass' holds no number"),
+    ],
+)
+def test_a_bad_added_row_is_refused_by_name(cells, cause):
+    _, _, data = awkward_data()
+    with pytest.raises(KNNError, match=cause):
+        labelled_rows(table_of([written_row(data, 0) | cells], data), data, data.table.frame)
+
+
+@pytest.mark.parametrize(
+    ("cells", "flags"),
+    [
+        ({"body_mass_g": "3800"}, []),
+        ({"body_mass_g": "38000"}, ["far", "out_of_range"]),
+        ({"flipper_length_mm": "231", "body_mass_g": "2700", "bill_depth_mm": "21.5"}, ["far"]),
+        ({"island": "Atlantis"}, ["unseen"]),
+        ({"bill_depth_mm": ""}, ["filled"]),
+    ],
+)
+def test_a_row_raises_the_flags_it_deserves(cells, flags):
+    assert list(one_row.grounds(FITTED, typed(**cells), 5).flags) == flags
+
+
+def test_an_empty_row_rests_on_nothing():
+    assert "nothing" in one_row.grounds(FITTED, typed(**dict.fromkeys(PENGUINS.X, "")), 5).flags
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_ordinary_new_rows_are_seldom_far_even_among_copies(copies):
+    data = load_dataset("toy")
+    fitted = fit(KNNClassifier(), pd.concat([data.X] * copies), pd.concat([data.y] * copies))
+    fresh, _ = data.truth.draw(2_000, 1)
+    assert predicted(fresh.to_csv(index=False), data, fitted).is_flagged.mean() < 0.02
+
+
+def test_an_existing_row_is_not_its_own_neighbour():
+    table = one_row.neighbours_table(one_row.grounds(FITTED, 9, 7).explanation, PENGUINS)
+    assert 10 not in table["Row"].tolist()
+    assert table["Seats"].sum() == pytest.approx(7)
+    assert table["body_mass_g"].tolist() == PENGUINS.X.body_mass_g[table["Row"] - 1].tolist()
+    assert FITTED.model.n_neighbors == 5
+
+
+@pytest.mark.parametrize(("name", "kind"), [("iris", KNNClassifier), ("diabetes", KNNRegressor)])
+def test_each_cell_of_the_strip_is_a_model_with_that_k_and_metric(name, kind):
+    data, ks = load_dataset(name), [1, 4, 15]
+    fits = {m: fit(kind(metric=m), data.X, data.y) for m in one_row.strip_metrics(data, "cosine")}
+    answers = {metric: one_row.answers_across_k(each, 70, ks) for metric, each in fits.items()}
+    strip = one_row.strip(fits["cosine"], 4, ks, answers)
+    assert (strip.metrics[strip.own[0]], strip.own[1]) == ("cosine", 1)
+    for metric, values in zip(strip.metrics, strip.values, strict=True):
+        models = [kind(k, metric=metric).fit(data.X, data.y) for k in ks]
+        expected = [model.explain(row=70).prediction for model in models]
+        said = values if strip.classes is None else strip.classes[values]
+        assert said.tolist() == pytest.approx(expected)
