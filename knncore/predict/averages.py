@@ -1,14 +1,12 @@
 """Weighted means and medians for every K, from one sorted list of neighbours."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from knncore.arrays import Floats, Ints
 from knncore.predict.answers import Answers
-from knncore.predict.seats import Found, Seating, empty_seating, seat
+from knncore.predict.seats import Found, Search, Seating, empty_seating, seat, seating_kernel
 from knncore.search import RowGroups
 from knncore.space.geometry import TIE_TOLERANCE
 
@@ -32,15 +30,14 @@ def group_values(groups: RowGroups, targets: Floats, median: bool) -> Values:
     return Values(targets.copy(), sums, groups.starts, ordered, np.unique(ordered))
 
 
-def average(values: Values, blocks: Iterable[Found], shape: tuple[int, int]) -> Answers:
+def average(values: Values, search: Search, shape: tuple[int, int]) -> Answers:
     results = np.empty(shape)
     kernel = _medians if len(values.distinct) else _means
-    for found in blocks:
-        kernel(found, empty_seating(found), values, results)
+    search(lambda found: kernel(found, empty_seating(found), values, results))
     return Answers(results)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@seating_kernel
 def _means(found: Found, seating: Seating, values: Values, results: Floats) -> None:
     groups, sums = found.groups, values.sums
     rows, pull, insides, edges, shares = seating
@@ -67,7 +64,7 @@ def _means(found: Found, seating: Seating, values: Values, results: Floats) -> N
             )
 
 
-@njit(nogil=True, cache=True)
+@seating_kernel
 def _medians(found: Found, seating: Seating, values: Values, results: Floats) -> None:
     rows, pull, insides, edges, shares = seating
     weights = np.empty(len(rows))
@@ -94,7 +91,7 @@ def _medians(found: Found, seating: Seating, values: Values, results: Floats) ->
             results[row, j] = middle / 2
 
 
-@njit(nogil=True, cache=True)
+@seating_kernel
 def _in_order(values: Values, groups: Ints) -> tuple[Floats, Ints]:
     """The targets of these groups' rows, ascending, and the entry that each comes from."""
     count = 0
@@ -110,7 +107,7 @@ def _in_order(values: Values, groups: Ints) -> tuple[Floats, Ints]:
     return targets[order], entries[order]
 
 
-@njit(nogil=True, cache=True)
+@seating_kernel
 def _scan_past(
     half: float, ordered: Floats, entries: Ints, weights: Floats, own_entry: int, own_value: float
 ) -> float:
@@ -126,7 +123,7 @@ def _scan_past(
     return ordered[-1]
 
 
-@njit(nogil=True, cache=True)
+@seating_kernel
 def _bisect_past(
     half: float, values: Values, groups: Ints, weights: Floats, own_entry: int, own_value: float
 ) -> float:

@@ -1,12 +1,16 @@
 """Who sits on a query's K seats, for every K at once. Votes, means and medians all start here."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from knncore.arrays import Floats, Ints
+from knncore.compiling import kernels_of
+from knncore.space import geometry
 from knncore.space.geometry import TIE_TOLERANCE
+
+seating_kernel = kernels_of([__file__, geometry.__file__], nogil=True, error_model="numpy")
 
 
 class Found(NamedTuple):
@@ -22,6 +26,10 @@ class Found(NamedTuple):
     """For each query of the whole call, the training row to leave out, or -1."""
     ks: Ints
     by_distance: bool
+
+
+Search = Callable[[Callable[[Found], Any]], object]
+"""Runs the one search, and calls its argument on each block, on the thread that found it."""
 
 
 class Seating(NamedTuple):
@@ -49,7 +57,7 @@ def empty_seating(found: Found) -> Seating:
     )
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@seating_kernel
 def seat(found: Found, query: int, seating: Seating) -> int:
     """Fill `seating` for a block's query. Returns the entry of the row left out, or -1."""
     first = found.starts[query]

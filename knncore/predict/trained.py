@@ -1,6 +1,7 @@
 """A recipe fitted to training rows, which answers for any Ks from one search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from knncore.predict.recipe import Recipe
 from knncore.predict.seats import Found
 from knncore.predict.votes import Ballots, count_ballots, vote
 from knncore.progress import Progress
-from knncore.search import index_points
+from knncore.search import Neighbours, index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.space import Space
@@ -66,26 +67,26 @@ class Trained:
         return float((found <= exact[:, -1:] * (1 + TIE_TOLERANCE)).mean())
 
     def find(
-        self, points: Points, own_rows: Ints, ks: Sequence[int], progress: Progress | None = None
-    ) -> Iterator[Found]:
-        """The one search, in blocks. `own_rows` has a training row to leave out, or -1."""
+        self,
+        points: Points,
+        own_rows: Ints,
+        ks: Sequence[int],
+        progress: Progress | None = None,
+        use: Callable[[Found], Any] = lambda found: found,
+    ) -> Iterator[Any]:
+        """`use` of each block of the one search. `own_rows` has a row to leave out, or -1."""
         spare = int((own_rows >= 0).any())
         wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
         if (np.diff(wanted) <= 0).any():
             raise ValueError(f"The Ks must ascend: {list(ks)}")
-        groups, own_rows = self.index.groups, own_rows.astype(np.int64)
-        for block in self.index.search(points, int(wanted[-1]) + spare, progress):
-            yield Found(
-                block.queries,
-                block.starts,
-                block.groups,
-                block.distances,
-                groups.counts,
-                groups.of_row,
-                own_rows,
-                wanted,
-                self.recipe.weights == "distance",
-            )
+        groups, by_distance = self.index.groups, self.recipe.weights == "distance"
+        rules = (groups.counts, groups.of_row, own_rows.astype(np.int64), wanted, by_distance)
+
+        def finish(block: Neighbours) -> Any:
+            return use(Found(block.queries, block.starts, block.groups, block.distances, *rules))
+
+        points = self.index.intake.accept(points)
+        return self.index.blocks(points, int(wanted[-1]) + spare, progress, finish)
 
     def _answer(
         self,
@@ -95,7 +96,10 @@ class Trained:
         shares: bool,
         progress: Progress | None,
     ) -> Answers:
-        blocks, shape = self.find(points, own_rows, ks, progress), (len(own_rows), len(ks))
+        def search(use: Callable[[Found], Any]) -> object:
+            return list(self.find(points, own_rows, ks, progress, use))
+
+        shape = (len(own_rows), len(ks))
         if isinstance(self.grouped_targets, Ballots):
-            return vote(self.grouped_targets, blocks, shape, shares)
-        return average(self.grouped_targets, blocks, shape)
+            return vote(self.grouped_targets, search, shape, shares)
+        return average(self.grouped_targets, search, shape)

@@ -1,18 +1,17 @@
 """Class votes for every K, from running sums down one sorted list of neighbours."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.predict.answers import Answers
 from knncore.predict.recipe import Recipe
-from knncore.predict.seats import Found, Seating, empty_seating, seat
+from knncore.predict.seats import Found, Search, Seating, empty_seating, seat, seating_kernel
 from knncore.search import RowGroups
 from knncore.space.geometry import TIE_TOLERANCE
 
@@ -48,17 +47,14 @@ def count_ballots(groups: RowGroups, labels: Ints, classes: np.ndarray, recipe: 
     )
 
 
-def vote(
-    ballots: Ballots, blocks: Iterable[Found], shape: tuple[int, int], shares: bool
-) -> Answers:
+def vote(ballots: Ballots, search: Search, shape: tuple[int, int], shares: bool) -> Answers:
     winners, leads = np.empty(shape, np.int16), np.empty(shape, np.float32)
     tallies = np.empty((*shape, len(ballots.class_counts) if shares else 0))
-    for found in blocks:
-        _vote(found, empty_seating(found), ballots, winners, leads, tallies)
+    search(lambda found: _vote(found, empty_seating(found), ballots, winners, leads, tallies))
     return Answers(winners, leads, tallies if shares else None)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@seating_kernel
 def weigh_classes(ballots: Ballots, own_label: int, counts: Ints, weights: Floats) -> None:
     """Fill each class's row count and weight, without a row of `own_label` unless that is -1."""
     for label in range(len(counts)):
@@ -69,7 +65,7 @@ def weigh_classes(ballots: Ballots, own_label: int, counts: Ints, weights: Float
             weights[label] = ballots.class_weights[label]
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@seating_kernel
 def _vote(
     found: Found,
     seating: Seating,
@@ -129,7 +125,7 @@ def _vote(
                 shares[row, j, label] = votes[label] / total
 
 
-@njit(nogil=True, cache=True)
+@seating_kernel
 def _break_tie(
     votes: Floats, most: float, nearest: Floats, sizes: Ints, by_nearest: bool, by_size: bool
 ) -> int:
