@@ -1,5 +1,6 @@
 """Which column to predict, and whether it holds classes or amounts."""
 
+from itertools import chain
 from typing import Literal
 
 import pandas as pd
@@ -29,8 +30,12 @@ def guess_target(frame: pd.DataFrame) -> str:
         # Files without a header put their class last or first.
         ends = (frame.columns[-1], frame.columns[0])
         likely += [name for name in ends if infer_task(frame[name]) == "classification"]
-    candidates = (*likely, *frame.columns[::-1])
-    return next((name for name in candidates if _could_be_target(frame[name])), frame.columns[-1])
+    # A column that is plainly meant as the target is taken even with one class or too many, so
+    # that the refusal says so. Predicting some other column in its place would mislead.
+    meant = (name for name in likely if _is_repeated_labels(frame[name]))
+    usable = (name for name in frame.columns[::-1] if _could_be_target(frame[name]))
+    candidates = chain((name for name in likely if _could_be_target(frame[name])), meant, usable)
+    return next(candidates, frame.columns[-1])
 
 
 def infer_task(column: pd.Series) -> Task:
@@ -44,6 +49,10 @@ def infer_task(column: pd.Series) -> Task:
     named_as_class = " ".join(words_of(column.name)) in _CLASS_NAMES
     few = distinct <= (MAX_CLASSES if named_as_class else 10) and len(values) >= 2 * distinct
     return "classification" if few and (values % 1 == 0).all() else "regression"
+
+
+def _is_repeated_labels(column: pd.Series) -> bool:
+    return column.isna().mean() <= 0.5 and 2 * column.nunique() <= len(column)
 
 
 def _could_be_target(column: pd.Series) -> bool:
