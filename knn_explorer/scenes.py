@@ -12,7 +12,7 @@ class Scene:
     caption: str
 
 
-_WRONG_LABEL = {"action": "relabel", "row": 150, "value": 0}
+_WRONG_LABEL = {"action": "relabel", "row": 378, "value": 0}
 
 SCENES = (
     Scene(
@@ -26,13 +26,13 @@ SCENES = (
         "One wrong label",
         "explore",
         {"k": 1, "voronoi": True, "edits": [_WRONG_LABEL]},
-        "One point on the right has been mislabelled, and its cell is an island. Raise K to 3.",
+        "One point at the top is mislabelled, and its cell is an island. Raise K to 3.",
     ),
     Scene(
         "Underfitting",
         "explore",
         {"k": 170},
-        "With this many neighbours the vote is hardly local. Press Play to see the picture collapse.",
+        "With this many neighbours the vote is hardly local. Press Play to see it collapse.",
     ),
     Scene(
         "Forgetting to scale",

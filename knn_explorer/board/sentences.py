@@ -46,7 +46,8 @@ def verdict(probe: Probe, classes: np.ndarray | None, step: int) -> str:
     else:
         assert classes is not None and probe.answers.leads is not None
         is_tied = probe.answers.leads[0, step] <= TIE_TOLERANCE
-        said = f"The probe gets {shortened(classes[answer], 24)}{', by the tie rule' if is_tied else ''}."
+        how = ", by the tie rule" if is_tied else ""
+        said = f"The probe gets {shortened(classes[answer], 24)}{how}."
     said += f" Neighbour {k} is {number(probe.reaches[step])} away."
     if tied := probe.tied[step]:
         seats = k - (probe.seated[step] - tied)
@@ -61,10 +62,11 @@ def seats_text(seats: float, share: float) -> str:
 def hints(is_numbers: bool) -> dict[str, str]:
     """What a click does, for each tool."""
     local = " Edits change this picture only."
+    brush = "value" if is_numbers else "class"
     change = "give it the value above" if is_numbers else "move it to the next class"
     return {
         "probe": "Click anywhere in the picture to see the neighbours behind the answer there.",
-        "add": f"Click to add a training point with the {'value' if is_numbers else 'class'} above.{local}",
+        "add": f"Click to add a training point with the {brush} above.{local}",
         "remove": f"Click a point to remove it.{local}",
         "relabel": f"Click a point to {change}.{local}",
         "full": f"{MAX_EDITS} edits is the most that a link can hold. Undo some to go on.",

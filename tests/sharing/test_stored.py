@@ -67,7 +67,8 @@ def test_version_1_leaves_out_these_defaults():
         "data": "toy", "k": 5, "metric": "auto", "p": 2, "scaling": "standard",
         "weights": "uniform", "tie_break": "nearest", "class_weight": "auto", "aggregate": "mean",
         "algorithm": "auto", "scoring": "auto", "validation": "folds", "folds": 5,
-        "test_share": 0.3, "k_range": (1, 50), "picture": "alone", "labels": "true", "points": "all",
+        "test_share": 0.3, "k_range": (1, 50), "picture": "alone", "labels": "true",
+        "points": "all",
     }  # fmt: skip
 
 

@@ -1,0 +1,105 @@
+"""A visitor without a browser. It speaks Streamlit's own protocol to a server on loopback.
+
+Fifteen browsers would take more of a small machine than the server that they are to measure.
+"""
+
+import time
+from typing import Any
+
+import requests
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.proto.WidgetStates_pb2 import WidgetState
+from websockets.sync.client import connect
+
+_PATIENCE_SECONDS = 600
+
+
+class Client:
+    def __init__(self, url: str) -> None:
+        self.url, self.page = url, ""
+        self.http = requests.Session()
+        self.http.trust_env = False
+        self.http.get(f"{url}/_stcore/health", timeout=_PATIENCE_SECONDS)
+        self.token = self.http.cookies["_streamlit_xsrf"]
+        address = f"{url.replace('http', 'ws', 1)}/_stcore/stream"
+        self.socket = connect(
+            address, proxy=None, max_size=None, ping_interval=None, open_timeout=60
+        )
+        self.session_id = ""
+        self.elements: list[tuple[str, Any]] = []
+        """What the last run drew: each element's kind and content."""
+        self.heard = bytearray()
+        """Every byte that the server has sent."""
+
+    def close(self) -> None:
+        self.socket.close()
+        self.http.close()
+
+    def visit(self, page: str, query: str = "") -> float:
+        self.page = page
+        return self._run(query=query)
+
+    def choose(self, label: str, option: str) -> float:
+        return self._run(WidgetState(id=self._widget("selectbox", label), string_value=option))
+
+    def press(self, label: str) -> float:
+        return self._run(WidgetState(id=self._widget("button", label), trigger_value=True))
+
+    def upload(self, name: str, content: bytes) -> float:
+        request = BackMsg()
+        request.file_urls_request.session_id = self.session_id
+        request.file_urls_request.file_names.append(name)
+        self.socket.send(request.SerializeToString())
+        urls = self._until("file_urls_response").file_urls_response.file_urls[0]
+        self.http.put(
+            self.url + urls.upload_url,
+            files={"file": (name, content)},
+            headers={"X-Xsrftoken": self.token},
+            timeout=_PATIENCE_SECONDS,
+        ).raise_for_status()
+        state = WidgetState(id=self._widget("file_uploader", "Or upload"))
+        files = state.file_uploader_state_value.uploaded_file_info
+        files.add(name=name, size=len(content), file_id=urls.file_id, file_urls=urls)
+        return self._run(state)
+
+    @property
+    def words(self) -> str:
+        bodies = (content.body for kind, content in self.elements if kind in ("markdown", "alert"))
+        return "\n".join(bodies).replace("\\", "").replace("\u2060", "")
+
+    @property
+    def errors(self) -> list[str]:
+        return [
+            "an exception" if kind == "exception" else content.body.replace("\\", "")
+            for kind, content in self.elements
+            if kind == "exception" or (kind == "alert" and content.format == content.ERROR)
+        ]
+
+    def _widget(self, kind: str, label: str) -> str:
+        return next(w.id for k, w in self.elements if k == kind and w.label.startswith(label))
+
+    def _run(self, *states: WidgetState, query: str = "") -> float:
+        """Seconds until the page is whole."""
+        request = BackMsg()
+        request.rerun_script.page_name = self.page
+        request.rerun_script.query_string = query
+        request.rerun_script.widget_states.widgets.extend(states)
+        start = time.perf_counter()
+        self.socket.send(request.SerializeToString())
+        while self._until("script_finished").script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+            pass
+        return time.perf_counter() - start
+
+    def _until(self, wanted: str) -> ForwardMsg:
+        while True:
+            content = self.socket.recv(_PATIENCE_SECONDS, decode=False)
+            self.heard += content
+            message = ForwardMsg.FromString(content)
+            if message.HasField("new_session"):
+                self.session_id = message.new_session.initialize.session_id
+                self.elements = []
+            elif kind := message.delta.new_element.WhichOneof("type"):
+                self.elements.append((kind, getattr(message.delta.new_element, kind)))
+            if message.HasField(wanted):
+                return message

@@ -1,0 +1,221 @@
+"""The hosted app under load, on loopback. Run as `python -m benchmarks.load [part ...]`.
+
+Each part starts its own server, makes a fixed number of requests, and stops it.
+"""
+
+import gzip
+import io
+import statistics
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pandas as pd
+import psutil
+import requests
+
+from benchmarks.client import Client
+from benchmarks.timing import Row, print_table
+from tests.browser.driving import serving
+
+MB = 2**20
+PAGES = [
+    "",
+    "data",
+    "choose-k",
+    "metrics",
+    "tune",
+    "predict",
+    "bias-variance",
+    "dimensions",
+    "speed",
+]
+VISITORS = 15
+
+
+class Server:
+    """A running app, and the most memory that it has held. Past `cap` it is killed."""
+
+    def __init__(self, url: str, process: psutil.Process, cap: int) -> None:
+        self.url, self.process, self.peak = url, process, 0
+        threading.Thread(target=self._watch, args=(cap,), daemon=True).start()
+
+    @property
+    def memory(self) -> int:
+        return self.process.memory_info().rss
+
+    def _watch(self, cap: int) -> None:
+        try:
+            while (memory := self.memory) < cap:
+                self.peak = max(self.peak, memory)
+                time.sleep(0.02)
+            self.process.kill()
+        except psutil.Error:
+            pass
+
+
+@contextmanager
+def server(**options: str) -> Iterator[Server]:
+    """With the image's allocator setting, and the memory limit of the team recipe."""
+    with serving(env={"MALLOC_ARENA_MAX": "2", **options}) as (url, process):
+        with closing(Client(url)) as first:
+            first.visit("")
+        time.sleep(5)
+        yield Server(url, psutil.Process(process.pid), 4096 * MB)
+
+
+def table(rows: int, columns: int, seed: int) -> bytes:
+    """Classes from an even seed and numbers from an odd one. Its names carry the seed."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, columns)).round(4))
+    signal = frame[0] + frame[1] ** 2 + random.normal(size=rows)
+    frame = frame.add_prefix(f"{marker(seed)}_")
+    frame["target"] = signal.round(3) if seed % 2 else np.where(signal > 0.8, marker(seed), "other")
+    return frame.to_csv(index=False).encode()
+
+
+def marker(seed: int) -> str:
+    return f"visitor{seed:03}"
+
+
+def crowd() -> Iterator[Row]:
+    tables = [table(2_000 * (1 + number), 4 + number % 8, number) for number in range(VISITORS)]
+    with server() as app:
+
+        def browse(number: int) -> tuple[list[float], list[str], int]:
+            with closing(Client(app.url)) as client:
+                client.visit("")
+                client.upload(f"{marker(number)}.csv", tables[number])
+                seconds, errors = [], client.errors
+                for page in np.roll(PAGES, number):
+                    seconds.append(client.visit(page))
+                    errors += client.errors
+            seen = [n for n in range(VISITORS) if marker(n).encode() in client.heard]
+            assert number in seen, "the check for others' data would not have found it"
+            return seconds, errors, len(seen) - 1
+
+        with ThreadPoolExecutor(VISITORS) as pool:
+            seconds, errors, leaks = zip(*pool.map(browse, range(VISITORS)), strict=True)
+    failed, waits = [error for each in errors for error in each], np.concatenate(seconds)
+    yield Row(
+        f"{VISITORS} visitors at once, all pages, uploads of 2,000 to 30,000 rows",
+        "no error, no leak, under 2 GB",
+        f"{len(failed)} errors, {sum(leaks)} leaks, {app.peak / MB:,.0f} MB",
+        not failed and not any(leaks) and app.peak < 2048 * MB,
+        f"a page took {np.median(waits):.1f} s in the median, {waits.max():.0f} s at most {failed or ''}",
+    )
+
+
+def neighbour() -> Iterator[Row]:
+    def change_metric(seed: int) -> float:
+        # A toy set of its own each time, so that nothing comes from the cache.
+        with closing(Client(app.url)) as client:
+            client.visit("", f"seed={seed}")
+            return client.choose("Metric", "Manhattan")
+
+    with server() as app, closing(Client(app.url)) as tuner, ThreadPoolExecutor(1) as pool:
+        idle = [change_metric(seed) for seed in range(1, 10)]
+        tuner.visit("tune", "data=california")
+        tuning, busy = pool.submit(tuner.press, "Tune"), []
+        for seed in range(10, 40):
+            seconds = change_metric(seed)
+            if tuning.done():
+                break
+            busy.append(seconds)
+    ratio = statistics.median(busy) / statistics.median(idle)
+    yield Row(
+        "A change of metric on the toy set, while another visitor tunes California",
+        "at most 3× idle",
+        f"{ratio:.1f}×",
+        ratio <= 3 and not tuner.errors,
+        f"median of {len(busy)}: {statistics.median(busy):.2f} s, slowest {max(busy):.2f} s; "
+        f"idle {statistics.median(idle):.2f} s",
+    )
+
+
+def turnover() -> Iterator[Row]:
+    content, memory = table(50_000, 8, 0), []
+    with server(KNN_RECONNECT_SECONDS="1") as app:
+        for number in range(1, 101):
+            with closing(Client(app.url)) as client:
+                client.visit("")
+                client.upload("table.csv", content.replace(b"visitor000", marker(number).encode()))
+                assert not client.errors, client.errors
+            if number % 25 == 0:
+                time.sleep(4)
+                memory.append(app.memory / MB)
+    growth = memory[-1] - memory[1]
+    yield Row(
+        f"100 uploads of {len(content) / MB:.1f} MB by visitors who leave",
+        "levels off",
+        f"{growth:+.0f} MB over the last 50",
+        growth < 5 * len(content) / MB,
+        f"after each 25: {', '.join(f'{each:.0f}' for each in memory)} MB",
+    )
+
+
+def sizes() -> Iterator[Row]:
+    for work, most, content in (
+        ("California, every page", 1024, None),
+        ("200,000 rows by 20 columns, to an elbow curve", 2048, table(200_000, 19, 0)),
+        ("1,000,000 rows by 10 columns, to an elbow curve", 4096, table(1_000_000, 10, 1)),
+    ):
+        with server() as app, closing(Client(app.url)) as client:
+            seconds = client.visit("choose-k", "" if content else "data=california")
+            if content:
+                seconds = client.upload("big.csv", content)
+            reports = sum(kind == "progress" for kind, _ in client.elements)
+            is_whole = "is best" in client.words and not client.errors
+            for page in [] if content else PAGES:
+                seconds += client.visit(page)
+        detail = f"{seconds:.0f} s" + (f", {reports} progress reports" if content else "")
+        met = is_whole and app.peak < most * MB
+        yield Row(work, f"under {most // 1024} GB", f"{app.peak / MB:,.0f} MB", met, detail)
+
+
+def limits() -> Iterator[Row]:
+    wide = io.BytesIO()
+    pd.DataFrame(np.zeros((1_000_000, 51), np.int8)).add_prefix("c").to_parquet(wide)
+    labels = "".join(f"{row % 7},kind {row % 101}\n" for row in range(1_010))
+    files = {
+        "200 MB": ("big.csv", b"1,2\n" * (51 * MB)),
+        "200 MB, once unpacked": ("big.csv.gz", gzip.compress(b"1,2\n" * MB, 1) * 1_000),
+        "2,000,000": ("long.csv", b"a,b\n" + b"1,2\n" * 45_000_000),
+        "5,000": ("wide.csv", (b"1," * 100_000 + b"1\n") * 500),
+        "50,000,000": ("cells.csv", (b"1," * 50 + b"1\n") * 1_900_000),
+        "50,000,000, as Parquet": ("cells.parquet", wide.getvalue()),
+        "100": ("classes.csv", f"x,class\n{labels}".encode()),
+    }
+    with server() as app, closing(Client(app.url)) as client:
+        client.visit("choose-k", "k=501")
+        unnamed, slowest = [] if "not a valid k" in client.words else ["K"], 0.0
+        for limit, (name, content) in files.items():
+            start = time.perf_counter()
+            try:
+                client.upload(name, content)
+                refused = any(limit.split(", ")[0] in error for error in client.errors)
+            except requests.RequestException:
+                refused = len(content) > 200 * MB
+            slowest = max(slowest, time.perf_counter() - start)
+            unnamed += (
+                [] if refused and "is best" in client.words else [f"{limit}: {client.errors}"]
+            )
+    yield Row(
+        "Past each limit: bytes, unpacked bytes, rows, columns, cells, classes, K",
+        "refused, under 4 GB",
+        f"{8 - len(unnamed)} of 8 refused, {app.peak / MB:,.0f} MB",
+        not unnamed,
+        f"the slowest took {slowest:.1f} s, upload included {unnamed or ''}",
+    )
+
+
+PARTS: dict[str, Callable[[], Iterator[Row]]] = {
+    part.__name__: part for part in (crowd, neighbour, turnover, sizes, limits)
+}
+
+if __name__ == "__main__":
+    print_table(row for name in sys.argv[1:] or PARTS for row in PARTS[name]())
