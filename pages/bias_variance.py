@@ -1,1 +1,95 @@
-"""Not built yet."""
+"""Why are small and large K both bad?"""
+
+import streamlit as st
+
+from knn_explorer import controls
+from knn_explorer.bias_variance import ask, sentences
+from knn_explorer.figures import bias_variance as figures
+from knn_explorer.figures.boundary import plane_note
+from knn_explorer.layout import chart, notes, why
+from knn_explorer.parts import as_it_arrives, headline, show_part, slider
+from knn_explorer.workspace import Workspace
+from knncore.studies.bias_variance.decomposition import Decomposition
+from knncore.studies.bias_variance.learning import LearningCurve
+from knncore.studies.bias_variance.mislabelling import PERCENTS
+
+
+def three_ks(work: Workspace) -> None:
+    panels = ask.three_ks(work)
+    headline(sentences.panels_sentence(panels), sentences.linear_sentence(panels))
+    chart(figures.panels_figure(panels), "A small, the best and a large K, and a linear model")
+    notes(
+        plane_note(panels.backdrop),
+        "The scores are those models', on held-out rows. The best K's is the score to expect, "
+        "with K picked on other rows.",
+        *panels.sweep.notes,
+    )
+
+
+def many_models(work: Workspace) -> None:
+    redraws = ask.many_models(work)
+    headline(sentences.scatter_sentence(redraws), sentences.consensus_sentence(redraws))
+    chart(figures.redraws_figure(redraws), "Models on redrawn rows, and where they disagree")
+    notes(sentences.redraws_note(redraws, work.settings.k), plane_note(redraws.backdrop))
+
+
+def error_split(work: Workspace) -> None:
+    def say(split: Decomposition) -> list[str]:
+        return [sentences.decomposition_sentence(split), sentences.least_error_sentence(split)]
+
+    def draw(split: Decomposition, key: str) -> None:
+        figure = figures.decomposition_figure(split, work.settings.k)
+        chart(figure, "Squared bias, variance and noise against K", key=key)
+
+    is_known = work.data.truth is not None
+    is_fixed = controls.current("bias.fixed_inputs", False, lambda given: isinstance(given, bool))
+    split = as_it_arrives(ask.decompositions(work, is_fixed), say, draw)
+    if is_known:
+        controls.toggle("bias.fixed_inputs", "Hold the features fixed, and redraw only the targets")
+    notes(*sentences.decomposition_notes(split))
+
+
+def wrong_labels(work: Workspace) -> None:
+    study, top = ask.wrong_labels(work), st.container()
+    percent = slider("bias.wrong", "Share mislabelled", PERCENTS, 20, "{}% wrong")
+    with top:
+        headline(
+            sentences.mislabelling_sentence(study, percent),
+            sentences.damage_sentence(study, percent),
+        )
+    chart(figures.mislabelling_figure(study, percent), "Error and the best K with wrong labels")
+    notes(
+        f"A mislabelled row gets another {'class' if work.is_classes else 'row’s value'}. "
+        "Held-out rows keep their own.",
+        f"Each curve is the mean of {study.draws} choices of rows." if study.draws > 1 else "",
+        *study.notes,
+    )
+
+
+def more_data(work: Workspace) -> None:
+    def say(curve: LearningCurve) -> list[str]:
+        return [sentences.learning_sentence(curve), sentences.doubling_sentence(curve)]
+
+    def draw(curve: LearningCurve, key: str) -> None:
+        chart(figures.learning_figure(curve), "The score and the best K against rows", key=key)
+
+    curve = as_it_arrives(ask.learning_curves(work), say, draw)
+    notes(
+        "Every size is scored on the same held-out rows, with K picked on others. The bars are "
+        "one standard error.",
+        *curve.sweeps[-1].notes,
+    )
+
+
+show_part(
+    "Bias and variance",
+    "bias.part",
+    {
+        "panels": ("Small, best and large K", three_ks),
+        "redraws": ("Many models", many_models),
+        "split": ("The error, split", error_split),
+        "labels": ("Wrong labels", wrong_labels),
+        "learning": ("More data?", more_data),
+    },
+)
+why("bias_variance")

@@ -1,1 +1,98 @@
-"""Not built yet."""
+"""Why do more features hurt?"""
+
+import streamlit as st
+
+from knn_explorer import labels
+from knn_explorer.dimensions import ask, sentences
+from knn_explorer.figures import dimensions as figures
+from knn_explorer.layout import chart, notes, why
+from knn_explorer.parts import as_it_arrives, headline, show_part, slider
+from knn_explorer.workspace import Workspace
+from knncore.studies.dimensions.bunching import DIMENSIONS
+from knncore.studies.dimensions.intrinsic import NEIGHBOURS
+from knncore.studies.dimensions.noise_columns import COUNTS, NoiseColumns
+
+PERCENTS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
+
+
+def distances(work: Workspace) -> None:
+    study, top = ask.distances(work), st.container()
+    dimensions = slider("dimensions.d", "Dimensions", DIMENSIONS[1:], 100, "{:,} dimensions")
+    with top:
+        headline(
+            sentences.bunching_sentence(study, dimensions), sentences.own_contrast_sentence(study)
+        )
+    chart(figures.bunching_figure(study, dimensions), "How distances bunch as dimensions grow")
+    notes(
+        f"Measured on {study.rows:,} rows of this data, twins aside, and on as many uniform "
+        f"random rows under the {labels.METRICS[study.metric]} metric.",
+        "A few far-off rows lower the ratio.",
+        "Constant columns don't count as dimensions, and each word of a text does.",
+    )
+
+
+def neighbourhoods(work: Workspace) -> None:
+    top = st.container()
+    study = ask.cube(
+        work, slider("dimensions.share", "Share held", PERCENTS, 1, "{:g}% of rows") / 100
+    )
+    with top:
+        headline(sentences.edge_sentence(study), sentences.cost_sentence(study))
+    chart(figures.locality_figure(study), "The cube's edge and the rows needed, by dimension")
+    notes(
+        "The formulas are for rows spread evenly. Real rows often fill fewer dimensions: see "
+        "Intrinsic dimension."
+    )
+
+
+def noise(work: Workspace) -> None:
+    def say(study: NoiseColumns) -> list[str]:
+        return [sentences.noise_sentence(study, count), sentences.recovery_sentence(study)]
+
+    def draw(study: NoiseColumns, key: str) -> None:
+        chart(figures.noise_figure(study, count), "The score against noise columns", key=key)
+
+    top = st.container()
+    count = slider("dimensions.noise", "Noise columns", COUNTS, 20, "{} noise columns")
+    with top:
+        study = as_it_arrives(ask.noise(work), say, draw)
+    notes(
+        "Each noise column is as wide as a typical feature. Each point is the score to expect, "
+        "with K picked again, and its bar is one standard error.",
+        *study.sweeps[0].notes,
+    )
+
+
+def hubs(work: Workspace) -> None:
+    study = ask.chosen_rows(work)
+    headline(sentences.hubs_sentence(study), sentences.random_hubs_sentence(study))
+    chart(figures.hubs_figure(study), "How often each row is chosen as a neighbour")
+    notes(
+        f"Counted at K={study.k} among {len(study.own):,} rows of this data, and among as many "
+        "Gaussian random rows. Tied rows share a seat."
+    )
+
+
+def intrinsic(work: Workspace) -> None:
+    study, digits = ask.intrinsic(work)
+    headline(sentences.intrinsic_sentence(study), sentences.structure_sentence(study, digits))
+    chart(figures.intrinsic_figure(study, digits), "Features against the intrinsic dimension")
+    notes(
+        f"Estimated on {study.rows:,} rows, from how fast the distance grows over each one's "
+        f"{NEIGHBOURS} nearest.",
+        "Above about 10 the estimate runs low, so the shuffled columns are the fair comparison.",
+    )
+
+
+show_part(
+    "Dimensions",
+    "dimensions.part",
+    {
+        "distances": ("Distances bunch", distances),
+        "cube": ("Nothing is local", neighbourhoods),
+        "noise": ("Noise columns", noise),
+        "hubs": ("Hubs", hubs),
+        "intrinsic": ("Intrinsic dimension", intrinsic),
+    },
+)
+why("dimensions")

@@ -1,1 +1,70 @@
-"""Not built yet."""
+"""Does the distance or the scaling matter here, and where?"""
+
+import streamlit as st
+
+from knn_explorer import labels
+from knn_explorer.figures.metrics import WEDGE_DISTANCE, balls_figure, shares_figure
+from knn_explorer.layout import chart, notes, why
+from knn_explorer.metrics import ask, ranking, sentences, side_by_side
+from knn_explorer.parts import headline, show_part, slider
+from knn_explorer.workspace import Workspace
+
+# A link holds infinity as a word.
+P_STEPS: tuple[float | str, ...] = (
+    0.5,
+    0.6,
+    0.75,
+    1,
+    1.25,
+    1.5,
+    2,
+    2.5,
+    3,
+    4,
+    6,
+    10,
+    20,
+    "infinity",
+)
+
+
+def scaling(work: Workspace) -> None:
+    effect = ask.scaling(work)
+    headline(sentences.shares_sentence(effect), sentences.scaling_score_sentence(effect))
+    chart(shares_figure(effect), "Each feature's share of the distance, before and after scaling")
+    own = work.settings.metric
+    notes(
+        "" if effect.metric == own else f"{labels.METRICS[own]} brings its own scale.",
+        f"The shares are of the {labels.METRICS[effect.metric]} distance, averaged over "
+        f"{effect.pairs:,} random pairs of rows.",
+        f"The scores come from {labels.validation_text(work.settings.splitting())}, with K picked "
+        f"for each: {effect.after.best_k} with scaling and {effect.before.best_k} without.",
+        *effect.after.notes,
+    )
+
+
+def shapes(work: Workspace) -> None:
+    cloud, top = ask.two_numbers(work), st.container()
+    p = float(slider("metrics.p", "Minkowski's p", P_STEPS, 3, "p={}"))
+    with top:
+        headline(sentences.ellipse_sentence(cloud), sentences.diagonal_sentence(p))
+    chart(balls_figure(p, cloud), "The spots within distance 1 under each metric")
+    notes(
+        "Each shape holds the spots that are equally near the dot, or nearer: within 1 in "
+        "standard units.",
+        f"Cosine's wedge is the spots within {WEDGE_DISTANCE}, however far out. Gower's diamond "
+        "follows the features' ranges. Hamming's cross is the spots that match in one feature.",
+    )
+
+
+show_part(
+    "Metrics",
+    "metrics.part",
+    {
+        "leaderboard": ("Leaderboard", ranking.show),
+        "boundaries": ("Side by side", side_by_side.show),
+        "scaling": ("Why scaling matters", scaling),
+        "shapes": ("The shape of near", shapes),
+    },
+)
+why("metrics")

@@ -72,12 +72,14 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
     axis = score_axis(score)
     if score.higher_is_better:
         axis["title"] = f"Error (1 − {score.label})"
-    # One hopeless scaling would flatten the curves that matter, so it runs off the top.
-    shown = np.array([score.errors(e.sweep.mean_scores) for e in (*bold.values(), own) if e])
-    low, high = shown.min(), max(np.median(shown.max(axis=1)), shown.min(axis=1).max())
+    # One hopeless metric would flatten the curves that matter, so it runs off the top.
+    shown = np.array([score.errors(entry.sweep.mean_scores) for entry in bold.values()])
+    low, high = shown.min(), np.median(shown.max(axis=1))
+    if own is not None:
+        high = max(high, float(score.errors(own.sweep.best_score)))
     span = (high - low) or 0.1
     axis["range"] = [low - 0.06 * span, high + 0.12 * span]
-    return finished(figure, height, xaxis=k_axis(best.ks), yaxis=axis)
+    return finished(figure, height, xaxis=k_axis(best.ks), yaxis=axis, legend_tracegroupgap=0)
 
 
 def _row_label(entry: Entry) -> str:

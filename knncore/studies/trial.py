@@ -44,6 +44,8 @@ class Trial:
     folds: Folds
     score: Score
     seed: int
+    row_notes: tuple[str, ...]
+    """How the rows and the folds differ from those asked for. The folds' notes include these."""
 
     def sweep(self, recipe: Recipe, ks: Iterable[int], progress: Progress | None = None) -> Sweep:
         tasks = sweep_tasks(recipe, self.folds, ks, self.score, self.seed)
@@ -114,9 +116,7 @@ def make_trial(
             [examples.rows[(part_of_row == at) == own] for own in (0, 1)] for at in range(count)
         ]
         folds = make_folds(pairs, examples)
-        notes.append(
-            f"This study alters the training rows, so {count} folds replace leave-one-out."
-        )
+        notes.append(f"This study refits for each fold, so {count} folds replace leave-one-out.")
 
     kept = sample(given, affordable_rows(examples.features, most_rows, added_columns), seed)
     if len(kept) < given:
@@ -124,8 +124,17 @@ def make_trial(
     cells = len(kept) * (cells_per_row(examples.features) + added_columns)
     scored = int(min(most_scored, max(_FEWEST_ROWS, _SEARCH_BUDGET / cells)))
     examples = replace(examples.take(kept), rows=np.arange(len(kept)), given_rows=len(kept))
-    folds = make_folds(_within(folds, kept, given), examples, None, seed, scored)
-    return Trial(examples, replace(folds, notes=(*notes, *folds.notes)), score, seed)
+    cv = _within(folds, kept, given)
+    held_out, cut = (
+        make_folds(cv, examples).rows_scored,
+        make_folds(cv, examples, None, seed, scored),
+    )
+    scoring_notes = list(folds.notes)
+    if cut.rows_scored < held_out:
+        scoring_notes.append(
+            f"A sample of {cut.rows_scored:,} of the {held_out:,} held-out rows is scored."
+        )
+    return Trial(examples, replace(cut, notes=(*notes, *scoring_notes)), score, seed, tuple(notes))
 
 
 def _within(folds: Folds, kept: np.ndarray, rows: int) -> Any:

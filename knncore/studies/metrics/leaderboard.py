@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from knncore.arrays import Floats
 from knncore.predict.estimators import KNNModel
@@ -66,6 +67,28 @@ class Leaderboard:
     def beats_baseline(self) -> bool:
         sweep = self.best.sweep
         return self.score.sign * (self.expected_score - sweep.baseline) > sweep.standard_error
+
+    def expectation_for(self, entry: Entry) -> tuple[float, float]:
+        """The score to expect of an entry that was picked from this board, and its error.
+
+        Its own allows for picking K, and the board's for picking the row. The worse one holds.
+        """
+        own, board = entry.sweep.expected_score, self.expected_score
+        worse = min(own, board, key=lambda value: self.score.sign * value)
+        return board if entry is self.best else worse, entry.sweep.standard_error
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                **vars(entry.candidate),
+                "best_k": entry.sweep.best_k,
+                self.score.name: entry.sweep.best_score,
+                "behind_best": entry.behind.size,
+                "margin": entry.behind.margin,
+                "clearly_behind": entry.behind.is_clear,
+            }
+            for entry in self.entries
+        )
 
     def entry_for(self, metric: str, scaling: str, p: float) -> Entry | None:
         """The entry that measures as a model with these parameters does."""

@@ -1,0 +1,108 @@
+"""The leaderboard on the page: a table to adopt a row from, beside the elbow curves."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from knn_explorer import controls, labels
+from knn_explorer.downloads import csv_bytes
+from knn_explorer.figures.leaderboard import elbows_figure, leaderboard_figure
+from knn_explorer.layout import chart, notes
+from knn_explorer.metrics import ask, sentences
+from knn_explorer.metrics.names import metric_name, scaling_name
+from knn_explorer.parts import FINISHED, as_it_arrives
+from knn_explorer.settings import Tuned
+from knn_explorer.text import capitalised, md, score_text
+from knn_explorer.visitor import update
+from knn_explorer.workspace import Workspace
+from knncore.studies.metrics.leaderboard import QUICK_SCORED_ROWS, Entry, Leaderboard
+
+_HEIGHT = 398
+
+
+def show(work: Workspace) -> None:
+    every_row = controls.current("metrics.every_row", False, lambda given: isinstance(given, bool))
+    board = as_it_arrives(
+        ask.leaderboards(work, every_row), partial(_say, work), partial(_draw, work)
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Click a row to use its metric, scaling and K.", width="content")
+        if len(work.data.y) > QUICK_SCORED_ROWS:
+            controls.toggle("metrics.every_row", "Score more rows (slower)")
+        st.download_button(
+            "Table as CSV",
+            csv_bytes(board.table()),
+            "leaderboard.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+    for metric, reason in board.unsuited.items():
+        st.markdown(f":gray-badge[{labels.METRICS[metric]} is not ranked] {md(reason)}")
+    notes(
+        *sentences.leaderboard_notes(board, work.settings.splitting()),
+        "Bold curves are each metric's best scaling, and the dashed one is yours.",
+    )
+    with st.expander("Every gap with its margin"):
+        chart(leaderboard_figure(board), "Each metric and scaling's score, with its margin")
+
+
+def _own(work: Workspace, board: Leaderboard) -> Entry | None:
+    return board.entry_for(work.settings.metric, work.settings.scaling, work.settings.p)
+
+
+def _say(work: Workspace, board: Leaderboard) -> list[str]:
+    if board.waiting:
+        return [sentences.winner_sentence(board)]
+    place = sentences.own_place_sentence(board, _own(work, board))
+    return [sentences.winner_sentence(board), place, sentences.expectation_sentence(board)]
+
+
+def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
+    settings, own = work.settings, _own(work, board)
+    left, right = st.columns([11, 10])
+    # A new key for each setting clears the click, so that the same row can be adopted again.
+    table_key = f"leaderboard-{key}-{settings.metric}-{settings.scaling}-{settings.p}-{settings.k}"
+    left.dataframe(
+        _table(board, own),
+        height=_HEIGHT,
+        row_height=30,
+        hide_index=True,
+        key=table_key,
+        on_select="ignore" if key != FINISHED else partial(_adopt, work, board, table_key),
+        selection_mode="single-cell",
+        alt="Metrics and scalings, the best first",
+    )
+    with right:
+        chart(
+            elbows_figure(board, own, _HEIGHT),
+            "Error against K for each metric",
+            key=f"elbows-{key}",
+        )
+
+
+def _table(board: Leaderboard, own: Entry | None) -> pd.DataFrame:
+    def verdict(entry: Entry) -> str:
+        level = "Behind" if entry.behind.is_clear else "Too close to call"
+        return "Best" if entry is board.best else level
+
+    return pd.DataFrame(
+        {
+            "Metric": ("▶ " if entry is own else "")
+            + metric_name(entry.candidate.metric, entry.candidate.p),
+            "Scaling": scaling_name(entry.candidate),
+            "K": entry.sweep.best_k,
+            capitalised(board.score.label): score_text(board.score, entry.sweep.best_score),
+            "Verdict": verdict(entry),
+        }
+        for entry in board.entries
+    )
+
+
+def _adopt(work: Workspace, board: Leaderboard, table_key: str) -> None:
+    if not (cells := st.session_state[table_key].selection.cells):
+        return
+    entry, tuned = board.entries[cells[0][0]], work.settings.tuned
+    if tuned is None or tuned.by != "tune":
+        tuned = Tuned("metrics", board.score.name, *board.expectation_for(entry))
+    update(**entry.candidate.parameters(), k=entry.sweep.best_k, tuned=tuned)

@@ -1,0 +1,69 @@
+"""Would more data help? The score and the best K against the number of training rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from knncore.predict.estimators import KNNModel
+from knncore.progress import Progress, part
+from knncore.studies.folds import Fold
+from knncore.studies.sweep import Sweep
+from knncore.studies.trial import Gap, Trial, make_trial
+
+_FEWEST_ROWS = 8
+_MOST_HALVINGS = 8
+# A small table is subsampled this many times at each size, since one subsample is a lottery.
+_DRAWS_OF_A_SMALL_TABLE = 4
+_SMALL_TABLE = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class LearningCurve:
+    sizes: tuple[int, ...]
+    """Training rows, each about twice the one before."""
+    sweeps: tuple[Sweep, ...]
+    last_gain: Gap | None
+    """From the last doubling. None until there are two sizes."""
+    is_finished: bool
+
+
+def learning_curve(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    largest_k: int = 50,
+    cv: Any = 5,
+    scoring: str | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Iterator[LearningCurve]:
+    """The curve after each size. Every size is scored on the same held-out rows."""
+    examples = model.examples(X, y)
+    trial = make_trial(
+        examples, cv, scoring, seed, most_rows=250_000, needs_training_rows=True, most_scored=25_000
+    )
+    most = trial.folds.smallest_training
+    halved = [most >> times for times in range(_MOST_HALVINGS, 0, -1)]
+    sizes = [size for size in halved if size >= min(_FEWEST_ROWS, max(1, most // 2))] + [most]
+    sweeps: list[Sweep] = []
+    for step, size in enumerate(sizes):
+        smaller = _with_training_rows(trial, size)
+        ks = range(1, min(largest_k, size) + 1)
+        sweeps.append(smaller.sweep(model.recipe(), ks, part(progress, step, len(sizes))))
+        gain = smaller.gap(sweeps[-1], sweeps[-2]) if step else None
+        yield LearningCurve(tuple(sizes[: step + 1]), tuple(sweeps), gain, size == most)
+
+
+def _with_training_rows(trial: Trial, size: int) -> Trial:
+    """The same seed at each size makes a fold's smaller training sets parts of its larger ones."""
+    folds, random = trial.folds, np.random.default_rng(trial.seed)
+    is_redrawn = len(trial.examples) <= _SMALL_TABLE and folds.repeats == 1 < len(folds)
+    draws = _DRAWS_OF_A_SMALL_TABLE if is_redrawn else 1
+    cut = tuple(
+        Fold(random.permutation(np.asarray(fold.train))[:size], fold.test)
+        for fold in folds.folds * draws
+    )
+    folds = replace(folds, folds=cut, repeats=folds.repeats * draws, smallest_training=size)
+    return replace(trial, folds=folds)

@@ -1,0 +1,105 @@
+"""What do wrong labels do to the best K? One search a fold serves every share and every K."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from knncore.arrays import Floats, Ints
+from knncore.errors import KNNError
+from knncore.predict.averages import average, group_values
+from knncore.predict.estimators import KNNModel
+from knncore.predict.examples import Examples
+from knncore.predict.seats import Found
+from knncore.predict.votes import count_ballots, vote
+from knncore.progress import Progress, part
+from knncore.studies.scores import Score
+from knncore.studies.trial import make_trial, spread_ks
+
+PERCENTS = (0, 5, 10, 15, 20, 25, 30, 35, 40)
+_LARGEST_K = 150
+_MOST_SCORED = 4_000
+
+
+@dataclass(frozen=True, eq=False)
+class Mislabelling:
+    ks: Ints
+    score: Score
+    scores: Floats
+    """`PERCENTS` by Ks, on held-out rows with their true labels."""
+    draws: int
+    """How many choices of the wrong rows each score is the mean of."""
+    notes: tuple[str, ...]
+
+    def curve(self, percent: int) -> Floats:
+        return self.scores[PERCENTS.index(percent)]
+
+    def best_k(self, percent: int) -> int:
+        return int(self.ks[self.score.best(self.curve(percent))])
+
+    def score_at(self, percent: int, k: int) -> float:
+        return float(self.curve(percent)[self.ks.tolist().index(k)])
+
+
+def mislabelled(training: Examples, percent: int, seed: list[int]) -> np.ndarray:
+    """The targets, some swapped for another class or for another row's number.
+
+    Under one seed, the rows that are wrong at a small share stay wrong at a larger one.
+    """
+    random, targets = np.random.default_rng(seed), training.targets.copy()
+    wrong = random.permutation(len(targets))[: round(len(targets) * percent / 100)]
+    values = len(targets if training.classes is None else training.classes)
+    shifts = random.integers(1, max(2, values), size=len(targets))[wrong]
+    if training.classes is None:
+        targets[wrong] = training.targets[(wrong + shifts) % values]
+    else:
+        targets[wrong] = (targets[wrong] + shifts) % values
+    return targets
+
+
+def mislabelling(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    cv: Any = 5,
+    scoring: str | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Mislabelling:
+    trial = make_trial(
+        model.examples(X, y), cv, scoring, seed, most_scored=_MOST_SCORED, needs_training_rows=True
+    )
+    folds, score, recipe = trial.folds, trial.score, model.recipe()
+    ks = spread_ks(min(_LARGEST_K, max(1, folds.smallest_training // 2)), 40)
+    draws = int(np.clip(_MOST_SCORED // (folds.rows_scored * folds.repeats), 1, 10))
+    scores = np.zeros((len(PERCENTS), len(ks)))
+    for step, fold in enumerate(folds.folds):
+        trained = fold.fit(recipe, trial.examples)
+        test, report = trial.examples.take(fold.test), part(progress, step, len(folds))
+        points, own_rows = trained.space.place(test.features), np.full(len(test), -1)
+        found = partial(_replay, list(trained.find(points, own_rows, ks, part(report, 0, 2))))
+        groups, shape = trained.index.groups, (len(test), len(ks))
+        for at, percent in enumerate(PERCENTS):
+            for draw in range(draws):
+                targets = mislabelled(trained.training, percent, [seed, step, draw])
+                if test.classes is None:
+                    values = group_values(groups, targets, recipe.aggregate == "median")
+                    answers = average(values, found, shape)
+                else:
+                    ballots = count_ballots(groups, targets, test.classes, recipe)
+                    answers = vote(ballots, found, shape, score.needs_shares)
+                scores[at] += score.measure(test.targets, answers) / (draws * len(folds))
+            part(report, 1, 2)((at + 1) / len(PERCENTS))
+    if np.isnan(scores).any():
+        raise KNNError(
+            f"A test fold has no {score.label}, since its targets are all alike. "
+            "Use fewer folds, or another score."
+        )
+    return Mislabelling(np.array(ks), score, scores, draws, folds.notes)
+
+
+def _replay(blocks: list[Found], use: Callable[[Found], Any]) -> None:
+    for block in blocks:
+        use(block)

@@ -1,0 +1,92 @@
+"""How many dimensions do the rows really fill? Often far fewer than there are features."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from knncore.arrays import Floats, Ints
+from knncore.data import load_dataset
+from knncore.errors import KNNError
+from knncore.predict.estimators import KNNClassifier, KNNModel
+from knncore.progress import Progress, part
+from knncore.search import group_rows, index_points
+from knncore.space.space import Space
+from knncore.studies.placed import dimensions_of, sampled_features, space_of
+
+NEIGHBOURS = 10
+"""The K of the estimate that is quoted."""
+_LARGEST_K = 100
+_ROWS = 4_000
+_FEWEST_ROWS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """The estimate from each row's K nearest, for each K: a small K sees the finest scale."""
+
+    ks: Ints
+    values: Floats
+
+    @property
+    def quoted(self) -> float:
+        return float(self.values[np.abs(self.ks - NEIGHBOURS).argmin()])
+
+
+@dataclass(frozen=True, eq=False)
+class Intrinsic:
+    own: Estimates
+    shuffled: Estimates | None
+    """With each column shuffled alone, which keeps its values and breaks its ties to the rest."""
+    dimensions: int
+    rows: int
+
+
+def intrinsic_dimension(
+    model: KNNModel, X: Any, seed: int = 0, progress: Progress | None = None
+) -> Intrinsic:
+    features, recipe = sampled_features(X, _ROWS, seed), model.recipe()
+    if recipe.metric == "hamming":
+        recipe = replace(recipe, metric="gower")
+    space = space_of(recipe, features)
+    if all(space.schema.kinds[at] == "category" for at in space.used):
+        raise KNNError(
+            "An intrinsic dimension doesn't apply to categories alone: it is read from how the "
+            "distance grows between near neighbours, and theirs only jumps. Add a numeric feature."
+        )
+    own, shuffled = _estimates(space, part(progress, 0, 2)), None
+    if own is None:
+        raise KNNError(
+            "An intrinsic dimension doesn't apply here: too few of these rows lie at distinct "
+            "distances. Add rows, or a feature with more values."
+        )
+    if len(space.used) > 1 and not features.blocks:
+        values = np.random.default_rng(seed).permuted(features.values, axis=0)
+        shuffled = _estimates(
+            space_of(recipe, replace(features, values=values)), part(progress, 1, 2)
+        )
+    return Intrinsic(own, shuffled, dimensions_of(space), len(features))
+
+
+def digits_dimension() -> Intrinsic:
+    """Of the handwritten digits, on which KNN works well though they have 64 pixels."""
+    return intrinsic_dimension(KNNClassifier(), load_dataset("digits").X)
+
+
+def _estimates(space: Space, progress: Progress) -> Estimates | None:
+    """Levina and Bickel's likelihood estimate, pooled over rows as MacKay and Ghahramani do."""
+    # Twins lie at distance 0, which has no logarithm, so each distinct row counts once.
+    points = space.points[group_rows(space.points).first_rows]
+    if points.shape[0] < _FEWEST_ROWS:
+        return None
+    largest = min(_LARGEST_K, points.shape[0] // 2)
+    distances = index_points(points, space.geometry).query(points, largest + 1, progress)[0][:, 1:]
+    distances = distances[distances[:, 0] > 0]
+    if not len(distances):
+        return None
+    # A cosine distance is a squared length.
+    logs = np.log(distances).mean(axis=0) / (2 if space.geometry.cosine else 1)
+    ks = np.arange(2, largest + 1)
+    inverses = logs[1:] - np.cumsum(logs)[:-1] / (ks - 1)
+    grows = inverses > 1e-9
+    return Estimates(ks[grows], 1 / inverses[grows]) if grows.any() else None

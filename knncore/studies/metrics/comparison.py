@@ -1,0 +1,135 @@
+"""Where does the metric matter? Boundaries at one K, and the neighbours at one spot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from sklearn.base import clone
+
+from knncore.arrays import Bools, Floats, Ints
+from knncore.data import Dataset
+from knncore.predict.estimators import KNNModel
+from knncore.progress import Progress, part
+from knncore.studies.boundary import boundary_frames
+from knncore.studies.folds import sample
+from knncore.studies.metrics.candidates import why_unsuited
+from knncore.studies.pictures import Backdrop, affordable_cells, backdrop, sketch_of_all_rows
+from knncore.studies.plane import make_plane
+from knncore.studies.probe import probe
+
+_MOST_ROWS_ASKED = 2_000
+_EQUAL = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Disagreement:
+    """Between two metrics. A gap is 0 or 1 for classes, and otherwise in the target's units."""
+
+    gaps: Floats
+    """At each spot of the grid."""
+    over_picture: float
+    over_rows: float
+    telling_spot: tuple[float, float]
+    """A spot among the rows where the two differ, if they do anywhere."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    backdrop: Backdrop
+    k: int
+    pictures: dict[str, np.ndarray]
+    row_answers: dict[str, np.ndarray]
+    """For a sample of the rows, each left out of its own neighbours."""
+    rows_asked: int
+    target_spread: float
+    unsuited: dict[str, str]
+
+    def between(self, first: str, second: str) -> Disagreement:
+        back = self.backdrop
+        gaps = self._gaps(self.pictures[first], self.pictures[second])
+        across, up = np.meshgrid(back.x.steps(back.cells), back.y.steps(back.cells))
+        limits = [(back.y.low, back.y.high), (back.x.low, back.x.high)]
+        crowd = np.histogram2d(back.spots[:, 1], back.spots[:, 0], back.cells, limits)[0]
+        crowd = gaussian_filter(crowd, back.cells / 30).ravel()
+        telling = int(np.argmax(crowd * gaps if gaps.any() else crowd))
+        over_rows = self._gaps(self.row_answers[first], self.row_answers[second]).mean()
+        spot = float(across.flat[telling]), float(up.flat[telling])
+        return Disagreement(gaps, float(gaps.mean()), float(over_rows), spot)
+
+    def _gaps(self, first: np.ndarray, second: np.ndarray) -> Floats:
+        if self.backdrop.classes is not None:
+            return (first != second).astype(float)
+        gaps = np.abs(first - second)
+        return np.where(gaps > _EQUAL * self.target_spread, gaps, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhoods:
+    """The rows that have a seat at one spot under either of two metrics."""
+
+    spot: tuple[float, float]
+    rows: Ints
+    spots: Floats
+    targets: np.ndarray
+    seated: Bools
+    """The two metrics by `rows`."""
+    answers: tuple[float, float]
+    balls: tuple[Floats, Floats]
+    is_cut: bool
+    """So many rows tie that only the nearest are listed."""
+
+    @property
+    def shared(self) -> int:
+        return int(self.seated.all(axis=0).sum())
+
+
+def compare(
+    model: KNNModel,
+    data: Dataset,
+    axes: tuple[str, ...],
+    metrics: tuple[str, ...],
+    progress: Progress | None = None,
+) -> Comparison:
+    """The model at its own K under each metric, trained on all rows of the `axes` alone."""
+    plane, k = make_plane(model, data, axes), model.n_neighbors
+    examples, cells = model.examples(plane.X, data.y), affordable_cells(2 * k)
+    asked = sample(len(examples), _MOST_ROWS_ASKED)
+    pictures, row_answers, unsuited = {}, {}, {}
+    for step, metric in enumerate(metrics):
+        own = _with_metric(model, metric)
+        if reason := why_unsuited(plane.adapted(own).recipe(), examples.features):
+            unsuited[metric] = reason
+            continue
+        sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))
+        pictures[metric] = boundary_frames(sketched, [k], cells, report).values[:, 0]
+        row_answers[metric] = sketched.trained.answer_left_out(asked, [k]).values[:, 0]
+    back = backdrop(plane, data, examples.targets, examples.classes, cells)
+    spread = float(examples.targets.std())
+    return Comparison(back, k, pictures, row_answers, len(asked), spread, unsuited)
+
+
+def neighbourhoods(
+    model: KNNModel,
+    data: Dataset,
+    axes: tuple[str, ...],
+    pair: tuple[str, str],
+    spot: tuple[float, float],
+) -> Neighbourhoods:
+    plane = make_plane(model, data, axes)
+    sketches = [sketch_of_all_rows(_with_metric(model, metric), plane, data) for metric in pair]
+    first, second = (probe(sketched, spot, [model.n_neighbors]) for sketched in sketches)
+    rows = np.union1d(first.rows, second.rows)
+    return Neighbourhoods(
+        spot=spot,
+        rows=rows,
+        spots=plane.spots[rows],
+        targets=sketches[0].examples.targets[rows],
+        seated=np.array([np.isin(rows, each.rows) for each in (first, second)]),
+        answers=(first.answers.values.item(), second.answers.values.item()),
+        balls=(first.balls[0], second.balls[0]),
+        is_cut=any(len(each.rows) < each.seated[0] for each in (first, second)),
+    )
+
+
+def _with_metric(model: KNNModel, metric: str) -> KNNModel:
+    return clone(model).set_params(metric=metric, algorithm="auto")
