@@ -106,7 +106,7 @@ def crowd() -> Iterator[Row]:
         "no error, no leak, under 2 GB",
         f"{len(failed)} errors, {sum(leaks)} leaks, {app.peak / MB:,.0f} MB",
         not failed and not any(leaks) and app.peak < 2048 * MB,
-        f"a page took {np.median(waits):.1f} s in the median, {waits.max():.0f} s at most {failed or ''}",
+        f"median page {np.median(waits):.1f} s, slowest {waits.max():.0f} s {failed or ''}",
     )
 
 

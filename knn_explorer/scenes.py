@@ -37,19 +37,19 @@ SCENES = (
     Scene(
         "Forgetting to scale",
         "metrics",
-        {"data": "california", "k": 10, "scaling": "none"},
+        {"data": "california", "k": 10, "scaling": "none", "metrics.part": "scaling"},
         "Population is counted in thousands, so without scaling it decides who is near.",
     ),
     Scene(
         "Manhattan against Euclidean",
         "metrics",
-        {"k": 5},
+        {"k": 5, "metrics.part": "boundaries"},
         "The same points and the same K. Click where they disagree to compare the neighbours.",
     ),
     Scene(
         "Noise columns",
         "dimensions",
-        {"k": 15},
+        {"k": 10, "dimensions.part": "noise"},
         "Columns that say nothing still count in the distance, until they drown those that do.",
     ),
     Scene(

@@ -23,6 +23,7 @@ from knncore import Dataset, sweep_k
 from knncore.data import BUILT_IN
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
+from knncore.studies.held_out import ClassReport, NumberReport, held_out
 from knncore.studies.plane import axis_choices, first_axes
 from knncore.studies.scores import SCORES, Score, scores_for
 from knncore.studies.starting_point import StartingPoint
@@ -93,6 +94,11 @@ class Workspace:
             training_scores=True,
             max_scored_rows=MAX_SCORED_ROWS,
         )
+
+    def held_out(self) -> ClassReport | NumberReport:
+        """Each row's prediction at this K, from the fold that left it out."""
+        X, y, label = self.data.X, self.data.y, "Predicting held-out rows"
+        return self.run(label, held_out, self.model, X, y, self.cv, MAX_SCORED_ROWS)
 
     def run(
         self,

@@ -11,8 +11,7 @@ from knn_explorer.settings import Tuned
 from knn_explorer.text import md
 from knn_explorer.validation_controls import validation_controls
 from knn_explorer.visitor import update, workspace
-from knn_explorer.workspace import MAX_SCORED_ROWS
-from knncore.studies.held_out import NumberReport, held_out
+from knncore.studies.held_out import NumberReport
 
 work = workspace()
 settings, data = work.settings, work.data
@@ -49,9 +48,7 @@ with result:
 
 notes(verdicts.method_sentence(sweep, settings.splitting()), *sweep.notes)
 
-report = work.run(
-    "Predicting held-out rows", held_out, work.model, data.X, data.y, work.cv, MAX_SCORED_ROWS
-)
+report = work.held_out()
 st.header(f"Held-out predictions at K={report.k}")
 if report.k in sweep.ks:
     st.markdown(md(verdicts.score_at_k_sentence(sweep, report.k)))

@@ -1,5 +1,184 @@
+"""The report: one function a section, from the same studies and sentences as the pages."""
+
+import pandas as pd
+
+from knn_explorer import labels, verdicts
+from knn_explorer.bias_variance import ask as bias_variance
+from knn_explorer.bias_variance import sentences as about_bias
+from knn_explorer.data_page import ask as data_page
+from knn_explorer.data_page import sentences as about_data
+from knn_explorer.dimensions import ask as dimensions
+from knn_explorer.dimensions import sentences as about_dimensions
+from knn_explorer.figures import held_out as held_out_figures
+from knn_explorer.figures.bias_variance import decomposition_figure, learning_figure
+from knn_explorer.figures.boundary import boundary_figure, plane_note
+from knn_explorer.figures.dimensions import bunching_figure
+from knn_explorer.figures.distributions import target_figure
+from knn_explorer.figures.elbow import elbow_figure
+from knn_explorer.figures.leaderboard import elbows_figure, leaderboard_figure
+from knn_explorer.figures.metrics import shares_figure
+from knn_explorer.figures.tuning import standings_figure, steps_figure, weights_figure
+from knn_explorer.metrics import ask as metrics
+from knn_explorer.metrics import sentences as about_metrics
+from knn_explorer.sharing.document import Document
+from knn_explorer.text import capitalised
+from knn_explorer.tune import ask as tuning
+from knn_explorer.tune import sentences as about_tuning
 from knn_explorer.workspace import Workspace
+from knncore import KNNError
+from knncore.studies.held_out import ClassReport, NumberReport
+from knncore.studies.pictures import picture
+
+_PREVIEW_ROWS = 20
+_MANY_DIMENSIONS = 100
 
 
 def report(work: Workspace, with_rows: bool) -> str:
-    raise NotImplementedError
+    """Without `with_rows`, nothing in the file stands for a single row."""
+    page = Document(f"Nearest neighbours on {work.source.title}")
+    if caveat := verdicts.optimism_sentence(work.settings):
+        page.say("Optimistic.", caveat)
+    for heading, section in (SECTIONS | ({"Rows": _rows} if with_rows else {})).items():
+        page.heading(heading)
+        try:
+            section(page, work)
+        except KNNError as error:
+            page.note(str(error))
+    page.note(f"Made with KNN Explorer. It {'shows' if with_rows else 'holds no'} single rows.")
+    return page.html()
+
+
+def _which_k(page: Document, work: Workspace) -> None:
+    sweep = work.sweep()
+    page.say(verdicts.best_k_sentence(sweep), verdicts.expectation_sentence(sweep))
+    page.chart(elbow_figure(sweep, work.settings.k), "Training and validation error against K")
+    page.note(verdicts.method_sentence(sweep, work.settings.splitting()), *sweep.notes)
+
+
+def _settings(page: Document, work: Workspace) -> None:
+    settings = work.settings
+    power = f", p={settings.p:g}" if settings.metric == "minkowski" else ""
+    rows = {
+        "K": settings.k,
+        "Metric": labels.METRICS[settings.metric] + power,
+        "Scaling": labels.SCALINGS[settings.scaling],
+        "Weight of a neighbour": labels.WEIGHTS[settings.weights],
+        "Search": labels.ALGORITHMS[settings.algorithm],
+        "Score": capitalised(work.score.label),
+        "Validation": capitalised(labels.validation_text(settings.splitting())),
+        "Seed": settings.seed,
+    }
+    if work.is_classes:
+        rows["Class weights"] = labels.CLASS_WEIGHTS[settings.class_weight]
+        rows["A tied vote goes to"] = labels.TIE_BREAKS[settings.tie_break]
+    else:
+        rows["Answer"] = labels.AGGREGATES[settings.aggregate]
+    page.table(pd.DataFrame(rows.items(), columns=["Setting", "Value"]))
+
+
+def _data(page: Document, work: Workspace) -> None:
+    data, weights = work.data, dict(work.settings.feature_weights)
+    page.say(about_data.shape_sentence(data), *data.notes)
+    gaps = data.X.isna().sum()
+    used = [(n, kind, f"{gaps[n]:,}", f"{weights.get(n, 1):g}") for n, kind in data.kinds.items()]
+    unused = [(name, f"left out: {reason}", "", "") for name, reason in data.left_out.items()]
+    page.table(pd.DataFrame(used + unused, columns=["Column", "Used as", "Gaps", "Weight"]))
+    page.chart(target_figure(data_page.target(work)), "The distribution of the target")
+
+
+def _health(page: Document, work: Workspace) -> None:
+    health = data_page.health(work)
+    page.say(about_data.health_sentence(health))
+    for finding in health.findings.values():
+        page.say(f"{finding.title}.", finding.sentence)
+    page.note(
+        *(each.sentence for each in health.clear.values()), about_data.sampling_sentence(health)
+    )
+
+
+def _mistakes(page: Document, work: Workspace) -> None:
+    found, sweep = work.held_out(), work.sweep()
+    if found.k in sweep.ks:
+        page.say(verdicts.score_at_k_sentence(sweep, found.k))
+    if isinstance(found, ClassReport):
+        page.chart(held_out_figures.confusion_figure(found), "Confusion matrix")
+        page.table(found.per_class.round(3).rename_axis("class").reset_index())
+        if found.roc is not None:
+            page.chart(held_out_figures.roc_figure(found.roc), "ROC curve")
+
+
+def _metrics(page: Document, work: Workspace) -> None:
+    board, settings = metrics.leaderboard(work), work.settings
+    page.say(about_metrics.winner_sentence(board), about_metrics.expectation_sentence(board))
+    page.chart(leaderboard_figure(board), "Each metric and scaling's score, with its margin")
+    page.table(board.table().round(4))
+    page.chart(elbows_figure(board), "Error against K for each metric")
+    page.note(
+        *about_metrics.leaderboard_notes(board, settings.splitting()), *board.unsuited.values()
+    )
+
+
+def _scaling(page: Document, work: Workspace) -> None:
+    effect = metrics.scaling(work)
+    page.say(about_metrics.shares_sentence(effect), about_metrics.scaling_score_sentence(effect))
+    page.chart(shares_figure(effect), "Each feature's share of the distance")
+
+
+def _tuning(page: Document, work: Workspace) -> None:
+    if (result := tuning.last_result(work)) is None:
+        *_, comparison = tuning.before_tuning(work)
+        page.say(*about_tuning.opening(comparison.standings))
+    else:
+        comparison = result.comparison
+        page.say(*about_tuning.headline(result), about_tuning.found_settings(result.found))
+    page.chart(standings_figure(comparison.standings), "Held-out scores of KNN and other models")
+    page.note(*about_tuning.comparison_notes(comparison))
+    if result is not None and result.found.steps:
+        page.chart(steps_figure(result.found), "What each step gained")
+        page.chart(weights_figure(result.found), "The weight of each feature")
+
+
+def _bias_and_variance(page: Document, work: Workspace) -> None:
+    *_, split = bias_variance.decompositions(work)
+    page.say(about_bias.decomposition_sentence(split), about_bias.least_error_sentence(split))
+    page.chart(decomposition_figure(split, work.settings.k), "Bias, variance and noise against K")
+    page.note(*about_bias.decomposition_notes(split))
+    *_, curve = bias_variance.learning_curves(work)
+    page.say(about_bias.learning_sentence(curve), about_bias.doubling_sentence(curve))
+    page.chart(learning_figure(curve), "The score and the best K against rows")
+
+
+def _dimensions(page: Document, work: Workspace) -> None:
+    study = dimensions.distances(work)
+    claim = about_dimensions.bunching_sentence(study, _MANY_DIMENSIONS)
+    page.say(claim, about_dimensions.own_contrast_sentence(study))
+    page.chart(bunching_figure(study, _MANY_DIMENSIONS), "How distances bunch as dimensions grow")
+
+
+def _rows(page: Document, work: Workspace) -> None:
+    # The notes on reading may quote cells, and a boundary gives away where single rows lie.
+    data = work.data
+    page.table(work.source.table.frame.head(_PREVIEW_ROWS))
+    page.note(f"The first {_PREVIEW_ROWS} rows at most.", *work.source.table.notes)
+    if isinstance(found := work.held_out(), NumberReport):
+        page.chart(
+            held_out_figures.predicted_figure(found, data.y.name), "Predicted against actual"
+        )
+        page.chart(held_out_figures.residual_figure(found, data.y.name), "Residuals")
+    drawn = work.run("Drawing the boundary", picture, work.model, data, work.axes)
+    page.chart(boundary_figure(drawn), "The model's answers over the rows")
+    page.note(plane_note(drawn.backdrop))
+
+
+SECTIONS = {
+    "Which K?": _which_k,
+    "Settings": _settings,
+    "Data": _data,
+    "Health check": _health,
+    "Held-out predictions": _mistakes,
+    "Metrics": _metrics,
+    "Scaling": _scaling,
+    "Against other models": _tuning,
+    "Bias and variance": _bias_and_variance,
+    "Dimensions": _dimensions,
+}

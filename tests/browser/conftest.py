@@ -28,7 +28,7 @@ def new_page(browser):
 
     def open_page(**options):
         contexts.append(browser.new_context(viewport=SCREEN, **options))
-        contexts[-1].set_default_timeout(1000 * PATIENCE_SECONDS / 2)
+        contexts[-1].set_default_timeout(1000 * PATIENCE_SECONDS / 3)
         contexts[-1].on("request", lambda request: requests.append(request.url))
         return contexts[-1].new_page()
 

@@ -99,11 +99,11 @@ def test_a_cluster_without_workers_gives_a_message(monkeypatch):
 def test_losing_every_worker_midway_gives_a_message(monkeypatch):
     with (
         LocalCluster(n_workers=1, **ON_LOOPBACK) as local,
-        pytest.raises(KNNError, match="lost its"),
+        pytest.raises(KNNError, match="lost its workers"),
+        cluster.connected(local.scheduler_address) as connection,
     ):
-        with cluster.connected(local.scheduler_address) as connection:
-            monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.5)
-            local.scale(0)
-            local.sync(local._correct_state)
-            watch = {"executor": connection, "progress": lambda done: connection.check()}
-            sweep_k(KNNClassifier(), WINE.X, WINE.y, **watch)
+        monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.5)
+        local.scale(0)
+        local.sync(local._correct_state)
+        watch = {"executor": connection, "progress": lambda done: connection.check()}
+        sweep_k(KNNClassifier(), WINE.X, WINE.y, **watch)

@@ -1,0 +1,122 @@
+import json
+
+from playwright.sync_api import expect
+
+from knn_explorer.scenes import SCENES
+from tests.app.tables import AWKWARD
+from tests.browser.driving import choose, download, lead, press, settle, upload, visit
+from tests.browser.test_explore import click_picture, open_board, picture
+
+MAIN, DIALOG = '[data-testid="stMain"]', '[role="dialog"]'
+TABLE = AWKWARD["gaps, regression"].add_prefix("secret ").to_csv(index=False)
+
+
+def test_a_link_shows_the_same_picture_in_another_browser(new_page, url):
+    page, other = new_page(), new_page()
+    open_board(page, f"{url}/?k=9&seed=4")
+    choose(page, "Data", "Moons")
+    choose(page, "Metric", "Chebyshev")
+    click_picture(page, 200, 150)
+    press(page, "Add")
+    click_picture(page, 210, 160)
+    open_board(other, page.url)
+    press(other, "Add")
+    assert "edits=" in other.url
+    assert picture(other) == picture(page)
+    assert other.locator(".tally").inner_text() == page.locator(".tally").inner_text()
+
+
+def test_a_bad_value_in_a_link_gets_a_notice_and_the_rest_hold(page, url):
+    visit(page, f"{url}/choose-k?data=iris&k=many&algorithm=lsh&metric=manhattan")
+    expect(page.get_by_role("alert")).to_contain_text("“many” is not a valid k")
+    assert page.url.endswith("?v=1&data=iris&metric=manhattan")
+
+
+def test_a_link_to_an_upload_holds_no_data_and_asks_for_the_same_file(new_page, url):
+    page, other = new_page(), new_page()
+    visit(page, f"{url}/choose-k")
+    upload(page, "secret.csv", TABLE)
+    choose(page, "Validation", "Folds by group")
+    choose(page, "Keep rows together", "secret c")
+    assert "secret" not in page.url
+
+    visit(other, page.url)
+    upload(other, "secret.csv", TABLE.replace("1", "2", 1), within=MAIN)
+    expect(other.get_by_role("alert")).to_contain_text("is not the file")
+    upload(other, "renamed.csv", TABLE, within=MAIN)
+    assert lead(other).inner_text() == lead(page).inner_text()
+    assert other.url == page.url
+
+
+def test_saved_settings_load_for_another_visitor(new_page, url):
+    page, other = new_page(), new_page()
+    visit(page, f"{url}/choose-k?data=wine&scaling=robust&validation=loo")
+    press(page, "Share")
+    saved = download(page, "Save settings")
+    assert json.loads(saved)["version"] == 1
+    visit(other, f"{url}/choose-k")
+    press(other, "Share")
+    upload(other, "settings.json", saved, within=DIALOG)
+    assert other.url == page.url
+    expect(other.get_by_text("Validated by leave-one-out")).to_be_visible()
+
+
+def test_the_report_opens_with_no_network_and_has_rows_only_when_asked(new_page, url, tmp_path):
+    table = AWKWARD["gaps, regression"].add_prefix("secret ")
+    table = table.rename(columns={"secret a": "</script><img src=x.png>"})
+    table.loc[0, "secret b"] = 0.987654
+    page = new_page()
+    visit(page, f"{url}/choose-k")
+    upload(page, "mine.csv", table.to_csv(index=False))
+    choose(page, "Metric", "Manhattan")
+    press(page, "Share")
+    press(page, "Build the report, without rows")
+    without = download(page, "Download the report")
+    page.get_by_text("Include rows").click()
+    settle(page)
+    press(page, "Build the report, revealing rows")
+    with_rows = download(page, "Download the report")
+    assert (b"0.987654" in without, b"0.987654" in with_rows) == (False, True)
+
+    (tmp_path / "report.html").write_bytes(with_rows)
+    reader, faults = new_page(offline=True), []
+    reader.on("pageerror", lambda error: faults.append(error))
+    reader.goto((tmp_path / "report.html").as_uri())
+    charts = reader.locator("figure").count()
+    expect(reader.locator("figure .svg-container")).to_have_count(charts)
+    assert (charts > 10, faults, reader.locator("img").count()) == (True, [], 0)
+    expect(reader.get_by_text(lead(page).locator("strong").inner_text())).to_be_visible()
+    expect(reader.get_by_role("row", name="Metric Manhattan")).to_be_visible()
+
+
+def test_the_tour_shows_what_its_captions_say_and_gives_everything_back(page, url):
+    shown = [
+        "100.0% on training",
+        "At K=1,",
+        "At K=170",
+        "Population",
+        "Manhattan",
+        "noise columns",
+    ]
+    shown += ["RMSE 0.83", "RMSE 0.63"]
+    visit(page, f"{url}/choose-k")
+    upload(page, "mine.csv", TABLE)
+    choose(page, "Metric", "Gower")
+    own_address, own_lead = page.url, lead(page).inner_text()
+
+    press(page, "Tour")
+    for step, (scene, words) in enumerate(zip(SCENES, shown, strict=True)):
+        if step:
+            press(page, "Next")
+        expect(page.locator(".st-key-tour")).to_contain_text(scene.title)
+        expect(page.locator(".st-key-lead, .sentence")).to_contain_text(words)
+        assert not page.get_by_role("alert").count()
+    press(page, "Back")
+    scene_address = page.url
+    choose(page, "Scaling", "None")
+    page.locator(".st-key-tour").get_by_role("button", name="Reset").click()
+    settle(page)
+    assert page.url == scene_address
+
+    press(page, "Leave")
+    assert (page.url, lead(page).inner_text()) == (own_address, own_lead)
