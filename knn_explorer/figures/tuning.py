@@ -107,7 +107,9 @@ def steps_figure(found: Tuning) -> go.Figure:
 
 def weights_figure(found: Tuning) -> go.Figure:
     """The heaviest features first."""
-    heaviest = sorted(found.feature_weights.items(), key=lambda pair: -pair[1])[:_MOST_BARS]
+    heaviest = sorted(found.feature_weights.items(), key=lambda pair: -pair[1])
+    kept = len(found.names) - len(found.dropped)
+    heaviest = heaviest[: min(_MOST_BARS, max(kept, _MOST_BARS // 2))]
     weights = [weight for _, weight in heaviest]
     figure = go.Figure().add_bar(
         x=weights,
@@ -119,8 +121,8 @@ def weights_figure(found: Tuning) -> go.Figure:
         cliponaxis=False,
         hoverinfo="skip",
     )
-    some = f", the {_MOST_BARS} heaviest of {len(found.names):,}"
-    title = "Weight" + (some if len(found.names) > _MOST_BARS else "")
+    some = f", the {len(heaviest)} heaviest of {len(found.names):,}"
+    title = "Weight" + (some if len(found.names) > len(heaviest) else "")
     names = [chart_text(name, 24) for name, _ in heaviest]
     return _rows(figure, names, {"title": title, "range": [0, 1.15 * weights[0]]})
 

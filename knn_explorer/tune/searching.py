@@ -48,6 +48,9 @@ def _opening(
     work: Workspace, said: DeltaGenerator, picture: DeltaGenerator, rest: DeltaGenerator
 ) -> None:
     for comparison in ask.before_tuning(work):
+        if "boosting" not in comparison.standings.scores:
+            claim, _ = sentences.opening(comparison.standings)
+            said.markdown(f"**{md(claim)}** Gradient boosting is still being fitted.")
         with picture:
             chart(figures.standings_figure(comparison.standings), _ALT)
     with said:

@@ -16,12 +16,12 @@ def opening(table: Standings) -> tuple[str, str]:
     rival = _best_rival(table)
     theirs = f"{_RIVALS[rival]}, at {_plain(table, rival)}"
     if not table.beats_guessing("start"):
-        return claim, f"That is no better than a constant guess, at {_plain(table, 'constant')}."
+        return claim, f"{_like_a_guess(table, 'start')}."
     if table.is_ahead(rival, "start"):
         return claim, f"{capitalised(theirs)}, is clearly ahead. Tuning may close the gap."
     if table.is_ahead("start", rival):
         return claim, f"That is clearly ahead of its best rival, {theirs}."
-    return claim, f"That is level with its best rival, {theirs}."
+    return claim, f"Its best rival, {theirs}, is within the noise of that."
 
 
 def headline(result: Result) -> tuple[str, str]:
@@ -38,7 +38,7 @@ def headline(result: Result) -> tuple[str, str]:
     rival = _best_rival(table)
     theirs = f"{_RIVALS[rival]} gets {_plain(table, rival)}"
     if not table.beats_guessing("tuned"):
-        guess = f"That is no better than a constant guess, at {_plain(table, 'constant')}"
+        guess = _like_a_guess(table, "tuned")
         if table.beats_guessing(rival):
             return claim, f"{guess}, while {theirs}: KNN is the wrong tool for this data."
         return claim, f"{guess}, and nor is any other model here."
@@ -46,7 +46,7 @@ def headline(result: Result) -> tuple[str, str]:
         return claim, f"{change} But {theirs}: KNN is the wrong tool for this data."
     if table.is_ahead("tuned", rival):
         return claim, f"{change} It beats {_RIVALS[rival]}, at {_plain(table, rival)}."
-    return claim, f"{change} It is level with {_RIVALS[rival]}, at {_plain(table, rival)}."
+    return claim, f"{change} Its gap to {_RIVALS[rival]}, at {_plain(table, rival)}, is not clear."
 
 
 def searching(found: Tuning) -> tuple[str, str]:
@@ -118,6 +118,11 @@ def method(table: Standings, is_tuned: bool = False) -> list[str]:
 def comparison_notes(comparison: Comparison) -> list[str]:
     table = comparison.standings
     return [*method(table, "tuned" in table.scores), *comparison.notes]
+
+
+def _like_a_guess(table: Standings, name: str) -> str:
+    how = "not clearly" if table.lead(name, "constant") > table.errors[name] else "no"
+    return f"That is {how} better than a constant guess, at {_plain(table, 'constant')}"
 
 
 def _best_rival(table: Standings) -> str:

@@ -23,7 +23,6 @@ from knncore.studies.folds import Fold, sample
 from knncore.studies.scores import Score, choose_score
 from knncore.studies.tuning.nesting import Plan, make_plan, training_rows
 from knncore.studies.validation import Validation
-from knncore.threads import thread_count
 
 _MOST_ROWS = 100_000
 _LEAST_ROWS = 2_000
@@ -32,8 +31,8 @@ _MOST_WORK = 10_000_000
 _BOOSTED_COLUMNS = 200
 # Boosting grows a tree a class a round. Past this many trees, it takes fewer and larger steps.
 _MOST_TREES = 300
-# Below this many cells, OpenMP's threads wait for each other longer than they work.
-_THREADED_CELLS = 500_000
+# Its time goes with columns × bins, so past this many columns it takes a quarter of the bins.
+_FINELY_BINNED_COLUMNS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +102,9 @@ def _guessed(
     if name == "boosting" and not isinstance(seen, np.ndarray):
         seen, unseen = seen.toarray(), sparse.csr_array(unseen).toarray()
 
-    rival = _estimator(name, training, outputs, score, seed)
-    threads = thread_count() if np.prod(seen.shape) > _THREADED_CELLS else 1
-    with threadpool_limits(threads, "openmp"), warnings.catch_warnings():
+    rival = _estimator(name, training, seen.shape[1], outputs, score, seed)
+    # OpenMP's threads spin while they wait, which on a busy server is far slower than one thread.
+    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         if training.classes is None:
             # Boosting keeps its gradients in float32, which a vast or far-off target would defeat.
@@ -120,7 +119,9 @@ def _guessed(
         return shares, is_narrowed
 
 
-def _estimator(name: str, training: Examples, outputs: int, score: Score, seed: int) -> Any:
+def _estimator(
+    name: str, training: Examples, columns: int, outputs: int, score: Score, seed: int
+) -> Any:
     is_classes = training.classes is not None
     if name == "linear":
         return LogisticRegression(max_iter=200) if is_classes else Ridge()
@@ -130,6 +131,7 @@ def _estimator(name: str, training: Examples, outputs: int, score: Score, seed: 
         "learning_rate": min(10 / rounds, 0.3),
         # The default of 20 would leave a small table with no split at all.
         "min_samples_leaf": int(np.clip(len(training) // 20, 1, 20)),
+        "max_bins": 255 if columns <= _FINELY_BINNED_COLUMNS else 63,
         "early_stopping": False,
         "random_state": seed,
     }
