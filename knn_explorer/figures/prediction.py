@@ -7,6 +7,7 @@ from knn_explorer import labels
 from knn_explorer.figures.look import (
     GREY,
     ORANGE,
+    RED,
     SKY,
     class_colour,
     class_shape,
@@ -26,7 +27,8 @@ def answer_figure(explanation: Explanation, target: object) -> go.Figure:
     """The leading classes' shares of the vote, or the neighbours' values around the answer."""
     if (shares := explanation.class_shares) is None:
         return _spread_figure(explanation, target)
-    places = np.argsort(-shares.to_numpy(), kind="stable")[:_MOST_CLASSES]
+    shown = min(_MOST_CLASSES, max(2, np.count_nonzero(shares)))
+    places = np.argsort(-shares.to_numpy(), kind="stable")[:shown]
     colours = [class_colour(at) for at in places]
     figure = _share_bars(list(shares.index[places]), shares.to_numpy()[places], colours)
     return finished(figure, 30 + 26 * len(places), margin_t=4)
@@ -46,12 +48,14 @@ def strip_figure(strip: Strip) -> go.Figure:
     figure = _value_cells(strip) if strip.classes is None else _class_marks(strip)
     down, across = strip.own
     box = {"x0": across - 0.5, "x1": across + 0.5, "y0": down - 0.5, "y1": down + 0.5}
-    figure.add_shape(type="rect", line={"color": GREY, "width": 3}, **box)
+    figure.add_shape(
+        type="rect", line={"color": RED if strip.classes is None else GREY, "width": 3}, **box
+    )
     plain = {"showgrid": False, "zeroline": False, "fixedrange": True}
     metrics, ks = len(strip.metrics), len(strip.ks)
     return finished(
         figure,
-        (80 if strip.classes is not None else 50) + 27 * metrics,
+        (80 if strip.classes is not None else 50) + 27 * max(metrics, 2),
         xaxis={
             "tickvals": list(range(ks)),
             "ticktext": [f"K={k}" if k == strip.ks[0] else str(k) for k in strip.ks],
@@ -145,7 +149,7 @@ def _share_bars(names: list[object], shares: np.ndarray, colours: list[str]) -> 
         y=places,
         orientation="h",
         marker_color=colours,
-        text=[f"{share:.0%}" for share in shares],
+        text=[f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}" for share in shares],
         textposition="outside",
         textfont_size=13,
         constraintext="none",

@@ -16,7 +16,8 @@ from knn_explorer.workspace import Workspace
 from knncore import KNNError
 from knncore.data import Table
 from knncore.studies.prediction.labelled import labelled_rows
-from knncore.studies.prediction.new_rows import read_new_rows, table_of
+from knncore.studies.prediction.new_files import read_new_rows
+from knncore.studies.prediction.new_rows import table_of
 from knncore.studies.prediction.one_row import grounds
 
 _LISTED_ROWS = 200

@@ -21,7 +21,7 @@ from knncore import KNNError
 from knncore.data import Table
 from knncore.data.wording import counted, listed
 from knncore.studies.prediction.many_rows import Predictions, predict_table
-from knncore.studies.prediction.new_rows import read_new_rows
+from knncore.studies.prediction.new_files import read_new_rows
 
 _FILE = "predict.file"
 _PREVIEW_ROWS = 200

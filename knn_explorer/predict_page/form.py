@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.predict_page.ask import own_rows
+from knn_explorer.predict_page.ask import kept, own_rows
 from knn_explorer.text import md, shortened
 from knn_explorer.visitor import update, visitor
 from knn_explorer.workspace import Workspace
-from knncore.studies.prediction.new_rows import table_of, typed_rows, written_row
+from knncore.studies.prediction.new_rows import edited_row, written_row
 from knncore.studies.prediction.one_row import Query
 
 _ROW = "predict.row"
@@ -54,9 +54,11 @@ def asked_row(work: Workspace) -> Asked:
     typed = {
         name: cell for name, cell in _draft(number).cells.items() if own.get(name, cell) != cell
     }
-    cells = own | typed
-    query: Query = typed_rows(table_of([cells], data), data) if typed else position
-    return Asked(position, number, cells, bool(typed), query)
+    query: Query = position
+    if typed:
+        key = work.key, position, *typed.items()
+        query = kept("row typed", key, lambda: edited_row(data, position, typed))
+    return Asked(position, number, own | typed, bool(typed), query)
 
 
 def row_form(work: Workspace, asked: Asked) -> None:

@@ -7,7 +7,9 @@ from knncore.studies.prediction import many_rows, one_row
 from knncore.studies.prediction.fitted import fit
 from knncore.studies.prediction.labelled import labelled_rows
 from knncore.studies.prediction.many_rows import predict_table
-from knncore.studies.prediction.new_rows import read_new_rows, table_of, typed_rows, written_row
+from knncore.studies.prediction.new_files import read_new_rows
+from knncore.studies.prediction.new_rows import edited_row, table_of, typed_rows, written_row
+from tests.app.tables import AWKWARD
 
 PENGUINS = load_dataset("penguins")
 FITTED = fit(KNNClassifier(), PENGUINS.X, PENGUINS.y)
@@ -18,7 +20,7 @@ def predicted(text, data=PENGUINS, fitted=FITTED):
 
 
 def typed(**cells):
-    return typed_rows(table_of([written_row(PENGUINS, 0) | cells], PENGUINS), PENGUINS)
+    return edited_row(PENGUINS, 0, cells)
 
 
 def awkward_data():
@@ -168,3 +170,30 @@ def test_each_cell_of_the_strip_is_a_model_with_that_k_and_metric(name, kind):
         expected = [model.explain(row=70).prediction for model in models]
         said = values if strip.classes is None else strip.classes[values]
         assert said.tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("header", "line"), [("", "{}"), ("Review\n", "{}"), ("", '"{}",no'), ("", "{}\tno")]
+)
+def test_texts_keep_their_commas_with_or_without_other_columns(header, line):
+    texts = ["Dull, slow and weak", "A fine film, warm and rich", "Bold music", "Flat, flat, flat"]
+    data, content = Dataset.from_table(AWKWARD["text"]), header + "\n".join(map(line.format, texts))
+    table = read_new_rows(content.encode(), "new.txt", data)
+    assert typed_rows(table, data).X["review"].tolist() == texts
+
+
+def test_a_gap_in_the_first_row_of_a_file_with_no_header_does_not_cost_that_row():
+    frame = load_dataset("iris").table.frame
+    data = Dataset.from_table(read_table(frame.to_csv(index=False, header=False).encode()))
+    table = read_new_rows(b",3.5,1.4,0.2\n4.9,3,1.4,0.2\n5,3,1.5,0.1\n", "new.csv", data)
+    assert table.frame["column 2"].tolist() == ["3.5", "3", "3"]
+
+
+@pytest.mark.parametrize(
+    ("values", "is_fragile"), [([0] * 9 + [1], False), ([0] * 7 + [1] * 3, True)]
+)
+def test_an_answer_is_fragile_when_too_many_others_disagree(values, is_fragile):
+    strip = one_row.Strip(
+        ("gower",), np.arange(10), np.array([values]), None, ["a", "b"], (0, 0), 1
+    )
+    assert strip.is_fragile == is_fragile

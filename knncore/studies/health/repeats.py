@@ -17,7 +17,7 @@ _TIMES_CHANCE = 2
 _NOTICEABLE = 0.02
 _MATERIAL = 0.1
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_TITLE = "No repeats inflate the score"
+_TITLE = "No copies to drop"
 
 
 def repeats(checkup: Checkup) -> Finding | Clear:

@@ -75,9 +75,12 @@ def _predict(
     answers = trained.answer(features, [k], True, part(progress, 0, 2))
     nearest = trained.index.query(trained.space.place(features), 1, part(progress, 1, 2))[0][:, 0]
     flags = flag_rows(fitted, features, nearest, rows.unreadable)
-    columns = [answers.values[:, 0]]
+    values = answers.values[:, 0]
     if trained.training.classes is not None and answers.shares is not None:
-        columns = [trained.training.classes[columns[0]], *answers.shares[:, 0].T.round(6)]
+        columns = [trained.training.classes[values], *answers.shares[:, 0].T.round(6)]
+    else:
+        # A mean of 10.6 would otherwise be written as 10.599999999999998.
+        columns = [np.array([float(f"{value:.14g}") for value in values.tolist()])]
     phrases, raised = np.full(len(flags), "", dtype=object), (flags != "").any(axis=1).to_numpy()
     phrases[raised] = ["; ".join(filter(None, row)) for row in flags[raised].to_numpy()]
     return pd.DataFrame(dict(enumerate([*columns, nearest, phrases]))), flags

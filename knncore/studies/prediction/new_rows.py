@@ -1,16 +1,18 @@
 """New rows as people write them, typed for a model. A bad cell costs only itself."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from knncore.data import Dataset, Table, conform, read_table
+from knncore.arrays import Bools, Floats
+from knncore.data import Dataset, Table, conform
 from knncore.data.columns import as_numbers
 from knncore.data.features import number_column
 from knncore.data.marks import NUMBER_GAPS
-from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE
 
 
@@ -21,51 +23,43 @@ class NewRows:
     """For the features that have any: the cells that should hold a number, and became gaps."""
 
 
-def read_new_rows(content: bytes, name: str, data: Dataset, **options: Any) -> Table:
-    """A file's cells as written. One with no header takes the names of the data's columns."""
-    columns = list(data.table.frame.columns)
-    if options.get("header") is None and not _is_unnamed(columns):
-        # A header of labels over a few rows of labels can't be told from data, except by name.
-        with_header: dict[str, Any] = options | {"header": True}
-        headed = read_table(content, name=name, verbatim=True, **with_header)
-        if {n.casefold() for n in headed.frame.columns} & {n.casefold() for n in columns}:
-            return headed
-    table = read_table(content, name=name, verbatim=True, **options)
-    if not _is_unnamed(list(table.frame.columns)):
-        return table
-    layouts = {
-        "the data's columns": columns,
-        "the data's columns without the target": [n for n in columns if n != data.y.name],
-        "the features": list(data.X.columns),
-    }
-    for layout, names in layouts.items():
-        if len(names) == table.frame.shape[1]:
-            notes = (*table.notes, f"Took its columns to be {layout}, in order.")
-            return replace(table, frame=table.frame.set_axis(names, axis="columns"), notes=notes)
-    raise KNNError(
-        f"The new rows have no header, and their {table.frame.shape[1]:,} columns match neither "
-        f"the data's {len(columns):,} nor its {data.X.shape[1]:,} features. Add a header row."
-    )
-
-
 def typed_rows(table: Table, data: Dataset) -> NewRows:
     """`table` holds cells as written. Its columns are matched to the features by name."""
-    numbers = [name for name, kind in data.kinds.items() if kind == "number"]
-    X = conform(table, _with_text_in(data.X, numbers))
-    columns, unreadable = dict(X.items()), {}
+    return _typed(table, data, data.X)
+
+
+def edited_row(data: Dataset, position: int, cells: dict[str, str]) -> NewRows:
+    """One of the data's rows, with some of its cells typed over."""
+    edits = _typed(table_of([cells], data), data, data.X.iloc[:0][list(cells)])
+    kept = data.X.iloc[[position]].drop(columns=list(cells)).reset_index(drop=True)
+    return replace(edits, X=pd.concat([kept, edits.X], axis=1)[data.X.columns])
+
+
+def _typed(table: Table, data: Dataset, like: pd.DataFrame) -> NewRows:
+    numbers = [name for name, dtype in like.dtypes.items() if dtype.kind == "f"]
+    X, times = _with_text_in(table, like, numbers), like.attrs.get("times", {})
+    columns = dict(X.items())
+    unreadable: dict[str, Bools] = {}
     for name in numbers:
-        written, time = X[name], data.X.attrs.get("times", {}).get(name)
+        written, time = columns[name], times.get(name)
         # A count of time, such as a Unix time, is known as one only once it is a number.
         is_count = time and data.table.frame[name].dtype.kind in "iuf"
         cells = as_numbers(written, table.decimal) if is_count else written
-        values = number_column(cells, time, table.decimal)
-        columns[name] = values = values.where(np.abs(values) <= MAX_MAGNITUDE)
-        lost = written[values.isna()].dropna()
-        if len(lost := lost[~lost.str.lower().isin(NUMBER_GAPS)]):
-            unreadable[name] = X.index.isin(lost.index)
-    typed = pd.DataFrame(columns)
-    typed.attrs = data.X.attrs
-    return NewRows(typed, pd.DataFrame(unreadable, index=X.index))
+        values = _numbers(cells, time, table.decimal)
+        is_number = np.abs(values) <= MAX_MAGNITUDE
+        columns[name] = np.where(is_number, values, np.nan)
+        if (lost := ~is_number & ~written.array.isna()).any():
+            lost[lost] = ~written[lost].str.lower().isin(NUMBER_GAPS)
+            unreadable |= {name: lost} if lost.any() else {}
+    return NewRows(pd.DataFrame(columns, X.index), pd.DataFrame(unreadable, X.index))
+
+
+def _numbers(cells: pd.Series, time: str | None, decimal: str) -> Floats:
+    if time is None and decimal == ".":
+        # Most columns are plain numbers, which need no search for other spellings.
+        with suppress(pa.ArrowInvalid):
+            return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return number_column(cells, time, decimal).to_numpy()
 
 
 def written_row(data: Dataset, position: int) -> dict[str, str]:
@@ -91,15 +85,15 @@ def table_of(cells: list[dict[str, str]], data: Dataset) -> Table:
 
 def cells_by_name(table: Table, like: pd.DataFrame) -> pd.DataFrame:
     """The cells of `like`'s columns, matched by name and unpadded, but not typed."""
-    return conform(table, _with_text_in(like, list(like.columns)))
+    return _with_text_in(table, like, list(like.columns))
 
 
-def _with_text_in(like: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+def _with_text_in(table: Table, like: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """`conform` refuses a bad number, but passes text through once its unit and code are off."""
-    empty = like.iloc[:0].astype(dict.fromkeys(names, "str"))
+    others = like.iloc[:0].drop(columns=names)
+    empty = pd.concat([others, pd.DataFrame(columns=names, dtype=object)], axis=1)[like.columns]
     empty.attrs = {**like.attrs, "text": [*like.attrs.get("text", ()), *names]}
-    return empty
-
-
-def _is_unnamed(names: list[str]) -> bool:
-    return names == [f"column {place}" for place in range(1, len(names) + 1)]
+    rows = conform(table, empty)
+    # Pandas would copy these names at every step on every column.
+    rows.attrs = {}
+    return rows

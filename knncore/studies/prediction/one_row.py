@@ -54,7 +54,8 @@ class Strip:
     @property
     def is_fragile(self) -> bool:
         if self.classes is None:
-            return bool(self.values.std() > _FIRM_SPREAD * self.target_deviation)
+            spread = max(self.values.std() / _FIRM_SPREAD, np.ptp(self.values))
+            return bool(spread > self.target_deviation)
         return self.agreeing < _FIRM_AGREEMENT * self.values.size
 
 

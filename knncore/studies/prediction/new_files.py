@@ -1,0 +1,68 @@
+"""A file of new rows, read in the light of the columns that the data has."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from knncore.data import Dataset, Table, read_table
+from knncore.data.table import fold
+from knncore.errors import KNNError
+
+_NUMBERED = re.compile(r"column \d+")
+
+
+def read_new_rows(content: bytes, name: str, data: Dataset, **options: Any) -> Table:
+    """A file's cells as written. One with no header takes the names of the data's columns."""
+    given = {option: value for option, value in options.items() if value is not None}
+    read = partial(read_table, content, name=name, verbatim=True, **given)
+    if "header" not in given:
+        # A header of labels over a few rows of labels can't be told from data, except by name.
+        with suppress(KNNError):
+            if _names_the_data(headed := read(header=True), data):
+                return headed
+    if list(data.kinds.values()) == ["text"] and not given.keys() & {"header", "separator"}:
+        with suppress(KNNError):
+            if _has_fields((table := read()).frame):
+                return _named(table, data)
+        # One text a line, in which a comma is only a comma.
+        with suppress(KNNError):
+            if _names_the_data(headed := read(header=True, separator="\t"), data):
+                return headed
+        return _named(read(header=False, separator="\t"), data)
+    return _named(read(), data)
+
+
+def _names_the_data(table: Table, data: Dataset) -> bool:
+    names = set(map(fold, table.frame.columns))
+    # An empty cell in a first row of data would be numbered too, so that alone is no sign.
+    known = {fold(name) for name in data.table.frame.columns if not _NUMBERED.fullmatch(name)}
+    return bool(names & known) or names >= set(map(fold, data.X.columns))
+
+
+def _has_fields(frame: pd.DataFrame) -> bool:
+    """Whether beside the text stands a column of single words, such as IDs or labels."""
+    is_single = [cells.str.fullmatch(r"\s*\S+\s*").all() for _, cells in frame.items()]
+    return any(is_single) and not all(is_single)
+
+
+def _named(table: Table, data: Dataset) -> Table:
+    width, columns = table.frame.shape[1], list(data.table.frame.columns)
+    if list(table.frame.columns) != [f"column {place}" for place in range(1, width + 1)]:
+        return table
+    layouts = {
+        "the data's columns": columns,
+        "the data's columns without the target": [n for n in columns if n != data.y.name],
+        "the features": list(data.X.columns),
+    }
+    for layout, names in layouts.items():
+        if len(names) == width:
+            notes = (*table.notes, f"Took its columns to be {layout}, in order.")
+            return replace(table, frame=table.frame.set_axis(names, axis="columns"), notes=notes)
+    raise KNNError(
+        f"The new rows have no header, and their {width:,} columns match neither the data's "
+        f"{len(columns):,} nor its {data.X.shape[1]:,} features. Add a header row."
+    )
