@@ -14,9 +14,8 @@ from knncore.predict.recipe import Recipe
 from knncore.predict.seats import Found
 from knncore.predict.votes import Ballots, count_ballots, vote
 from knncore.progress import Progress
-from knncore.search import Neighbours, index_points
+from knncore.search import Neighbours, index_points, recall
 from knncore.space.features import Features
-from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.space import Space
 
 
@@ -55,16 +54,15 @@ class Trained:
         progress: Progress | None = None,
     ) -> Answers:
         """The answers for training rows, each left out of its own neighbours by its number."""
-        return self._answer(self.space.points[rows], rows, ks, shares, progress)
+        points = self.space.place(self.training.features.take(rows))
+        return self._answer(points, rows, ks, shares, progress)
 
     def recall(self, rows: Features, k: int) -> float:
         """The share of these rows' K true neighbours that the index finds: 1 if it is exact."""
         if self.recipe.algorithm != "lsh":
             return 1.0
-        points = self.space.place(rows)
-        exact, _ = index_points(self.space.points, self.space.geometry).query(points, k)
-        found, _ = self.index.query(points, k)
-        return float((found <= exact[:, -1:] * (1 + TIE_TOLERANCE)).mean())
+        exact = index_points(self.space.points, self.space.geometry)
+        return recall(self.index, exact, self.space.place(rows), k)
 
     def find(
         self,

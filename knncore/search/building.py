@@ -57,7 +57,7 @@ def build_index(
     points = checked_points(points, "points")
     _require_rows(points)
     embedding = fit_metric(metric, p, points)
-    index = index_points(embedding.embed(points), embedding.geometry, algorithm, **options)
+    index = index_points(embedding.embed_training(points), embedding.geometry, algorithm, **options)
     index.intake = Intake(points.shape[1], sparse.issparse(points), embedding.embed)
     return index
 

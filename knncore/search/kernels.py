@@ -1,7 +1,5 @@
 """How the search kernels are compiled, and how arrays are handed to them."""
 
-import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.compiling import kernels_of
 from knncore.space import geometry
 
 # Kernels allocate nothing, so they can do without numba's reference counts (`_nrt`), which would
@@ -20,18 +19,8 @@ INLINED: Any = {**_OPTIONS, "forceinline": True}
 _INTERNAL: Any = {**INLINED, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(geometry.__file__)]
-_EDITION = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, and cache on disk.
-
-    Numba notices a change only in the kernel's own file, and would go on using old copies of parts
-    from other files. So the cached name carries a checksum of them all.
-    """
-    function.__qualname__ += f"_{_EDITION:08x}"
-    return njit(**_OPTIONS, cache=True)(function)
-
+kernel = kernels_of(_SOURCES, **_OPTIONS)
 
 inlined = njit(**_INTERNAL)
 """A part of a kernel, compiled and cached within it. Python can't call one."""

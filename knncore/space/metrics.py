@@ -13,6 +13,7 @@ from knncore.arrays import Bools, Floats, Points
 from knncore.errors import KNNError, require_choice
 from knncore.space import placing
 from knncore.space.geometry import Geometry
+from knncore.space.unit_rows import unit_rows
 from knncore.space.whitening import whiten, whitening_matrix
 
 
@@ -26,10 +27,15 @@ class Columns:
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """A metric fitted to training points: `embed` places any rows for `geometry` to measure."""
+    """A metric fitted to training points: `embed` places rows for `geometry` to measure."""
 
     geometry: Geometry
     embed: Callable[[Points], Points]
+    embed_training_apart: Callable[[Points], Points] | None = None
+    """Only where a training row is placed otherwise than the same row as a query."""
+
+    def embed_training(self, points: Points) -> Points:
+        return (self.embed_training_apart or self.embed)(points)
 
 
 def minkowski(points: Points, columns: Columns, p: float) -> Embedding:
@@ -56,8 +62,11 @@ def chebyshev(points: Points, columns: Columns, p: float) -> Embedding:
 
 
 def cosine(points: Points, columns: Columns, p: float) -> Embedding:
-    """1 - a·b / (|a| |b|), and 1 between an all-zero row and any other."""
-    return Embedding(Geometry(cosine=True), partial(placing.unit_rows, weights=columns.weights))
+    """1 - a·b / (|a| |b|), and 1 where either is all zeros."""
+    query, training = (
+        partial(unit_rows, weights=columns.weights, are_queries=q) for q in (True, False)
+    )
+    return Embedding(Geometry(cosine=True), query, training)
 
 
 def mahalanobis(points: Points, columns: Columns, p: float) -> Embedding:

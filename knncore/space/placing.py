@@ -30,6 +30,7 @@ def stretched(points: Points, centre: Floats | None, factors: Floats) -> Points:
         return (points if centre is None else points - centre) * factors
     points = points.copy()
     points.data *= factors[points.indices]
+    points.eliminate_zeros()
     return points
 
 
@@ -40,23 +41,3 @@ def coded(points: Floats, values: list[Floats], factors: Floats) -> Floats:
         ranks = np.searchsorted(known, points[:, column]).clip(max=len(known) - 1)
         codes[:, column] = np.where(known[ranks] == points[:, column], ranks, -1)
     return codes * factors
-
-
-def unit_rows(points: Points, weights: Floats) -> Points:
-    """Weighted rows at unit length, for cosine.
-
-    An all-zero row has no direction. It gets one in an added last column, at right angles to the
-    other rows, and so at distance 1 from them and at 0 from another all-zero row.
-    """
-    points = stretched(points, None, weights)
-    if isinstance(points, np.ndarray):
-        # Dividing by the peak first keeps the squares from underflowing.
-        peaks = np.abs(points).max(axis=1, keepdims=True)
-        points = np.hstack([points / np.where(peaks == 0, 1.0, peaks), peaks == 0])
-        return points / np.sqrt(np.square(points).sum(axis=1, keepdims=True))
-    empty = np.diff(points.indptr)[:, None] == 0
-    points = tidy(sparse.hstack([points, sparse.csr_array(empty)]))
-    starts, sizes = points.indptr[:-1], np.diff(points.indptr)
-    points.data /= np.repeat(np.maximum.reduceat(np.abs(points.data), starts), sizes)
-    points.data /= np.repeat(np.sqrt(np.add.reduceat(points.data**2, starts)), sizes)
-    return points

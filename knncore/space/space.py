@@ -47,7 +47,7 @@ class Space:
         embedding = fit_metric(metric, p, columns, about)
         self.geometry = embedding.geometry
         self._embed = embedding.embed
-        self.points = self._embedded(columns)
+        self.points = _in_row_order(embedding.embed_training(columns))
 
     @property
     def used(self) -> list[int]:
@@ -55,7 +55,7 @@ class Space:
         return np.unique(self.sources).tolist() if self._parts else []
 
     def place(self, rows: Features) -> Points:
-        return self._embedded(self.columns(rows))
+        return _in_row_order(self._embed(self.columns(rows)))
 
     def columns(self, rows: Features) -> Points:
         """Rows filled, scaled and coded, before the metric and the weights apply."""
@@ -85,17 +85,13 @@ class Space:
             sizes = np.minimum(sizes, self.geometry.caps[columns])
         largest = np.zeros(gaps.shape[0])
         np.maximum.at(largest, pairs, sizes)
-        # Cosine's added column, for all-zero rows, belongs to no feature.
+        # Cosine's added columns, for all-zero rows, belong to no feature.
         own = (columns < len(self.sources)) & (sizes > 0)
         terms = (sizes[own] / largest[pairs[own]]) ** self.geometry.p
         shares = np.zeros((gaps.shape[0], len(self.schema.names)))
         np.add.at(shares, (pairs[own], self.sources[columns[own]]), terms)
         totals = shares.sum(axis=1, keepdims=True)
         return shares / np.where(totals == 0, 1.0, totals)
-
-    def _embedded(self, columns: Points) -> Points:
-        points = self._embed(columns)
-        return np.ascontiguousarray(points) if isinstance(points, np.ndarray) else points
 
     def _choose_storage(self, rows: int, metric: str) -> bool:
         if any(isinstance(part, Words) for part in self._parts):
@@ -112,6 +108,10 @@ class Space:
                 "Choose another metric, or leave categories out."
             )
         return False
+
+
+def _in_row_order(points: Points) -> Points:
+    return np.ascontiguousarray(points) if isinstance(points, np.ndarray) else points
 
 
 def _fit_parts(training: Features, weights: Floats, metric: str, scaling: str) -> list[Part]:

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import cosine_distances
 
-from knncore import KNNError, KNNRegressor
+from knncore import KNNError, KNNRegressor, build_index
 
 
 def distances(table, queries, **parameters):
@@ -47,6 +49,14 @@ def test_cosine_sees_categories_one_hot(levels):
     one_hot = pd.get_dummies(table, dtype=float)
     found = distances(table, table[:5], metric="cosine", scaling="none")
     assert_allclose(found, cdist(one_hot[:5], one_hot, "cosine"), atol=1e-12)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_under_cosine_an_all_zero_row_is_at_one_from_everything(form):
+    rows = np.array([[0.0, 0], [1, 2], [0, 0], [-2, 1]])
+    found, order = build_index(form(rows), "cosine").query(form(rows), 4)
+    expected = np.take_along_axis(cosine_distances(rows, rows.copy()), order, axis=1)
+    assert_allclose(found, expected, atol=1e-15)
 
 
 @pytest.mark.parametrize("is_singular", [False, True])
