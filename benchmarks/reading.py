@@ -1,16 +1,16 @@
 """Reading a CSV against pandas.read_csv, and how the time grows with the rows."""
 
 import io
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from knncore.data import Dataset, read_table
+from benchmarks.timing import Row, best_of, print_table
+from knncore import read_table
 
-ROWS, COLUMNS, REPEATS = 200_000, 20, 5
+ROWS, COLUMNS = 200_000, 20
 
 
 def numbers(rows: int, columns: int = COLUMNS) -> pd.DataFrame:
@@ -30,43 +30,31 @@ def mixed(rows: int) -> pd.DataFrame:
     return frame
 
 
-def best_seconds(*calls: Callable[[], object]) -> list[float]:
-    """The best time of each call. They take turns, so that a busy moment hits them all."""
-    seconds = np.empty((REPEATS, len(calls)))
-    for repeat, place in np.ndindex(seconds.shape):
-        start = time.perf_counter()
-        calls[place]()
-        seconds[repeat, place] = time.perf_counter() - start
-    return list(seconds.min(axis=0))
-
-
-def compare(title: str, frame: pd.DataFrame, sep: str = ",", decimal: str = ".") -> bytes:
-    """Print both times for one file. Pandas is told the dialect, and read_table is not."""
+def against_pandas(title: str, frame: pd.DataFrame, sep: str = ",", decimal: str = ".") -> Row:
+    """Pandas is told the dialect, and read_table is not."""
     data = frame.to_csv(index=False, sep=sep, decimal=decimal, na_rep="NA").encode()
-
-    def with_pandas() -> pd.DataFrame:
-        return pd.read_csv(io.BytesIO(data), sep=sep, decimal=decimal)
-
-    pd.testing.assert_frame_equal(read_table(data).frame, with_pandas())
-    ours, theirs = best_seconds(partial(read_table, data), with_pandas)
-    print(f"{title}: {ours:.3f} s, pandas {theirs:.3f} s, {ours / theirs:.2f} times its time")
-    return data
+    ours = best_of(lambda: read_table(data).frame)
+    peer = best_of(lambda: pd.read_csv(io.BytesIO(data), sep=sep, decimal=decimal))
+    pd.testing.assert_frame_equal(ours.result, peer.result)
+    ratio = ours.seconds / peer.seconds
+    work = f"Read a CSV of {ROWS:,} by {COLUMNS}: {title}"
+    return Row(work, "at most 2× the time", f"{ratio:.2f}×", ratio <= 2, f"{ours}; pandas {peer}")
 
 
-def main() -> None:
-    """Print the measured times and ratios."""
-    print(f"CSV of {ROWS:,} by {COLUMNS}, best of {REPEATS}")
-    large = compare("Numbers", numbers(ROWS))
-    compare("Mixed types, quotes and gaps", mixed(ROWS))
-    compare("Semicolons and decimal commas", numbers(ROWS), sep=";", decimal=",")
+def growth() -> Row:
+    files = [numbers(rows).to_csv(index=False).encode() for rows in (ROWS // 2, 5 * ROWS)]
+    few, many = (best_of(partial(read_table, data)) for data in files)
+    ratio = many.seconds / few.seconds
+    work = f"Read {5 * ROWS:,} rows against {ROWS // 2:,}"
+    return Row(work, "about 10× the time", f"{ratio:.1f}×", ratio <= 12, f"{many}; {few}")
 
-    small = numbers(ROWS // 10).to_csv(index=False).encode()
-    few, many = best_seconds(partial(read_table, small), partial(read_table, large))
-    print(f"Ten times the rows ({ROWS // 10:,} to {ROWS:,}): {many / few:.1f} times the time")
 
-    (seconds,) = best_seconds(partial(Dataset.from_table, numbers(1_000_000, 10)))
-    print(f"Dataset.from_table on 1,000,000 by 10: {seconds:.3f} s")
+def rows() -> Iterator[Row]:
+    yield against_pandas("numbers", numbers(ROWS))
+    yield against_pandas("mixed types, quotes and gaps", mixed(ROWS))
+    yield against_pandas("semicolons and decimal commas", numbers(ROWS), sep=";", decimal=",")
+    yield growth()
 
 
 if __name__ == "__main__":
-    main()
+    print_table(rows())

@@ -1,0 +1,19 @@
+"""Every speed target, in one run and one table: `make bench`."""
+
+from collections.abc import Iterator
+
+from benchmarks import reading, search, studies, sweeps, tuning
+from benchmarks.timing import Row, print_table
+
+
+def rows() -> Iterator[Row]:
+    yield from search.rows()
+    yield from sweeps.rows()
+    baseline = sweeps.grid_search().seconds
+    yield from tuning.rows(baseline)
+    yield from studies.rows(baseline)
+    yield from reading.rows()
+
+
+if __name__ == "__main__":
+    print_table(rows())
