@@ -23,7 +23,8 @@ from knncore.studies.sweep import Sweep, summarise, sweep_tasks
 from knncore.studies.trial import Gap, Trial, make_trial, paired_margin
 from knncore.studies.uncertainty import picked_elsewhere
 
-QUICK_SCORED_ROWS = 4_000
+# With half as many, the paired test misses gaps on California that all the rows show.
+QUICK_SCORED_ROWS = 8_000
 _PARTS_OF_A_SINGLE_FOLD = 10
 
 

@@ -1,0 +1,79 @@
+"""The Metrics, Bias and variance, and Dimensions pages, used as a presenter does."""
+
+from playwright.sync_api import expect
+
+from tests.browser.driving import SCREEN, lead, settle, visit
+
+
+def picture(page):
+    box = page.locator('[data-testid="stPlotlyChart"]').first.bounding_box()
+    assert box["y"] + box["height"] <= SCREEN["height"]
+    return box
+
+
+def show(page, part):
+    page.get_by_role("radio", name=part).click()
+    settle(page)
+
+
+def step_up(page, slider):
+    page.get_by_role("slider", name=slider).press("ArrowRight")
+    settle(page)
+
+
+def test_a_click_on_the_leaderboard_adopts_the_row(page, url):
+    visit(page, f"{url}/metrics?data=wine&scaling=none")
+    expect(lead(page)).to_contain_text("is clearly behind")
+    picture(page)
+    table = page.locator('[data-testid="stDataFrame"]').first.bounding_box()
+    page.mouse.click(table["x"] + 50, table["y"] + 50, delay=50)
+    expect(lead(page)).to_contain_text("That is your setting")
+    expect(page.get_by_text("Optimistic")).to_be_visible()
+    assert "scaling=none" not in page.url
+
+
+def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
+    visit(page, f"{url}/metrics?metrics.part=boundaries")
+    expect(lead(page)).to_contain_text("Euclidean and Manhattan disagree on")
+    expect(page.get_by_text("At the marked spot they share")).to_contain_text("Manhattan says")
+    box = picture(page)
+    page.mouse.move(box["x"] + 0.28 * box["width"], box["y"] + 0.45 * box["height"])
+    # Plotly clicks the point that it last saw hovered, and it looks only now and then.
+    page.wait_for_timeout(300)
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_text("At the marked spot")).to_contain_text("Both say C")
+    assert "probe=" in page.url
+
+
+def test_wrong_labels_follow_the_slider_and_the_link(new_page, url):
+    page = new_page(color_scheme="dark")
+    visit(page, f"{url}/bias-variance")
+    expect(lead(page)).to_contain_text("K=1 follows the noise")
+    picture(page)
+    show(page, "Wrong labels")
+    step_up(page, "Share mislabelled")
+    expect(lead(page)).to_contain_text("With 25% of the training labels wrong, the best K rises")
+    other = new_page()
+    visit(other, page.url)
+    assert lead(other).inner_text() == lead(page).inner_text()
+
+
+def test_noise_columns_follow_the_slider(page, url):
+    visit(page, f"{url}/dimensions")
+    expect(lead(page)).to_contain_text("like random rows in about 2")
+    picture(page)
+    show(page, "Noise columns")
+    step_up(page, "Noise columns")
+    expect(lead(page)).to_contain_text("Adding 50 noise columns takes the accuracy from")
+
+
+def test_a_change_of_setting_overtakes_a_leaderboard_under_way(page, url):
+    page.goto(f"{url}/metrics?data=california&metrics.every_row=true")
+    expect(lead(page)).to_contain_text("leads so far")
+    expect(page.get_by_text("Scoring each metric")).to_be_visible()
+    show(page, "The shape of near")
+    expect(lead(page)).to_contain_text("Longitude and Latitude correlate")
+    # Had the study run to its end, its result would be cached, and no draft would show again.
+    page.get_by_role("radio", name="Leaderboard").click()
+    expect(lead(page)).to_contain_text("leads so far")

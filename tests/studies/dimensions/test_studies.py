@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+
+from knncore import KNNClassifier, KNNError, KNNRegressor, load_dataset, sweep_k
+from knncore.space.geometry import Geometry
+from knncore.studies.dimensions.bunching import BINS, bunching, summarised
+from knncore.studies.dimensions.cube import locality, rows_needed
+from knncore.studies.dimensions.hubs import hubs, skew, times_chosen
+from knncore.studies.dimensions.intrinsic import digits_dimension, intrinsic_dimension
+from knncore.studies.dimensions.noise_columns import COUNTS, noise_columns
+
+
+def uniform(*shape):
+    return np.random.default_rng(7).random(shape)
+
+
+def test_random_distances_narrow_as_theory_says_and_data_is_placed_among_them():
+    study = bunching(KNNRegressor(), uniform(500, 20))
+    assert all((np.diff(study.contrasts(metric)[1:]) > 0).all() for metric in study.random)
+    shares, centres = study.random_at(50).histogram, (BINS[1:] + BINS[:-1]) / 2
+    # In a cube of d dimensions the distance has mean sqrt(d / 6) and variance 7 / 120.
+    assert np.sqrt(shares @ (centres - 1) ** 2) == pytest.approx(np.sqrt(0.35 / 50), rel=0.1)
+    assert study.own_dimensions == 20
+    assert 16 < study.like_dimensions < 25
+
+
+def test_the_contrast_leaves_twins_aside():
+    assert summarised(np.array([[0, 0, 1, 4.0]])).contrast == 0.25
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.5])
+def test_the_counted_edge_of_the_cube_follows_its_formula(share):
+    study = locality(share, 8, 1_000)
+    for dimensions, edge in study.measured.items():
+        # Three standard errors of a quantile of 20,000 rows.
+        error = 3 * np.sqrt((1 - share) / share / 20_000) / dimensions
+        assert edge == pytest.approx(share ** (1 / dimensions), rel=error)
+        assert study.edge(dimensions) ** dimensions == pytest.approx(share)
+    assert (rows_needed(8), study.query_cost(8)) == (1e8, 8_000)
+
+
+@pytest.mark.parametrize("scaling", ["standard", "none"])
+def test_noise_columns_drown_the_score_and_dropping_them_restores_it(scaling):
+    data, model = load_dataset("toy"), KNNClassifier(scaling=scaling)
+    *_, study = noise_columns(model, data.X, data.y)
+    clean, noisy = study.sweeps[0], study.sweeps[COUNTS[-1]]
+    np.testing.assert_array_equal(clean.fold_scores, sweep_k(model, data.X, data.y).fold_scores)
+    assert noisy.expected_score - clean.baseline < (clean.expected_score - clean.baseline) / 3
+    np.testing.assert_array_equal(study.dropped.fold_scores, clean.fold_scores)
+
+
+@pytest.mark.parametrize("k", [1, 4, 30])
+@pytest.mark.parametrize("levels", [2, 5, 10_000])
+def test_times_chosen_shares_tied_seats_as_a_plain_count_does(k, levels):
+    points = (uniform(150, 3) * levels).round()
+    distances = cdist(points, points) + np.diag(np.full(150, np.inf))
+    kth = np.sort(distances)[:, k - 1 : k]
+    inside, tied = distances < kth, distances == kth
+    seats = inside + tied * ((k - inside.sum(axis=1)) / tied.sum(axis=1))[:, None]
+    np.testing.assert_allclose(times_chosen(points, Geometry(), k), seats.sum(axis=0), atol=1e-9)
+
+
+def test_hubs_come_with_dimensions_and_not_with_twins():
+    study = hubs(KNNRegressor(), np.arange(600)[:, None] % 3)
+    assert skew(study.own) == 0
+    assert skew(study.random[2]) < 0.5 < 3 < skew(study.random[100])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "mahalanobis", "hamming"])
+@pytest.mark.parametrize("filled", [1, 2, 4])
+def test_a_flat_shape_in_50_dimensions_has_its_own_dimension(filled, metric):
+    X = uniform(1_000, filled) @ np.random.default_rng(1).normal(size=(filled, 50))
+    study = intrinsic_dimension(KNNRegressor(metric=metric), np.vstack([X, X[:100]]))
+    assert study.own.quoted == pytest.approx(filled, rel=0.12)
+    assert study.dimensions == 50
+    assert study.shuffled.quoted > 15
+
+
+def test_cosine_sees_a_sphere_as_a_surface():
+    X = np.random.default_rng(0).normal(size=(1_500, 3))
+    assert intrinsic_dimension(KNNRegressor(metric="cosine"), X).own.quoted == pytest.approx(
+        2, rel=0.05
+    )
+
+
+def test_the_digits_fill_a_fraction_of_their_pixels():
+    study = digits_dimension()
+    assert study.own.quoted < study.shuffled.quoted / 2 < study.dimensions / 2
+
+
+def test_categories_alone_have_no_intrinsic_dimension():
+    X = pd.DataFrame((uniform(80, 6) > 0.5).astype(str)).astype("category")
+    with pytest.raises(KNNError, match="doesn't apply to categories"):
+        intrinsic_dimension(KNNRegressor(), X)
