@@ -51,6 +51,7 @@ def panels_on(back: Backdrop, titles: Sequence[str], height: int) -> go.Figure:
     return figure.update_layout(
         height=height,
         margin={"l": 8, "r": 8, "t": 12 + 20 * lines, "b": 8},
+        modebar_orientation="v",
         legend={**legend, "itemsizing": "constant"},
     )
 

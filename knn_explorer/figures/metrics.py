@@ -147,7 +147,7 @@ def neighbourhoods_figure(
             "color": colour,
             "line_width": 2,
         }
-        figure.add_scatter(**_xy(only), name=f"Only {names[at]}", mode="markers", marker=ring)
+        figure.add_scatter(**_xy(only), showlegend=False, mode="markers", marker=ring)
     mark = {"symbol": "x-thin-open", "size": 12, "color": PINK, "line_width": 3}
     figure.add_scatter(**_xy(np.array([near.spot])), mode="markers", marker=mark, showlegend=False)
     axes = {}

@@ -19,6 +19,7 @@ from knn_explorer.workspace import Workspace
 from knncore.studies.metrics.leaderboard import QUICK_SCORED_ROWS, Entry, Leaderboard
 
 _HEIGHT = 398
+_ROW_HEIGHT = 30
 
 
 def show(work: Workspace) -> None:
@@ -65,8 +66,8 @@ def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
     table_key = f"leaderboard-{key}-{settings.metric}-{settings.scaling}-{settings.p}-{settings.k}"
     left.dataframe(
         _table(board, own),
-        height=_HEIGHT,
-        row_height=30,
+        height=min(_HEIGHT, 38 + _ROW_HEIGHT * len(board.entries)),
+        row_height=_ROW_HEIGHT,
         hide_index=True,
         key=table_key,
         on_select="ignore" if key != FINISHED else partial(_adopt, work, board, table_key),

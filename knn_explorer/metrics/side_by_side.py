@@ -90,6 +90,7 @@ def show(work: Workspace) -> None:
     left, right = st.columns(2)
     with left:
         chart(neighbourhoods_figure(back, near, both), "The two metrics' neighbours at the spot")
+        notes("An outlined row is a neighbour under that metric alone.")
     right.dataframe(_table(work, near, both), hide_index=True, alt="The neighbours at the spot")
     if near.is_cut:
         notes("So many rows tie here that only the nearest are listed and counted.")
