@@ -7,15 +7,16 @@ from importlib.resources import files
 import streamlit as st
 
 from knn_explorer import controls, tour
+from knn_explorer.data_page.rescue import refused_settings
 from knn_explorer.errors import show_error
 from knn_explorer.hosting.reaper import watch_for_release
 from knn_explorer.layout import page_script
 from knn_explorer.sharing import arrival
 from knn_explorer.sharing.dialog import share_dialog
-from knn_explorer.sidebar import sidebar
+from knn_explorer.sidebar import health_warning, sidebar
 from knn_explorer.text import md
 from knn_explorer.verdicts import optimism_sentence
-from knn_explorer.visitor import Visitor, visitor
+from knn_explorer.visitor import Visitor, update, visitor
 from knn_explorer.workspace import Workspace
 
 HOME = "explore"
@@ -59,10 +60,12 @@ def _framed(page: st.Page) -> None:
     if work.settings.present:
         _style("present")
     with st.sidebar:
-        sidebar(person, work, with_k=address != HOME)
+        about_data = sidebar(person, work, with_k=address != HOME)
         _for_the_room(address)
         watch_for_release(person)
     page.run()
+    with about_data:
+        health_warning(work)
     person.last_active = time.monotonic()
 
 
@@ -84,6 +87,13 @@ def _notices(person: Visitor, work: Workspace, address: str) -> None:
     if person.refusal is not None:
         kept = "The earlier data and settings are kept."
         st.error(f"{md(person.refusal.message)} {kept}", icon=":material/block:")
+        if address != "data":
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button("Dismiss", on_click=update)
+                if refused_settings(person) is not None:
+                    st.page_link(
+                        page_script("data"), label="Choose how to read it", icon=":material/edit:"
+                    )
     if person.notices:
         st.warning("  \n".join(map(md, person.notices[:8])), icon=":material/warning:")
     if address != "speed" and (caveat := optimism_sentence(work.settings)):

@@ -28,6 +28,8 @@ def chart(figure: go.Figure, alt: str, **more: Any) -> Any:
     """Show a figure, with `alt` for those who can't see it. `more` goes to `st.plotly_chart`."""
     if workspace().settings.present:
         _enlarge(figure)
+    # Upright, the tool bar doesn't cover the legend.
+    figure.update_layout(modebar_orientation="v")
     config = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
     return st.plotly_chart(figure, alt=alt, config=config, **more)
 

@@ -1,28 +1,40 @@
 """The sidebar, the same on every page."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer import controls, labels
 from knn_explorer.changes import for_other_data
+from knn_explorer.data_page.ask import health
 from knn_explorer.hosting import team
 from knn_explorer.hosting.config import config
+from knn_explorer.layout import page_script
 from knn_explorer.settings import DEFAULTS, MAX_GENERATED_ROWS, UPLOAD
 from knn_explorer.text import md, shortened
 from knn_explorer.uploader import table_picker
 from knn_explorer.visitor import Visitor, show, update
 from knn_explorer.workspace import Workspace, largest_k
+from knncore import KNNError
 from knncore.data import BUILT_IN
 from knncore.space.metrics import METRICS
 from knncore.studies.boundary import k_steps
 
 P_STEPS = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, math.inf)
+_FLATTERING = {"missing_codes", "leaks", "repeats", "time_order"}
 _ROW_STEPS = (20, 50, 100, 200, 400, 1_000, 2_000, 5_000, 10_000, MAX_GENERATED_ROWS)
 
 
-def sidebar(person: Visitor, work: Workspace, with_k: bool) -> None:
+def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
+    """Returns the place for `health_warning`, which is slow enough to come after the page."""
     _data_choice(person)
+    about_data = st.container(gap=None)
+    if work.source.built_in is None:
+        target = f"Predicting **{md(shortened(work.data.y.name, 20))}**"
+        about_data.page_link(page_script("data"), label=target, icon=":material/edit:")
     table_picker("Or upload a table", "sidebar-table")
     with st.container():
         if with_k:
@@ -45,6 +57,21 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> None:
             st.caption(_uneven_classes(work))
     with st.expander("More settings"):
         _more(work)
+    return about_data
+
+
+def health_warning(work: Workspace) -> None:
+    """On every page, so that nobody quotes a score that the Data page would have put in doubt."""
+    if work.source.built_in is not None:
+        return
+    # At one K, so that dragging it doesn't run the checks again.
+    at_one_k = replace(
+        work, settings=work.settings.changed(k=min(DEFAULTS.k, largest_k(work.data)))
+    )
+    with suppress(KNNError):
+        if count := len(health(at_one_k).findings.keys() & _FLATTERING):
+            label = f":orange[**{count} trap{'s' * (count > 1)}** may skew scores]"
+            st.page_link(page_script("data"), label=label, icon=":material/warning:")
 
 
 def p_text(p: float) -> str:

@@ -77,7 +77,7 @@ class Workspace:
         for axes in (self.settings.axes, built_in.axes if built_in else None):
             if axes is not None and set(axes) <= choices and len(set(axes)) == len(axes):
                 return axes
-        return first_axes(self.data)
+        return self.run("Choosing the axes", first_axes, self.data, self.settings.seed)
 
     def sweep(self) -> Sweep:
         """The elbow curve under these settings."""

@@ -42,7 +42,7 @@ def frame_images(boundary: Boundary) -> list[str]:
         palette = [
             (*hex_to_rgb(class_colour(position)), int(opacity))
             for position in range(len(boundary.classes))
-            for opacity in np.linspace(38, 122, shades)
+            for opacity in np.linspace(34, 104, shades)
         ]
     return [_png(frame.reshape(boundary.cells, -1), palette) for frame in pixels.T]
 

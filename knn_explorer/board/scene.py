@@ -28,7 +28,8 @@ def scene_of(boundary: Boundary, target: str) -> dict[str, Any]:
         "aspect": boundary.aspect,
         "frames": frame_images(boundary),
         "looks": _looks(boundary),
-        "range": [f"{shortened(target, 20)} {number(low)}", number(high)] if is_numbers else None,
+        "target": shortened(target, 20),
+        "range": [number(low), number(high)] if is_numbers else None,
         "typicalValue": float(f"{high:.3g}"),
         "points": {
             "rows": boundary.rows.tolist(),

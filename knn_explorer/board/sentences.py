@@ -25,7 +25,8 @@ def about_picture(boundary: Boundary, features: int) -> str:
         held = "follow the components" if boundary.is_components else "are held at typical values"
         said.append(f"A slice through the full model of {features:,} features: the others {held}.")
     elif not boundary.is_whole:
-        said.append(f"A model of these two axes alone, not of all {features:,} features.")
+        full = f"all {features:,} features" if features > 1 else "the whole text"
+        said.append(f"A model of these two axes alone, not of {full}.")
     said.append(f"It trains on {boundary.training_rows:,} rows.")
     if boundary.training_rows + boundary.test_rows > MOST_POINTS_DRAWN + MAX_EDITS:
         said.append(f"A sample of {len(boundary.rows):,} points is drawn.")

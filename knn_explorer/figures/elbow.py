@@ -4,6 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from knn_explorer.figures.look import BLUE, GREEN, GREY, ORANGE, faded, finished, k_axis, score_axis
+from knn_explorer.text import number
 from knncore.arrays import Floats
 from knncore.studies.sweep import Sweep
 
@@ -18,17 +19,18 @@ def elbow_figure(sweep: Sweep, current_k: int | None = None) -> go.Figure:
     figure.add_scatter(
         x=ks, y=means, name="Validation", mode="lines", line={"color": BLUE, "width": 3}
     )
-    drawn = [folds.min(), folds.max()]
+    low, high = folds.min(), folds.max()
+    span = (high - low) or abs(high) or 0.1
     if sweep.training_scores is not None:
         seen = score.errors(sweep.training_scores)
         figure.add_scatter(x=ks, y=seen, name="Training", mode="lines", line_color=ORANGE)
-        drawn += [np.nanmin(seen), np.nanmax(seen)]
+        low, high = np.clip(np.nanmin(seen), low - span, low), max(high, np.nanmax(seen))
 
-    # A constant guess far above the curves would flatten them, so then it is only named.
-    guess, low, high = float(score.errors(sweep.baseline)), min(drawn), max(drawn)
-    span = (high - low) or abs(high) or 0.1
-    is_in_view = guess <= high + span
-    top = max(high, guess if is_in_view else high) + 0.14 * span
+    # The elbow fills the chart. A training error near 0, or a constant guess far above, would
+    # flatten it, so the first runs off the bottom and the second is then only named.
+    guess = float(score.errors(sweep.baseline))
+    is_in_view = guess <= high + 0.7 * span
+    low, high = min(low, guess), max(high, guess if is_in_view else high)
     axis = score_axis(score)
     figure.add_scatter(
         x=[ks[0], ks[-1]],
@@ -40,12 +42,12 @@ def elbow_figure(sweep: Sweep, current_k: int | None = None) -> go.Figure:
     _mark_ks(figure, sweep, means, current_k)
     if score.higher_is_better:
         axis["title"] = f"Error (1 − {score.label})"
-    axis["range"] = [min(low, guess) - 0.04 * span, top]
+    axis["range"] = [low - 0.04 * (high - low or span), high + 0.16 * (high - low or span)]
     return finished(figure, 370, xaxis=k_axis(ks), yaxis=axis, hovermode="x unified")
 
 
 def _shown(value: float, axis: dict[str, str]) -> str:
-    return f"{value:.0%}" if "%" in axis["tickformat"] else f"{value:.3g}"
+    return f"{value:.0%}" if "%" in axis["tickformat"] else number(value)
 
 
 def _band(figure: go.Figure, ks: np.ndarray, low: Floats, high: Floats) -> None:

@@ -11,6 +11,8 @@ from knn_explorer.sharing.stored import from_file, to_file, to_link
 from knn_explorer.uploader import picker
 from knn_explorer.visitor import visitor, workspace
 
+_LONGEST_SAFE_LINK = 8_000
+
 
 @st.dialog("Share this view", width="medium")
 def share_dialog() -> None:
@@ -26,6 +28,8 @@ def share_dialog() -> None:
         about_link += " It holds none of your data: whoever opens it is asked for the same file."
     if person.added is not None:
         about_link += " Rows that you added are in the report only."
+    if len(query) > _LONGEST_SAFE_LINK:
+        about_link += " It is so long that it may not open, so save the settings instead."
     st.caption(about_link)
 
     with st.container(horizontal=True):

@@ -92,7 +92,8 @@ def _health(page: Document, work: Workspace) -> None:
     for finding in health.findings.values():
         page.say(f"{finding.title}.", finding.sentence)
     page.note(
-        *(each.sentence for each in health.clear.values()), about_data.sampling_sentence(health)
+        *(f"{each.title}: {each.sentence}" for each in health.clear.values()),
+        about_data.sampling_sentence(health),
     )
 
 

@@ -112,7 +112,7 @@ def sketch(
 def grid_cells(sketched: Sketch) -> int:
     """Cells along a side: fewer where each spot costs a search in many dimensions."""
     rows, width = sketched.trained.space.points.shape
-    if width <= 3:
+    if width <= 4:
         return _FINEST_GRID
     affordable = min(_GRID_BUDGET / (max(rows, 10_000) * max(width, 200)), 1e7 / width)
     return int(np.clip(np.sqrt(affordable), _COARSEST_GRID, _FINEST_GRID))
@@ -206,7 +206,7 @@ def boundary(
 
 def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:
     """A square picture, bottom row first, that is true where the nearest row changes."""
-    cells = 3 * grid_cells(sketched) if sketched.trained.space.points.shape[1] <= 3 else 200
+    cells = grid_cells(sketched) * (3 if sketched.plane.X.shape[1] <= 2 else 1)
     points = sketched.trained.space.place(sketched.rows_at(sketched.plane.grid(cells)))
     nearest = sketched.trained.index.query(points, 1, progress)[1].reshape(cells, cells)
     across = np.diff(nearest, axis=1, prepend=nearest[:, :1])

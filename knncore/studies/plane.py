@@ -14,6 +14,7 @@ from knncore.errors import KNNError
 from knncore.predict.estimators import KNNModel
 from knncore.studies.components import COMPONENTS, principal_components, rows_on_components
 from knncore.studies.folds import sample
+from knncore.studies.validation import hold_out
 
 MAX_AXIS_LEVELS = 12
 _MARGIN = 0.05
@@ -81,17 +82,19 @@ def axis_choices(data: Dataset) -> list[str]:
     ]
 
 
-def first_axes(data: Dataset) -> tuple[str, ...]:
+def first_axes(data: Dataset, seed: int = 0) -> tuple[str, ...]:
     """The axes to open on: the two features that say most of the target alone, numbers first.
 
-    Wide tables and text get none, which means the principal components.
+    Wide tables and text get none, which means the principal components. The pick sees only rows
+    that train at any test share up to a half, so that it can't flatter the picture's test score.
     """
     choices, kinds = axis_choices(data), data.kinds
     if len(choices) == len(kinds) <= 2:
         return tuple(choices)
     if len(choices) < 2 or len(kinds) > 40 or "text" in kinds.values():
         return ()
-    rows = sample(len(data.y), 5_000)
+    train, _ = hold_out(len(data.y), 0.5, seed)
+    rows = train[sample(len(train), 5_000)]
     y = data.y.iloc[rows]
     targets = pd.get_dummies(y, dtype=float) if data.task == "classification" else y.to_frame()
 

@@ -13,8 +13,7 @@ from knncore.studies.boundary import Sketch
 
 MOST_NEIGHBOURS_DRAWN = 600
 _RAYS = 96
-# How far along a ray the distance is measured, in widths of the picture.
-_REACHES = np.concatenate([[0], np.geomspace(1e-4, 3, 120)])
+_MOST_CELLS_WALKED = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +91,10 @@ def _balls(sketched: Sketch, spot: Floats, point: Points, reaches: Floats) -> Fl
     rays = np.column_stack([np.cos(angles), np.sin(angles)]) * stretch
     rays = rays / np.linalg.norm(rays, axis=1, keepdims=True) * spans
 
-    walked = distances((spot + rays[:, None] * _REACHES[:, None]).reshape(-1, 2))
+    # In widths of the picture. A wide table takes fewer steps, which is still exact for a norm.
+    count = np.clip(_MOST_CELLS_WALKED // (_RAYS * plane.X.shape[1]), 8, 240)
+    steps = np.concatenate([[0], np.geomspace(1e-4, 3, count)])
+    walked = distances((spot + rays[:, None] * steps[:, None]).reshape(-1, 2))
     walked = np.maximum.accumulate(walked.reshape(_RAYS, -1), axis=1)
-    lengths = np.array([np.interp(reaches, along, _REACHES) for along in walked]).T
+    lengths = np.array([np.interp(reaches, along, steps) for along in walked]).T
     return spot + lengths[:, :, None] * rays

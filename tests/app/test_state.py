@@ -40,6 +40,16 @@ def test_a_bad_upload_names_its_cause_and_loses_nothing(content, cause):
     assert "on 20 rows" in words(app)
 
 
+def test_a_leak_in_an_upload_is_flagged_on_other_pages_too():
+    def links(table):
+        return [link.proto.label for link in run_page("choose-k", table).sidebar.get("page_link")]
+
+    table = AWKWARD["gaps, regression"]
+    assert links(table) == ["Predicting **target**"]
+    leak = table["target"] + np.random.default_rng(0).normal(0, 0.01, len(table))
+    assert "1 trap" in links(table.assign(hint=leak))[1]
+
+
 def test_two_large_uploads_that_differ_in_one_cell_get_their_own_results():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"x": random.random(60_000), "target": random.random(60_000)})

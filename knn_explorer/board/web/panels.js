@@ -73,6 +73,7 @@ function legendItems(theme, scene) {
     : scene.looks.map((look) => item(swatch(theme, look), look.name));
   const grey = { colour: "#868c96", shape: "circle" };
   return [
+    element("strong", scene.target),
     ...targets,
     element("div", "", {}, "break"),
     item(swatch(theme, grey), "training"),

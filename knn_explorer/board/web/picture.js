@@ -64,8 +64,8 @@ class Picture {
     pen.imageSmoothingQuality = "high";
     pen.drawImage(this.scene.images[step], left, top, width, height);
     if (view.cells && this.scene.ks[step] === 1) pen.drawImage(view.cells, left, top, width, height);
-    const radius = theme.size * Math.min(4.6, Math.max(1.9, 82 / Math.sqrt(this.scene.points.rows.length)));
-    pen.globalAlpha = probe ? 0.55 : 1;
+    const radius = theme.size * Math.min(4.6, Math.max(2, 105 / Math.sqrt(this.scene.points.rows.length)));
+    pen.globalAlpha = probe ? 0.75 : 1;
     this.drawPoints(pen, theme, step, view, radius);
     pen.globalAlpha = 1;
     if (probe) this.drawProbe(pen, theme, step, probe, Math.max(radius, 3));
