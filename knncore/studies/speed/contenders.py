@@ -1,0 +1,75 @@
+"""The searches that are timed: the engine's indexes, and scikit-learn's tree made to look alike."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from sklearn.neighbors import KDTree
+
+from knncore.arrays import Floats, Ints, Points
+from knncore.errors import KNNError
+from knncore.search import Index, index_points
+from knncore.space.geometry import Geometry
+
+
+class Searcher(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+    def query(self, queries: Any, k: int) -> tuple[Floats, Ints]: ...
+
+    def share_looked_at(self, queries: Any, k: int) -> float: ...
+
+
+class ScikitTree:
+    def __init__(self, points: Points, geometry: Geometry) -> None:
+        if not isinstance(points, np.ndarray) or geometry.caps is not None or geometry.p < 1:
+            raise KNNError("Scikit-learn's tree needs dense numbers, and p of 1 or more.")
+        self._tree = KDTree(points, metric="minkowski", p=geometry.p)
+        self._rows, self._is_cosine = len(points), geometry.cosine
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._tree.get_arrays())
+
+    def query(self, queries: Any, k: int) -> tuple[Floats, Ints]:
+        distances, rows = self._tree.query(queries, k)
+        return distances**2 / 2 if self._is_cosine else distances, rows
+
+    def share_looked_at(self, queries: Any, k: int) -> float:
+        self._tree.reset_n_calls()
+        self._tree.query(queries, k)
+        return self._tree.get_n_calls() / len(queries) / self._rows
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`build` refuses points that don't suit it with a `KNNError`."""
+
+    build: Callable[[Points, Geometry], Searcher]
+    is_exact: bool = True
+
+
+def ours(algorithm: str, **options: Any) -> Contender:
+    return Contender(partial(index_points, algorithm=algorithm, **options), algorithm != "lsh")
+
+
+CONTENDERS = {
+    "naive": ours("naive"),
+    "brute": ours("brute"),
+    "kd_tree": ours("kd_tree"),
+    "scikit_tree": Contender(ScikitTree),
+    "inverted": ours("inverted"),
+    "lsh": ours("lsh"),
+}
+"""The first exact one measured at a step is the one that the others are checked against."""
+
+
+def threads_used(searcher: Searcher, queries: Points, k: int) -> int:
+    """How many threads answer this batch. The engine keeps a small one off its pool."""
+    if not isinstance(searcher, Index):
+        return 1
+    return len(set(searcher.blocks(queries, k, None, lambda block: threading.get_ident())))

@@ -1,0 +1,143 @@
+"""The engine's KD-tree on a flat view of a table, and one query's way through it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knncore.arrays import Floats, Ints
+from knncore.data import Dataset
+from knncore.errors import KNNError
+from knncore.predict.estimators import KNNModel
+from knncore.search import KDTree, Trace, index_points
+from knncore.space.features import as_table, read_features
+from knncore.space.space import Space
+from knncore.studies.folds import sample
+from knncore.studies.plane import Axis, make_plane
+
+MOST_ROWS = 1_000
+# These keep the two axes as they are. The others turn or recode them, and cells would not be boxes.
+_UPRIGHT_METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The rows drawn, in the axes' own units, and the space that the tree is built in."""
+
+    x: Axis
+    y: Axis
+    spots: Floats
+    metric: str
+    p: float
+    scaling: str
+    weights: tuple[float, ...]
+
+    def spot_at(self, shares: tuple[float, float]) -> Floats:
+        """The spot that lies these shares of the way along each axis."""
+        low, high = self.corners
+        return low + np.array(shares) * (high - low)
+
+    def shares_of(self, spot: tuple[float, float]) -> tuple[float, float]:
+        low, high = self.corners
+        across, up = ((np.array(spot) - low) / (high - low)).clip(0, 1).round(3).tolist()
+        return across, up
+
+    @property
+    def corners(self) -> Floats:
+        return np.array([[self.x.low, self.y.low], [self.x.high, self.y.high]])
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A node. Corners are [low, high] by [x, y], in the axes' own units."""
+
+    depth: int
+    region: Floats
+    """What the splits above leave to it."""
+    box: Floats
+    """The tightest box around its points, which is what a query is measured against."""
+    points: int
+    cut: Floats | None
+    """The two ends of its split. A leaf has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class TreeWalk:
+    cells: dict[int, Cell]
+    trace: Trace
+    query: Floats
+    neighbours: Ints
+    ball: Floats
+    """The outline of all that is as near as the K-th neighbour."""
+
+    @property
+    def depth(self) -> int:
+        return max(cell.depth for cell in self.cells.values())
+
+    @property
+    def leaves_visited(self) -> list[Cell]:
+        return [self.cells[n] for n in self.trace.visited if self.cells[n].cut is None]
+
+    def level(self, depth: int) -> list[Cell]:
+        """The cells that there are after `depth` rounds of splitting."""
+        return [
+            cell
+            for cell in self.cells.values()
+            if cell.depth == depth or (cell.depth < depth and cell.cut is None)
+        ]
+
+
+def flat_sheet(model: KNNModel, data: Dataset, axes: tuple[str, ...], seed: int) -> Sheet:
+    if len(axes) == 1:
+        raise KNNError(
+            "The tree is drawn on two features, and this picture has 1. Choose a table with more, "
+            "or a second axis on Explore."
+        )
+    plane = make_plane(model, data, axes)
+    recipe = plane.adapted(model).recipe()
+    weights = tuple((recipe.feature_weights or {}).get(name) or 1.0 for name in plane.X.columns)
+    metric = recipe.metric if recipe.metric in _UPRIGHT_METRICS else "euclidean"
+    spots = plane.spots[sample(len(plane.spots), MOST_ROWS, seed)]
+    if not np.ptp(spots, axis=0).all():
+        raise KNNError("The rows drawn are all alike along one axis. Choose others on Explore.")
+    return Sheet(plane.x, plane.y, spots, metric, recipe.p, recipe.scaling, weights)
+
+
+def walk_tree(sheet: Sheet, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
+    """Without a `query`, it is the middle of the rows."""
+    features, k = read_features(as_table(sheet.spots)), min(k, len(sheet.spots))
+    weights = dict(zip(features.schema.names, sheet.weights, strict=True))
+    space = Space(features, sheet.metric, sheet.p, sheet.scaling, weights)
+    tree = index_points(space.points, space.geometry, "kd_tree", leaf_size=leaf_size)
+    assert isinstance(tree, KDTree)
+
+    def place(spots: Floats) -> Floats:
+        return np.asarray(space.place(features.schema.read(as_table(spots))))
+
+    # Every scaling keeps each axis in order, so a table of values is the way back from it.
+    low, high = sheet.corners
+    known = np.sort(np.vstack([sheet.spots, np.linspace(low, high, 200)]), axis=0)
+    placed = place(known)
+
+    def unplace(values: Floats | float, axis: int) -> Floats:
+        return np.asarray(np.interp(values, placed[:, axis], known[:, axis]))
+
+    cells, regions = {}, {1: known[[0, -1]]}
+    for number, node in tree.nodes().items():
+        spots, region, cut = sheet.spots[tree.groups.first_rows[node.groups]], regions[number], None
+        if node.feature is not None and node.split is not None:
+            cut = region.copy()
+            cut[:, node.feature] = unplace(node.split, node.feature)
+            regions[2 * number] = np.array([region[0], cut[1]])
+            regions[2 * number + 1] = np.array([cut[0], region[1]])
+        box = np.array([spots.min(axis=0), spots.max(axis=0)])
+        cells[number] = Cell(node.depth, region, box, len(spots), cut)
+
+    query = np.median(sheet.spots, axis=0) if query is None else query
+    centre = place(query[None])
+    distances, rows = tree.query(centre, k)
+    angles = np.linspace(0, 2 * np.pi, 121)
+    ways = np.column_stack([np.cos(angles), np.sin(angles)])
+    ways /= np.abs(ways).max(axis=1, keepdims=True)
+    edge = centre + distances[0, -1] * ways / np.linalg.norm(ways, space.geometry.p, 1, True)
+    ball = np.column_stack([unplace(edge[:, axis], axis) for axis in (0, 1)])
+    return TreeWalk(cells, tree.trace(centre, k), query, rows[0], ball)

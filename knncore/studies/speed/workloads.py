@@ -1,0 +1,142 @@
+"""The points and queries that are timed, at each step of rows or of dimensions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from knncore.arrays import Points
+from knncore.errors import KNNError
+from knncore.predict.estimators import KNNModel
+from knncore.predict.examples import Examples
+from knncore.space.geometry import Geometry
+from knncore.space.metrics import fit_metric
+from knncore.space.placing import tidy
+from knncore.studies.placed import space_of
+from knncore.studies.speed.generated import KINDS, WORDS_A_ROW
+from knncore.studies.trial import cells_per_row
+
+ROWS = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
+DIMENSIONS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1_024, 2_048)
+VOCABULARIES = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
+VOCABULARY = 30_000
+ROWS_AGAINST_DIMENSIONS = 20_000
+FEWEST_QUERIES, MOST_QUERIES = 64, 2_000
+# Many visitors may time at once, and each index holds a copy of its points.
+_MOST_VALUES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    points: Points
+    queries: Points
+    geometry: Geometry
+    k: int
+    dimensions: int
+    """Without the columns that cosine adds."""
+
+    @property
+    def rows(self) -> int:
+        return self.points.shape[0]
+
+    def first_rows(self, rows: int) -> "Workload":
+        return replace(self, points=self.points[:rows], k=min(self.k, rows))
+
+    def narrowed(self, dimensions: int) -> "Workload":
+        """On the first columns, or of sparse points the most used."""
+        if dimensions == self.dimensions:
+            return self
+        columns, caps = np.arange(dimensions), self.geometry.caps
+        if isinstance(self.points, sparse.csr_array):
+            uses = np.bincount(self.points.indices, minlength=self.dimensions)[: self.dimensions]
+            columns = np.sort(np.argsort(-uses, kind="stable")[:dimensions])
+
+        points, queries = (
+            tidy(rows[:, columns]) if sparse.issparse(rows) else rows.take(columns, axis=1)
+            for rows in (self.points, self.queries)
+        )
+        if self.geometry.cosine:
+            return _under_cosine(points, queries, self.k)
+        geometry = replace(self.geometry, caps=None if caps is None else caps[columns])
+        return Workload(points, queries, geometry, self.k, dimensions)
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """A workload for each step. It is made when its turn comes, so only one takes memory."""
+
+    axis: str
+    """What the steps count: "rows" or "dimensions"."""
+    steps: tuple[int, ...]
+    at: Callable[[int], Workload]
+
+
+def generated_by_rows(kind: str, dimensions: int, k: int, seed: int) -> Course:
+    most = _MOST_VALUES / (2 * WORDS_A_ROW if kind == "words" else dimensions)
+    steps = tuple(rows for rows in ROWS if max(100, k) <= rows <= most)
+    return Course("rows", steps, lambda rows: _generated(kind, rows, dimensions, k, seed))
+
+
+def generated_by_dimensions(kind: str, k: int, seed: int) -> Course:
+    rows = ROWS_AGAINST_DIMENSIONS
+    steps = VOCABULARIES[2:] if kind == "words" else tuple(d for d in DIMENSIONS if 2 <= d <= 64)
+    return Course("dimensions", steps, lambda width: _generated(kind, rows, width, k, seed))
+
+
+def table_by_rows(model: KNNModel, X: Any, y: Any, seed: int) -> Course:
+    whole = _placed(model, X, y, ROWS[-1], seed)
+    fewest = max(whole.k, whole.rows / 1_000)
+    return Course("rows", _up_to(whole.rows, ROWS, fewest), whole.first_rows)
+
+
+def table_by_dimensions(model: KNNModel, X: Any, y: Any, seed: int) -> Course:
+    whole = _placed(model, X, y, ROWS_AGAINST_DIMENSIONS, seed)
+    if whole.dimensions == 1:
+        raise KNNError(
+            "This table has 1 dimension, so there are none to take away. Time generated data "
+            "instead, or time this table against rows."
+        )
+    ladder = VOCABULARIES if sparse.issparse(whole.points) else DIMENSIONS
+    return Course("dimensions", _up_to(whole.dimensions, ladder, 1), whole.narrowed)
+
+
+def held_apart(model: KNNModel, X: Any, y: Any, most: int, seed: int) -> tuple[Examples, Examples]:
+    """Shuffled rows to index, and others to ask about: a fifth of a small table."""
+    examples = model.examples(X, y)
+    affordable = max(100, int(_MOST_VALUES / cells_per_row(examples.features)))
+    asked = max(1, min(MOST_QUERIES, len(examples) // 5, affordable // 4))
+    order = np.random.default_rng(seed).permutation(len(examples))
+    return examples.take(order[asked:][: min(most, affordable)]), examples.take(order[:asked])
+
+
+def repeated(queries: Points) -> Points:
+    """A few queries again and again, or the cost of a call would be most of their time."""
+    count = queries.shape[0]
+    wanted = min(MOST_QUERIES, _MOST_VALUES * count // (4 * max(1, queries.size)))
+    return queries[np.arange(max(count, wanted, FEWEST_QUERIES)) % count]
+
+
+def _placed(model: KNNModel, X: Any, y: Any, most: int, seed: int) -> Workload:
+    indexed, asked = held_apart(model, X, y, most, seed)
+    space = space_of(model.recipe(), indexed.features)
+    queries, k = repeated(space.place(asked.features)), min(model.n_neighbors, len(indexed))
+    return Workload(space.points, queries, space.geometry, k, len(space.sources))
+
+
+def _generated(kind: str, rows: int, dimensions: int, k: int, seed: int) -> Workload:
+    points = KINDS[kind](rows + MOST_QUERIES, dimensions, np.random.default_rng(seed))
+    if sparse.issparse(points):
+        return _under_cosine(points[:rows], points[rows:], k)
+    return Workload(points[:rows], points[rows:], Geometry(), k, dimensions)
+
+
+def _under_cosine(points: Points, queries: Points, k: int) -> Workload:
+    cosine = fit_metric("cosine", 2, points)
+    placed = cosine.embed_training(points), cosine.embed(queries)
+    return Workload(*placed, cosine.geometry, k, points.shape[1])
+
+
+def _up_to(last: int, ladder: tuple[int, ...], fewest: float) -> tuple[int, ...]:
+    return (*(step for step in ladder if fewest <= step <= 0.8 * last), last)

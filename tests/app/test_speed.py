@@ -1,0 +1,118 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from knn_explorer.figures.speed import race_figure
+from knn_explorer.speed import runs, sentences
+from knncore.studies.speed.race import Race
+from tests.app.running import checked, run_page, words
+from tests.app.tables import AWKWARD, HOSTILE_NAME
+from tests.studies.speed.clocks import timing
+
+ON_THE_TABLE = {"speed.data": "table", "speed.lsh_data": "table", "speed.budget": 30}
+REFUSALS = {
+    ("lsh", "categories"): "LSH only suits",
+    ("lsh", "gaps, regression"): "LSH only suits",
+    **{
+        (part, kind): reason
+        for part, reason in (("dimensions", "has 1 dimension"), ("tree", "drawn on two features"))
+        for kind in ("one feature", "one feature, regression")
+    },
+}
+
+
+def with_settings(app, **changes):
+    person = app.session_state.visitor
+    person.settings = person.settings.changed(**changes)
+    return checked(app.run())
+
+
+def only_run(app):
+    (run,) = app.session_state.visitor.private["speed.runs"].values()
+    return run
+
+
+def two_steps(axis, *tree_times):
+    timings = {("brute", step): timing(0, 1.0) for step in (10, 20)}
+    timings |= {
+        ("kd_tree", step): timing(3, query, step / 100)
+        for step, query in zip((10, 20), tree_times, strict=False)
+    }
+    return Race(axis, (10, 20), 4, 5, False, ("brute", "kd_tree"), (), timings)
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_every_part_draws_or_says_why_not(kind):
+    app = run_page("speed", AWKWARD[kind], **ON_THE_TABLE)
+    assert "The exact searches agree" in words(app)
+    assert ("Our KD-tree doesn't apply" in words(app)) == (kind == "text")
+    assert ("The inverted index doesn't apply" in words(app)) == (kind != "text")
+    for part in ("rows", "dimensions", "lsh", "tree"):
+        with_settings(app, **{"speed.part": part})
+        if (part, kind) in REFUSALS:
+            assert REFUSALS[part, kind] in words(app)
+            continue
+        (figure,) = app.get("plotly_chart")
+        assert app.main.markdown[0].value.startswith("**")
+        assert not app.error
+        assert not re.search(r"\b(nan|inf|None|So far)\b", words(app))
+        assert not re.search(r"(<|\\u003c)b(>|\\u003e)", figure.proto.spec)
+        assert all(HOSTILE_NAME not in each.value for each in (*app.markdown, *app.caption))
+
+
+def test_a_run_is_kept_until_asked_for_again_and_is_never_another_visitors():
+    app = run_page("speed", data="iris", **ON_THE_TABLE)
+    first = only_run(app)
+    assert only_run(with_settings(app, present=True)) is first
+    assert only_run(run_page("speed", data="iris", **ON_THE_TABLE)).result is not first.result
+    checked(app.button("speed-replay-on").click().run())
+    assert only_run(app).is_finished
+    assert only_run(app).result is not first.result
+
+
+@pytest.mark.parametrize("is_busy", [True, False])
+def test_the_page_says_when_others_were_computing(monkeypatch, is_busy):
+    monkeypatch.setattr(runs, "others_are_computing", lambda: is_busy)
+    app = run_page("speed", data="iris", **ON_THE_TABLE)
+    assert ("Other work was running" in words(app)) == is_busy
+
+
+def test_a_level_that_the_tree_no_longer_has_gives_way_to_its_deepest():
+    app = run_page("speed", **{"speed.part": "tree", "speed.leaf": 8, "speed.level": 5})
+    assert "Level 5 has 32 cells" in words(app)
+    assert "Level 4 has 13 cells" in words(with_settings(app, **{"speed.leaf": 32}))
+    assert not app.toast
+
+
+@pytest.mark.parametrize(
+    ("axis", "tree_times", "said"),
+    [
+        ("rows", (2, 0.25), "4.0 times as fast as brute force, and pays for its build after 4 q"),
+        ("rows", (2, 0.25), "clearly faster from 20 rows. A query looks at 20% of the points"),
+        ("rows", (0.5, 2), "never pays for its build: it takes 2.0 times as long"),
+        ("rows", (0.5, 1), "too close to call, so there is no break-even"),
+        ("rows", (0.5,), "So far: At 10 rows"),
+        ("dimensions", (0.5, 2), "stops helping at 20 dimensions: it last beats brute force at 10"),
+        ("dimensions", (0.5, 0.5), "no break-even was reached"),
+        ("dimensions", (2, 2), "not clearly faster than brute force in any dimension up to 20"),
+    ],
+)
+def test_the_lead_states_the_break_even_or_that_there_is_none(axis, tree_times, said):
+    assert said in " ".join(sentences.race_sentences(two_steps(axis, *tree_times)))
+
+
+def test_a_disagreement_is_named():
+    result = replace(
+        two_steps("rows", 1, 1), agreed={("kd_tree", 10): True, ("kd_tree", 20): False}
+    )
+    assert "disagree" in sentences.agreement_sentence(result)
+    assert "our KD-tree at 20 rows" in sentences.agreement_sentence(result)
+
+
+def test_a_point_left_out_is_marked_and_not_drawn():
+    result = replace(two_steps("rows", 0.5), left_out=(("kd_tree", 20),))
+    figure = race_figure(result)
+    assert {trace.x for trace in figure.select_traces({"name": "KD-tree"})} == {(10,)}
+    assert [note.text for note in figure.layout.annotations].count("×") == 1
+    assert "our KD-tree from 20 rows" in " ".join(sentences.race_notes(result))
