@@ -13,6 +13,8 @@ from knncore.space.scaling import SCALINGS
 from knncore.space.space import Space
 from knncore.studies.folds import sample
 
+WIDEST_FOR_QUANTILES = 200
+"""Quantile scaling is fitted column by column, and past this it would take most of the time."""
 _SPARE_P = 3.0
 # A number with more values than this is a measurement, which two rows seldom share.
 _MOST_REPEATING_VALUES = 20
@@ -36,11 +38,17 @@ def distinct_p(p: float) -> float:
     return _SPARE_P if p in (1, 2, math.inf) else p
 
 
+def is_too_wide_for_quantiles(features: Features) -> bool:
+    return features.schema.kinds.count("number") > WIDEST_FOR_QUANTILES
+
+
 def candidates(features: Features, p: float) -> list[Candidate]:
     """Every metric with each scaling that changes it, the commonest choices first."""
     has_numbers = "number" in features.schema.kinds
     found = []
     for scaling in SCALINGS:
+        if scaling == "quantile" and is_too_wide_for_quantiles(features):
+            continue
         for name, metric in METRICS.items():
             own_p = distinct_p(p) if name == "minkowski" else None
             if not (has_numbers and metric.uses_scaling):

@@ -17,7 +17,13 @@ from knncore.space.metrics import METRICS
 from knncore.studies.fanout import Fanout
 from knncore.studies.fold_scores import score_fold
 from knncore.studies.folds import Fold
-from knncore.studies.metrics.candidates import Candidate, candidates, why_unsuited
+from knncore.studies.metrics.candidates import (
+    WIDEST_FOR_QUANTILES,
+    Candidate,
+    candidates,
+    is_too_wide_for_quantiles,
+    why_unsuited,
+)
 from knncore.studies.scores import Score
 from knncore.studies.sweep import Sweep, summarise, sweep_tasks
 from knncore.studies.trial import Gap, Trial, make_trial, paired_margin
@@ -200,4 +206,7 @@ def _ranked(
         loss = best.at_best_k.mean() - picked_elsewhere(columns, score, repeats).mean()
         expected = best.sweep.best_score - float(loss)
     pairs, is_single = len(best.paired) // repeats, len(trial.folds) == 1
-    return Leaderboard(entries, unsuited, expected, pairs, is_single, waiting, best.sweep.notes)
+    notes = best.sweep.notes
+    if is_too_wide_for_quantiles(trial.examples.features):
+        notes += (f"Quantile scaling is not tried on over {WIDEST_FOR_QUANTILES} features.",)
+    return Leaderboard(entries, unsuited, expected, pairs, is_single, waiting, notes)

@@ -93,3 +93,10 @@ def test_rows_arrive_before_the_rest_is_computed():
 
 def test_an_adopted_entry_is_never_promised_more_than_the_pick_earned(board):
     assert all(board.expectation_for(entry)[0] <= board.expected_score for entry in board.entries)
+
+
+def test_a_wide_table_goes_without_quantile_scaling_and_is_told():
+    X = np.random.default_rng(0).normal(size=(30, 201))
+    board = leaderboard(KNNRegressor(), X, X[:, 0], [1], cv=2)
+    assert board.entry_for("euclidean", "quantile", 2) is None
+    assert "Quantile scaling is not tried" in board.notes[-1]
