@@ -50,8 +50,7 @@ class Schema:
                 values[:, at] = _numbers(column, self.names[at])
             elif kind == "category":
                 codes, seen = pd.factorize(column)
-                known = self.levels[at].get_indexer(_plain(seen))
-                known[known < 0] = UNSEEN_CATEGORY
+                known = _codes(_plain(seen), self.levels[at])
                 values[:, at] = np.append(known, MISSING_CATEGORY)[codes]
         return values
 
@@ -121,6 +120,19 @@ def _sparse_features(schema: Schema, table: Any) -> Features:
 
 def _plain(levels: Any) -> pd.Index:
     return pd.Index(np.asarray(levels, dtype=object), dtype=object)
+
+
+def _codes(labels: pd.Index, levels: pd.Index) -> Ints:
+    """Each label's place among the levels. A batch without the "3+" comes with 2 for "2"."""
+    codes = levels.get_indexer(labels)
+    if (unknown := codes < 0).any():
+        spelled = {_spelling(level): code for code, level in enumerate(levels)}
+        codes[unknown] = [spelled.get(_spelling(one), UNSEEN_CATEGORY) for one in labels[unknown]]
+    return codes
+
+
+def _spelling(label: object) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
 def _strings(column: pd.Series) -> list[str]:

@@ -41,7 +41,7 @@ class Embedding:
 def minkowski(points: Points, columns: Columns, p: float) -> Embedding:
     """(Σ |a - b|^p)^(1/p), where two categories differ by 0 or 1."""
     factors, caps = _spaced_codes(columns.weights, columns.is_category)
-    if (factors == 1).all():
+    if caps is None and (factors == 1).all():
         return Embedding(Geometry(p), placing.unchanged)
     return Embedding(Geometry(p, caps), _stretched(points, factors))
 

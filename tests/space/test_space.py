@@ -122,3 +122,16 @@ def test_a_features_share_is_its_part_of_the_sum(metric, expected):
     model = KNNRegressor(1, metric=metric, scaling="none").fit(PEOPLE, [1, 2, 3])
     shares = model.explain(row=0).feature_shares
     assert shares.to_dict() == pytest.approx({"age": expected, "colour": 1 - expected})
+
+
+@pytest.mark.parametrize("weight", [0.25, 0.5, 1, 2])
+def test_categories_differ_by_their_weight_whatever_it_is(weight):
+    table = pd.DataFrame({"c": list("abcd")})
+    found = distances(table, pd.DataFrame({"c": ["a", "z"]}), feature_weights={"c": weight})
+    assert_allclose(found, weight * np.array([[0, 1, 1, 1], [1, 1, 1, 1]]))
+
+
+@pytest.mark.parametrize("written", [2, 2.0, "2"])
+def test_a_category_is_known_whether_it_comes_as_a_number_or_as_its_digits(written):
+    found = distances(pd.DataFrame({"kids": ["1", "2", "3+"]}), pd.DataFrame({"kids": [written]}))
+    assert_allclose(found, [[1, 0, 1]])
