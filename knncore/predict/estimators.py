@@ -57,7 +57,7 @@ class KNNModel(BaseEstimator):
         """
         table, targets = as_table(X), as_targets(y)
         if hasattr(self, "trained_"):
-            table = stacked(self._table, in_order_of(self._table, table, type(self).__name__))
+            table = stacked(self._table, in_order_of(self._table, X, type(self).__name__))
             targets = np.concatenate([self._targets.astype(object), targets.astype(object)])
         check_k(self.n_neighbors, MAX_K)
         return self._train(table, targets, read_examples(table, targets, is_classifier(self)))
@@ -68,15 +68,29 @@ class KNNModel(BaseEstimator):
         return values if classes is None else classes[values]
 
     def kneighbors(
-        self, X: Any, n_neighbors: int | None = None, progress: Progress | None = None
-    ) -> tuple[Floats, Ints]:
-        """Distances and row positions of exactly K neighbours, the lowest rows first in a tie."""
-        features = self.features(X)
+        self,
+        X: Any = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+        progress: Progress | None = None,
+    ) -> tuple[Floats, Ints] | Ints:
+        """Distances and row positions of exactly K neighbours, the lowest rows first in a tie.
+
+        Without X, those of each training row, which is not its own neighbour.
+        """
+        check_is_fitted(self)
+        space, index, training = self.trained_.space, self.trained_.index, self.trained_.training
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        distances, rows = self.trained_.index.query(
-            self.trained_.space.place(features), k, progress
-        )
-        return distances, self.trained_.training.rows[rows]
+        if X is not None:
+            distances, rows = index.query(space.place(self.features(X)), k, progress)
+        else:
+            k = check_k(k, len(training) - 1)
+            distances, rows = index.query(space.place(training.features), k + 1, progress)
+            is_own = rows == np.arange(len(rows))[:, None]
+            # Twins with lower numbers can crowd a row out of its own list.
+            is_own[:, -1] |= ~is_own.any(axis=1)
+            distances, rows = distances[~is_own].reshape(-1, k), rows[~is_own].reshape(-1, k)
+        return (distances, training.rows[rows]) if return_distance else training.rows[rows]
 
     def explain(self, X: Any = None, *, row: int | None = None) -> Explanation:
         """The grounds for one new row X, or for training row `row`, which is then left out."""
@@ -101,7 +115,7 @@ class KNNModel(BaseEstimator):
     def features(self, X: Any) -> Features:
         """New rows, matched to the training columns and coded as they were."""
         check_is_fitted(self)
-        table = in_order_of(self._table, as_table(X), type(self).__name__)
+        table = in_order_of(self._table, X, type(self).__name__)
         return self.trained_.space.schema.read(table)
 
     def _answer(self, X: Any, shares: bool, progress: Progress | None) -> Answers:

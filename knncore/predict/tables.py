@@ -6,6 +6,7 @@ import pandas as pd
 from scipy import sparse
 
 from knncore.errors import KNNError
+from knncore.space.features import as_table
 from knncore.space.placing import tidy
 
 
@@ -13,8 +14,9 @@ def has_names(table: Any) -> bool:
     return isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
 
 
-def in_order_of(training: Any, table: Any, model_name: str) -> Any:
-    """`table` with the training columns: by name where both have names, else by position."""
+def in_order_of(training: Any, X: Any, model_name: str) -> Any:
+    """X as a table with the training columns: by label where both have them, else by position."""
+    table = as_table(X)
     both_frames = isinstance(training, pd.DataFrame) and isinstance(table, pd.DataFrame)
     if has_names(training) and has_names(table):
         missing = [name for name in training.columns if name not in table.columns]
@@ -31,8 +33,7 @@ def in_order_of(training: Any, table: Any, model_name: str) -> Any:
         )
     if not both_frames:
         return table
-    is_labelled = not isinstance(table.columns, pd.RangeIndex)
-    if is_labelled and set(table.columns) == set(training.columns):
+    if isinstance(X, pd.DataFrame) and set(table.columns) == set(training.columns):
         return table[training.columns]
     return table.set_axis(training.columns, axis="columns")
 

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 
 from knncore.arrays import Ints
@@ -74,6 +75,11 @@ def make_folds(
     rows, notes = len(examples), []
     if rows < 2:
         raise KNNError("There is only 1 row, so none is left to test on. Add rows.")
+    if groups is not None and np.shape(groups)[:1] != (examples.given_rows,):
+        raise KNNError(
+            f"X has {examples.given_rows} rows, but groups has {np.size(groups)}. "
+            "Give one group a row."
+        )
     if isinstance(cv, LeaveOneOut) or (isinstance(cv, str) and cv == "loo"):
         folds = [Fold(None, np.arange(rows))]
         notes.append("Leave-one-out fits the scaling and the filling once, on all rows.")
@@ -100,6 +106,18 @@ def make_folds(
         )
     smallest = min(rows - 1 if fold.train is None else len(fold.train) for fold in folds)
     return Folds(tuple(folds), repeats, smallest, tuple(notes))
+
+
+def require_whole_groups(folds: Folds, groups: np.ndarray) -> None:
+    """Refuse folds that test a group which they also train on."""
+    codes = pd.factorize(groups.ravel(), use_na_sentinel=False)[0]
+    for fold in folds.folds:
+        if fold.train is None:
+            is_split = np.bincount(codes).max() > 1
+        else:
+            is_split = np.isin(codes[fold.test], codes[fold.train], kind="table").any()
+        if is_split:
+            raise KNNError("This cv would split the groups, which flatters. Give cv=GroupKFold().")
 
 
 def sample(rows: int, most: int, seed: int = 0) -> Ints:

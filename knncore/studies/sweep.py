@@ -17,7 +17,7 @@ from knncore.predict.recipe import Recipe
 from knncore.progress import Progress
 from knncore.studies.fanout import Fanout
 from knncore.studies.fold_scores import FoldScores, FoldTask, score_fold
-from knncore.studies.folds import Folds, make_folds
+from knncore.studies.folds import Folds, make_folds, require_whole_groups
 from knncore.studies.scores import Score, choose_score
 from knncore.studies.uncertainty import picked_elsewhere, standard_errors
 
@@ -98,13 +98,16 @@ def sweep_k(
     """Cross-validate `model` at each K. Its own `n_neighbors` is ignored.
 
     `cv` is a number of shuffled folds (stratified for classes), "loo", a scikit-learn splitter,
-    which is given `groups`, or a list of (train, test) pairs of row positions.
+    which is given `groups`, or a list of (train, test) pairs of row positions. With `groups`,
+    the folds must keep each group whole.
     """
     if not isinstance(model, KNNModel):
         raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
     examples = model.examples(X, y)
     score = choose_score(scoring, examples.classes is not None)
     folds = make_folds(cv, examples, groups, seed, max_scored_rows)
+    if groups is not None:
+        require_whole_groups(folds, np.asarray(groups)[examples.rows])
     tasks = sweep_tasks(model.recipe(), folds, ks, score, seed, training_scores)
     results = list(Fanout(examples, executor).map(score_fold, tasks, progress))
     return summarise(examples, folds, tasks[0], results)

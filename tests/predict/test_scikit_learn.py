@@ -78,3 +78,26 @@ def test_a_refused_batch_leaves_the_model_as_it_was():
 def test_a_later_batch_may_bring_a_new_class():
     model = KNNClassifier(1).partial_fit([[0]], [1]).partial_fit([[5]], [2])
     assert model.predict([[4], [1]]).tolist() == [2, 1]
+
+
+def test_kneighbors_takes_scikit_learns_call_forms():
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    ours, theirs = (
+        KNNRegressor(scaling="none").fit(X, X[:, 0]),
+        KNeighborsRegressor().fit(X, X[:, 0]),
+    )
+    for arguments in [(), (None, 2), (None, 29, False), (X[:4] + 0.1, 3, False)]:
+        assert_allclose(ours.kneighbors(*arguments), theirs.kneighbors(*arguments))
+
+
+def test_a_training_row_has_its_twins_for_neighbours_and_never_itself():
+    model = KNNRegressor(1).fit([[0], [0], [0], [5]], [1, 2, 3, 4])
+    assert model.kneighbors(return_distance=False).tolist() == [[1], [0], [0], [0]]
+
+
+@pytest.mark.parametrize(("fitted", "asked"), [([0, 1, 2], [2, 1, 0]), ([2, 1, 0], [0, 1, 2])])
+def test_numbered_columns_are_matched_by_their_labels(fitted, asked):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)))
+    model = KNNRegressor(1).fit(X[fitted], X[0])
+    assert_allclose(model.predict(X[asked]), X[0])
+    assert_allclose(model.predict(X[fitted].to_numpy()), X[0])

@@ -234,3 +234,17 @@ def test_groups_stay_together_and_time_runs_forward():
 def test_a_refused_sweep_names_its_cause(arguments, cause):
     with pytest.raises(KNNError, match=cause):
         sweep_k(KNNRegressor(), np.arange(10)[:, None], np.arange(10), **arguments)
+
+
+@pytest.mark.parametrize(
+    ("cv", "rows", "cause"),
+    [
+        (5, 40, "split the groups"),
+        ("loo", 40, "split the groups"),
+        (model_selection.GroupKFold(), 9, "groups has 9"),
+    ],
+)
+def test_groups_are_never_ignored(cv, rows, cause):
+    X = np.arange(40.0)[:, None]
+    with pytest.raises(KNNError, match=cause):
+        sweep_k(KNNRegressor(), X, X[:, 0], cv=cv, groups=np.arange(rows) // 4)
