@@ -1,17 +1,22 @@
 """Turn a table's column into the kind that a model takes."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from knncore.data.marks import PADDING
+from knncore.arrays import Floats
+from knncore.data.marks import NUMBER_GAPS, PADDING
 from knncore.data.numbers import decimal_mark, parse_either
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE
+
+_GAPS = pa.array(sorted(NUMBER_GAPS), pa.string())
 
 
 def as_numbers(column: pd.Series, decimal: str) -> pd.Series:
@@ -23,8 +28,17 @@ def as_numbers(column: pd.Series, decimal: str) -> pd.Series:
     else:
         codes, distinct = pd.factorize(column)
         cells = pa.array([str(cell).strip(PADDING) for cell in distinct.tolist()], pa.string())
-        values = np.append(parse_either(cells, decimal_mark(cells, decimal)), np.nan)[codes]
+        values = np.append(_parsed(cells, decimal), np.nan)[codes]
     return pd.Series(values, index=column.index, name=column.name)
+
+
+def _parsed(cells: pa.Array, decimal: str) -> Floats:
+    if decimal == ".":
+        # The patterns take milliseconds a column to compile, which plain digits can be spared.
+        with suppress(pa.ArrowInvalid):
+            plain = pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells)
+            return np.asarray(plain.cast(pa.float64()))
+    return parse_either(cells, decimal_mark(cells, decimal))
 
 
 def as_categories(column: pd.Series) -> pd.Series:

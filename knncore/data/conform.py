@@ -5,11 +5,13 @@ from copy import deepcopy
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from knncore.data.columns import as_numbers, check_finite, without_code
 from knncore.data.features import number_column
 from knncore.data.kinds import column_kinds
 from knncore.data.marks import LABEL_GAPS, NUMBER_GAPS
+from knncore.data.numbers import unqualified
 from knncore.data.table import Table, fold, tidy
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError
@@ -24,11 +26,15 @@ def conform(rows: Table | pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
     table = Table.of(rows)
     sources = _match(list(like.columns), list(table.frame.columns))
     codes, times = like.attrs.get("missing_codes", {}), like.attrs.get("times", {})
-    columns = {}
+    frame, columns = table.frame.reset_index(drop=True), {}
+    frame.attrs = {}
     for name, kind in column_kinds(like).items():
-        column = table.frame[sources[name]].reset_index(drop=True).rename(name)
+        column = frame[sources[name]]
+        column.name = name
         if unit := like.attrs.get("units", {}).get(name):
             column = column.astype("str").str.strip().str.removesuffix(unit)
+        if marks := like.attrs.get("gap_marks", {}).get(name):
+            column = column.mask(column.astype("str").str.strip().isin(marks))
         if name in codes:
             column = without_code(column, codes[name], table.decimal)
         if kind == "number":
@@ -65,13 +71,22 @@ def _numbers(column: pd.Series, time: str | None, decimal: str) -> pd.Series:
     if time:
         # A form gives such a column as the count of days or hours that the model knows.
         numbers = numbers.fillna(as_numbers(column, decimal))
-    unread = column[numbers.isna()].dropna().astype("str")
-    if len(words := unread[~unread.str.strip().str.lower().isin(NUMBER_GAPS)]):
+    if column.dtype.kind not in "iuf" and numbers.hasnans:
+        unread = column[numbers.isna()].dropna().astype("str").str.strip()
+        if len(words := unread[~unread.str.lower().isin(NUMBER_GAPS)]):
+            numbers = numbers.fillna(_qualified_numbers(words, decimal))
+    check_finite(column.name, numbers)
+    return numbers
+
+
+def _qualified_numbers(words: pd.Series, decimal: str) -> pd.Series:
+    bare = pd.Series(unqualified(pa.array(words)).to_pylist(), words.index)
+    numbers = as_numbers(bare, decimal)
+    if len(words := words[numbers.isna()]):
         raise KNNError(
-            f"Column {quoted(column.name)} needs numbers, but row {words.index[0] + 1:,} holds "
+            f"Column {quoted(words.name)} needs numbers, but row {words.index[0] + 1:,} holds "
             f"{quoted(words.iloc[0])}. Correct that cell, or empty it to have it filled."
         )
-    check_finite(column.name, numbers)
     return numbers
 
 

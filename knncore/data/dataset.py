@@ -86,7 +86,8 @@ class Dataset:
         )
         notes += typing_notes
         # What `conform` must do to new rows too.
-        X.attrs |= {key: of for key, of in (("missing_codes", codes), ("units", table.units)) if of}
+        habits = {"missing_codes": codes, "units": table.units, "gap_marks": table.gap_marks}
+        X.attrs |= {key: of for key, of in habits.items() if of}
 
         if drop_repeats:
             repeated = pd.concat([X, y], axis=1).duplicated()

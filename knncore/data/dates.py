@@ -42,7 +42,7 @@ _EPOCH = pd.Timestamp("1970-01-01")
 def is_date(column: pd.Series) -> bool:
     """Whether a column holds dates: typed, written out, as 20240131, or as named counts of time."""
     # Every way to count a date needs five digits or more.
-    if column.dtype.kind in "iuf" and (column.iloc[:20].to_numpy(float, na_value=1e4) < 1e4).any():
+    if column.dtype.kind in "iuf" and (column.array[:20].to_numpy(float, na_value=1e4) < 1e4).any():
         return False
     sample = _sample(column)
     if sample.empty or types.infer_dtype(sample) in ("datetime64", "datetime", "date", "period"):

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 from scipy.stats import rankdata
 
 from knncore.arrays import Floats
@@ -16,12 +17,23 @@ _ID = "An ID, not a measurement."
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 _CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "phone", "ticket"}
 _ROW_NAME = re.compile(r"unnamed:? ?\d*|index|idx|#|row ?(?:names?|id|index)?|index level \d|obs")
+# Names in one case, such as userid or CLIENTNUM, don't show where their words part.
+_RUN_TOGETHER = re.compile(
+    r"(account|case|client|cust|customer|emp|employee|invoice|item|loan|member|movie|order|patient"
+    r"|person|product|record|respondent|session|store|student|subject|transaction|user)"
+    r"(id|no|nr|num|number|key|code)"
+)
+_WHO = {"client", "customer", "participant", "patient", "respondent", "subject", "user"}
 _SCREEN_ROWS = 2_000
 
 
 def words_of(name: object) -> list[str]:
     """The words of a column name, in lower case: PassengerId gives passenger and id."""
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()
+    words = re.findall(r"[^\W_]+|#", spaced)
+    if words and (parts := _RUN_TOGETHER.fullmatch(words[-1])):
+        words[-1:] = parts.groups()
+    return words
 
 
 def is_named_as_id(name: object) -> bool:
@@ -32,7 +44,7 @@ def is_named_as_id(name: object) -> bool:
 
 def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
     """Why a column is no feature, whatever the target; None if it is one."""
-    present = column.dropna()
+    present = column.dropna() if column.hasnans else column
     if present.empty:
         return "It is empty."
     if is_date(column):
@@ -42,7 +54,9 @@ def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
     if kind is None:
         return "Its values are neither numbers nor labels."
     # One label among gaps is a tick box. One number among gaps is constant once they are filled.
-    if (kind == "number" or len(present) == len(column)) and (present == present.iloc[0]).all():
+    if (kind == "number" or len(present) == len(column)) and (
+        present.array == present.array[0]
+    ).all():
         return "The same in every row."
     if kind == "number":
         return _numbering(str(column.name), present.to_numpy(dtype=np.float64))
@@ -65,7 +79,7 @@ def _numbering(name: str, values: Floats) -> str | None:
     counts_up = rows >= 5 and np.mean(np.diff(values) == 1) >= 0.9
     if _ROW_NAME.fullmatch(" ".join(words)) and (counts_up or distinct >= 0.9 * rows):
         return _ROW_NUMBER
-    if is_named_as_id(name) and distinct > min(20, rows / 2):
+    if (is_named_as_id(name) or " ".join(words) in _WHO) and distinct > min(20, rows / 2):
         return _ID
     if _CODE_WORDS & set(words[-1:]) and distinct >= 0.9 * rows:
         return _ID
@@ -87,19 +101,19 @@ def _numbering(name: str, values: Floats) -> str | None:
 def is_target_renamed(column: pd.Series, y: pd.Series) -> bool:
     """Whether a column is the target relabelled, in other units, or as its logarithm."""
     step = len(y) // _SCREEN_ROWS + 1
-    if not _agree(*_both(column.iloc[::step], y.iloc[::step])):
+    if not _agree(*_both(column.array[::step], y.array[::step])):
         return False
-    ours, theirs = _both(column, y)
+    ours, theirs = _both(column.array, y.array)
     classes = len(pd.unique(theirs))
     if len(ours) < max(len(y) / 2, 6) or classes < 2:
         return False
     return _agree(ours, theirs) and (_are_amounts(ours, theirs) or len(ours) >= 3 * classes)
 
 
-def _both(column: pd.Series, y: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def _both(column: ExtensionArray, y: ExtensionArray) -> tuple[np.ndarray, np.ndarray]:
     """The values of the rows that have both."""
-    present = pd.notna(column.array) & pd.notna(y.array)
-    return np.asarray(column.array[present]), np.asarray(y.array[present])
+    present = ~(column.isna() | y.isna())
+    return np.asarray(column[present]), np.asarray(y[present])
 
 
 def _are_amounts(a: np.ndarray, b: np.ndarray) -> bool:

@@ -20,7 +20,11 @@ def choose_features(
     kinds: dict[str, str] = {}
     left_out: dict[str, str] = {}
     text = set(frame.attrs.get("text", ()))
+    has_header = not all(str(name).startswith("column ") for name in frame.columns)
     for name, column in frame.items():
+        if name == "column 1" and has_header:
+            # pandas and R write no name over their row numbers.
+            column = column.rename("index")
         if chosen.get(name) == "left_out":
             left_out[name] = "Left out by choice."
         elif name in chosen:

@@ -13,6 +13,8 @@ _CURRENCIES = ("USD", "EUR", "GBP", "CHF", "JPY", "INR", "CAD", "AUD", "kr", "z�
 _MONEY = f"(?:(?:US|R|C|A)\\$|[{_SYMBOLS}]|{'|'.join(_CURRENCIES)})"
 UNIT = f"(?:{_MONEY}|%|°[CF]?)"
 _AROUND_DIGITS = SPACES + _MINUS + _SYMBOLS + "".join(_CURRENCIES) + "+()%°"
+ACCOUNTING_ZERO = f"^(?:{_MONEY}[{SPACES}]*-|-[{SPACES}]*{_MONEY})$"
+_QUALIFIER = r"^[<>≤≥]=? ?|[*+]$| [bcdepu]{1,3}$"
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -52,7 +54,13 @@ def parse_numbers(cells: pa.Array, decimal: str) -> Floats:
     values[valid] = pc.replace_substring(digits, decimal, ".").cast(pa.float64()).to_numpy()
     values[matches(cells, "^(?i:[+-]?(?:inf|infinity|∞))$")] = np.inf
     values[matches(cells, rf"^[^\d]*[({_MINUS}]|-$")] *= -1
+    values[matches(cells, ACCOUNTING_ZERO)] = 0
     return values
+
+
+def unqualified(cells: pa.Array) -> pa.Array:
+    """Cells without the sign of a bound, as in <0.5 or 90+, or a statistician's flag: 12.5 p."""
+    return pc.replace_substring_regex(cells, _QUALIFIER, "")
 
 
 def parse_either(cells: pa.Array, decimal: str) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from knncore.data.marks import PADDING
+from knncore.errors import KNNError
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,19 @@ class Table:
     """The mark that settles a cell such as 1,234, for cells that are typed later."""
     units: dict[str, str] = field(default_factory=dict)
     """The unit, such as "kg", that was taken off every cell of a column."""
+    gap_marks: dict[str, list[str]] = field(default_factory=dict)
+    """The words, such as "MM", that a column of numbers has again and again for "no value"."""
 
     @classmethod
     def of(cls, source: "Table | pd.DataFrame") -> "Table":
         """A table as it is, or a DataFrame with its columns named and its rows counted from 0."""
         if isinstance(source, Table):
             return source
+        if not isinstance(source, pd.DataFrame):
+            raise KNNError(
+                f"The table is a {type(source).__name__}. "
+                "Give a DataFrame, or what read_table returns."
+            )
         frame = source.reset_index(drop=True)
         frame.columns = pd.Index(unique_names(source.columns))
         frame.attrs["text"] = [tidy(name) for name in source.attrs.get("text", ())]

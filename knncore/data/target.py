@@ -27,8 +27,16 @@ def guess_target(frame: pd.DataFrame) -> str:
     likely = [names[word] for word in _TARGET_NAMES if word in names]
     likely += [name for words, name in names.items() if words.endswith((" target", " label"))]
     if all(words.startswith("column ") for words in names):
-        # Files without a header put their class last or first.
-        ends = (frame.columns[-1], frame.columns[0])
+        # Files without a header put their class last, or first but for an ID.
+        first = next(
+            (
+                name
+                for name in frame.columns[:2]
+                if not reason_to_leave_out(frame[name], kind_of(frame[name]))
+            ),
+            frame.columns[0],
+        )
+        ends = (frame.columns[-1], first)
         likely += [name for name in ends if infer_task(frame[name]) == "classification"]
     # A column that is plainly meant as the target is taken even with one class or too many, so
     # that the refusal says so. Predicting some other column in its place would mislead.

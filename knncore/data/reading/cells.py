@@ -13,6 +13,7 @@ from knncore.data.reading.numeric import plain_numbers, written_numbers
 from knncore.data.table import Table
 
 _SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 200_000
 
 
 def build_table(
@@ -21,7 +22,9 @@ def build_table(
     """A table from a grid that holds only rows of data, under the names of its columns."""
     names = grid.cells.column_names
     rows = len(grid.cells)
-    picked = np.linspace(0, rows - 1, min(rows, _SAMPLE_ROWS)).astype(int)
+    picked = np.linspace(
+        0, rows - 1, min(rows, _SAMPLE_ROWS, _SAMPLE_CELLS // max(len(names), 1))
+    ).astype(int)
     samples = [_sample(column, picked) for column in grid.cells.columns]
     mark, notes = (decimal, []) if decimal else file_decimal(samples, separator)
     if mark == ",":
@@ -41,9 +44,14 @@ def build_table(
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         columns = list(pool.map(read, range(len(names))))
     named = {name: column for name, (column, _) in zip(names, columns, strict=True)}
-    units = {name: column.attrs["unit"] for name, column in named.items() if column.attrs}
+    units, gap_marks = (
+        {name: column.attrs[key] for name, column in named.items() if key in column.attrs}
+        for key in ("unit", "gap_marks")
+    )
     notes += [note for _, column_notes in columns for note in column_notes]
-    return Table(pd.DataFrame(named), (*grid.notes, *notes), decimal=mark, units=units)
+    return Table(
+        pd.DataFrame(named), (*grid.notes, *notes), decimal=mark, units=units, gap_marks=gap_marks
+    )
 
 
 def _sample(column: pa.ChunkedArray, rows: np.ndarray) -> list[str]:

@@ -20,12 +20,17 @@ from knncore.data.wording import places, quoted
 from knncore.errors import KNNError
 
 _DECLARED = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
+_LINE_IN_QUOTES = re.compile(r'^"((?:[^"\n]|"")*+)"$', re.MULTILINE)
 
 
 def read_delimited(text: str, separator: str | None, header: bool | None) -> tuple[Grid, str]:
     """The cells of a text, and the separator that was used."""
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() :], separator or declared[1]
+    notes = []
+    if _LINE_IN_QUOTES.match(text) and (inner := _unquoted(text)):
+        text = inner
+        notes.append("Took off the quotes around whole lines.")
     separator = "\t" if separator == r"\t" else separator or guess_separator(text)
     if separator != GUTTERS and (len(separator) != 1 or separator in '"\n\r\\'):
         raise KNNError(f"The separator is {separator!r}. Give one character, such as ; or a tab.")
@@ -39,7 +44,6 @@ def read_delimited(text: str, separator: str | None, header: bool | None) -> tup
     above = list(records(text[:start], separator))
     names = _uneven_header(above, sample, width, header)
 
-    notes = []
     if separator != NO_SEPARATOR:
         notes.append(f"Columns are separated by {SEPARATOR_NAMES.get(separator, repr(separator))}.")
     if titles := above[: -1 if names else None]:
@@ -53,6 +57,16 @@ def read_delimited(text: str, separator: str | None, header: bool | None) -> tup
         cells, lines = pa.concat_tables([top.cells, grid.cells]), np.append(top.lines, grid.lines)
         grid = replace(grid, cells=cells, lines=lines)
     return replace(grid, notes=notes + grid.notes), separator
+
+
+def _unquoted(text: str) -> str | None:
+    """The table in a file that a spreadsheet opened as one column, and saved that way."""
+    if guess_separator(text) != NO_SEPARATOR:
+        return None
+    inner = _LINE_IN_QUOTES.sub(lambda line: line[1].replace('""', '"'), text)
+    separator = guess_separator(inner)
+    widths = {len(cells) for _, cells in head(inner, separator)}
+    return inner if separator in ",;\t" and len(widths) == 1 and min(widths) > 2 else None
 
 
 def _has_number(cells: list[str]) -> bool:

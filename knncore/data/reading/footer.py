@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knncore.arrays import Floats
+from knncore.arrays import Floats, Ints
 from knncore.data.marks import NUMBER_GAPS
 from knncore.data.numbers import decimal_mark, matches, parse_either
 from knncore.data.reading.grid import Grid
@@ -44,6 +44,17 @@ def end_of_data(grid: Grid, head: Head, start: int) -> int:
             break
         stop = row
     return stop
+
+
+def subtotals(grid: Grid, start: int) -> Ints:
+    """The rows such as "North Total" under "North", in a table that ends with one."""
+    for cells in grid.rows(max(start, len(grid.lines) - 4), len(grid.lines)):
+        for place, cell in enumerate(cells):
+            if cell.lower().endswith((" total", "subtotal")):
+                labels = grid.cells.column(place)[start:].to_pandas().str.strip().str.lower()
+                found = (labels == labels.shift().ffill() + " total") | (labels == "subtotal")
+                return start + np.flatnonzero(found)
+    return np.array([], np.int64)
 
 
 def _is_footnote(cells: list[str], head: Head, set_apart: bool) -> bool:

@@ -46,13 +46,21 @@ class Head:
         first = next((row for row in range(top, last) if not self._is_heading(row)), last)
         if header is False:
             return None, self._after_titles(first)
+        first += first < last and self._is_over_names(first)
         candidates = [
             row
             for row in range(top, first)
             if self.words[row] > self.values[row] and self.filled[row] >= self.usual_fill / 2
         ]
         names = max(candidates, key=self._merit, default=None)
-        outdoes = names is None or self.filled[first] > self.filled[names]
+        outdoes = (
+            names is None
+            or (
+                self.filled[first] > self.filled[names]
+                # pandas and R write no name over their row numbers.
+                and not (all(self.rows[names][1:]) and self.rows[first][0].isdigit())
+            )
+        )
         if outdoes and (self._is_names(first, names is None) or (header and names is None)):
             names = first
         if names is None:
@@ -75,6 +83,14 @@ class Head:
     def _is_heading(self, row: int) -> bool:
         sparse = self.filled[row] < self.usual_fill and self.filled[row] <= self.usual_fill / 2
         return bool(sparse or self._is_remark(row) or self.words[row] > self.values[row])
+
+    def _is_over_names(self, row: int) -> bool:
+        """Whether a row groups the names of a table of labels, with some merged down into them."""
+        upper, lower = self.rows[row : row + 2]
+        is_merged = any(a == b for a, b in zip(upper, lower, strict=True))
+        below = {cell for other in self.rows[row + 2 :] for cell in other}
+        are_names = all(lower) and not below.intersection(lower)
+        return is_merged and not all(upper) and are_names and not self.typed.any()
 
     def _is_remark(self, row: int) -> bool:
         return self.rows[row][0].startswith("# ") or self.rows[row][0].endswith(":")
@@ -116,7 +132,8 @@ class Head:
             return bool(self.words[row + 1 :].sum() == 0)
         if _are_years(ours):
             return len(ours) > 1 and not _are_years(below)
-        counts = len(ours) >= 5 or (ours[0] == 0 and (len(ours) >= 3 or (below % 1 > 0).any()))
+        from_zero = ours[0] == 0 and (ours % 1 == 0).all()
+        counts = len(ours) >= 5 or (from_zero and (len(ours) >= 3 or (below % 1 > 0).any()))
         return bool(counts and _steps_evenly(ours) and not _steps_evenly(below, len(ours) > 2))
 
     def _numbers(self, row: int) -> Floats:
@@ -129,6 +146,12 @@ class Head:
             return True
         if self.values[row]:
             return False
+        # A second line of names fills in where a name above spans several columns.
+        fills_in = any(
+            cell and not name for name, cell in zip(self.rows[row - 1][1:], cells[1:], strict=True)
+        )
+        if fills_in and self.typed.sum() > 1 and not self.values[row - 1] and not cells[0]:
+            return True
         if not self.words[row]:
             return self.typed.sum() > 1 and all(_NO_LABEL.fullmatch(cell) for cell in cells)
         labels = [cell for cell, typed in zip(cells, self.typed, strict=True) if not typed]

@@ -1,5 +1,6 @@
 """Find the table in a grid: below its titles, above its totals, without its empty parts."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Bools, Ints
-from knncore.data.reading.footer import end_of_data
+from knncore.data.reading.footer import end_of_data, subtotals
 from knncore.data.reading.grid import Grid, no_rows
 from knncore.data.reading.header import Head
 from knncore.data.table import unique_names
@@ -28,6 +29,9 @@ def find_table(grid: Grid, header: bool | None) -> Grid:
 
     head = Head(grid.rows(0, _HEAD_ROWS), grid.lines[:_HEAD_ROWS])
     names_row, start = head.find(header)
+    if len(sums := subtotals(grid, start)):
+        notes.append(f"Skipped the subtotals on {places(grid.unit, grid.lines[sums])}.")
+        grid = _without(grid, sums)
     stop = end_of_data(grid, head, start)
 
     def skipped(rows: range, where: str) -> None:
@@ -56,6 +60,10 @@ def find_table(grid: Grid, header: bool | None) -> Grid:
             f"Too few cells on {places(grid.unit, short)}: the last columns there are read as "
             "missing. Check that no cell was left out further to the left."
         )
+    if names_row is not None and start > names_row + 1:
+        written = [
+            name or under for name, under in zip(written, head.rows[names_row + 1], strict=True)
+        ]
     cells = _named(grid.cells, written, notes)
     check_shape(*cells.shape)
     return replace(grid, cells=cells, notes=notes)
@@ -94,7 +102,8 @@ def _named(cells: pa.Table, written: list[str], notes: list[str]) -> pa.Table:
         notes.append(f"Skipped {counted(dropped, 'empty column')}.")
     given = [written[place] for place in kept]
     names = unique_names(given)
-    made = [new for old, new in zip(given, names, strict=True) if not old or given.count(old) > 1]
-    if any(given) and (made := [name for name in made if name not in given]):
+    uses = Counter(given)
+    made = [new for old, new in zip(given, names, strict=True) if not old or uses[old] > 1]
+    if any(given) and (made := [name for name in made if name not in uses]):
         notes.append(f"Gave names to columns with none, or with a repeated one: {listed(made)}.")
     return cells.select(kept).rename_columns(names)

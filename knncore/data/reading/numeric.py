@@ -9,7 +9,15 @@ import pyarrow.compute as pc
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data.marks import LABEL_GAPS, NUMBER_GAPS, PADDING
-from knncore.data.numbers import UNIT, decimal_votes, matches, parse_either, parse_numbers
+from knncore.data.numbers import (
+    ACCOUNTING_ZERO,
+    UNIT,
+    decimal_votes,
+    matches,
+    parse_either,
+    parse_numbers,
+    unqualified,
+)
 from knncore.data.reading.grid import Grid
 from knncore.data.reading.labels import read_labels
 from knncore.data.wording import counted, listed, places, quoted
@@ -18,6 +26,8 @@ _PLAIN = {mark: re.compile(rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?
 _GAPS = pa.array(sorted(NUMBER_GAPS), pa.large_string())
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([A-Za-zµ][A-Za-z/²³]{0,9})")
 _EXACT = 2**53
+# With more different numbers than this, a column is no list of choices such as 1, 2, 3+.
+_MOST_CHOICES = 30
 
 
 def plain_numbers(cells: pa.ChunkedArray, sample: list[str], decimal: str) -> pd.Series | None:
@@ -68,7 +78,10 @@ def written_numbers(
         # With no number among them, "None" and "-" are labels.
         is_empty = set(cells.to_pylist()) <= LABEL_GAPS | {"NA"}
         return (pd.Series(np.full(len(codes), np.nan)), []) if is_empty else None
-    if counts[matches(cells, r"[\d０-９∞]|(?i:inf)")].sum() < counts[~gaps].sum() / 2:
+    if (
+        counts[matches(cells, rf"[\d０-９∞]|(?i:inf)|{ACCOUNTING_ZERO}")].sum()
+        < counts[~gaps].sum() / 2
+    ):
         return None
 
     if unit := _shared_unit(cells.filter(~gaps)):
@@ -77,6 +90,10 @@ def written_numbers(
     if guessed and votes["."] != votes[","]:
         decimal = max(votes, key=votes.__getitem__)
     values = (parse_either if guessed else parse_numbers)(cells, decimal)
+    qualified = cells[:0]
+    if np.isfinite(values).sum() > _MOST_CHOICES and (unread := np.isnan(values) & ~gaps).any():
+        values[unread] = parse_numbers(unqualified(cells.filter(unread)), decimal)
+        qualified = cells.filter(unread & ~np.isnan(values))
     stray = np.isnan(values) & ~gaps
     if not _are_few(stray, counts, values) or _are_codes(cells, values):
         return None
@@ -94,6 +111,10 @@ def written_numbers(
         notes.append(f"Read {quoted(name)} as numbers, without {quoted(unit or signs[0])}.")
     if guessed and all(votes.values()):
         notes.append(f"{quoted(name)} mixes decimal points and commas. Both are read as decimals.")
+    if len(qualified):
+        notes.append(
+            f"In {quoted(name)}, read as the number alone: {listed(qualified.to_pylist())}."
+        )
     if stray.any():
         lines = grid.lines[np.append(stray, False)[codes]]
         notes.append(
@@ -106,6 +127,8 @@ def written_numbers(
     series = pd.Series(column.astype(np.int64) if whole else column)
     if unit:
         series.attrs["unit"] = unit
+    if marks := cells.filter(stray & (counts > 1))[:2].to_pylist():
+        series.attrs["gap_marks"] = marks
     return series, notes
 
 
@@ -113,7 +136,8 @@ def _are_few(stray: Bools, counts: Ints, values: Floats) -> bool:
     """Whether the words are slips in a column of numbers, and not labels such as 3+ beside 1, 2."""
     numeric = ~np.isnan(values)
     words, numbers = counts[stray].sum(), counts[numeric].sum()
-    if words == 0:
+    # One or two words, however often they come, are this file's own marks for "no value".
+    if words == 0 or (numeric.sum() > _MOST_CHOICES and stray.sum() <= 2):
         return True
     if numeric.sum() > 10:
         return bool(words <= max(numbers / 9, 2))

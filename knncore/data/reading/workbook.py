@@ -4,6 +4,7 @@ import datetime
 import io
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ from dataclasses import replace
 from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -23,6 +25,7 @@ from knncore.data.table import Table
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError
 
+_Range = tuple[tuple[int, int], tuple[int, int]]
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
@@ -52,8 +55,12 @@ def read_workbook(
             raise KNNError(
                 f"There is no sheet {quoted(sheet)}. Choose one of: {listed(names, 20)}."
             )
-        cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
-        grid = _grid(cells, decimal or ".", verbatim)
+        try:
+            cells = book.get_sheet_by_name(sheet, load_merged_cells=True)
+            merged = cells.merged_cell_ranges
+        except MergedCellsNotSupported:
+            cells, merged = book.get_sheet_by_name(sheet, load_merged_cells=False), []
+        grid = _grid(cells, merged, decimal or ".", verbatim)
     others = [name for name in names if name != sheet]
     note = f"Read the sheet {quoted(sheet)}" + (f", and not {listed(others)}." if others else ".")
     table = build_table(find_table(replace(grid, notes=[note]), header), decimal, verbatim)
@@ -89,7 +96,7 @@ def _main_sheet(book: CalamineWorkbook, names: list[str]) -> str:
     return next(name for name, size in sizes.items() if size >= max(sizes.values()) / 4)
 
 
-def _grid(sheet: CalamineSheet, decimal: str, verbatim: bool) -> Grid:
+def _grid(sheet: CalamineSheet, merged: list[_Range], decimal: str, verbatim: bool) -> Grid:
     if sheet.start is None:
         raise no_rows()
     check_size(sheet.height, sheet.width)
@@ -106,4 +113,24 @@ def _grid(sheet: CalamineSheet, decimal: str, verbatim: bool) -> Grid:
         return str(cell).upper() if isinstance(cell, bool) else str(cell)
 
     rows = (list(map(written, row[-sheet.width :])) for row in sheet.iter_rows())
-    return Grid.of(enumerate(rows, 1), sheet.width, unit="row")
+    return Grid.of(
+        enumerate(_filled_down(rows, merged, sheet.start[1]), 1), sheet.width, unit="row"
+    )
+
+
+def _filled_down(
+    rows: Iterator[list[str]], merged: list[_Range], first_column: int
+) -> Iterator[list[str]]:
+    """A cell that is merged down several rows is stored in the first, and meant for them all."""
+    starting: dict[int, dict[int, int]] = defaultdict(dict)
+    for (top, left), (bottom, _) in merged:
+        starting[top][left - first_column] = bottom
+    last_rows: dict[int, int] = {}
+    above: list[str] = []
+    for number, row in enumerate(rows):
+        last_rows = {place: last for place, last in last_rows.items() if last >= number}
+        for place in last_rows:
+            if 0 <= place < len(row):
+                row[place] = above[place]
+        last_rows |= starting.get(number, {})
+        yield (above := row)
