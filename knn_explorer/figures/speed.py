@@ -8,7 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from knn_explorer.figures.look import BLUE, GREEN, GREY, ORANGE, PINK, RED, finished
+from knn_explorer.figures.look import BLUE, GREEN, GREY, ORANGE, PINK, SKY, finished
 from knn_explorer.speed.names import SEARCHES
 from knncore.studies.speed.dial import EFFORTS, Dial
 from knncore.studies.speed.race import Race
@@ -19,7 +19,7 @@ _LOOKS = {
     "brute": (ORANGE, "diamond"),
     "kd_tree": (BLUE, "circle"),
     "scikit_tree": (GREEN, "triangle-up"),
-    "inverted": (RED, "triangle-down"),
+    "inverted": (SKY, "triangle-down"),
     "lsh": (PINK, "star"),
 }
 _HEIGHT = 365
@@ -44,7 +44,7 @@ def race_figure(result: Race) -> go.Figure:
     _mark_left_out(figure, result)
     units = (_SECONDS, _SECONDS, {**_SECONDS, "ticksuffix": "B"}, {"tickformat": ".3~%"})
     for column, unit in enumerate(units, 1):
-        drawn = [y for trace in figure.select_traces(col=column) for y in trace.y or () if y]
+        drawn = [y for trace in figure.select_traces(col=column) for y in _heights(trace) if y]
         figure.update_yaxes(**_decades(drawn), **unit, col=column)
         figure.update_xaxes(
             **_step_axis(result, (4 if result.axis == "rows" else 6) if column == 1 else 3),
@@ -127,8 +127,16 @@ def _with_bars(axis: str, spreads: list[Spread]) -> dict[str, Any]:
     return {axis: [spread.median for spread in spreads], f"error_{axis}": bars}
 
 
+def _heights(trace: go.Scatter) -> list[float]:
+    """Its values, or the ends of their bars."""
+    values, bars = np.array(trace.y, float), trace.error_y
+    if bars.array is not None:
+        values = np.concatenate([values - bars.arrayminus, values + bars.array])
+    return np.nan_to_num(values).tolist()
+
+
 def _decades(values: list[float]) -> dict[str, Any]:
-    """Whole powers of ten, which also keeps the axis still while results arrive."""
+    """Whole powers of ten, so that there are always two ticks."""
     low, high = math.log10(min(values, default=1)), math.log10(max(values, default=1))
     top = math.ceil(high)
     return {"type": "log", "dtick": 1, "range": [min(math.floor(low), top - 1) - 0.1, top + 0.1]}

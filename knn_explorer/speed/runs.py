@@ -1,5 +1,6 @@
 """A visitor's own timing runs: shown as they arrive, stopped, kept and repeated."""
 
+import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,9 @@ from knncore.progress import Progress
 Study = Callable[[Progress], Iterator[Any]]
 
 _RUNS_KEPT = 12
+_FIRST_DRAFT_SECONDS = 0.7
+# A browser that is always redrawing misses a click on Stop, and may share the cores being timed.
+_SECONDS_BETWEEN_DRAFTS = 2.0
 
 
 @dataclass
@@ -71,13 +75,18 @@ def _recorded(run: Run, study: Study, is_heavy: bool) -> Iterator[Any]:
             run.looks += 1
             run.crowded_looks += others_are_computing()
 
+        due = time.monotonic() + _FIRST_DRAFT_SECONDS
         for result in study(watching):
             # The script that Stop interrupted runs on until it next calls Streamlit.
             if run.is_stopped:
-                return
+                break
             run.result = result
-            yield result
-        run.is_finished = True
+            if time.monotonic() > due:
+                yield result
+                due = time.monotonic() + _SECONDS_BETWEEN_DRAFTS
+        else:
+            run.is_finished = True
+    yield result
 
 
 def _buttons(
@@ -85,6 +94,6 @@ def _buttons(
 ) -> None:
     """Each keeps its place, so a late click on Stop can't land on the other."""
     row = slot.container(horizontal=True, width="content")
-    for label, icon, action in (("Stop", "stop", stop), ("Measure again", "replay", again)):
+    for label, icon, action in (("Stop timing", "stop", stop), ("Measure again", "replay", again)):
         key = f"speed-{icon}-{'on' if action else 'off'}"
         row.button(label, key, on_click=action, icon=f":material/{icon}:", disabled=not action)

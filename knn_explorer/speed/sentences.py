@@ -46,11 +46,11 @@ def _against_rows(result: Race, contests: list[Duel], index: str) -> tuple[str, 
             slower = f"it takes {number(1 / last.speed_up, 2)} times as long as brute force"
             return f"{where} never pays for its build: {slower}.", looks
         return f"{where} and brute force are too close to call, so there is no break-even.", looks
-    queries = counted(last.queries_to_pay, "query", "queries")
+    when = f"after {last.queries_to_pay:,} queries" if last.queries_to_pay > 1 else "at once"
     since = "at every size measured" if first is contests[0] else f"from {first.step:,} rows"
     return (
         f"{where} answers {number(last.speed_up, 2)} times as fast as brute force, and pays for "
-        f"its build after {queries}.",
+        f"its build {when}.",
         f"It is clearly faster {since}. {looks}",
     )
 
@@ -71,6 +71,11 @@ def _against_dimensions(result: Race, contests: list[Duel], index: str) -> tuple
         claim = (
             f"still beats brute force in {counted(won.step, 'dimension')}, the most measured, so "
             "no break-even was reached"
+        )
+    elif not any(duel.loses for duel in contests if duel.step > won.step):
+        claim = (
+            f"last beats brute force at {counted(won.step, 'dimension')}, and beyond that the two "
+            "are too close to call"
         )
     else:
         claim = (

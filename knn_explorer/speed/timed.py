@@ -100,12 +100,12 @@ def _draw(result: Race | Dial, key: str) -> None:
 def _show_race(run: Run, work: Workspace, source: str) -> None:
     if (result := run.result) is None:
         return
+    _caveats(run)
     if all(result.agreed.values()):
         notes(sentences.agreement_sentence(result), *sentences.race_notes(result))
     else:
         st.error(md(sentences.agreement_sentence(result)), icon=":material/error:")
         notes(*sentences.race_notes(result))
-    _caveats(run)
     timings = {name: list(result.of(name).values()) for name in result.names}
     rows = result.steps[-1] if result.axis == "rows" else result.other_size
     used = f"Up to {rows:,} of its {len(work.data.y):,} rows are indexed, and others are asked."
@@ -115,7 +115,7 @@ def _show_race(run: Run, work: Workspace, source: str) -> None:
 
 def _caveats(run: Run) -> None:
     if run.result.done < 1:
-        st.caption(f":blue-badge[Stopped] {run.result.done:.0%} of the points were reached.")
+        st.caption(f":blue-badge[Stopped] The run got {run.result.done:.0%} of the way.")
     if run.crowded_looks:
         crowding = sentences.crowding_sentence(run.crowded_looks, run.looks)
         st.caption(f":orange-badge[Busy] {md(crowding)}")

@@ -1,0 +1,59 @@
+from playwright.sync_api import expect
+
+from tests.browser.driving import SCREEN, choose, lead, press, settle, visit
+
+
+def picture(page):
+    box = page.locator('[data-testid="stPlotlyChart"]').first.bounding_box()
+    assert box["y"] + box["height"] <= SCREEN["height"]
+    return box
+
+
+def show(page, part):
+    page.get_by_role("radio", name=part).click()
+    settle(page)
+
+
+def test_the_page_opens_on_timings_that_agree(page, url):
+    visit(page, f"{url}/speed")
+    expect(lead(page)).to_contain_text("rows in 3 dimensions, our KD-tree")
+    expect(page.get_by_text("The exact searches agree")).to_be_visible()
+    expect(page.get_by_text("Threads that answered")).to_be_attached()
+    picture(page)
+    choose(page, "Data to time", "Generated: sparse words")
+    expect(lead(page)).to_contain_text("the inverted index")
+    expect(page.get_by_text("Our KD-tree doesn't apply")).to_be_attached()
+
+
+def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, url):
+    page.goto(f"{url}/speed?speed.part=dimensions&speed.budget=30&k=500")
+    expect(lead(page)).to_contain_text("So far")
+    press(page, "Stop timing")
+    stopped = page.get_by_text("The run got")
+    kept = lead(page).inner_text(), stopped.inner_text()
+    picture(page)
+    show(page, "Inside the tree")
+    show(page, "Against dimensions")
+    assert (lead(page).inner_text(), stopped.inner_text()) == kept
+    expect(page.get_by_role("button", name="Stop timing")).to_be_disabled()
+    page.get_by_role("button", name="Measure again").click()
+    expect(page.get_by_role("button", name="Stop timing")).to_be_enabled()
+    expect(page.get_by_text("Timing…")).to_be_visible()
+
+
+def test_a_clicked_query_and_the_level_are_in_the_link(new_page, url):
+    page = new_page(color_scheme="dark")
+    visit(page, f"{url}/speed?speed.part=tree")
+    before, box = lead(page).inner_text(), picture(page)
+    page.mouse.move(box["x"] + 0.62 * box["width"], box["y"] + 0.3 * box["height"], steps=4)
+    page.mouse.down()
+    page.mouse.up()
+    expect(lead(page)).not_to_have_text(before, use_inner_text=True)
+    page.get_by_role("slider", name="Level").press("ArrowLeft")
+    expect(page.get_by_text("Level 3 has 8 cells")).to_be_attached()
+    settle(page)
+    assert "speed.query=" in page.url
+    other = new_page()
+    visit(other, page.url)
+    assert lead(other).inner_text() == lead(page).inner_text()
+    expect(other.get_by_text("Level 3 has 8 cells")).to_be_attached()
