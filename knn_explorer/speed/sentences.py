@@ -67,19 +67,20 @@ def _against_dimensions(result: Race, contests: list[Duel], index: str) -> tuple
     )
     if won is None:
         claim = f"is not clearly faster than brute force in any dimension up to {shown[1].step:,}"
-    elif after is None:
+    elif won is contests[-1]:
         claim = (
             f"still beats brute force in {counted(won.step, 'dimension')}, the most measured, so "
             "no break-even was reached"
         )
-    elif not any(duel.loses for duel in contests if duel.step > won.step):
+    elif after is None:
         claim = (
             f"last beats brute force at {counted(won.step, 'dimension')}, and beyond that the two "
             "are too close to call"
         )
     else:
         claim = (
-            f"stops helping at {after.step:,} dimensions: it last beats brute force at {won.step:,}"
+            f"stops helping by {after.step:,} dimensions, where brute force is faster. It last "
+            f"clearly wins at {won.step:,}"
         )
     return f"{where} {claim}.", f"A query looks at {looks}."
 

@@ -93,7 +93,7 @@ def test_a_level_that_the_tree_no_longer_has_gives_way_to_its_deepest():
         ("rows", (0.5, 2), "never pays for its build: it takes 2.0 times as long"),
         ("rows", (0.5, 1), "too close to call, so there is no break-even"),
         ("rows", (0.5,), "So far: At 10 rows"),
-        ("dimensions", (0.5, 2), "stops helping at 20 dimensions: it last beats brute force at 10"),
+        ("dimensions", (0.5, 2), "stops helping by 20 dimensions, where brute force is faster"),
         ("dimensions", (0.5, 0.5), "no break-even was reached"),
         ("dimensions", (0.5, 1), "at 10 dimensions, and beyond that the two are too close to call"),
         ("dimensions", (2, 2), "not clearly faster than brute force in any dimension up to 20"),

@@ -58,10 +58,10 @@ def wins_from(contests: list[Duel]) -> Duel | None:
 
 
 def last_win(contests: list[Duel]) -> tuple[Duel | None, Duel | None]:
-    """The last step that the index wins, and the one after it. Either may not exist."""
+    """The last step that the index wins, and the first after it that it loses, if any."""
     after = None
     for duel in reversed(contests):
         if duel.wins:
             return duel, after
-        after = duel
+        after = duel if duel.loses else after
     return None, after

@@ -127,11 +127,11 @@ def test_overlapping_repeats_are_no_win_but_one_hiccup_spoils_none():
 
 @pytest.mark.parametrize(
     ("outcomes", "since", "last", "after"),
-    [("WLWW", 2, 3, None), ("WLWL", None, 2, 3), ("WWLL", None, 1, 2), ("LLLL", None, None, 0)],
+    [("WLWW", 2, 3, None), ("WLWL", None, 2, 3), ("WTLL", None, 0, 2), ("LLLL", None, None, 0)],
 )
 def test_break_evens_are_measured_steps(outcomes, since, last, after):
     contests = [
-        Duel(step, timing(1, 1 if outcome == "W" else 3), timing(0, 2))
+        Duel(step, timing(1, {"W": 1, "T": 2, "L": 3}[outcome]), timing(0, 2))
         for step, outcome in enumerate(outcomes)
     ]
     found = (wins_from(contests), *last_win(contests))
