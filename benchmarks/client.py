@@ -21,7 +21,7 @@ class Client:
         self.http = requests.Session()
         self.http.trust_env = False
         self.http.get(f"{url}/_stcore/health", timeout=_PATIENCE_SECONDS)
-        self.token = self.http.cookies["_streamlit_xsrf"]
+        self.token = str(self.http.cookies["_streamlit_xsrf"])
         address = f"{url.replace('http', 'ws', 1)}/_stcore/stream"
         self.socket = connect(
             address, proxy=None, max_size=None, ping_interval=None, open_timeout=60

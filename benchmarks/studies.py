@@ -5,13 +5,8 @@ Run with `python -m benchmarks.studies`.
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from time import perf_counter
 
-from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-
+from benchmarks.sweeps import grid_search
 from benchmarks.timing import Row, best_of, print_table
 from knncore import KNNClassifier, KNNRegressor, load_dataset
 from knncore.data import BUILT_IN
@@ -76,22 +71,5 @@ def _studies(name: str) -> dict[str, dict[str, Callable[[], object]]]:
     }
 
 
-def _grid_search_seconds() -> float:
-    """K from 1 to 50 over 5 folds of California. It is run once, since it takes so long."""
-    data, folds = load_dataset("california"), KFold(5, shuffle=True, random_state=0)
-    pipeline = make_pipeline(StandardScaler(), KNeighborsRegressor())
-    grid = {"kneighborsregressor__n_neighbors": range(1, 51)}
-    search = GridSearchCV(pipeline, grid, scoring="neg_root_mean_squared_error", cv=folds, n_jobs=2)
-    start = perf_counter()
-    search.fit(data.X, data.y)
-    return perf_counter() - start
-
-
-def main() -> None:
-    baseline = _grid_search_seconds()
-    print(f"GridSearchCV on California: {baseline:.1f} s")
-    print_table(rows(baseline, every_part=True))
-
-
 if __name__ == "__main__":
-    main()
+    print_table(rows(grid_search().seconds, every_part=True))

@@ -77,7 +77,7 @@ class Visitor:
         """What pages keep that comes from the data. It is emptied when the table changes."""
         self._opened = DEFAULTS
         self._source: tuple[Hashable, Source] | None = None
-        self._private_bytes = 0
+        self._private_bytes: dict[str, int] = {}
 
     @property
     def holds_own_data(self) -> bool:
@@ -97,8 +97,12 @@ class Visitor:
 
     def claim_private(self, content: bytes) -> None:
         """Make room in the server's budget for a file that a page keeps in `private`."""
-        shared.ledger.claim(self.id, "private", FILE_GROWTH * len(content))
-        self._private_bytes = FILE_GROWTH * len(content)
+        shared.ledger.claim(self.id, "incoming", FILE_GROWTH * len(content))
+        self.count_private("file", FILE_GROWTH * len(content))
+
+    def count_private(self, what: str, size: int) -> None:
+        """Count something large in `private` against the budget, from the next run on."""
+        self._private_bytes[what] = size
 
     def receive(self, upload: Upload) -> None:
         shared.ledger.claim(self.id, "incoming", FILE_GROWTH * len(upload.content))
@@ -140,7 +144,7 @@ class Visitor:
         data, start = self._dataset(key, source, settings, added)
         owner = self.id if settings.data == UPLOAD or added else None
         work = Workspace(resolved(settings, data, start), source, data, start, key, owner)
-        if self.work is None or _model_key(work) != _model_key(self.work):
+        if self.work is None or work.fit_key != self.work.fit_key:
             check_suits(work.model, data)
         return work
 
@@ -154,7 +158,7 @@ class Visitor:
             self.settings = asked = self._opened
             work = self.work or self.workspace_for(asked)
         if _table_key(asked) != _table_key(self._opened):
-            self.private, self._private_bytes = {}, 0
+            self.private, self._private_bytes = {}, {}
         if asked.data == UPLOAD:
             if self.upload_settings and self.upload_settings.file != asked.file:
                 self.uploads.pop(self.upload_settings.file or "", None)
@@ -165,7 +169,7 @@ class Visitor:
             self._source = None
         files = sum(len(upload.content) for upload in self.uploads.values())
         kept = files + work.source.own_bytes + (self._source[1].own_bytes if self._source else 0)
-        shared.ledger.settle(self.id, kept=kept, incoming=0, private=self._private_bytes)
+        shared.ledger.settle(self.id, kept=kept + sum(self._private_bytes.values()), incoming=0)
         return work
 
     def _dataset(
@@ -209,7 +213,3 @@ def show(settings: Settings) -> None:
 
 def _table_key(settings: Settings) -> Hashable:
     return tuple(settings.group("table").values())
-
-
-def _model_key(work: Workspace) -> Hashable:
-    return work.key, *work.settings.changed(k=1, tuned=None).group("model").values()

@@ -62,6 +62,15 @@ class Workspace:
         return self.model.set_params(n_neighbors=1)
 
     @property
+    def fit_key(self) -> Hashable:
+        """All that a fit depends on, which K is not."""
+        return self.key, *self.settings.changed(k=1, tuned=None).group("model").values()
+
+    @property
+    def is_big(self) -> bool:
+        return self.data.X.size > HEAVY_CELLS
+
+    @property
     def score(self) -> Score:
         return SCORES[self.settings.scoring]
 
@@ -144,7 +153,7 @@ class Workspace:
     ) -> Iterator[dict[str, Any]]:
         """The keyword arguments that run `study` as a job, here or on the cluster."""
         takes, address = inspect.signature(study).parameters, config().scheduler
-        with job(label, slot, is_heavy=self.data.X.size > HEAVY_CELLS) as progress:
+        with job(label, slot, is_heavy=self.is_big) as progress:
             if address is None or "executor" not in takes:
                 yield {"progress": progress} if "progress" in takes else {}
                 return

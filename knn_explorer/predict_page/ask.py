@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import TypeVar
 
-from knn_explorer.jobs import HEAVY_CELLS
+from knn_explorer.cache import size_of
 from knn_explorer.visitor import visitor
 from knn_explorer.workspace import Workspace
 from knncore import KNNError
@@ -24,15 +24,6 @@ def kept(slot: str, key: Hashable, make: Callable[[], Result]) -> Result:
     return private[name][1]
 
 
-def model_key(work: Workspace) -> Hashable:
-    """All that a fit depends on, which K is not."""
-    return work.key, *work.settings.changed(k=1, tuned=None).group("model").values()
-
-
-def is_big(work: Workspace) -> bool:
-    return work.data.X.size > HEAVY_CELLS
-
-
 def own_rows(work: Workspace) -> int:
     """How many of the data's rows are the table's own. Added rows follow them."""
     return int(work.data.X.index.searchsorted(len(work.source.table.frame)))
@@ -41,11 +32,16 @@ def own_rows(work: Workspace) -> int:
 def fitted(work: Workspace, rows: int | None = None) -> Fitted:
     """The model, fitted to all rows or to the first so many."""
 
+    slot = f"model {rows is None}"
+
     def make() -> Fitted:
-        return work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, rows)
+        model = work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, rows)
+        if work.is_big:
+            visitor().count_private(slot, size_of(model))
+        return model
 
     # The shared cache has no room for a big table's model.
-    return kept(f"model {rows is None}", model_key(work), make) if is_big(work) else make()
+    return kept(slot, work.fit_key, make) if work.is_big else make()
 
 
 def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) -> Strip:
@@ -66,4 +62,4 @@ def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) ->
                 by_metric[metric] = one_row.answers_across_k(other, query, ks)
         return one_row.strip(fitted(work), k, ks, by_metric)
 
-    return kept("strip", (model_key(work), asked, k, with_metrics), make)
+    return kept("strip", (work.fit_key, asked, k, with_metrics), make)

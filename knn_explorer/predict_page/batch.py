@@ -88,7 +88,7 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
         with work.job(f"Predicting {counted(len(table.frame), 'row')}", predict_table) as extras:
             return predict_table(fitted, table, work.data, work.settings.k, **extras)
 
-    key = ask.model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
+    key = work.fit_key, work.settings.k, file.upload.fingerprint, *file.options.items()
     with st.container():
         found = ask.kept("predictions", key, predict)
     lead(

@@ -80,7 +80,7 @@ def neighbours(work: Workspace, found: Grounds) -> None:
 def _strip(work: Workspace, asked: Asked) -> None:
     place = st.container(gap="xsmall")
     label = "Try other metrics too, which indexes this big table again for each"
-    with_metrics = not ask.is_big(work) or controls.toggle("predict.metrics", label)
+    with_metrics = not work.is_big or controls.toggle("predict.metrics", label)
     with place:
         strip = ask.strip(work, asked.query, asked.key, with_metrics)
         badge = ":orange-badge[Fragile]" if strip.is_fragile else ":green-badge[Firm]"

@@ -38,6 +38,10 @@ def guess_target(frame: pd.DataFrame) -> str:
         )
         ends = (frame.columns[-1], first)
         likely += [name for name in ends if infer_task(frame[name]) == "classification"]
+    head, tail = frame.iloc[:, 0], frame.iloc[:, -1]
+    # A last column with many gaps is one more answer, after the labels that every row has.
+    if tail.isna().mean() > 0.1 and head.notna().all() and kind_of(head) == "category":
+        likely += [head.name] * _could_be_target(head)
     # A column that is plainly meant as the target is taken even with one class or too many, so
     # that the refusal says so. Predicting some other column in its place would mislead.
     meant = (name for name in likely if _is_repeated_labels(frame[name]))

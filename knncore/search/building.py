@@ -75,6 +75,8 @@ def warm_up() -> None:
         (words, "euclidean", "brute"),
         (points[:20], "euclidean", "naive"),
         (points[:20], "euclidean", "lsh"),
+        (words, "cosine", "naive"),
+        (words, "cosine", "lsh"),
     ):
         build_index(rows, metric, algorithm).query(rows[:2], 1)
 

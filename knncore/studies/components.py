@@ -48,7 +48,7 @@ def rows_on_components(training: pd.DataFrame, spots: Floats) -> Callable[[Float
         else:
             codes, levels = pd.factorize(column, use_na_sentinel=False)
             commonest = np.argsort(-np.bincount(codes), kind="stable")[:50]
-            sums = np.array([np.bincount(codes, weights=row) for row in solver])
+            sums = np.array([np.bincount(codes, weights=row) for row in solver], dtype=float)
             fits[name] = (sums[:, commonest], levels[commonest])
     return partial(_rebuilt, fits=fits)
 

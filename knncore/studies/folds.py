@@ -108,16 +108,17 @@ def make_folds(
     return Folds(tuple(folds), repeats, smallest, tuple(notes))
 
 
-def require_whole_groups(folds: Folds, groups: np.ndarray) -> None:
-    """Refuse folds that test a group which they also train on."""
+def require_whole_groups(folds: Iterable[Fold], groups: np.ndarray) -> Ints:
+    """Each row's group as a code, unless a fold tests a group that it also trains on."""
     codes = pd.factorize(groups.ravel(), use_na_sentinel=False)[0]
-    for fold in folds.folds:
+    for fold in folds:
         if fold.train is None:
             is_split = np.bincount(codes).max() > 1
         else:
             is_split = np.isin(codes[fold.test], codes[fold.train], kind="table").any()
         if is_split:
             raise KNNError("This cv would split the groups, which flatters. Give cv=GroupKFold().")
+    return codes
 
 
 def sample(rows: int, most: int, seed: int = 0) -> Ints:

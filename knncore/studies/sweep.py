@@ -107,7 +107,7 @@ def sweep_k(
     score = choose_score(scoring, examples.classes is not None)
     folds = make_folds(cv, examples, groups, seed, max_scored_rows)
     if groups is not None:
-        require_whole_groups(folds, np.asarray(groups)[examples.rows])
+        require_whole_groups(folds.folds, np.asarray(groups)[examples.rows])
     tasks = sweep_tasks(model.recipe(), folds, ks, score, seed, training_scores)
     results = list(Fanout(examples, executor).map(score_fold, tasks, progress))
     return summarise(examples, folds, tasks[0], results)

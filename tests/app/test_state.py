@@ -8,6 +8,7 @@ from knn_explorer import workspace
 from knn_explorer.cache import MISSING, Cache
 from knn_explorer.changes import after_change, for_other_data
 from knn_explorer.downloads import csv_bytes
+from knn_explorer.layout import page_script
 from knn_explorer.settings import DEFAULTS, UPLOAD, Tuned
 from knn_explorer.sources import Upload
 from knncore.studies.edits import Edit
@@ -48,6 +49,21 @@ def test_a_leak_in_an_upload_is_flagged_on_other_pages_too():
     assert links(table) == ["Predicting **target**"]
     leak = table["target"] + np.random.default_rng(0).normal(0, 0.01, len(table))
     assert "1 trap" in links(table.assign(hint=leak))[1]
+
+
+@pytest.mark.parametrize(
+    "page", ["choose-k", "data", "tune", "predict", "bias-variance", "dimensions"]
+)
+def test_a_metric_chosen_on_one_page_changes_the_others(page):
+    app = run_page("explore", data="wine")
+    app.selectbox("setting-metric").set_value("chebyshev").run()
+
+    def shown(app):
+        return words(app), [table.value.to_csv() for table in app.dataframe]
+
+    there = shown(checked(app.switch_page(page_script(page)).run()))
+    assert there == shown(run_page(page, data="wine", metric="chebyshev"))
+    assert there != shown(run_page(page, data="wine"))
 
 
 def test_two_large_uploads_that_differ_in_one_cell_get_their_own_results():

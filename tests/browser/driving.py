@@ -139,3 +139,15 @@ def download(page, name):
 
 def lead(page):
     return page.locator(".st-key-lead").first
+
+
+def show(page, part):
+    page.get_by_role("radio", name=part).click()
+    settle(page)
+
+
+def chart_in_view(page):
+    """The box of the page's first chart, which must need no scrolling."""
+    box = page.locator('[data-testid="stPlotlyChart"]').first.bounding_box()
+    assert box["y"] + box["height"] <= SCREEN["height"]
+    return box

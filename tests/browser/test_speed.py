@@ -1,17 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import SCREEN, choose, lead, press, settle, visit
-
-
-def picture(page):
-    box = page.locator('[data-testid="stPlotlyChart"]').first.bounding_box()
-    assert box["y"] + box["height"] <= SCREEN["height"]
-    return box
-
-
-def show(page, part):
-    page.get_by_role("radio", name=part).click()
-    settle(page)
+from tests.browser.driving import chart_in_view, choose, lead, press, settle, show, visit
 
 
 def test_the_page_opens_on_timings_that_agree(page, url):
@@ -19,7 +8,7 @@ def test_the_page_opens_on_timings_that_agree(page, url):
     expect(lead(page)).to_contain_text("rows in 3 dimensions, our KD-tree")
     expect(page.get_by_text("The exact searches agree")).to_be_visible()
     expect(page.get_by_text("Threads that answered")).to_be_attached()
-    picture(page)
+    chart_in_view(page)
     choose(page, "Data to time", "Generated: sparse words")
     expect(lead(page)).to_contain_text("the inverted index")
     expect(page.get_by_text("Our KD-tree doesn't apply")).to_be_attached()
@@ -31,7 +20,7 @@ def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, url):
     press(page, "Stop timing")
     stopped = page.get_by_text("The run got")
     kept = lead(page).inner_text(), stopped.inner_text()
-    picture(page)
+    chart_in_view(page)
     show(page, "Inside the tree")
     show(page, "Against dimensions")
     assert (lead(page).inner_text(), stopped.inner_text()) == kept
@@ -44,7 +33,7 @@ def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, url):
 def test_a_clicked_query_and_the_level_are_in_the_link(new_page, url):
     page = new_page(color_scheme="dark")
     visit(page, f"{url}/speed?speed.part=tree")
-    before, box = lead(page).inner_text(), picture(page)
+    before, box = lead(page).inner_text(), chart_in_view(page)
     page.mouse.move(box["x"] + 0.62 * box["width"], box["y"] + 0.3 * box["height"], steps=4)
     page.mouse.down()
     page.mouse.up()

@@ -2,18 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import SCREEN, lead, settle, visit
-
-
-def picture(page):
-    box = page.locator('[data-testid="stPlotlyChart"]').first.bounding_box()
-    assert box["y"] + box["height"] <= SCREEN["height"]
-    return box
-
-
-def show(page, part):
-    page.get_by_role("radio", name=part).click()
-    settle(page)
+from tests.browser.driving import chart_in_view, lead, settle, show, visit
 
 
 def step_up(page, slider):
@@ -24,7 +13,7 @@ def step_up(page, slider):
 def test_a_click_on_the_leaderboard_adopts_the_row(page, url):
     visit(page, f"{url}/metrics?data=wine&scaling=none")
     expect(lead(page)).to_contain_text("is clearly behind")
-    picture(page)
+    chart_in_view(page)
     table = page.locator('[data-testid="stDataFrame"]').first.bounding_box()
     page.mouse.click(table["x"] + 50, table["y"] + 50, delay=50)
     expect(lead(page)).to_contain_text("That is your setting")
@@ -36,7 +25,7 @@ def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
     visit(page, f"{url}/metrics?metrics.part=boundaries")
     expect(lead(page)).to_contain_text("Euclidean and Manhattan disagree on")
     expect(page.get_by_text("At the marked spot they share")).to_contain_text("Manhattan says")
-    box = picture(page)
+    box = chart_in_view(page)
     page.mouse.move(box["x"] + 0.28 * box["width"], box["y"] + 0.45 * box["height"])
     # Plotly clicks the point that it last saw hovered, and it looks only now and then.
     page.wait_for_timeout(300)
@@ -50,7 +39,7 @@ def test_wrong_labels_follow_the_slider_and_the_link(new_page, url):
     page = new_page(color_scheme="dark")
     visit(page, f"{url}/bias-variance")
     expect(lead(page)).to_contain_text("K=1 follows the noise")
-    picture(page)
+    chart_in_view(page)
     show(page, "Wrong labels")
     step_up(page, "Share mislabelled")
     expect(lead(page)).to_contain_text("With 25% of the training labels wrong, the best K rises")
@@ -62,7 +51,7 @@ def test_wrong_labels_follow_the_slider_and_the_link(new_page, url):
 def test_noise_columns_follow_the_slider(page, url):
     visit(page, f"{url}/dimensions")
     expect(lead(page)).to_contain_text("like random rows in about 2")
-    picture(page)
+    chart_in_view(page)
     show(page, "Noise columns")
     step_up(page, "Noise columns")
     expect(lead(page)).to_contain_text("Adding 50 noise columns takes the accuracy from")

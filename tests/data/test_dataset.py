@@ -146,3 +146,9 @@ def test_each_remedy_does_its_job_and_leaves_the_table_alone():
 def test_unusable_data_is_refused_with_the_cause(table, options, cause):
     with pytest.raises(KNNError, match=cause):
         Dataset.from_table(table, **{"target": "y", **options})
+
+
+def test_complete_labels_in_front_are_the_target_when_the_last_column_has_many_gaps():
+    votes = {"first": list("ynnyyn") * 2, "last": ["y", None, "n", "y"] * 3}
+    table = pd.DataFrame({"party": ["left", "right"] * 6, **votes})
+    assert Dataset.from_table(table).y.name == "party"

@@ -6,15 +6,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from knncore.arrays import Ints
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, silent
-from knncore.studies.folds import Fold, make_folds, sample
+from knncore.studies.folds import make_folds, require_whole_groups, sample
 from knncore.studies.scores import choose_score
 from knncore.studies.tuning.climb import Climb
 from knncore.studies.tuning.ground import prepare
@@ -108,12 +106,7 @@ def _climb(
             "Give one group a row."
         )
     folds = make_folds(cv, examples, groups, seed).folds
-    clusters = None if groups is None else _whole_groups(np.asarray(groups)[examples.rows], folds)
+    clusters = (
+        None if groups is None else require_whole_groups(folds, np.asarray(groups)[examples.rows])
+    )
     return Climb(model, prepare(examples, folds, recipe, score, clusters, seed), budget, executor)
-
-
-def _whole_groups(groups: np.ndarray, folds: tuple[Fold, ...]) -> Ints:
-    codes = pd.factorize(groups, use_na_sentinel=False)[0]
-    if any(f.train is None or np.isin(codes[f.test], codes[f.train]).any() for f in folds):
-        raise KNNError("This cv would split the groups, which flatters. Give cv=GroupKFold().")
-    return codes

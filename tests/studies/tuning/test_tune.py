@@ -209,7 +209,7 @@ def test_tiny_and_constant_tables_give_a_model_that_fits():
         (KNNRegressor(), {"seed": -1}, "seed is -1"),
         (KNNRegressor(), {"scoring": "accuracy"}, "doesn't suit regression"),
         (KNNRegressor(), {"groups": [1, 2]}, "one group a row"),
-        (KNNRegressor(), {"groups": np.arange(300)}, "would split the groups"),
+        (KNNRegressor(), {"groups": np.arange(300) // 3}, "would split the groups"),
         (KNNRegressor(0), {}, "K is 0"),
         (KNNRegressor(feature_weights={"b": 1}), {}, "not a column"),
     ],
