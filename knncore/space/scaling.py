@@ -60,4 +60,6 @@ def _linear(centre: Floats, spread: Floats) -> Scaler:
 
 
 def _rescaled(numbers: Floats, centre: Floats, spread: Floats) -> Floats:
-    return (numbers - centre) / spread
+    centred = numbers - centre
+    centred /= spread
+    return centred

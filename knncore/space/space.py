@@ -41,7 +41,7 @@ class Space:
         self.sources = np.concatenate([part.sources for part in self._parts] or [[0]])
         self._is_sparse = self._choose_storage(len(training), metric)
 
-        columns = self.columns(training)
+        columns = _in_row_order(self.columns(training))
         is_category = np.array([kind == "category" for kind in self.schema.kinds])[self.sources]
         about = Columns(weights[self.sources] if self._parts else np.ones(1), is_category)
         embedding = fit_metric(metric, p, columns, about)
