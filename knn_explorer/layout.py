@@ -10,6 +10,7 @@ from knn_explorer.text import md
 from knn_explorer.visitor import workspace
 
 _PRESENTING_FONT = 18
+_PRESENTING_LEGEND_FONT = 16
 _PRESENTING_SCALE = 1.4
 
 
@@ -47,7 +48,13 @@ def why(topic: str) -> None:
 
 def _enlarge(figure: go.Figure) -> None:
     font = {"size": _PRESENTING_FONT}
-    figure.update_layout(font=font, legend_font=font).update_annotations(font=font)
+    figure.update_layout(font=font).update_annotations(font=font)
+    figure.update_legends(font_size=_PRESENTING_LEGEND_FONT)
+    if figure.layout.legend.orientation == "h" and figure.layout.legend.traceorder is None:
+        # A legend that wraps gives every entry the widest one's room, unless each is a group.
+        figure.update_layout(legend_tracegroupgap=0, legend_traceorder="grouped")
+        for entry in (*figure.data, *figure.layout.shapes):
+            entry.legendgroup = entry.legendgroup or entry.name
     figure.update_xaxes(tickfont=font, title_font=font).update_yaxes(tickfont=font, title_font=font)
     for trace in figure.select_traces(lambda trace: trace.type in ("scatter", "scattergl")):
         if isinstance(trace.marker.size, int | float):

@@ -24,11 +24,12 @@ _SECONDS_BETWEEN_DRAFTS = 0.5
 
 def show_part(title: str, option: str, parts: Mapping[str, Part]) -> None:
     """`parts` maps each stable name to a label and what draws it. The first is the default."""
-    st.title(title)
     names = {name: label for name, (label, _) in parts.items()}
-    chosen = controls.segments(
-        option, "Part", names, next(iter(parts)), label_visibility="collapsed"
-    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(title, width="stretch")
+        chosen = controls.segments(
+            option, "Part", names, next(iter(parts)), label_visibility="collapsed"
+        )
     # Each part has a container of its own, so that none of the last one's pieces linger in it.
     with st.container(key=f"part-{chosen}"):
         try:

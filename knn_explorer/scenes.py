@@ -38,7 +38,7 @@ SCENES = (
         "Forgetting to scale",
         "metrics",
         {"data": "california", "k": 10, "scaling": "none", "metrics.part": "scaling"},
-        "Population is counted in thousands, so without scaling it decides who is near.",
+        "Population runs into the thousands, so without scaling it decides who is near.",
     ),
     Scene(
         "Manhattan against Euclidean",

@@ -8,7 +8,10 @@ from collections.abc import Iterable
 
 from knncore.studies.scores import Score
 
-_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
+# Screen readers speak a label's escapes, so the marks that Markdown can't act on are left alone.
+_INERT = r"""[(),.'"?%/;]|(?<=[^\W_])[-_](?=[^\W_])"""
+_MARKUP = re.compile(f"(?!{_INERT})[{re.escape(string.punctuation)}]")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 # Streamlit makes links, emoji and icons of these even after Markdown's own escapes are gone.
 _LIVE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
@@ -18,7 +21,7 @@ _SHARES = ("accuracy", "balanced_accuracy")
 def md(value: object) -> str:
     """Any value as literal text, wherever Streamlit renders Markdown."""
     inert = _LIVE.sub(_WORD_JOINER, " ".join(str(value).split()))
-    return _PUNCTUATION.sub(r"\\\g<0>", inert)
+    return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", inert))
 
 
 def chart_text(value: object, most: int | None = None) -> str:

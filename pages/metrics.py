@@ -9,23 +9,9 @@ from knn_explorer.metrics import ask, ranking, sentences, side_by_side
 from knn_explorer.parts import headline, show_part, slider
 from knn_explorer.workspace import Workspace
 
+_FINITE_PS = (0.5, 0.6, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 6, 10, 20)
 # A link holds infinity as a word.
-P_STEPS: tuple[float | str, ...] = (
-    0.5,
-    0.6,
-    0.75,
-    1,
-    1.25,
-    1.5,
-    2,
-    2.5,
-    3,
-    4,
-    6,
-    10,
-    20,
-    "infinity",
-)
+P_STEPS: tuple[float | str, ...] = (*_FINITE_PS, "infinity")
 
 
 def scaling(work: Workspace) -> None:

@@ -59,7 +59,7 @@ def _health(health: Health) -> None:
 
 def _preview(work: Workspace) -> None:
     table, data = work.source.table, work.data
-    st.subheader(md(work.source.title), anchor=False)
+    st.header(md(work.source.title), anchor=False)
     show_table(table.frame, "The table's first rows", _PREVIEW_ROWS, height=250)
     left_out = [f"Left out '{name}': {why}" for name, why in list(data.left_out.items())[:5]]
     if data.left_out:

@@ -32,7 +32,9 @@ def bunching_figure(study: bunching.Bunching, dimensions: int) -> go.Figure:
         figure.add_scatter(
             **at, name=metric_name(metric, study.p), mode="lines", line=line, legend="legend2"
         )
-    _mark_own(figure, study.own_dimensions, study.own.contrast, 2)
+    _mark_own(
+        figure, study.own_dimensions, study.own.contrast, 2, beside=2 < study.own_dimensions <= 20
+    )
     return _finished_pair(
         figure,
         xaxis={"title": "Distance over the mean distance"},
@@ -56,12 +58,12 @@ def locality_figure(study: cube.Locality) -> go.Figure:
     ring = {"symbol": "circle-open", "size": 10, "color": BLUE}
     counted = {"x": list(study.measured), "y": list(study.measured.values())}
     figure.add_scatter(**counted, name="Counted on random rows", mode="markers", marker=ring)
-    _mark_own(figure, own, float(study.edge(own)), 1)
+    _mark_own(figure, own, float(study.edge(own)), 1, beside=own <= 20)
 
     few = np.arange(1, _MOST_DIMENSIONS_OF_ROWS + 1)
     for name, values, colour, dash in (
-        (f"Rows needed for {along} along each feature", cube.rows_needed(few), ORANGE, "solid"),
-        ("Cost of one query on this data's n rows", study.query_cost(few), GREEN, "solid"),
+        (f"Rows for {along} a side", cube.rows_needed(few), ORANGE, "solid"),
+        ("Cost of one query", study.query_cost(few), GREEN, "solid"),
         ("This data's n rows", np.full(len(few), study.own_rows), RED, "dot"),
     ):
         line = {"color": colour, "width": 3, "dash": dash}
@@ -204,13 +206,16 @@ def _dimension_axis() -> dict[str, Any]:
     return {"title": "Dimensions", "type": "log", "tickvals": ticks, "tickformat": ",d"}
 
 
-def _mark_own(figure: go.Figure, dimensions: int, value: float, column: int) -> None:
+def _mark_own(
+    figure: go.Figure, dimensions: int, value: float, column: int, beside: bool = False
+) -> None:
+    """`beside` is for where a steep curve would cross a name above the mark."""
     figure.add_scatter(
         x=[dimensions],
         y=[value],
         name=_OWN,
         text=[_OWN],
-        textposition="top center",
+        textposition="middle right" if beside else "top center",
         mode="markers+text",
         marker=_OWN_MARK,
         showlegend=False,

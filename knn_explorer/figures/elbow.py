@@ -23,7 +23,8 @@ def elbow_figure(sweep: Sweep, current_k: int | None = None) -> go.Figure:
     span = (high - low) or abs(high) or 0.1
     if sweep.training_scores is not None:
         seen = score.errors(sweep.training_scores)
-        figure.add_scatter(x=ks, y=seen, name="Training", mode="lines", line_color=ORANGE)
+        name = "Training" + (", below the chart" if np.nanmax(seen) < low - span else "")
+        figure.add_scatter(x=ks, y=seen, name=name, mode="lines", line_color=ORANGE)
         low, high = np.clip(np.nanmin(seen), low - span, low), max(high, np.nanmax(seen))
 
     # The elbow fills the chart. A training error near 0, or a constant guess far above, would

@@ -10,7 +10,7 @@ from knn_explorer.downloads import csv_bytes
 from knn_explorer.figures.leaderboard import elbows_figure, leaderboard_figure
 from knn_explorer.layout import chart, notes
 from knn_explorer.metrics import ask, sentences
-from knn_explorer.metrics.names import metric_name, scaling_name
+from knn_explorer.metrics.names import candidate_name, metric_name, scaling_name
 from knn_explorer.parts import FINISHED, as_it_arrives
 from knn_explorer.settings import Tuned
 from knn_explorer.text import capitalised, md, score_text
@@ -28,7 +28,7 @@ def show(work: Workspace) -> None:
         ask.leaderboards(work, every_row), partial(_say, work), partial(_draw, work)
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("Click a row to use its metric, scaling and K.", width="content")
+        _row_picker(work, board)
         if len(work.data.y) > QUICK_SCORED_ROWS:
             controls.toggle("metrics.every_row", "Score more rows (slower)")
         st.download_button(
@@ -60,18 +60,22 @@ def _say(work: Workspace, board: Leaderboard) -> list[str]:
 
 
 def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
-    settings, own = work.settings, _own(work, board)
-    left, right = st.columns([11, 10])
-    # A new key for each setting clears the click, so that the same row can be adopted again.
-    table_key = f"leaderboard-{key}-{settings.metric}-{settings.scaling}-{settings.p}-{settings.k}"
+    own = _own(work, board)
+    left, right = st.columns([4, 3])
+    click = f"leaderboard-click-{key}"
+    # A button, since a table that took a selected cell would adopt a row as Tab passed through it.
+    use = st.column_config.ButtonColumn(
+        width=52,
+        key=click,
+        on_click=lambda: _adopt(work, board, st.session_state[click].row),
+    )
     left.dataframe(
-        _table(board, own),
+        _table(board, own, can_adopt=key == FINISHED),
         height=min(_HEIGHT, 38 + _ROW_HEIGHT * len(board.entries)),
         row_height=_ROW_HEIGHT,
         hide_index=True,
-        key=table_key,
-        on_select="ignore" if key != FINISHED else partial(_adopt, work, board, table_key),
-        selection_mode="single-cell",
+        key=f"leaderboard-{key}",
+        column_config={"Use": use, "K": st.column_config.NumberColumn(width=42)},
         alt="Metrics and scalings, the best first",
     )
     with right:
@@ -82,13 +86,14 @@ def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
         )
 
 
-def _table(board: Leaderboard, own: Entry | None) -> pd.DataFrame:
+def _table(board: Leaderboard, own: Entry | None, can_adopt: bool) -> pd.DataFrame:
     def verdict(entry: Entry) -> str:
         level = "Behind" if entry.behind.is_clear else "Too close to call"
         return "Best" if entry is board.best else level
 
     return pd.DataFrame(
         {
+            "Use": "Use" if can_adopt else "",
             "Metric": ("▶ " if entry is own else "")
             + metric_name(entry.candidate.metric, entry.candidate.p),
             "Scaling": scaling_name(entry.candidate),
@@ -100,10 +105,30 @@ def _table(board: Leaderboard, own: Entry | None) -> pd.DataFrame:
     )
 
 
-def _adopt(work: Workspace, board: Leaderboard, table_key: str) -> None:
-    if not (cells := st.session_state[table_key].selection.cells):
-        return
-    entry, tuned = board.entries[cells[0][0]], work.settings.tuned
+def _row_picker(work: Workspace, board: Leaderboard) -> None:
+    """The keyboard's way to a row."""
+    key = "leaderboard-picker"
+    names = [f"{candidate_name(e.candidate)}, at K={e.sweep.best_k}" for e in board.entries]
+
+    def picked() -> None:
+        if (name := st.session_state[key]) is not None:
+            st.session_state[key] = None
+            _adopt(work, board, names.index(name))
+
+    st.selectbox(
+        "Use a row's metric, scaling and K",
+        names,
+        index=None,
+        key=key,
+        on_change=picked,
+        placeholder="Use a row's metric, scaling and K",
+        label_visibility="collapsed",
+        width=380,
+    )
+
+
+def _adopt(work: Workspace, board: Leaderboard, row: int) -> None:
+    entry, tuned = board.entries[row], work.settings.tuned
     if tuned is None or tuned.by != "tune":
         tuned = Tuned("metrics", board.score.name, *board.expectation_for(entry))
     update(**entry.candidate.parameters(), k=entry.sweep.best_k, tuned=tuned)

@@ -31,7 +31,7 @@ def expectation_sentence(board: Leaderboard) -> str:
     score, sweep = board.score, board.best.sweep
     expected = score_text(score, board.expected_score, sweep.standard_error)
     if board.beats_baseline:
-        return f"Expect {score.label} {expected} on new rows."
+        return f"Expect {score.label} {expected} from the winner on new rows."
     return (
         f"The {score.label} to expect, {expected}, is no better than a constant guess at "
         f"{score_text(score, sweep.baseline)}."
@@ -60,7 +60,7 @@ def own_place_sentence(board: Leaderboard, own: Entry | None) -> str:
         return ""
     if own is board.best:
         return "That is your setting."
-    verdict = "is clearly behind" if own.behind.is_clear else "can't be told from it"
+    verdict = "is clearly behind" if own.behind.is_clear else "is too close to call"
     return f"Yours, {candidate_name(own.candidate)}, {verdict}."
 
 

@@ -82,6 +82,7 @@ def show(work: Workspace) -> None:
     notes(
         plane_note(back),
         f"The {comparison.rows_asked:,} rows compared are each left out of their own neighbours.",
+        "The spot is Explore's probe, which the keyboard can move there.",
         "" if back.is_whole else "Choose the axes on Explore.",
     )
 

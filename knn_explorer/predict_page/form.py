@@ -1,5 +1,6 @@
 """The row that is asked about: one of the data's own, or what the visitor made of it."""
 
+import re
 import secrets
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -18,7 +19,8 @@ from knncore.studies.prediction.one_row import Query
 _ROW = "predict.row"
 _MOST_FIELDS = 24
 _MOST_CHOICES = 500
-_HEIGHT = 360
+_HEIGHT = 385
+_LONG_NUMBER = re.compile(r"-?\d+([.,])\d{10,}(e-\d+)?")
 
 
 @dataclass
@@ -85,10 +87,10 @@ def row_form(work: Workspace, asked: Asked) -> None:
             st.button("Random", on_click=lambda: pick(np.random.default_rng().choice(rows)))
         st.button("Clear", on_click=clear)
     if len(asked.cells) > _MOST_FIELDS:
-        _sheet(asked, draft)
+        _sheet(work, asked, draft)
         return
     kinds = work.data.kinds
-    with st.container(height=_HEIGHT if len(kinds) > 10 else "content", border=False):
+    with st.container(height=_HEIGHT if len(kinds) > 12 else "content", border=False):
         narrow = [name for name in kinds if kinds[name] != "text"]
         for name in [name for name in kinds if name not in narrow]:
             _field(work, name, asked.cells[name], draft)
@@ -105,6 +107,14 @@ def _draft(number: int) -> _Draft:
     return private["predict.draft"]
 
 
+def _shown(work: Workspace, name: str, cell: str, draft: _Draft) -> str:
+    """The data's own long numbers are rounded for the eye. The model still gets every digit."""
+    long = _LONG_NUMBER.fullmatch(cell)
+    if not long or name in draft.cells or work.data.X[name].dtype.kind != "f":
+        return cell
+    return f"{float(cell.replace(',', '.')):.7g}".replace(".", long[1])
+
+
 def _field(work: Workspace, name: str, cell: str, draft: _Draft) -> None:
     column, kind = work.data.X[name], work.data.kinds[name]
     key, label = f"cell-{draft.token}-{work.source.columns.index(name)}", md(shortened(name, 40))
@@ -118,12 +128,12 @@ def _field(work: Workspace, name: str, cell: str, draft: _Draft) -> None:
         open_ended = {"index": None, "placeholder": "Missing", "accept_new_options": True}
         st.selectbox(label, list(choices), key=key, on_change=typed, **open_ended)  # type: ignore[call-overload]
     else:
-        st.session_state[key] = cell
+        st.session_state[key] = _shown(work, name, cell, draft)
         widget = st.text_area if kind == "text" else st.text_input
         widget(label, key=key, on_change=typed, placeholder="Missing")
 
 
-def _sheet(asked: Asked, draft: _Draft) -> None:
+def _sheet(work: Workspace, asked: Asked, draft: _Draft) -> None:
     """Too many features for a field each."""
     names, key = list(asked.cells), f"cells-{draft.token}"
 
@@ -131,7 +141,8 @@ def _sheet(asked: Asked, draft: _Draft) -> None:
         for at, edit in st.session_state[key]["edited_rows"].items():
             draft.cells[names[at]] = edit["Value"] or ""
 
-    sheet = pd.DataFrame({"Feature": names, "Value": list(asked.cells.values())})
+    values = [_shown(work, name, cell, draft) for name, cell in asked.cells.items()]
+    sheet = pd.DataFrame({"Feature": names, "Value": values})
     st.data_editor(
         sheet, key=key, on_change=typed, disabled=["Feature"], hide_index=True, height=_HEIGHT
     )

@@ -49,7 +49,7 @@ def neighbours(work: Workspace, found: Grounds) -> None:
     explanation = found.explanation
     left, right = st.columns([7, 3], gap="medium")
     with left:
-        st.subheader("The most similar rows", anchor=False)
+        st.header("The most similar rows", anchor=False)
         formats = {"Row": "%d", "Distance": "%.3g", "Seats": "%.3g", "Weight": "percent"}
         show_table(
             neighbours_table(explanation, work.data, _MOST_NEIGHBOURS),
@@ -68,7 +68,7 @@ def neighbours(work: Workspace, found: Grounds) -> None:
             on_click="ignore",
         )
     with right:
-        st.subheader("Share of the distance", anchor=False)
+        st.header("Share of the distance", anchor=False)
         if explanation.feature_shares.any():
             chart(
                 figures.feature_shares_figure(explanation), "Each feature's share of the distance"

@@ -1,5 +1,6 @@
 """The part that steps through a KD-tree, and follows a clicked query down it."""
 
+import random
 from functools import partial
 from typing import Any
 
@@ -21,11 +22,12 @@ _LEAF_SIZES = {size: f"Leaves of {size} points" for size in (8, 16, 32)}
 
 def inside_the_tree(work: Workspace) -> None:
     sheet, top = ask.sheet(work), st.container()
-    left, right = st.columns([3, 1], vertical_alignment="center", gap="medium")
-    with right:
+    left, right = st.columns([3, 2], vertical_alignment="center", gap="medium")
+    with right, st.container(horizontal=True, wrap=False):
         leaf_size = controls.select(
             "speed.leaf", "Leaf size", _LEAF_SIZES, 32, label_visibility="collapsed"
         )
+        st.button("Random query", on_click=_random_query)
     # Shares of the axes, since an option holds nothing in the units of someone's data.
     shares = controls.current("speed.query", None, _is_pair_of_shares)
     query = None if shares is None else sheet.spot_at(shares)
@@ -81,6 +83,10 @@ def _level(depth: int) -> int:
 def _is_pair_of_shares(given: Any) -> bool:
     is_pair = isinstance(given, tuple) and len(given) == 2
     return is_pair and all(isinstance(share, int | float) and 0 <= share <= 1 for share in given)
+
+
+def _random_query() -> None:
+    update(**{"speed.query": (round(random.random(), 3), round(random.random(), 3))})
 
 
 def _move_query(sheet: Sheet) -> None:

@@ -47,14 +47,15 @@ def show(work: Workspace) -> None:
 def _opening(
     work: Workspace, said: DeltaGenerator, picture: DeltaGenerator, rest: DeltaGenerator
 ) -> None:
+    k = ask.fair_start(work).n_neighbors
     for comparison in ask.before_tuning(work):
         if "boosting" not in comparison.standings.scores:
-            claim, _ = sentences.opening(comparison.standings)
+            claim, _ = sentences.opening(comparison.standings, k)
             said.markdown(f"**{md(claim)}** Gradient boosting is still being fitted.")
         with picture:
             chart(figures.standings_figure(comparison.standings), _ALT)
     with said:
-        say(sentences.opening(comparison.standings))
+        say(sentences.opening(comparison.standings, k))
     reset = "Your settings have seen this data, so the search starts again from the defaults."
     with rest:
         notes(*[reset] * ask.has_seen_the_rows(work), *sentences.comparison_notes(comparison))

@@ -10,9 +10,9 @@ _RIVALS = {"linear": "a linear model", "boosting": "gradient boosting"}
 _MOST_NAMED = 30
 
 
-def opening(table: Standings) -> tuple[str, str]:
+def opening(table: Standings, k: int) -> tuple[str, str]:
     """The claim and its grounds, before any search."""
-    claim = f"Untuned, KNN gets {_scored(table, 'start')} on held-out rows."
+    claim = f"Untuned, KNN gets {_scored(table, 'start')} on held-out rows, at K={k}."
     rival = _best_rival(table)
     theirs = f"{_RIVALS[rival]}, at {_plain(table, rival)}"
     if not table.beats_guessing("start"):
@@ -21,7 +21,7 @@ def opening(table: Standings) -> tuple[str, str]:
         return claim, f"{capitalised(theirs)}, is clearly ahead. Tuning may close the gap."
     if table.is_ahead("start", rival):
         return claim, f"That is clearly ahead of its best rival, {theirs}."
-    return claim, f"Its best rival, {theirs}, is within the noise of that."
+    return claim, f"Its best rival, {theirs}, is too close to call."
 
 
 def headline(result: Result) -> tuple[str, str]:

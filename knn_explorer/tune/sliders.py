@@ -33,7 +33,7 @@ def show(work: Workspace) -> None:
     with result:
         table = ask.by_hand(work)
         say(sentences.by_hand(table, bool(weights)))
-        chart(standings_figure(table, 170), "The score with these weights and with equal ones")
+        chart(standings_figure(table, 190), "The score with these weights and with equal ones")
     notes("These weights apply on every page.", *sentences.method(table))
 
 

@@ -76,3 +76,11 @@ def test_stepping_passes_over_a_dropped_row():
     app = run_page("predict", table)
     assert "Row 3," in words(app.number_input("predict.row").set_value(2).run())
     assert "Row 1," in words(app.number_input("predict.row").set_value(2).run())
+
+
+def test_the_form_rounds_the_data_s_long_numbers_and_keeps_typed_ones():
+    app = run_page("predict")
+    assert labelled(app.text_input, "x1").value == "0.7564863"
+    assert "Row 1, left out" in words(app)
+    checked(labelled(app.text_input, "x1").set_value("0.123456789012").run())
+    assert labelled(app.text_input, "x1").value == "0.123456789012"

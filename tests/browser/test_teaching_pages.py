@@ -15,10 +15,24 @@ def test_a_click_on_the_leaderboard_adopts_the_row(page, url):
     expect(lead(page)).to_contain_text("is clearly behind")
     chart_in_view(page)
     table = page.locator('[data-testid="stDataFrame"]').first.bounding_box()
-    page.mouse.click(table["x"] + 50, table["y"] + 50, delay=50)
+    page.mouse.click(table["x"] + 26, table["y"] + 50, delay=50)
     expect(lead(page)).to_contain_text("That is your setting")
     expect(page.get_by_text("Optimistic")).to_be_visible()
     assert "scaling=none" not in page.url
+
+
+def test_the_keyboard_alone_adopts_a_row(page, url):
+    visit(page, f"{url}/metrics?data=wine&scaling=none")
+    picker = page.get_by_role("combobox", name="Use a row's metric")
+    page.get_by_role("radio", name="Leaderboard").focus()
+    for _ in range(8):
+        page.keyboard.press("Tab", delay=100)
+    settle(page)
+    assert "scaling=none" in page.url, "passing through the table must adopt nothing"
+    picker.press("ArrowDown")
+    expect(page.get_by_role("option").first).to_be_visible()
+    page.keyboard.press("Enter")
+    expect(lead(page)).to_contain_text("That is your setting")
 
 
 def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
