@@ -1,6 +1,5 @@
 """The frame around every page: the menu, the sidebar, the notices and the error guard."""
 
-import time
 from collections.abc import Mapping
 from importlib.resources import files
 
@@ -45,7 +44,7 @@ def run(menu: Mapping[str, Mapping[str, str]]) -> None:
 
 def _framed(page: st.Page) -> None:
     person, address = visitor(), page.url_path or HOME
-    person.last_active = time.monotonic()
+    person.turn_to(address)
     _style("app")
     # All that comes and goes is in one container, so the page below it keeps its place and state.
     with st.container(key="notices"):
@@ -66,7 +65,7 @@ def _framed(page: st.Page) -> None:
     page.run()
     with about_data:
         health_warning(work)
-    person.last_active = time.monotonic()
+    person.turn_to(address)
 
 
 def _for_the_room(address: str) -> None:

@@ -2,7 +2,7 @@
 
 from knn_explorer import labels
 from knn_explorer.settings import Settings
-from knn_explorer.text import score_text
+from knn_explorer.text import joined, score_text
 from knncore import Validation
 from knncore.studies.scores import SCORES
 from knncore.studies.sweep import Sweep
@@ -12,8 +12,16 @@ def best_k_sentence(sweep: Sweep) -> str:
     first, last = sweep.plateau[0], sweep.plateau[-1]
     if len(sweep.ks) == 1:
         return f"Only K={sweep.best_k} was tried."
+    if first == last and not sweep.close_ks:
+        return f"K={sweep.best_k} is best, and ahead of every other K tried."
     if first == last:
-        return f"K={sweep.best_k} is best, and clearly ahead of the Ks beside it."
+        # A jagged curve, as from tied votes at even Ks, breaks the plateau at once.
+        close = sorted(sweep.close_ks, key=lambda k: abs(k - sweep.best_k))
+        named = [f"K={k}" for k in sorted(close[:3])] + [f"{len(close) - 3} more"] * (
+            len(close) > 3
+        )
+        verb = "is" if len(close) == 1 else "are"
+        return f"K={sweep.best_k} is best, but the curve is jagged: {joined(named)} {verb} as good."
     return f"K={sweep.best_k} is best; anything from {first} to {last} is as good."
 
 
@@ -24,8 +32,8 @@ def expectation_sentence(sweep: Sweep) -> str:
     if sweep.beats_baseline:
         return f"Expect {score.label} {expected} on new rows, where a constant guess gets {guess}."
     return (
-        f"But the {score.label} to expect, {expected}, is no better than a constant guess at "
-        f"{guess}: these neighbours say little about the target."
+        f"But the {score.label} to expect, {expected}, is not clearly better than a constant "
+        f"guess at {guess}."
     )
 
 

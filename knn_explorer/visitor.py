@@ -75,6 +75,9 @@ class Visitor:
         self.notices: list[str] = []
         self.private: dict[str, Any] = {}
         """What pages keep that comes from the data. It is emptied when the table changes."""
+        self.for_this_page: dict[str, Any] = {}
+        """The same, for what is too large to keep once they turn to another page."""
+        self._address = ""
         self._opened = DEFAULTS
         self._source: tuple[Hashable, Source] | None = None
         self._private_bytes: dict[str, int] = {}
@@ -94,6 +97,12 @@ class Visitor:
             f"After {config().idle_seconds / 60:g} idle minutes, your files and added rows were "
             "removed from the server's memory. Your settings are kept."
         ]
+
+    def turn_to(self, address: str) -> None:
+        self.last_active = time.monotonic()
+        if address != self._address:
+            self._address, self.for_this_page = address, {}
+            self._private_bytes.pop("page", None)
 
     def claim_private(self, content: bytes) -> None:
         """Make room in the server's budget for a file that a page keeps in `private`."""
@@ -158,7 +167,7 @@ class Visitor:
             self.settings = asked = self._opened
             work = self.work or self.workspace_for(asked)
         if _table_key(asked) != _table_key(self._opened):
-            self.private, self._private_bytes = {}, {}
+            self.private, self.for_this_page, self._private_bytes = {}, {}, {}
         if asked.data == UPLOAD:
             if self.upload_settings and self.upload_settings.file != asked.file:
                 self.uploads.pop(self.upload_settings.file or "", None)

@@ -26,7 +26,7 @@ with asking:
     probe, cells = ask.ask_probe(work, boundary), ask.ask_cells(work)
 with picture:
     board(work, scene, probe, cells)
-    notes(sentences.about_picture(boundary, features))
+    notes(sentences.about_picture(boundary, features, ask.view_of(work).validation.method))
 if needs_axes:
     with scores:
         options.both_scores(work, min(work.settings.k, boundary.ks[-1]))

@@ -7,7 +7,7 @@ from tests.browser import driving
 
 FOLDER = driving.ROOT / "docs" / "images"
 VIEWS = {
-    "explore": "/?k=12&probe=[1.25,1.2]",
+    "explore": "/?k=13&probe=[1.3,1.25]",
     "california": "/?data=california&k=10",
     "choose-k": "/choose-k?data=california",
     "metrics": "/metrics?data=california",

@@ -8,7 +8,7 @@ import numpy as np
 from knn_explorer.board.images import cells_image
 from knn_explorer.board.scene import probe_of, scene_of
 from knn_explorer.workspace import Workspace
-from knncore import Dataset
+from knncore import Dataset, Validation
 from knncore.predict.answers import Answers
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
@@ -25,7 +25,6 @@ from knncore.studies.edits import Edit
 from knncore.studies.plane import make_plane
 from knncore.studies.probe import Probe, probe
 from knncore.studies.scores import SCORES
-from knncore.studies.validation import hold_out
 
 
 @dataclass(frozen=True)
@@ -34,17 +33,18 @@ class View:
 
     axes: tuple[str, ...]
     as_slice: bool
-    test_share: float
-    seed: int
+    validation: Validation
     edits: tuple[Edit, ...]
     scoring: str
 
 
 def view_of(work: Workspace) -> View:
     settings = work.settings
-    as_slice = settings.picture == "slice"
+    validation = settings.splitting()
+    if validation.method == "groups" and validation.column is None:
+        validation = replace(validation, method="split")
     return View(
-        work.axes, as_slice, settings.test_share, settings.seed, settings.edits, settings.scoring
+        work.axes, settings.picture == "slice", validation, settings.edits, settings.scoring
     )
 
 
@@ -74,7 +74,7 @@ def ask_score(work: Workspace, as_slice: bool, k: int) -> tuple[float, float]:
 
 
 def sketch_of(model: KNNModel, data: Dataset, view: View) -> Sketch:
-    train, test = hold_out(len(data.y), view.test_share, view.seed)
+    train, test = view.validation.one_split(data)
     plane = make_plane(model, data, view.axes, view.as_slice, train)
     return sketch(model, plane, data.y, train, test, view.edits)
 
@@ -105,7 +105,7 @@ def _cells(model: KNNModel, data: Dataset, view: View, progress: Progress | None
 def _score(
     model: KNNModel, data: Dataset, view: View, k: int, progress: Progress | None = None
 ) -> tuple[float, float]:
-    train, test = hold_out(len(data.y), view.test_share, view.seed)
+    train, test = view.validation.one_split(data)
     X = data.X
     if not view.as_slice:
         plane = make_plane(model, data, view.axes, False, train)

@@ -8,6 +8,12 @@ from knncore.space.geometry import TIE_TOLERANCE
 from knncore.studies.boundary import MOST_POINTS_DRAWN, Boundary
 from knncore.studies.probe import Probe
 
+_TESTED_ON = {
+    "ordered_split": ", and tests on the file's last ones",
+    "time": ", and tests on the latest ones",
+    "groups": ", and tests on other groups",
+}
+
 
 def at_k(boundary: Boundary, step: int) -> str:
     score, test = boundary.score, boundary.test_scores
@@ -19,7 +25,7 @@ def at_k(boundary: Boundary, step: int) -> str:
     )
 
 
-def about_picture(boundary: Boundary, features: int) -> str:
+def about_picture(boundary: Boundary, features: int, method: str) -> str:
     said = []
     if boundary.is_slice:
         held = "follow the components" if boundary.is_components else "are held at typical values"
@@ -27,7 +33,7 @@ def about_picture(boundary: Boundary, features: int) -> str:
     elif not boundary.is_whole:
         full = f"all {features:,} features" if features > 1 else "the whole text"
         said.append(f"A model of these two axes alone, not of {full}.")
-    said.append(f"It trains on {boundary.training_rows:,} rows.")
+    said.append(f"It trains on {boundary.training_rows:,} rows{_TESTED_ON.get(method, '')}.")
     if boundary.training_rows + boundary.test_rows > MOST_POINTS_DRAWN + MAX_EDITS:
         said.append(f"A sample of {len(boundary.rows):,} points is drawn.")
     if boundary.points_outside:

@@ -15,12 +15,15 @@ from knncore.studies.prediction.one_row import Query, Strip
 Result = TypeVar("Result")
 
 
-def kept(slot: str, key: Hashable, make: Callable[[], Result]) -> Result:
+def kept(slot: str, key: Hashable, make: Callable[[], Result], is_large: bool = False) -> Result:
     """The visitor's own result for `key`. A slot holds only its latest."""
-    private, name = visitor().private, f"predict.{slot}"
+    person, name = visitor(), f"predict.{slot}"
+    private = person.for_this_page if is_large else person.private
     if name not in private or private[name][0] != key:
         private.pop(name, None)
         private[name] = key, make()
+        if is_large:
+            person.count_private("page", size_of([result for _, result in private.values()]))
     return private[name][1]
 
 
@@ -35,13 +38,10 @@ def fitted(work: Workspace, rows: int | None = None) -> Fitted:
     slot = f"model {rows is None}"
 
     def make() -> Fitted:
-        model = work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, rows)
-        if work.is_big:
-            visitor().count_private(slot, size_of(model))
-        return model
+        return work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, rows)
 
     # The shared cache has no room for a big table's model.
-    return kept(slot, work.fit_key, make) if work.is_big else make()
+    return kept(slot, work.fit_key, make, is_large=True) if work.is_big else make()
 
 
 def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) -> Strip:

@@ -53,6 +53,12 @@ class Sweep:
         return self.score_at(self.best_k)
 
     @property
+    def close_ks(self) -> list[int]:
+        """The other Ks within the best one's standard error, on its plateau or apart from it."""
+        is_close = np.abs(self.mean_scores - self.best_score) <= self.standard_error
+        return [k for k in self.ks[is_close].tolist() if k != self.best_k]
+
+    @property
     def wider_range(self) -> tuple[int, int] | None:
         """The range to try next, if the best K is at an edge beyond which there are more."""
         first, last = int(self.ks[0]), int(self.ks[-1])
@@ -63,8 +69,8 @@ class Sweep:
 
     @property
     def beats_baseline(self) -> bool:
-        """The score to expect is better than a constant guess by over one standard error."""
-        return self.score.sign * (self.expected_score - self.baseline) > self.standard_error
+        """The score to expect is better than a constant guess by over two standard errors."""
+        return self.score.sign * (self.expected_score - self.baseline) > 2 * self.standard_error
 
     def score_at(self, k: int) -> float:
         return float(self.mean_scores[self.ks.tolist().index(k)])

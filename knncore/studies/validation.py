@@ -33,16 +33,14 @@ class Validation:
         if self.method == "loo":
             return "loo"
         if self.method in ("split", "ordered_split"):
-            return [hold_out(len(data.y), self.test_share, self.seed, self.method == "split")]
+            return [self.one_split(data)]
         targets = pd.factorize(data.y)[0]
         if self.method == "time":
             order = self._time_order(data)
             pairs = split(model_selection.TimeSeriesSplit(self.folds), targets)
             return [(order[train], order[test]) for train, test in pairs]
         if self.method == "groups":
-            groups = pd.factorize(self._column(data), use_na_sentinel=False)[0]
-            if groups.max() == 0:
-                raise KNNError(f"Column {self.column!r} has only one group. Pick another.")
+            groups = self._groups(data)
             folds = min(self.folds, groups.max() + 1)
             return split(model_selection.GroupKFold(folds), targets, groups)
         # The first run of repeated folds is the plain shuffled folds of the same seed.
@@ -51,6 +49,24 @@ class Validation:
         runs = range(REPEATS if self.method == "repeated" else 1)
         splitters = [kind(self.folds, shuffle=True, random_state=self.seed + run) for run in runs]
         return [pair for splitter in splitters for pair in split(splitter, targets)]
+
+    def one_split(self, data: Dataset) -> tuple[Ints, Ints]:
+        """A single split in the same spirit: the last rows, whole groups, or else shuffled rows."""
+        rows = len(data.y)
+        if self.method == "groups":
+            groups = self._groups(data)
+            _, tested = hold_out(groups.max() + 1, self.test_share, self.seed)
+            return np.flatnonzero(~np.isin(groups, tested)), np.flatnonzero(np.isin(groups, tested))
+        shuffle = self.method not in ("time", "ordered_split")
+        train, test = hold_out(rows, self.test_share, self.seed, shuffle)
+        order = self._time_order(data) if self.method == "time" else np.arange(rows)
+        return order[train], order[test]
+
+    def _groups(self, data: Dataset) -> Ints:
+        groups = pd.factorize(self._column(data), use_na_sentinel=False)[0]
+        if groups.max() == 0:
+            raise KNNError(f"Column {self.column!r} has only one group. Pick another.")
+        return groups
 
     def _column(self, data: Dataset) -> pd.Series:
         if self.column not in data.table.frame.columns:

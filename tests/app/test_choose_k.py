@@ -1,6 +1,11 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from knn_explorer import labels
+from knn_explorer.verdicts import best_k_sentence
+from knncore import KNNClassifier, sweep_k
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 
@@ -45,3 +50,11 @@ def test_a_metric_that_does_not_suit_is_refused_and_the_earlier_one_survives():
     assert "gower metric doesn't suit text" in words(app)
     assert app.selectbox("setting-metric").value == "cosine"
     assert "is best" in words(app)
+
+
+def test_a_jagged_curve_names_the_ks_that_are_as_good():
+    scores = np.array([0.5, 0.79, 0.6, 0.8, 0.6, 0.79])
+    sweep = sweep_k(KNNClassifier(), [[0], [1]] * 9, [0, 1] * 9, range(1, 7))
+    jagged = replace(sweep, mean_scores=scores, best_k=4, plateau=(4,), standard_error=0.02)
+    assert best_k_sentence(jagged).endswith("jagged: K=2 and K=6 are as good.")
+    assert "ahead of every other" in best_k_sentence(replace(jagged, standard_error=0.001))

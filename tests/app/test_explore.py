@@ -44,3 +44,10 @@ def test_choosing_one_axis_keeps_the_other(side, choice, expected):
     app = run_page("explore", data="california")
     checked(app.selectbox(f"axis-{side}").set_value(choice).run())
     assert app.session_state.visitor.settings.axes == expected
+
+
+def test_the_pictures_split_follows_a_validation_by_group():
+    app = run_page("explore", data="penguins", validation="groups", fold_column="year")
+    assert any(
+        f"trains on {344 - n} rows, and tests on other" in words(app) for n in (110, 114, 120)
+    )

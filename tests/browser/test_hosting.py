@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.tables import AWKWARD
-from tests.browser.driving import lead, serving, upload, visit
+from tests.browser.driving import choose, lead, serving, upload, visit
 
 TABLE = AWKWARD["20 rows"].to_csv(index=False)
 
@@ -84,3 +84,25 @@ def test_an_idle_visitor_is_told_and_gets_their_view_back_with_the_file(page):
         upload(page, "mine.csv", TABLE, within='[data-testid="stMain"]')
         expect(page.get_by_text("on 20 rows")).to_be_visible()
         assert "odd_k=true" in page.url
+
+
+def test_a_long_job_waits_its_turn_holds_up_no_light_one_and_stops_when_its_visitor_leaves(
+    new_page,
+):
+    # Minutes of work, so the second can only start if the first is stopped.
+    slow = "choose-k?data=california&metric=minkowski&p=0.75&algorithm=naive&validation=repeated"
+    first, second, light = new_page(), new_page(), new_page()
+    with serving(env={"KNN_HEAVY_JOBS": "1", "KNN_THREADS": "1"}) as (url, _):
+        visit(light, f"{url}/choose-k")
+        first.goto(f"{url}/{slow}")
+        expect(first.get_by_text("Scoring each K")).to_be_visible()
+        first.wait_for_timeout(3_000)
+        second.goto(f"{url}/{slow}&seed=1")
+        expect(second.get_by_text("You are number 1 in line")).to_be_visible()
+
+        choose(light, "Data", "Iris")
+        expect(light.get_by_text("on 150 rows")).to_be_visible()
+        expect(second.get_by_text("You are number 1 in line")).to_be_visible()
+        first.close()
+        expect(second.get_by_text("Scoring each K")).to_be_visible(timeout=20_000)
+        second.close()

@@ -212,9 +212,10 @@ def test_groups_stay_together_and_time_runs_forward():
     table = pd.DataFrame({"day": days.strftime("%Y-%m-%d"), "site": list("abcd") * 10})
     random = np.random.default_rng(0)
     data = Dataset.from_table(table.assign(x=random.random(40), y=random.random(40)), target="y")
-    for train, test in Validation("groups", column="site").cv(data):
+    by_site, by_day = Validation("groups", column="site"), Validation("time", column="day")
+    for train, test in [*by_site.cv(data), by_site.one_split(data)]:
         assert not set(table.site[train]) & set(table.site[test])
-    for train, test in Validation("time", column="day").cv(data):
+    for train, test in [*by_day.cv(data), by_day.one_split(data)]:
         assert days[train].max() < days[test].min()
 
 
