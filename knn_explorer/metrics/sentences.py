@@ -33,7 +33,7 @@ def expectation_sentence(board: Leaderboard) -> str:
     if board.beats_baseline:
         return f"Expect {score.label} {expected} from the winner on new rows."
     return (
-        f"The {score.label} to expect, {expected}, is no better than a constant guess at "
+        f"The {score.label} to expect, {expected}, is not clearly better than a constant guess at "
         f"{score_text(score, sweep.baseline)}."
     )
 

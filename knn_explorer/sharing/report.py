@@ -128,7 +128,7 @@ def _scaling(page: Document, work: Workspace) -> None:
 def _tuning(page: Document, work: Workspace) -> None:
     if (result := tuning.last_result(work)) is None:
         *_, comparison = tuning.before_tuning(work)
-        page.say(*about_tuning.opening(comparison.standings))
+        page.say(*about_tuning.opening(comparison.standings, tuning.fair_start(work).n_neighbors))
     else:
         comparison = result.comparison
         page.say(*about_tuning.headline(result), about_tuning.found_settings(result.found))

@@ -73,7 +73,7 @@ class Leaderboard:
     @property
     def beats_baseline(self) -> bool:
         sweep = self.best.sweep
-        return self.score.sign * (self.expected_score - sweep.baseline) > sweep.standard_error
+        return self.score.sign * (self.expected_score - sweep.baseline) > 2 * sweep.standard_error
 
     def expectation_for(self, entry: Entry) -> tuple[float, float]:
         """The score to expect of an entry that was picked from this board, and its error.
