@@ -69,13 +69,15 @@ def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
         key=click,
         on_click=lambda: _adopt(work, board, st.session_state[click].row),
     )
+    score = capitalised(board.score.label)
+    widths = {"Metric": 122, "Scaling": 84, "K": 40, score: 124, "Verdict": 80}
     left.dataframe(
         _table(board, own, can_adopt=key == FINISHED),
         height=min(_HEIGHT, 38 + _ROW_HEIGHT * len(board.entries)),
         row_height=_ROW_HEIGHT,
         hide_index=True,
         key=f"leaderboard-{key}",
-        column_config={"Use": use, "K": st.column_config.NumberColumn(width=42)},
+        column_config={"Use": use} | {name: {"width": width} for name, width in widths.items()},
         alt="Metrics and scalings, the best first",
     )
     with right:
@@ -88,7 +90,7 @@ def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
 
 def _table(board: Leaderboard, own: Entry | None, can_adopt: bool) -> pd.DataFrame:
     def verdict(entry: Entry) -> str:
-        level = "Behind" if entry.behind.is_clear else "Too close to call"
+        level = "Behind" if entry.behind.is_clear else "Too close"
         return "Best" if entry is board.best else level
 
     return pd.DataFrame(
