@@ -21,6 +21,7 @@ from knn_explorer.sharing.stored import Stored, from_link, to_link
 from knn_explorer.sources import Source, Upload, make_dataset, open_source
 from knn_explorer.workspace import Workspace, resolved
 from knncore import Dataset, KNNError
+from knncore.data import BUILT_IN
 from knncore.studies.starting_point import StartingPoint, check_suits, starting_point
 
 # A file takes about this many times its size once read. A packed one is measured afterwards.
@@ -221,4 +222,7 @@ def show(settings: Settings) -> None:
 
 
 def _table_key(settings: Settings) -> Hashable:
-    return tuple(settings.group("table").values())
+    # The seed shapes a generated table. For any other it only moves the splits.
+    is_generated = settings.data in BUILT_IN and BUILT_IN[settings.data].generated
+    shaping = settings if is_generated else settings.changed(seed=DEFAULTS.seed)
+    return tuple(shaping.group("table").values())

@@ -16,7 +16,8 @@ def timed_on(work: Workspace, source: str) -> Hashable:
     settings = work.settings
     if source != TABLE:
         return source, settings.k, settings.seed
-    return work.key, *settings.changed(algorithm="auto", tuned=None).group("model").values()
+    model = settings.changed(algorithm="auto", tuned=None).group("model")
+    return work.key, settings.seed, *model.values()
 
 
 def against_rows(

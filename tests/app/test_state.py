@@ -122,3 +122,14 @@ def test_a_download_disarms_formulas_and_keeps_negative_numbers():
     table = pd.DataFrame({"=a": ["=1+1", "-2.5", "@x", "-1+cmd", None], "n": [-1, 2, -3, 4, 5]})
     lines = csv_bytes(table).decode("utf-8-sig").splitlines()
     assert lines == ["'=a,n", "'=1+1,-1", "-2.5,2", "'@x,-3", "'-1+cmd,4", ",5"]
+
+
+def test_a_new_seed_keeps_an_uploads_table_and_the_rows_added_to_it():
+    app = run_page("choose-k", AWKWARD["20 rows"])
+    person = app.session_state.visitor
+    person.add_rows(person.work.source.table.frame[:2])
+    source = person.work.source
+    assert "on 22 rows" in words(checked(app.run()))
+    checked(app.number_input("setting-seed").set_value(1).run())
+    assert "on 22 rows" in words(app)
+    assert person.work.source is source
