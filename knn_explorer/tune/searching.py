@@ -7,7 +7,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer import controls
 from knn_explorer.figures import tuning as figures
-from knn_explorer.layout import chart, lead, notes
+from knn_explorer.layout import chart, notes
+from knn_explorer.parts import headline
 from knn_explorer.text import md
 from knn_explorer.tune import ask, sentences
 from knn_explorer.visitor import update
@@ -55,7 +56,7 @@ def _opening(
         with picture:
             chart(figures.standings_figure(comparison.standings), _ALT)
     with said:
-        say(sentences.opening(comparison.standings, k))
+        headline(*sentences.opening(comparison.standings, k))
     reset = "Your settings have seen this data, so the search starts again from the defaults."
     with rest:
         notes(*[reset] * ask.has_seen_the_rows(work), *sentences.comparison_notes(comparison))
@@ -77,7 +78,7 @@ def _finished(
 ) -> None:
     found = result.found
     with said:
-        say(sentences.headline(result))
+        headline(*sentences.headline(result))
     with picture:
         chart(figures.standings_figure(result.comparison.standings), _ALT)
     with rest.container():
@@ -115,8 +116,3 @@ def _tune_button(label: str, is_primary: bool) -> None:
         on_click=st.session_state.update,
         args=({"tune-asked": True},),
     )
-
-
-def say(sentence: tuple[str, str]) -> None:
-    claim, grounds = sentence
-    lead(f"**{md(claim)}** {md(grounds)}")

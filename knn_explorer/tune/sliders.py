@@ -4,9 +4,9 @@ import streamlit as st
 
 from knn_explorer.figures.tuning import standings_figure
 from knn_explorer.layout import chart, notes
+from knn_explorer.parts import headline
 from knn_explorer.text import md, shortened
 from knn_explorer.tune import ask, sentences
-from knn_explorer.tune.searching import say
 from knn_explorer.visitor import update, visitor
 from knn_explorer.workspace import Workspace
 
@@ -32,7 +32,7 @@ def show(work: Workspace) -> None:
     )
     with result:
         table = ask.by_hand(work)
-        say(sentences.by_hand(table, bool(weights)))
+        headline(*sentences.by_hand(table, bool(weights)))
         chart(standings_figure(table, 190), "The score with these weights and with equal ones")
     notes("These weights apply on every page.", *sentences.method(table))
 

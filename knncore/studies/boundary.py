@@ -64,7 +64,6 @@ class Boundary:
     ks: tuple[int, ...]
     classes: np.ndarray | None
     value_range: tuple[float, float]
-    """Where nearly all the targets lie, for a colour scale."""
     cells: int
     frames: Answers
     rows: Ints
@@ -175,7 +174,6 @@ def boundary(
     drawn = sketched.examples.take(rows)
     answers = trained.answer(drawn.features, ks, progress=part(progress, 7, 8))
     large_error = float(trained.training.targets.std()) if drawn.classes is None else 0.0
-    low, high = np.quantile(sketched.examples.targets, [0.01, 0.99])
     return Boundary(
         x=plane.x,
         y=plane.y,
@@ -183,7 +181,7 @@ def boundary(
         is_components=plane.is_components,
         is_whole=plane.is_whole,
         aspect=_true_aspect(sketched),
-        value_range=(low, high) if low < high else (drawn.targets.min(), drawn.targets.max()),
+        value_range=value_range(sketched.examples.targets),
         ks=tuple(ks),
         classes=drawn.classes,
         cells=cells,
@@ -202,6 +200,12 @@ def boundary(
         test_scores=test_scores,
         training_scores=score.measure(seen.targets, training_answers),
     )
+
+
+def value_range(targets: np.ndarray) -> tuple[float, float]:
+    """Where nearly all the targets lie, for a colour scale."""
+    low, high = np.quantile(targets, [0.01, 0.99])
+    return (low, high) if low < high else (targets.min(), targets.max())
 
 
 def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:

@@ -8,7 +8,7 @@ from knncore.arrays import Floats
 from knncore.data import Dataset
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
-from knncore.studies.boundary import Sketch, boundary_frames, sketch
+from knncore.studies.boundary import Sketch, boundary_frames, sketch, value_range
 from knncore.studies.folds import sample
 from knncore.studies.plane import Axis, Plane, make_plane
 
@@ -53,7 +53,6 @@ def backdrop(
 ) -> Backdrop:
     """`targets` are the data's, coded as a model codes them."""
     drawn = sample(len(targets), _MOST_POINTS)
-    low, high = np.quantile(targets, [0.01, 0.99])
     return Backdrop(
         x=plane.x,
         y=plane.y,
@@ -61,7 +60,7 @@ def backdrop(
         spots=plane.spots[drawn],
         targets=targets[drawn],
         classes=classes,
-        value_range=(low, high) if low < high else (targets.min(), targets.max()),
+        value_range=value_range(targets),
         target=str(data.y.name),
         rows=len(targets),
         is_components=plane.is_components,
