@@ -16,7 +16,7 @@ RUN pip install --no-deps . && pip uninstall -y pip setuptools
 WORKDIR /
 RUN export NUMBA_CACHE_DIR=/opt/knn/kernels NUMBA_CPU_FEATURES="" \
     && for cpu in generic "$(/src/deploy/cpu-level)"; do \
-        NUMBA_CPU_NAME=$cpu python -c "from knn_explorer.warming import warm_kernels as w; w()" \
+        NUMBA_CPU_NAME=$cpu python -c "from knn_explorer.hosting.warming import warm_kernels as w; w()" \
         || exit 1; \
     done \
     && chmod -R a+rX /opt/knn/kernels \

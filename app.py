@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from knn_explorer import frame
-from knn_explorer.errors import show_error
-from knn_explorer.startup import host_guard, lifespan
+from knn_explorer.shell import frame
+from knn_explorer.shell.startup import host_guard, lifespan
+from knn_explorer.ui.errors import show_error
 
 # Each page's address, which is also the name of its script, and its title.
 WORKING = {

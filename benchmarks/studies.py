@@ -15,7 +15,7 @@ from knncore.studies.bias_variance.learning import learning_curve
 from knncore.studies.bias_variance.mislabelling import mislabelling
 from knncore.studies.bias_variance.panels import panels
 from knncore.studies.bias_variance.redraws import redraws
-from knncore.studies.dimensions.bunching import bunching
+from knncore.studies.dimensions.concentration import concentration
 from knncore.studies.dimensions.hubs import hubs
 from knncore.studies.dimensions.intrinsic import intrinsic_dimension
 from knncore.studies.dimensions.noise_columns import noise_columns
@@ -63,7 +63,7 @@ def _studies(name: str) -> dict[str, dict[str, Callable[[], object]]]:
             "learning curve": lambda: deque(learning_curve(model, X, y)),
         },
         "Dimensions": {
-            "distances": lambda: bunching(model, X),
+            "distances": lambda: concentration(model, X),
             "noise columns": lambda: deque(noise_columns(model, X, y)),
             "hubs": lambda: hubs(model, X),
             "intrinsic dimension": lambda: intrinsic_dimension(model, X),

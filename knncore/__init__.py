@@ -2,11 +2,11 @@
 
 from knncore.data import Dataset, load_dataset, read_table
 from knncore.errors import KNNError
+from knncore.evaluation.sweep import sweep_k
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
 from knncore.search import build_index
-from knncore.studies.sweep import sweep_k
 from knncore.studies.tuning import Stop, tune
-from knncore.studies.validation import Validation
 
 __all__ = [
     "Dataset",

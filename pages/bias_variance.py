@@ -2,20 +2,19 @@
 
 import streamlit as st
 
-from knn_explorer import controls
-from knn_explorer.bias_variance import ask, sentences
-from knn_explorer.figures import bias_variance as figures
-from knn_explorer.figures.boundary import plane_note
-from knn_explorer.layout import chart, notes, why
-from knn_explorer.parts import as_it_arrives, headline, show_part, slider
-from knn_explorer.workspace import Workspace
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import controls
+from knn_explorer.ui.boundary_figure import plane_note
+from knn_explorer.ui.layout import chart, notes, why
+from knn_explorer.ui.tabs import as_it_arrives, headline, show_tabs, slider
+from knn_explorer.views.bias_variance import compute, figures, sentences
 from knncore.studies.bias_variance.decomposition import Decomposition
 from knncore.studies.bias_variance.learning import LearningCurve
 from knncore.studies.bias_variance.mislabelling import PERCENTS
 
 
 def three_ks(work: Workspace) -> None:
-    panels = ask.three_ks(work)
+    panels = compute.three_ks(work)
     headline(sentences.panels_sentence(panels), sentences.linear_sentence(panels))
     chart(figures.panels_figure(panels), "A small, the best and a large K, and a linear model")
     notes(
@@ -27,7 +26,7 @@ def three_ks(work: Workspace) -> None:
 
 
 def many_models(work: Workspace) -> None:
-    redraws = ask.many_models(work)
+    redraws = compute.many_models(work)
     headline(sentences.scatter_sentence(redraws), sentences.consensus_sentence(redraws))
     chart(figures.redraws_figure(redraws), "Models on redrawn rows, and where they disagree")
     notes(sentences.redraws_note(redraws, work.settings.k), plane_note(redraws.backdrop))
@@ -43,14 +42,14 @@ def error_split(work: Workspace) -> None:
 
     is_known = work.data.truth is not None
     is_fixed = controls.current("bias.fixed_inputs", False, lambda given: isinstance(given, bool))
-    split = as_it_arrives(ask.decompositions(work, is_fixed), say, draw)
+    split = as_it_arrives(compute.decompositions(work, is_fixed), say, draw)
     if is_known:
         controls.toggle("bias.fixed_inputs", "Hold the features fixed, and redraw only the targets")
     notes(*sentences.decomposition_notes(split))
 
 
 def wrong_labels(work: Workspace) -> None:
-    study, top = ask.wrong_labels(work), st.container()
+    study, top = compute.wrong_labels(work), st.container()
     percent = slider("bias.wrong", "Share mislabelled", PERCENTS, 20, "{}% wrong")
     with top:
         headline(
@@ -59,7 +58,7 @@ def wrong_labels(work: Workspace) -> None:
         )
     chart(figures.mislabelling_figure(study, percent), "Error and the best K with wrong labels")
     notes(
-        f"A mislabelled row gets another {'class' if work.is_classes else 'row’s value'}. "
+        f"A mislabelled row gets another {'class' if work.is_classification else 'row’s value'}. "
         "Held-out rows keep their own.",
         f"Each curve is the mean of {study.draws} choices of rows." if study.draws > 1 else "",
         *study.notes,
@@ -73,7 +72,7 @@ def more_data(work: Workspace) -> None:
     def draw(curve: LearningCurve, key: str) -> None:
         chart(figures.learning_figure(curve), "The score and the best K against rows", key=key)
 
-    curve = as_it_arrives(ask.learning_curves(work), say, draw)
+    curve = as_it_arrives(compute.learning_curves(work), say, draw)
     notes(
         "Every size is scored on the same held-out rows, with K picked on others. The bars are "
         "one standard error.",
@@ -81,7 +80,7 @@ def more_data(work: Workspace) -> None:
     )
 
 
-show_part(
+show_tabs(
     "Bias and variance",
     "bias.part",
     {

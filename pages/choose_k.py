@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from knn_explorer import verdicts
-from knn_explorer.downloads import csv_bytes
-from knn_explorer.figures import held_out as figures
-from knn_explorer.figures.elbow import elbow_figure
-from knn_explorer.layout import chart, lead, notes, why
-from knn_explorer.settings import Tuned
-from knn_explorer.text import md
-from knn_explorer.validation_controls import validation_controls
-from knn_explorer.visitor import update, workspace
-from knncore.studies.held_out import NumberReport
+from knn_explorer.state.settings import Tuned
+from knn_explorer.state.visitor import update, workspace
+from knn_explorer.ui.downloads import csv_bytes
+from knn_explorer.ui.layout import chart, lead, notes, why
+from knn_explorer.ui.text import md
+from knn_explorer.ui.validation_controls import validation_controls
+from knn_explorer.views.choose_k import held_out_figures as figures
+from knn_explorer.views.choose_k import sentences
+from knn_explorer.views.choose_k.figures import elbow_figure
+from knncore.evaluation.held_out import NumberReport
 
 work = workspace()
 settings, data = work.settings, work.data
@@ -23,7 +23,7 @@ validation_controls(work)
 
 with result:
     sweep = work.sweep()
-    lead(f"**{md(verdicts.best_k_sentence(sweep))}** {md(verdicts.expectation_sentence(sweep))}")
+    lead(f"**{md(sentences.best_k_sentence(sweep))}** {md(sentences.expectation_sentence(sweep))}")
     with st.container(horizontal=True, vertical_alignment="center"):
         picked = Tuned("choose-k", settings.scoring, sweep.expected_score, sweep.standard_error)
         is_tuned = settings.tuned is not None and settings.tuned.by != "choose-k"
@@ -46,12 +46,12 @@ with result:
             st.button(f"Widen to {wider[0]}–{wider[1]}", on_click=update, kwargs={"k_range": wider})
     chart(elbow_figure(sweep, settings.k), "Training and validation error against K")
 
-notes(verdicts.method_sentence(sweep, settings.splitting()), *sweep.notes)
+notes(sentences.method_sentence(sweep, settings.splitting()), *sweep.notes)
 
 report = work.held_out()
 st.header(f"Held-out predictions at K={report.k}")
 if report.k in sweep.ks:
-    st.markdown(md(verdicts.score_at_k_sentence(sweep, report.k)))
+    st.markdown(md(sentences.score_at_k_sentence(sweep, report.k)))
 left, right = st.columns(2)
 if isinstance(report, NumberReport):
     with left:

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from knn_explorer import controls
-from knn_explorer.data_page.columns import columns, distributions
-from knn_explorer.data_page.overview import overview
-from knn_explorer.data_page.rescue import refused_settings, rescue
-from knn_explorer.layout import why
-from knn_explorer.uploader import table_picker
-from knn_explorer.visitor import visitor, workspace
+from knn_explorer.state.visitor import visitor, workspace
+from knn_explorer.ui import controls
+from knn_explorer.ui.layout import why
+from knn_explorer.ui.uploader import table_picker
+from knn_explorer.views.data.columns import columns, distributions
+from knn_explorer.views.data.overview import overview
+from knn_explorer.views.data.rescue import refused_settings, rescue
 
 PARTS = {"overview": overview, "columns": columns, "distributions": distributions}
 

@@ -2,13 +2,12 @@
 
 import streamlit as st
 
-from knn_explorer import labels
-from knn_explorer.dimensions import ask, sentences
-from knn_explorer.figures import dimensions as figures
-from knn_explorer.layout import chart, notes, why
-from knn_explorer.parts import as_it_arrives, headline, show_part, slider
-from knn_explorer.workspace import Workspace
-from knncore.studies.dimensions.bunching import DIMENSIONS
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import labels
+from knn_explorer.ui.layout import chart, notes, why
+from knn_explorer.ui.tabs import as_it_arrives, headline, show_tabs, slider
+from knn_explorer.views.dimensions import compute, figures, sentences
+from knncore.studies.dimensions.concentration import DIMENSIONS
 from knncore.studies.dimensions.intrinsic import NEIGHBOURS
 from knncore.studies.dimensions.noise_columns import COUNTS, NoiseColumns
 
@@ -16,13 +15,14 @@ PERCENTS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
 
 
 def distances(work: Workspace) -> None:
-    study, top = ask.distances(work), st.container()
+    study, top = compute.distances(work), st.container()
     dimensions = slider("dimensions.d", "Dimensions", DIMENSIONS[1:], 100, "{:,} dimensions")
     with top:
         headline(
-            sentences.bunching_sentence(study, dimensions), sentences.own_contrast_sentence(study)
+            sentences.concentration_sentence(study, dimensions),
+            sentences.own_contrast_sentence(study),
         )
-    chart(figures.bunching_figure(study, dimensions), "How distances bunch as dimensions grow")
+    chart(figures.concentration_figure(study, dimensions), "How distances bunch as dimensions grow")
     notes(
         f"Measured on {study.rows:,} rows of this data, twins aside, and on as many uniform "
         f"random rows under the {labels.METRICS[study.metric]} metric.",
@@ -33,7 +33,7 @@ def distances(work: Workspace) -> None:
 
 def neighbourhoods(work: Workspace) -> None:
     top = st.container()
-    study = ask.cube(
+    study = compute.cube(
         work, slider("dimensions.share", "Share held", PERCENTS, 1, "{:g}% of rows") / 100
     )
     with top:
@@ -55,7 +55,7 @@ def noise(work: Workspace) -> None:
     top = st.container()
     count = slider("dimensions.noise", "Noise columns", COUNTS, 20, "{} noise columns")
     with top:
-        study = as_it_arrives(ask.noise(work), say, draw)
+        study = as_it_arrives(compute.noise(work), say, draw)
     notes(
         "Each noise column is as wide as a typical feature. Each point is the score to expect, "
         "with K picked again, and its bar is one standard error.",
@@ -64,7 +64,7 @@ def noise(work: Workspace) -> None:
 
 
 def hubs(work: Workspace) -> None:
-    study = ask.chosen_rows(work)
+    study = compute.chosen_rows(work)
     headline(sentences.hubs_sentence(study), sentences.random_hubs_sentence(study))
     chart(figures.hubs_figure(study), "How often each row is chosen as a neighbour")
     notes(
@@ -74,7 +74,7 @@ def hubs(work: Workspace) -> None:
 
 
 def intrinsic(work: Workspace) -> None:
-    study, digits = ask.intrinsic(work)
+    study, digits = compute.intrinsic(work)
     headline(sentences.intrinsic_sentence(study), sentences.structure_sentence(study, digits))
     chart(figures.intrinsic_figure(study, digits), "Features against the intrinsic dimension")
     notes(
@@ -84,7 +84,7 @@ def intrinsic(work: Workspace) -> None:
     )
 
 
-show_part(
+show_tabs(
     "Dimensions",
     "dimensions.part",
     {

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from knn_explorer.board import ask, options, sentences
-from knn_explorer.board.component import board
-from knn_explorer.layout import notes, why
-from knn_explorer.visitor import workspace
+from knn_explorer.state.visitor import workspace
+from knn_explorer.ui.layout import notes, why
+from knn_explorer.views.explore import compute, options, sentences
+from knn_explorer.views.explore.component import board
 
 work = workspace()
 features = work.data.X.shape[1]
@@ -22,11 +22,11 @@ options.drawing_controls(work)
 why("explore")
 
 with asking:
-    boundary, scene = ask.ask_scene(work)
-    probe, cells = ask.ask_probe(work, boundary), ask.ask_cells(work)
+    boundary, scene = compute.compute_scene(work)
+    probe, cells = compute.compute_probe(work, boundary), compute.compute_cells(work)
 with picture:
     board(work, scene, probe, cells)
-    notes(sentences.about_picture(boundary, features, ask.view_of(work).validation.method))
+    notes(sentences.about_picture(boundary, features, compute.view_of(work).validation.method))
 if needs_axes:
     with scores:
         options.both_scores(work, min(work.settings.k, boundary.ks[-1]))

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from knn_explorer import labels
-from knn_explorer.figures.metrics import WEDGE_DISTANCE, balls_figure, shares_figure
-from knn_explorer.layout import chart, notes, why
-from knn_explorer.metrics import ask, ranking, sentences, side_by_side
-from knn_explorer.parts import headline, show_part, slider
-from knn_explorer.workspace import Workspace
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import labels
+from knn_explorer.ui.layout import chart, notes, why
+from knn_explorer.ui.tabs import headline, show_tabs, slider
+from knn_explorer.views.metrics import compute, ranking, sentences, side_by_side
+from knn_explorer.views.metrics.figures import WEDGE_DISTANCE, balls_figure, shares_figure
 
 _FINITE_PS = (0.5, 0.6, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 6, 10, 20)
 # A link holds infinity as a word.
@@ -15,7 +15,7 @@ P_STEPS: tuple[float | str, ...] = (*_FINITE_PS, "infinity")
 
 
 def scaling(work: Workspace) -> None:
-    effect = ask.scaling(work)
+    effect = compute.scaling(work)
     headline(sentences.shares_sentence(effect), sentences.scaling_score_sentence(effect))
     chart(shares_figure(effect), "Each feature's share of the distance, before and after scaling")
     own = work.settings.metric
@@ -30,7 +30,7 @@ def scaling(work: Workspace) -> None:
 
 
 def shapes(work: Workspace) -> None:
-    cloud, top = ask.two_numbers(work), st.container()
+    cloud, top = compute.two_numbers(work), st.container()
     p = float(slider("metrics.p", "Minkowski's p", P_STEPS, 3, "p={}"))
     with top:
         headline(sentences.ellipse_sentence(cloud), sentences.diagonal_sentence(p))
@@ -43,7 +43,7 @@ def shapes(work: Workspace) -> None:
     )
 
 
-show_part(
+show_tabs(
     "Metrics",
     "metrics.part",
     {

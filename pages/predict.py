@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from knn_explorer import controls
-from knn_explorer.layout import why
-from knn_explorer.predict_page.adding import adding
-from knn_explorer.predict_page.batch import batch
-from knn_explorer.predict_page.single import single
-from knn_explorer.visitor import workspace
+from knn_explorer.state.visitor import workspace
+from knn_explorer.ui import controls
+from knn_explorer.ui.layout import why
+from knn_explorer.views.predict.adding import adding
+from knn_explorer.views.predict.batch import batch
+from knn_explorer.views.predict.single import single
 
 PARTS = {"row": single, "file": batch, "add": adding}
 TITLES = {"row": "One row", "file": "A file of rows", "add": "Add rows"}

@@ -1,10 +1,10 @@
 """Which search is fastest, and from what size?"""
 
-from knn_explorer.layout import why
-from knn_explorer.parts import show_part
-from knn_explorer.speed import stepping, timed
+from knn_explorer.ui.layout import why
+from knn_explorer.ui.tabs import show_tabs
+from knn_explorer.views.speed import stepping, timed
 
-show_part(
+show_tabs(
     "Speed",
     "speed.part",
     {

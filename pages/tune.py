@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from knn_explorer import controls
-from knn_explorer.layout import why
-from knn_explorer.tune import searching, sliders
-from knn_explorer.visitor import workspace
+from knn_explorer.state.visitor import workspace
+from knn_explorer.ui import controls
+from knn_explorer.ui.layout import why
+from knn_explorer.views.tune import searching, sliders
 
 PARTS = {"search": "By search", "hand": "By hand"}
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.settings import FORMS
+from knn_explorer.state.settings import FORMS
 
 ROOT = Path(__file__).parents[1]
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

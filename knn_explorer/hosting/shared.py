@@ -1,6 +1,6 @@
 """The few things that all visitors share, each bounded."""
 
-from knn_explorer.cache import Cache
+from knn_explorer.hosting.cache import Cache
 from knn_explorer.hosting.config import config
 from knn_explorer.hosting.ledger import Ledger
 from knn_explorer.hosting.slots import Slots

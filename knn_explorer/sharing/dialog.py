@@ -4,12 +4,12 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from knn_explorer.settings import UPLOAD
 from knn_explorer.sharing.report import report
 from knn_explorer.sharing.script import script
-from knn_explorer.sharing.stored import from_file, to_file, to_link
-from knn_explorer.uploader import picker
-from knn_explorer.visitor import visitor, workspace
+from knn_explorer.state.settings import UPLOAD
+from knn_explorer.state.stored import from_file, to_file, to_link
+from knn_explorer.state.visitor import visitor, workspace
+from knn_explorer.ui.uploader import picker
 
 _LONGEST_SAFE_LINK = 8_000
 

@@ -40,7 +40,7 @@ class Document:
         self._parts.append(f'<figure aria-label="{escape(alt)}">{drawn}</figure>')
 
     def html(self) -> str:
-        style = (files("knn_explorer") / "styles" / "report.css").read_text("utf-8")
+        style = (files("knn_explorer.ui") / "styles" / "report.css").read_text("utf-8")
         return (
             '<!doctype html><html lang="en"><head><meta charset="utf-8">'
             f'<meta http-equiv="Content-Security-Policy" content="{_NO_NETWORK}">'

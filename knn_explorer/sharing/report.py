@@ -2,32 +2,32 @@
 
 import pandas as pd
 
-from knn_explorer import labels, verdicts
-from knn_explorer.bias_variance import ask as bias_variance
-from knn_explorer.bias_variance import sentences as about_bias
-from knn_explorer.data_page import ask as data_page
-from knn_explorer.data_page import sentences as about_data
-from knn_explorer.dimensions import ask as dimensions
-from knn_explorer.dimensions import sentences as about_dimensions
-from knn_explorer.figures import held_out as held_out_figures
-from knn_explorer.figures.bias_variance import decomposition_figure, learning_figure
-from knn_explorer.figures.boundary import boundary_figure, plane_note
-from knn_explorer.figures.dimensions import bunching_figure
-from knn_explorer.figures.distributions import target_figure
-from knn_explorer.figures.elbow import elbow_figure
-from knn_explorer.figures.leaderboard import elbows_figure, leaderboard_figure
-from knn_explorer.figures.metrics import shares_figure
-from knn_explorer.figures.tuning import standings_figure, steps_figure, weights_figure
-from knn_explorer.metrics import ask as metrics
-from knn_explorer.metrics import sentences as about_metrics
 from knn_explorer.sharing.document import Document
-from knn_explorer.text import capitalised
-from knn_explorer.tune import ask as tuning
-from knn_explorer.tune import sentences as about_tuning
-from knn_explorer.workspace import Workspace
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import labels
+from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
+from knn_explorer.ui.text import capitalised
+from knn_explorer.views.bias_variance import compute as bias_variance
+from knn_explorer.views.bias_variance import sentences as about_bias
+from knn_explorer.views.bias_variance.figures import decomposition_figure, learning_figure
+from knn_explorer.views.choose_k import held_out_figures, sentences
+from knn_explorer.views.choose_k.figures import elbow_figure
+from knn_explorer.views.data import compute as data_page
+from knn_explorer.views.data import sentences as about_data
+from knn_explorer.views.data.figures import target_figure
+from knn_explorer.views.dimensions import compute as dimensions
+from knn_explorer.views.dimensions import sentences as about_dimensions
+from knn_explorer.views.dimensions.figures import concentration_figure
+from knn_explorer.views.metrics import compute as metrics
+from knn_explorer.views.metrics import sentences as about_metrics
+from knn_explorer.views.metrics.figures import shares_figure
+from knn_explorer.views.metrics.leaderboard_figures import elbows_figure, leaderboard_figure
+from knn_explorer.views.tune import compute as tuning
+from knn_explorer.views.tune import sentences as about_tuning
+from knn_explorer.views.tune.figures import standings_figure, steps_figure, weights_figure
 from knncore import KNNError
-from knncore.studies.held_out import ClassReport, NumberReport
-from knncore.studies.pictures import picture
+from knncore.evaluation.held_out import ClassReport, NumberReport
+from knncore.studies.boundary.pictures import picture
 
 _PREVIEW_ROWS = 20
 _MANY_DIMENSIONS = 100
@@ -36,7 +36,7 @@ _MANY_DIMENSIONS = 100
 def report(work: Workspace, with_rows: bool) -> str:
     """Without `with_rows`, nothing in the file stands for a single row."""
     page = Document(f"Nearest neighbours on {work.source.title}")
-    if caveat := verdicts.optimism_sentence(work.settings):
+    if caveat := sentences.optimism_sentence(work.settings):
         page.say("Optimistic.", caveat)
     for heading, section in (SECTIONS | ({"Rows": _rows} if with_rows else {})).items():
         page.heading(heading)
@@ -50,9 +50,9 @@ def report(work: Workspace, with_rows: bool) -> str:
 
 def _which_k(page: Document, work: Workspace) -> None:
     sweep = work.sweep()
-    page.say(verdicts.best_k_sentence(sweep), verdicts.expectation_sentence(sweep))
+    page.say(sentences.best_k_sentence(sweep), sentences.expectation_sentence(sweep))
     page.chart(elbow_figure(sweep, work.settings.k), "Training and validation error against K")
-    page.note(verdicts.method_sentence(sweep, work.settings.splitting()), *sweep.notes)
+    page.note(sentences.method_sentence(sweep, work.settings.splitting()), *sweep.notes)
 
 
 def _settings(page: Document, work: Workspace) -> None:
@@ -68,7 +68,7 @@ def _settings(page: Document, work: Workspace) -> None:
         "Validation": capitalised(labels.validation_text(settings.splitting())),
         "Seed": settings.seed,
     }
-    if work.is_classes:
+    if work.is_classification:
         rows["Class weights"] = labels.CLASS_WEIGHTS[settings.class_weight]
         rows["A tied vote goes to"] = labels.TIE_BREAKS[settings.tie_break]
     else:
@@ -100,7 +100,7 @@ def _health(page: Document, work: Workspace) -> None:
 def _mistakes(page: Document, work: Workspace) -> None:
     found, sweep = work.held_out(), work.sweep()
     if found.k in sweep.ks:
-        page.say(verdicts.score_at_k_sentence(sweep, found.k))
+        page.say(sentences.score_at_k_sentence(sweep, found.k))
     if isinstance(found, ClassReport):
         page.chart(held_out_figures.confusion_figure(found), "Confusion matrix")
         page.table(found.per_class.round(3).rename_axis("class").reset_index())
@@ -151,9 +151,11 @@ def _bias_and_variance(page: Document, work: Workspace) -> None:
 
 def _dimensions(page: Document, work: Workspace) -> None:
     study = dimensions.distances(work)
-    claim = about_dimensions.bunching_sentence(study, _MANY_DIMENSIONS)
+    claim = about_dimensions.concentration_sentence(study, _MANY_DIMENSIONS)
     page.say(claim, about_dimensions.own_contrast_sentence(study))
-    page.chart(bunching_figure(study, _MANY_DIMENSIONS), "How distances bunch as dimensions grow")
+    page.chart(
+        concentration_figure(study, _MANY_DIMENSIONS), "How distances bunch as dimensions grow"
+    )
 
 
 def _rows(page: Document, work: Workspace) -> None:

@@ -7,9 +7,9 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from knn_explorer.settings import DEFAULTS
-from knn_explorer.sources import READING
-from knn_explorer.workspace import MAX_SCORED_ROWS, Workspace
+from knn_explorer.state.settings import DEFAULTS
+from knn_explorer.state.sources import READING
+from knn_explorer.state.workspace import MAX_SCORED_ROWS, Workspace
 from knncore import Validation
 
 _TEMPLATE = '''\

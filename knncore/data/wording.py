@@ -15,6 +15,12 @@ def quoted(value: object) -> str:
     return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
 
 
+def shortened(value: object, most: int) -> str:
+    """Cut in the middle, since names tend to differ at their ends."""
+    text = " ".join(str(value).split())
+    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+
+
 def listed(values: Iterable[object], most: int = 5) -> str:
     """The first few values in quotes, and how many more there are."""
     items = list(values)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knncore.arrays import Floats, Ints
-from knncore.predict.answers import Answers
+from knncore.predict.predictions import Predictions
 from knncore.predict.seats import Found, Search, Seating, empty_seating, seat, seating_kernel
 from knncore.search import RowGroups
 from knncore.space.geometry import TIE_TOLERANCE
@@ -30,11 +30,11 @@ def group_values(groups: RowGroups, targets: Floats, median: bool) -> Values:
     return Values(targets.copy(), sums, groups.starts, ordered, np.unique(ordered))
 
 
-def average(values: Values, search: Search, shape: tuple[int, int]) -> Answers:
+def average(values: Values, search: Search, shape: tuple[int, int]) -> Predictions:
     results = np.empty(shape)
     kernel = _medians if len(values.distinct) else _means
     search(lambda found: kernel(found, empty_seating(found), values, results))
-    return Answers(results)
+    return Predictions(results)
 
 
 @seating_kernel

@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
-from knncore.predict.answers import Answers
 from knncore.predict.examples import Examples, as_targets, read_examples, require_two_classes
 from knncore.predict.explanation import Explanation, explain
-from knncore.predict.recipe import Recipe
+from knncore.predict.params import Params
+from knncore.predict.predictions import Predictions
 from knncore.predict.tables import has_names, in_order_of, stacked
 from knncore.predict.trained import Trained
 from knncore.progress import Progress
@@ -28,11 +28,11 @@ class KNNModel(BaseEstimator):
 
     n_neighbors: int
 
-    def recipe(self) -> Recipe:
+    def params(self) -> Params:
         """The parameters other than K, checked."""
         parameters = self.get_params()
         del parameters["n_neighbors"]
-        return Recipe(**parameters)
+        return Params(**parameters)
 
     def examples(self, X: Any, y: Any) -> Examples:
         """X and y, checked and coded for this model's task."""
@@ -82,10 +82,10 @@ class KNNModel(BaseEstimator):
         space, index, training = self.trained_.space, self.trained_.index, self.trained_.training
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if X is not None:
-            distances, rows = index.query(space.place(self.features(X)), k, progress)
+            distances, rows = index.query(space.transform(self.features(X)), k, progress)
         else:
             k = check_k(k, len(training) - 1)
-            distances, rows = index.query(space.place(training.features), k + 1, progress)
+            distances, rows = index.query(space.transform(training.features), k + 1, progress)
             is_own = rows == np.arange(len(rows))[:, None]
             # Twins with lower numbers can crowd a row out of its own list.
             is_own[:, -1] |= ~is_own.any(axis=1)
@@ -118,13 +118,13 @@ class KNNModel(BaseEstimator):
         table = in_order_of(self._table, X, type(self).__name__)
         return self.trained_.space.schema.read(table)
 
-    def _answer(self, X: Any, shares: bool, progress: Progress | None) -> Answers:
+    def _answer(self, X: Any, shares: bool, progress: Progress | None) -> Predictions:
         features = self.features(X)
-        return self.trained_.answer(features, [self.n_neighbors], shares, progress)
+        return self.trained_.predict(features, [self.n_neighbors], shares, progress)
 
     def _train(self, table: Any, targets: np.ndarray, examples: Examples) -> Self:
         # Nothing is assigned until the fit has succeeded, so a refused batch loses nothing.
-        self.trained_ = Trained(self.recipe(), examples)
+        self.trained_ = Trained(self.params(), examples)
         self._table, self._targets = table, targets.copy()
         self.n_features_in_ = table.shape[1]
         self.n_dropped_rows_ = len(targets) - len(examples)

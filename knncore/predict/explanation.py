@@ -10,7 +10,7 @@ import pandas as pd
 from knncore.arrays import Floats, Ints, Points
 from knncore.predict.seats import empty_seating, seat
 from knncore.predict.trained import Trained
-from knncore.predict.votes import Ballots, weigh_classes
+from knncore.predict.votes import ClassCounts, weigh_classes
 from knncore.space.features import Features
 
 # Thousands of rows can tie at the K-th distance. The feature shares come from this many of them.
@@ -44,13 +44,13 @@ class Explanation:
 def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Explanation:
     """Explain the answer for a single row, leaving training row `own_row` out unless it is -1."""
     space, training = trained.space, trained.training
-    point = space.place(query)
+    point = space.transform(query)
     rows, distances, seats, weights = next(seated_rows(trained, point, [k], own_row))
     targets = training.targets[rows]
     answers = (
-        trained.answer(query, [k], shares=True)
+        trained.predict(query, [k], shares=True)
         if own_row < 0
-        else trained.answer_left_out(np.array([own_row]), [k], shares=True)
+        else trained.predict_left_out(np.array([own_row]), [k], shares=True)
     )
     prediction, class_shares = answers.values.item(), None
     if training.classes is not None and answers.shares is not None:
@@ -87,11 +87,11 @@ def seated_rows(
     rows, entries = rows[rows != own_row], entries[rows != own_row]
 
     pulls = seating.pull[entries]
-    if isinstance(ballots := trained.grouped_targets, Ballots):
-        counts, factors = np.empty_like(ballots.class_counts), np.empty_like(ballots.class_weights)
-        own_label = ballots.label_of_row[own_row] if own_row >= 0 else -1
-        weigh_classes(ballots, own_label, counts, factors)
-        pulls *= factors[ballots.label_of_row[rows]]
+    if isinstance(counted := trained.grouped_targets, ClassCounts):
+        counts, factors = np.empty_like(counted.class_counts), np.empty_like(counted.class_weights)
+        own_label = counted.label_of_row[own_row] if own_row >= 0 else -1
+        weigh_classes(counted, own_label, counts, factors)
+        pulls *= factors[counted.label_of_row[rows]]
     for inside, edge, share in zip(seating.inside, seating.edge, seating.share, strict=True):
         some = slice(np.searchsorted(entries, edge))
         seats = np.where(entries[some] < inside, 1.0, share)

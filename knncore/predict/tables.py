@@ -7,7 +7,7 @@ from scipy import sparse
 
 from knncore.errors import KNNError
 from knncore.space.features import as_table
-from knncore.space.placing import tidy
+from knncore.space.transforms import tidy
 
 
 def has_names(table: Any) -> bool:

@@ -1,4 +1,4 @@
-"""A recipe fitted to training rows, which answers for any Ks from one search."""
+"""A params fitted to training rows, which answers for any Ks from one search."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -7,12 +7,12 @@ import numpy as np
 
 from knncore.arrays import Ints, Points
 from knncore.limits import check_k
-from knncore.predict.answers import Answers
 from knncore.predict.averages import Values, average, group_values
 from knncore.predict.examples import Examples
-from knncore.predict.recipe import Recipe
+from knncore.predict.params import Params
+from knncore.predict.predictions import Predictions
 from knncore.predict.seats import Found
-from knncore.predict.votes import Ballots, count_ballots, vote
+from knncore.predict.votes import ClassCounts, count_classes, vote
 from knncore.progress import Progress
 from knncore.search import Neighbours, index_points, recall
 from knncore.space.features import Features
@@ -22,47 +22,49 @@ from knncore.space.space import Space
 class Trained:
     """What the estimators wrap, and what studies use directly."""
 
-    def __init__(self, recipe: Recipe, training: Examples) -> None:
-        self.recipe = recipe
+    def __init__(self, params: Params, training: Examples) -> None:
+        self.params = params
         self.training = training
         self.space = Space(
-            training.features, recipe.metric, recipe.p, recipe.scaling, recipe.feature_weights
+            training.features, params.metric, params.p, params.scaling, params.feature_weights
         )
-        self.index = index_points(self.space.points, self.space.geometry, recipe.algorithm)
+        self.index = index_points(self.space.points, self.space.geometry, params.algorithm)
         groups, targets = self.index.groups, training.targets
-        self.grouped_targets: Ballots | Values = (
-            group_values(groups, targets, recipe.aggregate == "median")
+        self.grouped_targets: ClassCounts | Values = (
+            group_values(groups, targets, params.aggregate == "median")
             if training.classes is None
-            else count_ballots(groups, targets, training.classes, recipe)
+            else count_classes(groups, targets, training.classes, params)
         )
 
-    def answer(
+    def predict(
         self,
         rows: Features,
         ks: Sequence[int],
         shares: bool = False,
         progress: Progress | None = None,
-    ) -> Answers:
+    ) -> Predictions:
         """The answers for new rows at each of the ascending `ks`."""
-        return self._answer(self.space.place(rows), np.full(len(rows), -1), ks, shares, progress)
+        return self._answer(
+            self.space.transform(rows), np.full(len(rows), -1), ks, shares, progress
+        )
 
-    def answer_left_out(
+    def predict_left_out(
         self,
         rows: Ints,
         ks: Sequence[int],
         shares: bool = False,
         progress: Progress | None = None,
-    ) -> Answers:
+    ) -> Predictions:
         """The answers for training rows, each left out of its own neighbours by its number."""
-        points = self.space.place(self.training.features.take(rows))
+        points = self.space.transform(self.training.features.take(rows))
         return self._answer(points, rows, ks, shares, progress)
 
     def recall(self, rows: Features, k: int) -> float:
         """The share of these rows' K true neighbours that the index finds: 1 if it is exact."""
-        if self.recipe.algorithm != "lsh":
+        if self.params.algorithm != "lsh":
             return 1.0
         exact = index_points(self.space.points, self.space.geometry)
-        return recall(self.index, exact, self.space.place(rows), k)
+        return recall(self.index, exact, self.space.transform(rows), k)
 
     def find(
         self,
@@ -77,7 +79,7 @@ class Trained:
         wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
         if (np.diff(wanted) <= 0).any():
             raise ValueError(f"The Ks must ascend: {list(ks)}")
-        groups, by_distance = self.index.groups, self.recipe.weights == "distance"
+        groups, by_distance = self.index.groups, self.params.weights == "distance"
         rules = (groups.counts, groups.of_row, own_rows.astype(np.int64), wanted, by_distance)
 
         def finish(block: Neighbours) -> Any:
@@ -93,11 +95,11 @@ class Trained:
         ks: Sequence[int],
         shares: bool,
         progress: Progress | None,
-    ) -> Answers:
+    ) -> Predictions:
         def search(use: Callable[[Found], Any]) -> object:
             return list(self.find(points, own_rows, ks, progress, use))
 
         shape = (len(own_rows), len(ks))
-        if isinstance(self.grouped_targets, Ballots):
+        if isinstance(self.grouped_targets, ClassCounts):
             return vote(self.grouped_targets, search, shape, shares)
         return average(self.grouped_targets, search, shape)

@@ -9,14 +9,14 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
-from knncore.predict.answers import Answers
-from knncore.predict.recipe import Recipe
+from knncore.predict.params import Params
+from knncore.predict.predictions import Predictions
 from knncore.predict.seats import Found, Search, Seating, empty_seating, seat, seating_kernel
 from knncore.search import RowGroups
 from knncore.space.geometry import TIE_TOLERANCE
 
 
-class Ballots(NamedTuple):
+class ClassCounts(NamedTuple):
     """The training labels, counted within each group of identical rows, and the rules."""
 
     starts: Ints
@@ -30,62 +30,64 @@ class Ballots(NamedTuple):
     commoner_wins: bool
 
 
-def count_ballots(groups: RowGroups, labels: Ints, classes: np.ndarray, recipe: Recipe) -> Ballots:
+def count_classes(
+    groups: RowGroups, labels: Ints, classes: np.ndarray, params: Params
+) -> ClassCounts:
     pairs, counts = np.unique(
         groups.of_row.astype(np.int64) * len(classes) + labels, return_counts=True
     )
-    return Ballots(
+    return ClassCounts(
         np.searchsorted(pairs, np.arange(len(groups.counts) + 1) * len(classes)),
         pairs % len(classes),
         counts,
         labels.astype(np.int64),
         np.bincount(labels, minlength=len(classes)),
-        _given_weights(recipe.class_weight, classes),
-        recipe.class_weight == "balanced",
-        recipe.tie_break == "nearest",
-        recipe.tie_break != "first",
+        _given_weights(params.class_weight, classes),
+        params.class_weight == "balanced",
+        params.tie_break == "nearest",
+        params.tie_break != "first",
     )
 
 
-def vote(ballots: Ballots, search: Search, shape: tuple[int, int], shares: bool) -> Answers:
+def vote(counted: ClassCounts, search: Search, shape: tuple[int, int], shares: bool) -> Predictions:
     winners, leads = np.empty(shape, np.int16), np.empty(shape, np.float32)
-    tallies = np.empty((*shape, len(ballots.class_counts) if shares else 0))
-    search(lambda found: _vote(found, empty_seating(found), ballots, winners, leads, tallies))
-    return Answers(winners, leads, tallies if shares else None)
+    tallies = np.empty((*shape, len(counted.class_counts) if shares else 0))
+    search(lambda found: _vote(found, empty_seating(found), counted, winners, leads, tallies))
+    return Predictions(winners, leads, tallies if shares else None)
 
 
 @seating_kernel
-def weigh_classes(ballots: Ballots, own_label: int, counts: Ints, weights: Floats) -> None:
+def weigh_classes(counted: ClassCounts, own_label: int, counts: Ints, weights: Floats) -> None:
     """Fill each class's row count and weight, without a row of `own_label` unless that is -1."""
     for label in range(len(counts)):
-        counts[label] = ballots.class_counts[label] - (label == own_label)
-        if ballots.balanced:
-            weights[label] = len(ballots.label_of_row) / len(counts) / max(counts[label], 1)
+        counts[label] = counted.class_counts[label] - (label == own_label)
+        if counted.balanced:
+            weights[label] = len(counted.label_of_row) / len(counts) / max(counts[label], 1)
         else:
-            weights[label] = ballots.class_weights[label]
+            weights[label] = counted.class_weights[label]
 
 
 @seating_kernel
 def _vote(
     found: Found,
     seating: Seating,
-    ballots: Ballots,
+    counted: ClassCounts,
     winners: Ints,
     leads: np.ndarray,
     shares: Floats,
 ) -> None:
-    classes = len(ballots.class_counts)
+    classes = len(counted.class_counts)
     seated, tied, votes = np.empty(classes), np.empty(classes), np.empty(classes)
     nearest, weights, sizes = np.empty(classes), np.empty(classes), np.empty(classes, np.int64)
-    starts, labels, counts = ballots.starts, ballots.labels, ballots.counts
+    starts, labels, counts = counted.starts, counted.labels, counted.counts
     groups, distances = found.groups, found.distances
     _, pull, insides, edges, seat_shares = seating
 
     for query in range(len(found.queries)):
         row, first = found.queries[query], found.starts[query]
         own_entry = seat(found, query, seating)
-        own_label = ballots.label_of_row[found.own_rows[row]] if found.own_rows[row] >= 0 else -1
-        weigh_classes(ballots, own_label, sizes, weights)
+        own_label = counted.label_of_row[found.own_rows[row]] if found.own_rows[row] >= 0 else -1
+        weigh_classes(counted, own_label, sizes, weights)
         seated[:] = 0.0
         nearest[:] = np.inf
         inside = edge = 0
@@ -117,7 +119,7 @@ def _vote(
                 most = max(most, given)
             if second >= most * (1 - TIE_TOLERANCE):
                 winner = _break_tie(
-                    votes, most, nearest, sizes, ballots.nearest_wins, ballots.commoner_wins
+                    votes, most, nearest, sizes, counted.nearest_wins, counted.commoner_wins
                 )
             winners[row, j] = winner
             leads[row, j] = (most - second) / total

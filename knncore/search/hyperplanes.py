@@ -7,7 +7,7 @@ from knncore.arrays import Floats, Ints, Points
 from knncore.search.kernels import kernel
 from knncore.search.lanes import LANES, at_most
 from knncore.search.product import ROWS_AT_ONCE, six_products
-from knncore.space.placing import middle
+from knncore.space.transforms import middle
 from knncore.threads import ordered_map
 
 # Sparse columns are first added into this many, with random signs, which keeps angles roughly.

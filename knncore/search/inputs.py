@@ -10,7 +10,7 @@ from scipy import sparse
 from knncore.arrays import Points
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE
-from knncore.space.placing import tidy
+from knncore.space.transforms import tidy
 
 
 @dataclass(frozen=True, eq=False)

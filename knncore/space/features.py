@@ -14,7 +14,7 @@ from knncore.arrays import Floats, Ints
 from knncore.data.kinds import column_kinds
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE, check_shape
-from knncore.space.placing import tidy
+from knncore.space.transforms import tidy
 
 MISSING_CATEGORY = -1
 UNSEEN_CATEGORY = -2

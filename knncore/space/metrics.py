@@ -11,7 +11,7 @@ from scipy import sparse
 
 from knncore.arrays import Bools, Floats, Points
 from knncore.errors import KNNError, require_choice
-from knncore.space import placing
+from knncore.space import transforms
 from knncore.space.geometry import Geometry
 from knncore.space.unit_rows import unit_rows
 from knncore.space.whitening import whiten, whitening_matrix
@@ -42,7 +42,7 @@ def minkowski(points: Points, columns: Columns, p: float) -> Embedding:
     """(Σ |a - b|^p)^(1/p), where two categories differ by 0 or 1."""
     factors, caps = _spaced_codes(columns.weights, columns.is_category)
     if caps is None and (factors == 1).all():
-        return Embedding(Geometry(p), placing.unchanged)
+        return Embedding(Geometry(p), transforms.unchanged)
     return Embedding(Geometry(p, caps), _stretched(points, factors))
 
 
@@ -72,14 +72,16 @@ def cosine(points: Points, columns: Columns, p: float) -> Embedding:
 def mahalanobis(points: Points, columns: Columns, p: float) -> Embedding:
     """√((a - b)ᵀ S⁺ (a - b)), with S the sample covariance before the weights apply."""
     matrix = columns.weights[:, None] * whitening_matrix(points)
-    return Embedding(Geometry(), partial(whiten, centre=placing.middle(points), matrix=matrix))
+    return Embedding(Geometry(), partial(whiten, centre=transforms.middle(points), matrix=matrix))
 
 
 def hamming(points: Points, columns: Columns, p: float) -> Embedding:
     """The share of features that differ."""
     caps = columns.weights / len(columns.weights)
     values = [np.unique(column) for column in points.T]
-    return Embedding(Geometry(1.0, caps), partial(placing.coded, values=values, factors=2 * caps))
+    return Embedding(
+        Geometry(1.0, caps), partial(transforms.coded, values=values, factors=2 * caps)
+    )
 
 
 def gower(points: Points, columns: Columns, p: float) -> Embedding:
@@ -136,5 +138,5 @@ def _spaced_codes(factors: Floats, is_category: Bools) -> tuple[Floats, Floats |
 
 def _stretched(points: Points, factors: Floats) -> Callable[[Points], Points]:
     # Multiplying far from the origin would lose the digits that differences depend on.
-    centre = None if sparse.issparse(points) else placing.middle(points)
-    return partial(placing.stretched, centre=centre, factors=factors)
+    centre = None if sparse.issparse(points) else transforms.middle(points)
+    return partial(transforms.stretched, centre=centre, factors=factors)

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.preprocessing import QuantileTransformer
 
 from knncore.arrays import Floats
-from knncore.space.placing import unchanged
+from knncore.space.transforms import unchanged
 
 Scaler = Callable[[Floats], Floats]
 

@@ -10,11 +10,11 @@ from scipy import sparse
 from knncore.arrays import Bools, Floats, Points
 from knncore.errors import KNNError, require_choice
 from knncore.limits import MAX_CELLS
+from knncore.space.encoders import Codes, Numbers, OneHot, Part, Words
 from knncore.space.features import MISSING_CATEGORY, Features, Schema
 from knncore.space.metrics import METRICS, Columns, fit_metric
-from knncore.space.parts import Codes, Numbers, OneHot, Part, Words
-from knncore.space.placing import tidy
 from knncore.space.scaling import SCALINGS
+from knncore.space.transforms import tidy
 from knncore.space.whitening import check_whitened_width
 
 # Past this many one-hot columns, nearly all zeros, cosine is faster on a sparse matrix.
@@ -54,7 +54,7 @@ class Space:
         """The positions of the features that count: neither constant nor weighted 0."""
         return np.unique(self.sources).tolist() if self._parts else []
 
-    def place(self, rows: Features) -> Points:
+    def transform(self, rows: Features) -> Points:
         return _in_row_order(self._embed(self.columns(rows)))
 
     def columns(self, rows: Features) -> Points:

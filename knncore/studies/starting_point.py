@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from knncore.data import Dataset
+from knncore.evaluation.folds import sample
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import read_examples
 from knncore.predict.trained import Trained
-from knncore.studies.folds import sample
 
 # A class is rare below this part of an even share of the rows.
 _RARE = 0.6
@@ -34,4 +34,4 @@ def check_suits(model: KNNModel, data: Dataset) -> None:
     """Refuse a metric or an index that doesn't suit the data, from a quick fit to a sample."""
     rows = sample(len(data.y), 2_000)
     examples = read_examples(data.X.iloc[rows], data.y.iloc[rows], data.task == "classification")
-    Trained(model.recipe(), examples)
+    Trained(model.params(), examples)

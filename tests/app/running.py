@@ -3,12 +3,12 @@
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
-from knn_explorer.changes import for_other_data
-from knn_explorer.layout import page_script
-from knn_explorer.settings import DEFAULTS, UPLOAD
-from knn_explorer.sharing.stored import Stored
-from knn_explorer.sources import Upload
-from knn_explorer.visitor import Visitor
+from knn_explorer.state.changes import for_other_data
+from knn_explorer.state.settings import DEFAULTS, UPLOAD
+from knn_explorer.state.sources import Upload
+from knn_explorer.state.stored import Stored
+from knn_explorer.state.visitor import Visitor
+from knn_explorer.ui.layout import page_script
 from tests.browser.driving import PATIENCE_SECONDS, ROOT
 
 # As under `st.App`. Otherwise AppTest would run a script in pages/ alone, without the frame.

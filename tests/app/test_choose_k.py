@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from knn_explorer import labels
-from knn_explorer.verdicts import best_k_sentence
+from knn_explorer.ui import labels
+from knn_explorer.views.choose_k.sentences import best_k_sentence
 from knncore import KNNClassifier, sweep_k
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.changes import for_other_data
-from knn_explorer.settings import UPLOAD
-from knn_explorer.sources import Upload
+from knn_explorer.state.changes import for_other_data
+from knn_explorer.state.settings import UPLOAD
+from knn_explorer.state.sources import Upload
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 from tests.studies.test_health import BASE, FAULTS

@@ -1,7 +1,7 @@
 import pytest
 
-from knn_explorer import labels
-from knncore.studies.edits import Edit
+from knn_explorer.ui import labels
+from knncore.studies.boundary.edits import Edit
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 

@@ -1,8 +1,8 @@
 import pytest
 
 from knn_explorer.hosting.shared import results
-from knn_explorer.predict_page import batch
-from knn_explorer.sources import Upload
+from knn_explorer.state.sources import Upload
+from knn_explorer.views.predict import batch
 from knncore.predict.estimators import KNNModel
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD

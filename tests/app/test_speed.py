@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from knn_explorer.figures.speed import race_figure
-from knn_explorer.speed import runs, sentences
+from knn_explorer.views.speed import runs, sentences
+from knn_explorer.views.speed.figures import race_figure
 from knncore.studies.speed.race import Race
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD, HOSTILE_NAME

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer import workspace
-from knn_explorer.cache import MISSING, Cache
-from knn_explorer.changes import after_change, for_other_data
-from knn_explorer.downloads import csv_bytes
-from knn_explorer.layout import page_script
-from knn_explorer.settings import DEFAULTS, UPLOAD, Tuned
-from knn_explorer.sources import Upload
-from knncore.studies.edits import Edit
+from knn_explorer.hosting.cache import MISSING, Cache
+from knn_explorer.state import workspace
+from knn_explorer.state.changes import after_change, for_other_data
+from knn_explorer.state.settings import DEFAULTS, UPLOAD, Tuned
+from knn_explorer.state.sources import Upload
+from knn_explorer.ui.downloads import csv_bytes
+from knn_explorer.ui.layout import page_script
+from knncore.studies.boundary.edits import Edit
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 

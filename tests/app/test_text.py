@@ -1,6 +1,6 @@
 import pytest
 
-from knn_explorer.text import md
+from knn_explorer.ui.text import md
 
 
 @pytest.mark.parametrize("name", ["PT08.S1(CO)", "sepal_length", "x-ray, 5%", "it's 3.5 m/s?"])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.settings import Tuned
+from knn_explorer.state.settings import Tuned
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 from tests.studies.tuning.tables import curve, noisy_toy

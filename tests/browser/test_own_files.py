@@ -11,7 +11,7 @@ from tests.browser.driving import download, go_to, lead, press, settle, upload, 
 MAIN = '[data-testid="stMain"]'
 
 
-def show_part(page, title):
+def show_tabs(page, title):
     page.get_by_role("radio", name=title, exact=True).click()
     settle(page)
 
@@ -45,7 +45,7 @@ def test_a_messy_upload_goes_through_a_remedy_to_downloaded_predictions(page, ur
     expect(lead(page)).to_contain_text("All 7 health checks pass")
 
     go_to(page, "Predict")
-    show_part(page, "A file of rows")
+    show_tabs(page, "A file of rows")
     rows = "id;WÄRME;größe\n007;-5,10;9,5\n=1+1;-3;13,5\n009;-2,5;-999\n010;-6;kaputt\n"
     upload(page, "neu.csv", rows, MAIN)
     table = downloaded(page, "Download predictions")
@@ -76,16 +76,16 @@ def test_hostile_names_and_labels_stay_text_in_pages_charts_and_downloads(new_pa
     press(page, "Read -999 as missing")
     shows_as_text("<a href=")
     for part, text in (("Columns", "x.png) <b>"), ("Distributions", "<a href=")):
-        show_part(page, part)
+        show_tabs(page, part)
         shows_as_text(text)
 
     go_to(page, "Predict")
     shows_as_text("<a href=")
     assert "=A1" not in downloaded(page, "Neighbours as CSV")["class"].tolist()
-    show_part(page, "Add rows")
+    show_tabs(page, "Add rows")
     press(page, re.compile("^Add row$"))
     shows_as_text("<a href=")
-    show_part(page, "A file of rows")
+    show_tabs(page, "A file of rows")
     shows_as_text("x.png) <b>")
     upload(page, "![x](x.png).csv", table.to_csv(index=False), MAIN)
     shows_as_text("![x](x.png).csv")

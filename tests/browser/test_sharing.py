@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from knn_explorer.scenes import SCENES
+from knn_explorer.shell.scenes import SCENES
 from tests.app.tables import AWKWARD
 from tests.browser.driving import choose, download, lead, press, settle, upload, visit
 from tests.browser.test_explore import click_picture, open_board, picture

@@ -8,9 +8,9 @@ import pytest
 from distributed import LocalCluster
 from numpy.testing import assert_array_equal
 
-from knn_explorer import workspace
 from knn_explorer.hosting import cluster
 from knn_explorer.hosting.config import config
+from knn_explorer.state import workspace
 from knncore import KNNClassifier, KNNError, load_dataset, sweep_k, tune
 from knncore.predict.examples import Examples
 from tests.app.running import run_page, words

@@ -57,8 +57,8 @@ def test_a_left_out_row_is_answered_as_if_it_were_not_there(table, vote_rules, a
     some, every_k = np.arange(6), range(1, 9)
     classifier = KNNClassifier(scaling="none", **vote_rules).fit(rows, labels)
     regressor = KNNRegressor(scaling="none", **average_rules).fit(rows, values)
-    winners = classifier.classes_[classifier.trained_.answer_left_out(some, every_k).values]
-    numbers = regressor.trained_.answer_left_out(some, every_k).values
+    winners = classifier.classes_[classifier.trained_.predict_left_out(some, every_k).values]
+    numbers = regressor.trained_.predict_left_out(some, every_k).values
     for row in some:
         distances = list(np.delete(cdist(rows, rows)[row], row))
         other_labels, other_values = list(np.delete(labels, row)), np.delete(values, row)

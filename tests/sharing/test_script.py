@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from knn_explorer.sharing.script import script
-from knn_explorer.text import score_text
+from knn_explorer.ui.text import score_text
 from tests.app.running import run_page, words
 from tests.app.tables import AWKWARD
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knn_explorer.settings import DEFAULTS, FORMS, Settings, Tuned
-from knn_explorer.sharing.stored import Stored, from_file, from_link, to_file, to_link
+from knn_explorer.state.settings import DEFAULTS, FORMS, Settings, Tuned
+from knn_explorer.state.stored import Stored, from_file, from_link, to_file, to_link
 from knncore import KNNError
-from knncore.studies.edits import Edit
+from knncore.studies.boundary.edits import Edit
 
 COLUMNS = ["price", 'say "hi"', "a&b=c", "5"]
 

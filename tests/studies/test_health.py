@@ -75,9 +75,9 @@ def test_a_fault_is_found_and_its_remedy_removes_it(fault):
 def test_a_built_in_set_raises_no_alarm(name):
     data = load_dataset(name)
     weights = None if starting_point(data).rare_class is None else "balanced"
-    is_classes = data.task == "classification"
+    is_classification = data.task == "classification"
     result = check_health(
-        KNNClassifier(class_weight=weights) if is_classes else KNNRegressor(), data
+        KNNClassifier(class_weight=weights) if is_classification else KNNRegressor(), data
     )
     assert result.findings == {}
     assert list(result.clear) == list(CHECKS)

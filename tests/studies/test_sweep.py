@@ -18,8 +18,8 @@ from knncore import (
     load_dataset,
     sweep_k,
 )
-from knncore.studies import fold_scores
-from knncore.studies.folds import make_folds
+from knncore.evaluation import fold_scores
+from knncore.evaluation.folds import make_folds
 from tests.predict.reference import tables_with_ties
 from tests.predict.test_properties import averages, spaces, votes
 
@@ -130,7 +130,7 @@ def test_a_wild_test_row_moves_no_other_prediction(toy):
     def answers(rows):
         examples = model.examples(rows, toy.y)
         (fold,) = make_folds(cv, examples).folds
-        return fold.answer(fold.fit(model.recipe(), examples), examples, [1, 9]).values
+        return fold.predict(fold.fit(model.params(), examples), examples, [1, 9]).values
 
     wild = toy.X.copy()
     wild.iloc[cv[0][1][0], 0] = 1e6

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from knncore import KNNRegressor, sweep_k
-from knncore.studies.trial import make_trial, paired_margin
+from knncore.evaluation.context import make_trial, paired_margin
 
 
 def table(rows):
@@ -15,7 +15,7 @@ def table(rows):
 def test_a_small_table_is_swept_whole(cv):
     model, (X, y) = KNNRegressor(), table(90)
     y[7] = np.nan
-    ours = make_trial(model.examples(X, y), cv, None).sweep(model.recipe(), range(1, 9))
+    ours = make_trial(model.examples(X, y), cv, None).sweep(model.params(), range(1, 9))
     np.testing.assert_array_equal(
         ours.fold_scores, sweep_k(model, X, y, range(1, 9), cv).fold_scores
     )

@@ -13,12 +13,12 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
+from knncore.evaluation.context import make_trial, spread_ks
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
 from knncore.space.features import Features
-from knncore.studies.trial import make_trial, spread_ks
 
 LARGEST_K = 200
 _MOST_TESTED = 400
@@ -66,7 +66,7 @@ def exact_decomposition(
     truth, rows = data.truth, len(data.y)
     if truth is None:
         raise KNNError("The truth behind this table is unknown. Use estimated_decomposition.")
-    random, recipe = np.random.default_rng(seed), model.recipe()
+    random, params = np.random.default_rng(seed), model.params()
     ks = spread_ks(min(LARGEST_K, rows // 2))
 
     def draw(count: int) -> Examples:
@@ -91,7 +91,7 @@ def exact_decomposition(
             draw(rows) if fixed is None or fixed_means is None else redrawn(fixed, fixed_means)
         )
         answers = _outputs(
-            Trained(recipe, training), test.features, ks, part(progress, done - 1, models)
+            Trained(params, training), test.features, ks, part(progress, done - 1, models)
         )
         errors = answers - true[:, None]
         sums += errors
@@ -122,7 +122,7 @@ def estimated_decomposition(
     """
     trial = make_trial(model.examples(X, y), cv, None, seed, needs_training_rows=True)
     examples, folds = trial.examples, trial.folds
-    half, recipe = folds.smallest_training // 2, model.recipe()
+    half, params = folds.smallest_training // 2, model.params()
     if half < 2:
         raise KNNError(
             f"The smallest training fold has {folds.smallest_training} rows, too few to cut into "
@@ -136,7 +136,7 @@ def estimated_decomposition(
         test = examples.take(random.permutation(fold.test)[:_MOST_TESTED])
         report = part(progress, done - 1, rounds * len(folds))
         first, second = (
-            _outputs(Trained(recipe, examples.take(rows)), test.features, ks, part(report, at, 2))
+            _outputs(Trained(params, examples.take(rows)), test.features, ks, part(report, at, 2))
             for at, rows in enumerate(random.choice(fold.train, (2, half), replace=False))
         )
         variance += _mean_square(first - second) / 2
@@ -157,7 +157,7 @@ def estimated_decomposition(
 
 def _outputs(trained: Trained, rows: Features, ks: list[int], progress: Progress) -> Floats:
     """Rows by Ks by outputs: one number, or each class's share."""
-    answers = trained.answer(rows, ks, trained.training.classes is not None, progress)
+    answers = trained.predict(rows, ks, trained.training.classes is not None, progress)
     return answers.values[:, :, None] if answers.shares is None else answers.shares
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from knncore.evaluation.context import Gap, Trial, make_trial
+from knncore.evaluation.folds import Fold
+from knncore.evaluation.sweep import Sweep
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
-from knncore.studies.folds import Fold
-from knncore.studies.sweep import Sweep
-from knncore.studies.trial import Gap, Trial, make_trial
 
 _FEWEST_ROWS = 8
 _MOST_HALVINGS = 8
@@ -51,7 +51,7 @@ def learning_curve(
     for step, size in enumerate(sizes):
         smaller = _with_training_rows(trial, size)
         ks = range(1, min(largest_k, size) + 1)
-        sweeps.append(smaller.sweep(model.recipe(), ks, part(progress, step, len(sizes))))
+        sweeps.append(smaller.sweep(model.params(), ks, part(progress, step, len(sizes))))
         gain = smaller.gap(sweeps[-1], sweeps[-2]) if step else None
         yield LearningCurve(tuple(sizes[: step + 1]), tuple(sweeps), gain, size == most)
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
+from knncore.evaluation.context import make_trial, spread_ks
+from knncore.evaluation.scores import Score
 from knncore.predict.averages import average, group_values
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.predict.seats import Found
-from knncore.predict.votes import count_ballots, vote
+from knncore.predict.votes import count_classes, vote
 from knncore.progress import Progress, part
-from knncore.studies.scores import Score
-from knncore.studies.trial import make_trial, spread_ks
 
 PERCENTS = (0, 5, 10, 15, 20, 25, 30, 35, 40)
 _LARGEST_K = 150
@@ -71,25 +71,25 @@ def mislabelling(
     trial = make_trial(
         model.examples(X, y), cv, scoring, seed, most_scored=_MOST_SCORED, needs_training_rows=True
     )
-    folds, score, recipe = trial.folds, trial.score, model.recipe()
+    folds, score, params = trial.folds, trial.score, model.params()
     ks = spread_ks(min(_LARGEST_K, max(1, folds.smallest_training // 2)), 40)
     draws = int(np.clip(_MOST_SCORED // (folds.rows_scored * folds.repeats), 1, 10))
     scores = np.zeros((len(PERCENTS), len(ks)))
     for step, fold in enumerate(folds.folds):
-        trained = fold.fit(recipe, trial.examples)
+        trained = fold.fit(params, trial.examples)
         test, report = trial.examples.take(fold.test), part(progress, step, len(folds))
-        points, own_rows = trained.space.place(test.features), np.full(len(test), -1)
+        points, own_rows = trained.space.transform(test.features), np.full(len(test), -1)
         found = partial(_replay, list(trained.find(points, own_rows, ks, part(report, 0, 2))))
         groups, shape = trained.index.groups, (len(test), len(ks))
         for at, percent in enumerate(PERCENTS):
             for draw in range(draws):
                 targets = mislabelled(trained.training, percent, [seed, step, draw])
                 if test.classes is None:
-                    values = group_values(groups, targets, recipe.aggregate == "median")
+                    values = group_values(groups, targets, params.aggregate == "median")
                     answers = average(values, found, shape)
                 else:
-                    ballots = count_ballots(groups, targets, test.classes, recipe)
-                    answers = vote(ballots, found, shape, score.needs_shares)
+                    counted = count_classes(groups, targets, test.classes, params)
+                    answers = vote(counted, found, shape, score.needs_shares)
                 scores[at] += score.measure(test.targets, answers) / (draws * len(folds))
             part(report, 1, 2)((at + 1) / len(PERCENTS))
     if np.isnan(scores).any():

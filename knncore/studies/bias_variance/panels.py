@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 
 from knncore.data import Dataset
+from knncore.evaluation.context import make_trial
+from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
 from knncore.studies.bias_variance.linear import linear_answers
-from knncore.studies.boundary import boundary_frames, k_steps
-from knncore.studies.pictures import Backdrop, affordable_cells, backdrop, sketch_of_all_rows
-from knncore.studies.plane import make_plane
-from knncore.studies.sweep import Sweep
-from knncore.studies.trial import make_trial
+from knncore.studies.boundary.frames import boundary_frames, k_steps
+from knncore.studies.boundary.pictures import (
+    Backdrop,
+    affordable_cells,
+    backdrop,
+    sketch_of_all_rows,
+)
+from knncore.studies.boundary.plane import make_plane
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +45,10 @@ def panels(
 ) -> Panels:
     plane = make_plane(model, data, axes)
     sketched = sketch_of_all_rows(model, plane, data)
-    examples, recipe = sketched.examples, sketched.trained.recipe
+    examples, params = sketched.examples, sketched.trained.params
     trial = make_trial(examples, cv, scoring, seed, most_scored=4_000, needs_training_rows=True)
     largest = min(MAX_K, max(1, 2 * trial.folds.smallest_training // 3))
-    sweep = trial.sweep(recipe, k_steps(largest), part(progress, 0, 3))
+    sweep = trial.sweep(params, k_steps(largest), part(progress, 0, 3))
 
     ks, cells = sorted({1, sweep.best_k, largest}), affordable_cells(largest, 120)
     frames = boundary_frames(sketched, ks, cells, part(progress, 1, 3)).values
@@ -51,7 +56,7 @@ def panels(
     for step, fold in enumerate(trial.folds.folds):
         assert fold.train is not None
         test = trial.examples.take(fold.test)
-        answers = linear_answers(recipe, trial.examples.take(fold.train), test.features)
+        answers = linear_answers(params, trial.examples.take(fold.train), test.features)
         linear_scores.append(trial.score.measure(test.targets, answers)[0])
         part(progress, 2, 3)(step / len(trial.folds))
     grid = sketched.rows_at(plane.grid(cells))
@@ -59,6 +64,6 @@ def panels(
         backdrop=backdrop(plane, data, examples.targets, examples.classes, cells),
         sweep=sweep,
         pictures=dict(zip(ks, frames.T, strict=True)),
-        linear_picture=linear_answers(recipe, trial.examples, grid).values[:, 0],
+        linear_picture=linear_answers(params, trial.examples, grid).values[:, 0],
         linear_score=float(np.mean(linear_scores)),
     )

@@ -12,8 +12,8 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
-from knncore.studies.pictures import Backdrop, affordable_cells, backdrop
-from knncore.studies.plane import Plane, make_plane
+from knncore.studies.boundary.pictures import Backdrop, affordable_cells, backdrop
+from knncore.studies.boundary.plane import Plane, make_plane
 
 MODELS = 20
 _MOST_ROWS_A_MODEL = 20_000
@@ -87,7 +87,7 @@ def redraws(
 ) -> Redraws:
     """Generated data is drawn afresh for each model. Real data is cut into random halves."""
     plane = make_plane(model, data, axes)
-    examples, recipe = model.examples(plane.X, data.y), plane.adapted(model).recipe()
+    examples, params = model.examples(plane.X, data.y), plane.adapted(model).params()
     truth = data.truth if plane.is_whole else None
     rows = min(len(examples) // (1 if truth else 2), _MOST_ROWS_A_MODEL)
     k = min(model.n_neighbors, rows)
@@ -97,8 +97,8 @@ def redraws(
     sets = _fresh(model, plane, truth, rows, seed) if truth else _halves(examples, rows, seed)
     frames = np.array(
         [
-            Trained(recipe, training)
-            .answer(grid, sorted({1, k}), False, part(progress, at, MODELS))
+            Trained(params, training)
+            .predict(grid, sorted({1, k}), False, part(progress, at, MODELS))
             .values
             for at, training in enumerate(sets)
         ]

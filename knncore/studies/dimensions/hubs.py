@@ -11,7 +11,7 @@ from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, silent
 from knncore.search import index_points
 from knncore.space.geometry import TIE_TOLERANCE, Geometry
-from knncore.studies.placed import dimensions_of, sampled_features, space_of
+from knncore.studies.dimensions.count import dimensions_of, sampled_features, space_of
 
 DIMENSIONS = (1, 2, 5, 10, 20, 50, 100)
 _ROWS = 2_000
@@ -61,7 +61,7 @@ def times_chosen(points: Points, geometry: Geometry, k: int) -> Floats:
 
 
 def hubs(model: KNNModel, X: Any, seed: int = 0, progress: Progress | None = None) -> Hubs:
-    space = space_of(model.recipe(), sampled_features(X, _ROWS, seed))
+    space = space_of(model.params(), sampled_features(X, _ROWS, seed))
     rows = space.points.shape[0]
     k = min(model.n_neighbors, rows - 1)
     cloud, random = np.random.default_rng(seed).standard_normal((rows, DIMENSIONS[-1])), {}

@@ -12,7 +12,7 @@ from knncore.predict.estimators import KNNClassifier, KNNModel
 from knncore.progress import Progress, part
 from knncore.search import group_rows, index_points
 from knncore.space.space import Space
-from knncore.studies.placed import dimensions_of, sampled_features, space_of
+from knncore.studies.dimensions.count import dimensions_of, sampled_features, space_of
 
 NEIGHBOURS = 10
 """The K of the estimate that is quoted."""
@@ -45,10 +45,10 @@ class Intrinsic:
 def intrinsic_dimension(
     model: KNNModel, X: Any, seed: int = 0, progress: Progress | None = None
 ) -> Intrinsic:
-    features, recipe = sampled_features(X, _ROWS, seed), model.recipe()
-    if recipe.metric == "hamming":
-        recipe = replace(recipe, metric="gower")
-    space = space_of(recipe, features)
+    features, params = sampled_features(X, _ROWS, seed), model.params()
+    if params.metric == "hamming":
+        params = replace(params, metric="gower")
+    space = space_of(params, features)
     if all(space.schema.kinds[at] == "category" for at in space.used):
         raise KNNError(
             "An intrinsic dimension doesn't apply to categories alone: it is read from how the "
@@ -63,7 +63,7 @@ def intrinsic_dimension(
     if len(space.used) > 1 and not features.blocks:
         values = np.random.default_rng(seed).permuted(features.values, axis=0)
         shuffled = _estimates(
-            space_of(recipe, replace(features, values=values)), part(progress, 1, 2)
+            space_of(params, replace(features, values=values)), part(progress, 1, 2)
         )
     return Intrinsic(own, shuffled, dimensions_of(space), len(features))
 

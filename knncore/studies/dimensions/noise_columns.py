@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from knncore.arrays import Floats
+from knncore.evaluation.context import Gap, Trial, make_trial
+from knncore.evaluation.sweep import Sweep
 from knncore.predict.estimators import KNNModel
-from knncore.predict.recipe import Recipe
+from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.space.features import Features
-from knncore.studies.sweep import Sweep
-from knncore.studies.trial import Gap, Trial, make_trial
 
 COUNTS = (0, 1, 2, 5, 10, 20, 50, 100, 200)
 
@@ -38,30 +38,30 @@ def noise_columns(
     progress: Progress | None = None,
 ) -> Iterator[NoiseColumns]:
     """The curve after each count. K is picked afresh at each, on the same folds."""
-    examples, recipe, ks = model.examples(X, y), model.recipe(), list(ks)
+    examples, params, ks = model.examples(X, y), model.params(), list(ks)
     trial = make_trial(
         examples, cv, scoring, seed, most_rows=5_000, most_scored=2_000, added_columns=COUNTS[-1]
     )
-    noise, steps = _noise(trial.examples.features, recipe, seed), len(COUNTS) + 1
+    noise, steps = _noise(trial.examples.features, params, seed), len(COUNTS) + 1
     sweeps: dict[int, Sweep] = {}
     losses: dict[int, Gap] = {}
     for step, count in enumerate(COUNTS):
         widened = _widened(trial, noise[:, :count])
-        sweeps[count] = widened.sweep(recipe, ks, part(progress, step, steps))
+        sweeps[count] = widened.sweep(params, ks, part(progress, step, steps))
         losses[count] = trial.gap(sweeps[0], sweeps[count])
         yield NoiseColumns(dict(sweeps), dict(losses), None)
     weights: dict[Any, float] = dict.fromkeys(_names(COUNTS[-1]), 0.0)
-    weights.update(recipe.feature_weights or {})
-    without = replace(recipe, feature_weights=weights)
+    weights.update(params.feature_weights or {})
+    without = replace(params, feature_weights=weights)
     yield NoiseColumns(sweeps, losses, widened.sweep(without, ks, part(progress, steps - 1, steps)))
 
 
-def _noise(features: Features, recipe: Recipe, seed: int) -> Floats:
+def _noise(features: Features, params: Params, seed: int) -> Floats:
     """Gaussian, as wide as the median numeric feature, which matters where nothing is scaled."""
     # A stream of its own, or it would repeat the draws of a set generated from the same seed.
     random = np.random.default_rng([seed, 1])
     noise = random.standard_normal((len(features), COUNTS[-1]))
-    if recipe.metric == "hamming":
+    if params.metric == "hamming":
         # Measurements always differ, which would add the same to every distance.
         return (noise > 0).astype(float)
     numbers = features.values.T[np.array(features.schema.kinds) == "number"]

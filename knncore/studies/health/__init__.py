@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from knncore.data import Dataset
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
 from knncore.studies.health.checkup import Checkup
@@ -14,7 +15,6 @@ from knncore.studies.health.repeats import repeats
 from knncore.studies.health.results import Clear, Finding, Health, Remedy
 from knncore.studies.health.ties import ties
 from knncore.studies.health.time_order import time_order
-from knncore.studies.validation import Validation
 
 __all__ = ["CHECKS", "Clear", "Finding", "Health", "Remedy", "check_health"]
 

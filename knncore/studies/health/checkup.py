@@ -8,14 +8,14 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
-from knncore.predict.answers import Answers
+from knncore.evaluation.folds import sample
+from knncore.evaluation.scores import choose_score
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples, read_examples
+from knncore.predict.predictions import Predictions
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, silent
-from knncore.studies.folds import sample
-from knncore.studies.scores import choose_score
-from knncore.studies.validation import Validation
 
 _MOST_ROWS = 25_000
 _MOST_CELLS = 1_500_000
@@ -30,9 +30,9 @@ class Checkup:
         self, model: KNNModel, data: Dataset, validation: Validation, scoring: str | None
     ) -> None:
         self.data, self.validation = data, validation
-        self.is_classes = data.task == "classification"
-        self.score = choose_score(scoring, self.is_classes)
-        self.recipe = replace(model.recipe(), algorithm="auto")
+        self.is_classification = data.task == "classification"
+        self.score = choose_score(scoring, self.is_classification)
+        self.params = replace(model.params(), algorithm="auto")
         self.most_rows = int(np.clip(_MOST_CELLS // data.X.shape[1], _FEWEST_ROWS, _MOST_ROWS))
         self.rows = sample(len(data.y), self.most_rows, validation.seed)
         self.k = min(model.n_neighbors, len(self.rows) - 1)
@@ -44,18 +44,18 @@ class Checkup:
 
     @cached_property
     def trained(self) -> Trained:
-        return Trained(self.recipe, self.examples)
+        return Trained(self.params, self.examples)
 
     def examples_of(self, rows: Ints) -> Examples:
-        return read_examples(self.data.X.iloc[rows], self.data.y.iloc[rows], self.is_classes)
+        return read_examples(self.data.X.iloc[rows], self.data.y.iloc[rows], self.is_classification)
 
     def scored(self, rows: int) -> Ints:
         """Which of so many rows to score."""
         return sample(rows, MOST_SCORED, self.validation.seed)
 
-    def left_out(self, trained: Trained, rows: Ints, ks: Sequence[int]) -> Answers:
+    def left_out(self, trained: Trained, rows: Ints, ks: Sequence[int]) -> Predictions:
         """The answers for some training rows, each left out of its own neighbours."""
-        return trained.answer_left_out(rows, ks, self.score.needs_shares, self.still_working)
+        return trained.predict_left_out(rows, ks, self.score.needs_shares, self.still_working)
 
     def scores(self, trained: Trained, rows: Ints, ks: Sequence[int]) -> Floats:
         """The leave-one-out score of some training rows at each K."""

@@ -17,7 +17,7 @@ _TITLE = "No column dominates the distance"
 
 
 def dominance(checkup: Checkup) -> Finding | Clear:
-    metric, scaling = checkup.recipe.metric, checkup.recipe.scaling
+    metric, scaling = checkup.params.metric, checkup.params.scaling
     if not METRICS[metric].uses_scaling or metric == "mahalanobis":
         return Clear(_TITLE, f"{metric.capitalize()} distance brings its own scale.")
     if len(checkup.trained.space.used) < 2:
@@ -46,12 +46,12 @@ def dominance(checkup: Checkup) -> Finding | Clear:
 
 def _shares(checkup: Checkup, scaling: str) -> pd.Series:
     """Each feature's mean share of the distance between random rows."""
-    recipe, features = checkup.recipe, checkup.examples.features
+    params, features = checkup.params, checkup.examples.features
     # A weight is meant to make a column count for more, so only a weight of 0 is heeded.
-    dropped = {name: 0.0 for name, weight in (recipe.feature_weights or {}).items() if not weight}
+    dropped = {name: 0.0 for name, weight in (params.feature_weights or {}).items() if not weight}
     # A vast column sets a row's direction, which cosine's own shares would not show.
-    metric = "euclidean" if recipe.metric == "cosine" else recipe.metric
-    space = Space(features, metric, recipe.p, scaling, dropped)
+    metric = "euclidean" if params.metric == "cosine" else params.metric
+    space = Space(features, metric, params.p, scaling, dropped)
     first, second = np.random.default_rng(0).integers(len(features), size=(2, _PAIRS))
     shares = space.shares(space.points[first], space.points[second]).sum(axis=0)
     return pd.Series(shares / (shares.sum() or 1), features.schema.names).iloc[space.used]

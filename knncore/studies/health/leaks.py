@@ -6,11 +6,11 @@ import numpy as np
 from scipy.stats import rankdata
 
 from knncore.data.wording import listed
+from knncore.evaluation.folds import sample
 from knncore.predict.examples import Examples
-from knncore.predict.recipe import Recipe
+from knncore.predict.params import Params
 from knncore.predict.trained import Trained
 from knncore.space.features import Features, Schema
-from knncore.studies.folds import sample
 from knncore.studies.health.checkup import MOST_SCORED, Checkup
 from knncore.studies.health.results import Clear, Finding, Remedy
 
@@ -27,14 +27,14 @@ _TITLE = "No feature gives the target away"
 
 def leaks(checkup: Checkup) -> Finding | Clear:
     examples, used = checkup.examples, checkup.trained.space.used
-    if not checkup.is_classes:
+    if not checkup.is_classification:
         examples = replace(examples, targets=rankdata(examples.targets))
     commonest = np.unique(examples.targets, return_counts=True)[1].max()
     if len(used) < 2 or len(examples) - commonest < _FEWEST_TO_GET_WRONG:
         return Clear(_TITLE, "There are too few features or rows to tell a leak from a signal.")
 
     suspects = _suspects(examples, used)
-    alone = {at: _miss(checkup, Recipe(), _only(examples, at)) for at in suspects[:_MOST_SUSPECTS]}
+    alone = {at: _miss(checkup, Params(), _only(examples, at)) for at in suspects[:_MOST_SUSPECTS]}
     leaking = [at for at, miss in alone.items() if miss <= _PERFECT]
     if len(leaking) > len(used) / 2 or len(leaking) == _MOST_SUSPECTS:
         return Clear(_TITLE, "Many features predict the target alone, so the task is simply easy.")
@@ -86,10 +86,10 @@ def _suspects(examples: Examples, used: list[int]) -> list[int]:
     return sorted((at for at in rough if rough[at] <= limit), key=rough.__getitem__)
 
 
-def _miss(checkup: Checkup, recipe: Recipe, examples: Examples) -> float:
+def _miss(checkup: Checkup, params: Params, examples: Examples) -> float:
     """By leave-one-out, at the best of a few Ks."""
     rows, ks = checkup.scored(len(examples)), [k for k in (1, 5, 11) if k < len(examples)]
-    trained = Trained(replace(recipe, class_weight=None), examples)
+    trained = Trained(replace(params, class_weight=None), examples)
     answers, truth = checkup.left_out(trained, rows, ks).values, examples.targets[rows, None]
     if examples.classes is None:
         return float(((answers - truth) ** 2).mean(axis=0).min() / examples.targets.var())
@@ -103,7 +103,7 @@ def _only(examples: Examples, at: int) -> Examples:
     return replace(examples, features=Features(alone, examples.features.values[:, [at]]))
 
 
-def _without(checkup: Checkup, positions: list[int]) -> Recipe:
+def _without(checkup: Checkup, positions: list[int]) -> Params:
     dropped = {checkup.examples.features.schema.names[at]: 0.0 for at in positions}
-    weights = {**(checkup.recipe.feature_weights or {}), **dropped}
-    return replace(checkup.recipe, feature_weights=weights)
+    weights = {**(checkup.params.feature_weights or {}), **dropped}
+    return replace(checkup.params, feature_weights=weights)

@@ -28,7 +28,7 @@ def missing_codes(checkup: Checkup) -> Finding | Clear:
     data = checkup.data
     columns = dict(data.X.select_dtypes("number").items())
     earlier = data.X.attrs.get("missing_codes", {})
-    if not checkup.is_classes and data.y.name not in earlier:
+    if not checkup.is_classification and data.y.name not in earlier:
         columns[data.y.name] = data.y
     found = {n: coded for n, column in columns.items() if (coded := _coded(column.to_numpy()))}
     if not found:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from knncore.data.wording import counted, listed, quoted
-from knncore.predict.recipe import Recipe
+from knncore.evaluation.folds import sample
+from knncore.predict.params import Params
 from knncore.predict.trained import Trained
-from knncore.studies.folds import sample
 from knncore.studies.health.checkup import Checkup
 from knncore.studies.health.results import Clear, Finding, Remedy
 
@@ -20,7 +20,7 @@ _TITLE = "No class is neglected"
 
 
 def rare_classes(checkup: Checkup) -> Finding | Clear:
-    if not checkup.is_classes:
+    if not checkup.is_classification:
         return Clear(_TITLE, "The target is an amount, so it has no classes.")
     sizes = checkup.data.y.value_counts().sort_index().sort_values(kind="stable")
     if len(tiny := _tiny(sizes)):
@@ -31,10 +31,10 @@ def rare_classes(checkup: Checkup) -> Finding | Clear:
     seen += f" ({share:.1%})"
     if share >= _OF_AN_EVEN_SHARE / len(sizes):
         return Clear(_TITLE, f"{seen}.")
-    if checkup.recipe.class_weight == "balanced":
+    if checkup.params.class_weight == "balanced":
         return Clear(_TITLE, f"{seen}, and balanced class weights make up for that.")
-    balanced = replace(checkup.recipe, class_weight="balanced")
-    now, weighted = _recalls(checkup, sizes.index[:1], checkup.recipe, balanced)
+    balanced = replace(checkup.params, class_weight="balanced")
+    now, weighted = _recalls(checkup, sizes.index[:1], checkup.params, balanced)
     seen += f". The model finds {now:.0%} of them, and {weighted:.0%} with balanced class weights."
     if weighted - now < _RECALL_GAINED:
         return Clear(_TITLE, seen)
@@ -57,7 +57,7 @@ def _tiny(sizes: pd.Series) -> pd.Series:
 
 
 def _too_small(checkup: Checkup, tiny: pd.Series, others: int) -> Finding:
-    (recall,) = _recalls(checkup, tiny.index, checkup.recipe)
+    (recall,) = _recalls(checkup, tiny.index, checkup.params)
     is_one, rows = len(tiny) == 1, int(tiny.sum())
     sentence = (
         f"{listed(tiny.index)} {'has' if is_one else 'have between them'} only "
@@ -76,13 +76,13 @@ def _too_small(checkup: Checkup, tiny: pd.Series, others: int) -> Finding:
     )
 
 
-def _recalls(checkup: Checkup, labels: pd.Index, *recipes: Recipe) -> list[float]:
-    """The share of these classes' rows that each recipe gets right, by leave-one-out."""
+def _recalls(checkup: Checkup, labels: pd.Index, *variants: Params) -> list[float]:
+    """The share of these classes' rows that each params gets right, by leave-one-out."""
     is_rare = checkup.data.y.isin(labels).to_numpy()
     # A sample of a big table could miss them altogether.
     rare = np.flatnonzero(is_rare)
     rows = np.union1d(checkup.rows, rare[sample(len(rare), _ENOUGH_ROWS * len(labels))])
     examples, scored = checkup.examples_of(rows), np.flatnonzero(is_rare[rows])
     scored = scored[sample(len(scored), _MOST_RARE_ROWS)]
-    answers = (checkup.left_out(Trained(each, examples), scored, [checkup.k]) for each in recipes)
+    answers = (checkup.left_out(Trained(each, examples), scored, [checkup.k]) for each in variants)
     return [float(np.mean(each.values[:, 0] == examples.targets[scored])) for each in answers]

@@ -92,8 +92,8 @@ def _with_and_without_copies(
     ks = sorted({1, min(checkup.k, len(firsts) - 1)})
     return (
         ks,
-        checkup.scores(Trained(checkup.recipe, examples), scored, ks),
-        checkup.scores(Trained(checkup.recipe, examples.take(firsts)), group_of_row[scored], ks),
+        checkup.scores(Trained(checkup.params, examples), scored, ks),
+        checkup.scores(Trained(checkup.params, examples.take(firsts)), group_of_row[scored], ks),
     )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from knncore.studies.validation import Validation
+from knncore.evaluation.validation import Validation
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def ties(checkup: Checkup) -> Finding | Clear:
     k, rows = checkup.k, checkup.scored(len(checkup.rows))
     shared = _shared_seats(checkup, rows)
     seats = f" In {shared:.0%} of answers, rows at the same distance share the last seats."
-    if not checkup.is_classes:
+    if not checkup.is_classification:
         sentence = f"An average needs no tie-break.{seats * (shared >= 0.005)}"
         return Clear(_TITLE, sentence, {"shared_seats": shared})
 
@@ -34,7 +34,7 @@ def ties(checkup: Checkup) -> Finding | Clear:
         return Clear(_TITLE, sentence, measures)
 
     remedy = None
-    weighted = Trained(replace(checkup.recipe, weights="distance"), checkup.examples)
+    weighted = Trained(replace(checkup.params, weights="distance"), checkup.examples)
     by_distance = _tied_votes(checkup, weighted, rows, ks[:1])[0]
     calm = np.flatnonzero(tied <= often)
     if by_distance <= often and not (len(calm) and calm[0] == 1):

@@ -11,7 +11,7 @@ from knncore.arrays import Ints
 from knncore.data import date_columns
 from knncore.data.exclusions import words_of
 from knncore.data.wording import quoted
-from knncore.studies.folds import make_folds
+from knncore.evaluation.folds import make_folds
 from knncore.studies.health.checkup import MOST_SCORED, Checkup
 from knncore.studies.health.results import Clear, Finding, Remedy
 
@@ -90,7 +90,7 @@ def _forward_score(checkup: Checkup, order: Ints) -> float:
     folds = make_folds(pairs, examples, max_scored_rows=MOST_SCORED)
     k = [min(checkup.k, folds.smallest_training)]
     answers = [
-        fold.answer(fold.fit(checkup.recipe, examples), examples, k, True, checkup.still_working)
+        fold.predict(fold.fit(checkup.params, examples), examples, k, True, checkup.still_working)
         for fold in folds.folds
     ]
     pooled = replace(

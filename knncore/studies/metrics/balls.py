@@ -6,9 +6,9 @@ import numpy as np
 
 from knncore.arrays import Floats
 from knncore.data import Dataset
+from knncore.evaluation.folds import sample
 from knncore.space.features import read_features
 from knncore.space.space import Space
-from knncore.studies.folds import sample
 
 _ANGLES = np.linspace(0, 2 * np.pi, 361)
 _RAYS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from knncore.errors import KNNError
-from knncore.predict.recipe import Recipe
+from knncore.evaluation.folds import sample
+from knncore.predict.params import Params
 from knncore.space.features import Features
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
 from knncore.space.space import Space
-from knncore.studies.folds import sample
 
 WIDEST_FOR_QUANTILES = 200
 """Quantile scaling is fitted column by column, and past this it would take most of the time."""
@@ -29,7 +29,7 @@ class Candidate:
     p: float | None = None
 
     def parameters(self) -> dict[str, str | float]:
-        """What to set on a model, or on a recipe."""
+        """What to set on a model, or on a params."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
@@ -59,11 +59,11 @@ def candidates(features: Features, p: float) -> list[Candidate]:
     return list(dict.fromkeys(found))
 
 
-def why_unsuited(recipe: Recipe, features: Features) -> str | None:
-    """Why a recipe's metric can't measure these features, or would say nothing about them."""
-    metric, kinds = recipe.metric, features.schema.kinds
+def why_unsuited(params: Params, features: Features) -> str | None:
+    """Why a params's metric can't measure these features, or would say nothing about them."""
+    metric, kinds = params.metric, features.schema.kinds
     try:
-        Space(features, metric, recipe.p, "none", recipe.feature_weights)
+        Space(features, metric, params.p, "none", params.feature_weights)
     except KNNError as error:
         return str(error)
     if metric == "cosine" and kinds == ("number",):

@@ -8,14 +8,19 @@ from sklearn.base import clone
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
+from knncore.evaluation.folds import sample
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
-from knncore.studies.boundary import boundary_frames
-from knncore.studies.folds import sample
+from knncore.studies.boundary.frames import boundary_frames
+from knncore.studies.boundary.pictures import (
+    Backdrop,
+    affordable_cells,
+    backdrop,
+    sketch_of_all_rows,
+)
+from knncore.studies.boundary.plane import make_plane
+from knncore.studies.boundary.probe import probe
 from knncore.studies.metrics.candidates import why_unsuited
-from knncore.studies.pictures import Backdrop, affordable_cells, backdrop, sketch_of_all_rows
-from knncore.studies.plane import make_plane
-from knncore.studies.probe import probe
 
 _MOST_ROWS_ASKED = 2_000
 _EQUAL = 1e-9
@@ -97,12 +102,12 @@ def compare(
     pictures, row_answers, unsuited = {}, {}, {}
     for step, metric in enumerate(metrics):
         own = _with_metric(model, metric)
-        if reason := why_unsuited(plane.adapted(own).recipe(), examples.features):
+        if reason := why_unsuited(plane.adapted(own).params(), examples.features):
             unsuited[metric] = reason
             continue
         sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))
         pictures[metric] = boundary_frames(sketched, [k], cells, report).values[:, 0]
-        row_answers[metric] = sketched.trained.answer_left_out(asked, [k]).values[:, 0]
+        row_answers[metric] = sketched.trained.predict_left_out(asked, [k]).values[:, 0]
     back = backdrop(plane, data, examples.targets, examples.classes, cells)
     spread = float(examples.targets.std())
     return Comparison(back, k, pictures, row_answers, len(asked), spread, unsuited)

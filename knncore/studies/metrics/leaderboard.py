@@ -11,12 +11,16 @@ import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats
+from knncore.evaluation.context import Gap, Trial, make_trial, paired_margin
+from knncore.evaluation.fanout import Fanout
+from knncore.evaluation.fold_scores import score_fold
+from knncore.evaluation.folds import Fold
+from knncore.evaluation.scores import Score
+from knncore.evaluation.sweep import Sweep, summarise, sweep_tasks
+from knncore.evaluation.uncertainty import nested_scores
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
 from knncore.space.metrics import METRICS
-from knncore.studies.fanout import Fanout
-from knncore.studies.fold_scores import score_fold
-from knncore.studies.folds import Fold
 from knncore.studies.metrics.candidates import (
     WIDEST_FOR_QUANTILES,
     Candidate,
@@ -24,10 +28,6 @@ from knncore.studies.metrics.candidates import (
     is_too_wide_for_quantiles,
     why_unsuited,
 )
-from knncore.studies.scores import Score
-from knncore.studies.sweep import Sweep, summarise, sweep_tasks
-from knncore.studies.trial import Gap, Trial, make_trial, paired_margin
-from knncore.studies.uncertainty import picked_elsewhere
 
 # With half as many, the paired test misses gaps on California that all the rows show.
 QUICK_SCORED_ROWS = 8_000
@@ -145,19 +145,19 @@ def growing_leaderboard(
     trial = make_trial(model.examples(X, y), cv, scoring, seed, most_scored=max_scored_rows)
     examples, folds = trial.examples, trial.folds
     # An index that the model names may not suit every metric, and all exact ones agree.
-    recipe = replace(model.recipe(), algorithm="auto")
+    params = replace(model.params(), algorithm="auto")
     reasons = {
-        name: why_unsuited(replace(recipe, metric=name), examples.features) for name in METRICS
+        name: why_unsuited(replace(params, metric=name), examples.features) for name in METRICS
     }
     unsuited = {name: reason for name, reason in reasons.items() if reason}
-    tried = [c for c in candidates(examples.features, recipe.p) if c.metric not in unsuited]
-    own_tasks = sweep_tasks(recipe, folds, ks, trial.score, seed)
+    tried = [c for c in candidates(examples.features, params.p) if c.metric not in unsuited]
+    own_tasks = sweep_tasks(params, folds, ks, trial.score, seed)
     if len(folds) == 1:
         own_tasks += [
             replace(own_tasks[0], fold=part, is_only_fold=False) for part in _parts(trial)
         ]
     changes: list[dict[str, Any]] = [candidate.parameters() for candidate in tried]
-    tasks = [replace(task, recipe=replace(recipe, **c)) for c in changes for task in own_tasks]
+    tasks = [replace(task, params=replace(params, **c)) for c in changes for task in own_tasks]
 
     scored: list[_Scored] = []
     arriving: Any = Fanout(examples, executor).map(score_fold, tasks, progress)
@@ -203,7 +203,7 @@ def _ranked(
         columns = np.hstack([each.paired for each in reversed(scored)])
         # Over folds this is the mean score of the picks. Small parts of one fold would bias that
         # mean, so it is taken as a loss from the winner's score on the whole fold.
-        loss = best.at_best_k.mean() - picked_elsewhere(columns, score, repeats).mean()
+        loss = best.at_best_k.mean() - nested_scores(columns, score, repeats).mean()
         expected = best.sweep.best_score - float(loss)
     pairs, is_single = len(best.paired) // repeats, len(trial.folds) == 1
     notes = best.sweep.notes

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knncore.evaluation.context import Gap, make_trial
+from knncore.evaluation.sweep import Sweep
 from knncore.predict.estimators import KNNModel
-from knncore.predict.recipe import Recipe
+from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.space.features import Features
 from knncore.space.metrics import METRICS
-from knncore.studies.placed import space_of
-from knncore.studies.sweep import Sweep
-from knncore.studies.trial import Gap, make_trial
+from knncore.studies.dimensions.count import space_of
 
 _MOST_PAIRS = 4_000
 _MOST_CELLS = 2_000_000
@@ -45,20 +45,20 @@ def scaling_effect(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> ScalingEffect:
-    trial, recipe, ks = (
+    trial, params, ks = (
         make_trial(model.examples(X, y), cv, scoring, seed),
-        model.recipe(),
+        model.params(),
         list(ks),
     )
-    if recipe.metric == "mahalanobis" or not METRICS[recipe.metric].uses_scaling:
-        recipe = replace(recipe, metric="euclidean")
-    scaled = replace(recipe, scaling="standard") if recipe.scaling == "none" else recipe
-    unscaled, features = replace(recipe, scaling="none"), trial.examples.features
+    if params.metric == "mahalanobis" or not METRICS[params.metric].uses_scaling:
+        params = replace(params, metric="euclidean")
+    scaled = replace(params, scaling="standard") if params.scaling == "none" else params
+    unscaled, features = replace(params, scaling="none"), trial.examples.features
 
     pairs = min(_MOST_PAIRS, _MOST_CELLS // len(features.schema.names))
-    recipes = {"before": unscaled, "after": scaled}
+    variants = {"before": unscaled, "after": scaled}
     shares = pd.DataFrame(
-        {n: distance_shares(r, features, pairs, seed) for n, r in recipes.items()}
+        {n: distance_shares(r, features, pairs, seed) for n, r in variants.items()}
     )
     before = trial.sweep(unscaled, ks, part(progress, 0, 2))
     after = trial.sweep(scaled, ks, part(progress, 1, 2))
@@ -74,9 +74,9 @@ def scaling_effect(
     )
 
 
-def distance_shares(recipe: Recipe, features: Features, pairs: int, seed: int = 0) -> pd.Series:
+def distance_shares(params: Params, features: Features, pairs: int, seed: int = 0) -> pd.Series:
     """Each feature's share of the distance, averaged over random pairs of rows that differ."""
-    space = space_of(recipe, features)
+    space = space_of(params, features)
     first, second = np.random.default_rng(seed).integers(len(features), size=(2, pairs))
     sums = space.shares(space.points[first], space.points[second]).sum(axis=0)
     return pd.Series(sums / (sums.sum() or 1), index=list(features.schema.names))

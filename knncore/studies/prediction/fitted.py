@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.base import clone
 
 from knncore.arrays import Floats
+from knncore.evaluation.folds import sample
 from knncore.predict.estimators import KNNModel
 from knncore.predict.trained import Trained
 from knncore.progress import Progress
 from knncore.search import index_points
-from knncore.studies.folds import sample
 
 _ROWS_MEASURED = 1_000
 _USUAL_SHARE = 0.99

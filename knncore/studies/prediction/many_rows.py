@@ -20,7 +20,7 @@ _FEWEST_ROWS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class FilePredictions:
     own: pd.DataFrame
     """The file's columns, as written."""
     added: pd.DataFrame
@@ -42,7 +42,7 @@ class Predictions:
 
 def predict_table(
     fitted: Fitted, table: Table, data: Dataset, k: int, progress: Progress | None = None
-) -> Predictions:
+) -> FilePredictions:
     """Every row of `table`, which holds cells as written, in its order."""
     classes, rows = fitted.model.trained_.training.classes, len(table.frame)
     shares = [] if classes is None else [f"share {label}" for label in classes.tolist()]
@@ -65,15 +65,17 @@ def predict_table(
     names = [f"predicted {data.y.name}", *shares, "distance to nearest", "flags"]
     added = pd.concat(pieces).set_axis(table.frame.index)
     added.columns = pd.Index(_free_names(names, table.frame.columns))
-    return Predictions(table.frame, added, dict(+counts))
+    return FilePredictions(table.frame, added, dict(+counts))
 
 
 def _predict(
     fitted: Fitted, rows: NewRows, k: int, progress: Progress
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     trained, features = fitted.model.trained_, fitted.model.features(rows.X)
-    answers = trained.answer(features, [k], True, part(progress, 0, 2))
-    nearest = trained.index.query(trained.space.place(features), 1, part(progress, 1, 2))[0][:, 0]
+    answers = trained.predict(features, [k], True, part(progress, 0, 2))
+    nearest = trained.index.query(trained.space.transform(features), 1, part(progress, 1, 2))[0][
+        :, 0
+    ]
     flags = flag_rows(fitted, features, nearest, rows.unreadable)
     values = answers.values[:, 0]
     if trained.training.classes is not None and answers.shares is not None:

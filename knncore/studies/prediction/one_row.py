@@ -9,8 +9,8 @@ import pandas as pd
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
 from knncore.data.table import unique_names
-from knncore.predict.answers import Answers
 from knncore.predict.explanation import Explanation
+from knncore.predict.predictions import Predictions
 from knncore.space.features import Features
 from knncore.studies.prediction.fitted import Fitted
 from knncore.studies.prediction.flags import flag_rows
@@ -109,14 +109,14 @@ def strip_ks(rows: int, own: int) -> list[int]:
     return sorted({1, own, *(k for k in _STRIP_KS if k <= rows / 3)})
 
 
-def answers_across_k(fitted: Fitted, query: Query, ks: list[int]) -> Answers:
+def answers_across_k(fitted: Fitted, query: Query, ks: list[int]) -> Predictions:
     trained = fitted.model.trained_
     if isinstance(query, int):
-        return trained.answer_left_out(np.array([query]), ks, shares=True)
-    return trained.answer(_features(fitted, query), ks, shares=True)
+        return trained.predict_left_out(np.array([query]), ks, shares=True)
+    return trained.predict(_features(fitted, query), ks, shares=True)
 
 
-def strip(fitted: Fitted, k: int, ks: list[int], by_metric: Mapping[str, Answers]) -> Strip:
+def strip(fitted: Fitted, k: int, ks: list[int], by_metric: Mapping[str, Predictions]) -> Strip:
     """`by_metric` has each metric's `answers_across_k`, that of `fitted` among them."""
     trained, metrics = fitted.model.trained_, tuple(by_metric)
     shares = [each.shares[0].max(axis=1) for each in by_metric.values() if each.shares is not None]
@@ -126,7 +126,7 @@ def strip(fitted: Fitted, k: int, ks: list[int], by_metric: Mapping[str, Answers
         values=np.vstack([each.values for each in by_metric.values()]),
         shares=np.array(shares) if shares else None,
         classes=trained.training.classes,
-        own=(metrics.index(trained.recipe.metric), ks.index(k)),
+        own=(metrics.index(trained.params.metric), ks.index(k)),
         target_deviation=float(trained.training.targets.std()),
     )
 

@@ -83,9 +83,9 @@ def dial(
     # The whole table may be large, and generated for this call alone.
     del X, y
     asked = held.features.take(np.arange(min(len(held), _MOST_ASKED)))
-    trained = Trained(replace(model.recipe(), algorithm="brute"), indexed)
+    trained = Trained(replace(model.params(), algorithm="brute"), indexed)
     space, k = trained.space, min(model.n_neighbors, len(indexed))
-    queries = repeated(space.place(asked))
+    queries = repeated(space.transform(asked))
     workload = Workload(space.points, queries, space.geometry, k, len(space.sources))
     rivals = {name: ours(name) for name in ("brute", "kd_tree", "inverted", "lsh")}
     rivals = warmed(rivals, workload, lambda: progress(0))
@@ -113,9 +113,11 @@ def dial(
         yield result
 
 
-def changed(guessed: np.ndarray, exact: np.ndarray, is_classes: bool) -> tuple[int, float | None]:
+def changed(
+    guessed: np.ndarray, exact: np.ndarray, is_classification: bool
+) -> tuple[int, float | None]:
     """How many predictions differ beyond rounding, and for numbers by how much on average."""
-    if is_classes:
+    if is_classification:
         return int((guessed != exact).sum()), None
     gaps = np.abs(guessed - exact)
     moved = gaps[gaps > TIE_TOLERANCE * np.abs(exact).max()]
@@ -132,5 +134,5 @@ def _answers(
 
     model = copy(trained)
     model.index = index
-    distances, _ = index.query(trained.space.place(asked), k, stoppable)
-    return distances, model.answer(asked, [k], progress=stoppable).values[:, 0]
+    distances, _ = index.query(trained.space.transform(asked), k, stoppable)
+    return distances, model.predict(asked, [k], progress=stoppable).values[:, 0]

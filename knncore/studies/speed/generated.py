@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.space.placing import tidy
+from knncore.space.transforms import tidy
 
 WORDS_A_ROW = 20
 _CLUSTERS = 200

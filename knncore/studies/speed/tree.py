@@ -7,12 +7,12 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
+from knncore.evaluation.folds import sample
 from knncore.predict.estimators import KNNModel
 from knncore.search import KDTree, Trace, index_points
 from knncore.space.features import as_table, read_features
 from knncore.space.space import Space
-from knncore.studies.folds import sample
-from knncore.studies.plane import Axis, make_plane
+from knncore.studies.boundary.plane import Axis, make_plane
 
 MOST_ROWS = 1_000
 # These keep the two axes as they are. The others turn or recode them, and cells would not be boxes.
@@ -93,13 +93,13 @@ def flat_sheet(model: KNNModel, data: Dataset, axes: tuple[str, ...], seed: int)
             "or a second axis on Explore."
         )
     plane = make_plane(model, data, axes)
-    recipe = plane.adapted(model).recipe()
-    weights = tuple((recipe.feature_weights or {}).get(name) or 1.0 for name in plane.X.columns)
-    metric = recipe.metric if recipe.metric in _UPRIGHT_METRICS else "euclidean"
+    params = plane.adapted(model).params()
+    weights = tuple((params.feature_weights or {}).get(name) or 1.0 for name in plane.X.columns)
+    metric = params.metric if params.metric in _UPRIGHT_METRICS else "euclidean"
     spots = plane.spots[sample(len(plane.spots), MOST_ROWS, seed)]
     if not np.ptp(spots, axis=0).all():
         raise KNNError("The rows drawn are all alike along one axis. Choose others on Explore.")
-    return Sheet(plane.x, plane.y, spots, metric, recipe.p, recipe.scaling, weights)
+    return Sheet(plane.x, plane.y, spots, metric, params.p, params.scaling, weights)
 
 
 def walk_tree(sheet: Sheet, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
@@ -111,7 +111,7 @@ def walk_tree(sheet: Sheet, leaf_size: int, k: int, query: Floats | None = None)
     assert isinstance(tree, KDTree)
 
     def place(spots: Floats) -> Floats:
-        return np.asarray(space.place(features.schema.read(as_table(spots))))
+        return np.asarray(space.transform(features.schema.read(as_table(spots))))
 
     # Every scaling keeps each axis in order, so a table of values is the way back from it.
     low, high = sheet.corners

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from knncore.arrays import Points
 from knncore.errors import KNNError
+from knncore.evaluation.context import cells_per_row
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import fit_metric
-from knncore.space.placing import tidy
-from knncore.studies.placed import space_of
+from knncore.space.transforms import tidy
+from knncore.studies.dimensions.count import space_of
 from knncore.studies.speed.generated import KINDS, WORDS_A_ROW
-from knncore.studies.trial import cells_per_row
 
 ROWS = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
 DIMENSIONS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1_024, 2_048)
@@ -120,8 +120,8 @@ def repeated(queries: Points) -> Points:
 
 def _placed(model: KNNModel, X: Any, y: Any, most: int, seed: int) -> Workload:
     indexed, asked = held_apart(model, X, y, most, seed)
-    space = space_of(model.recipe(), indexed.features)
-    queries, k = repeated(space.place(asked.features)), min(model.n_neighbors, len(indexed))
+    space = space_of(model.params(), indexed.features)
+    queries, k = repeated(space.transform(asked.features)), min(model.n_neighbors, len(indexed))
     return Workload(space.points, queries, space.geometry, k, len(space.sources))
 
 

@@ -20,10 +20,10 @@ class Choice:
 
     @classmethod
     def of(cls, model: KNNModel, names: Sequence[Hashable]) -> "Choice":
-        recipe = model.recipe()
-        given = recipe.feature_weights or {}
+        params = model.params()
+        given = params.feature_weights or {}
         factors = tuple(float(given.get(name, 1)) for name in names)
-        return cls(model.n_neighbors, recipe.metric, recipe.scaling, recipe.weights, factors)
+        return cls(model.n_neighbors, params.metric, params.scaling, params.weights, factors)
 
     def with_factors(self, factors: Iterable[float]) -> "Choice":
         """New weights are rounded before they are scored, so a short link holds them exactly."""

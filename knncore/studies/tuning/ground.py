@@ -6,13 +6,13 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
+from knncore.evaluation.copies import kept_together, originals
+from knncore.evaluation.folds import Fold, sample
+from knncore.evaluation.scores import Score
 from knncore.predict.examples import Examples
-from knncore.predict.recipe import Recipe
+from knncore.predict.params import Params
+from knncore.space.encoders import Numbers
 from knncore.space.features import Features
-from knncore.space.parts import Numbers
-from knncore.studies.folds import Fold, sample
-from knncore.studies.scores import Score
-from knncore.studies.tuning.copies import kept_together, originals
 
 _MOST_ROWS = 20_000
 _MOST_SCORED = 6_000
@@ -27,7 +27,7 @@ class Ground:
 
     examples: Examples
     folds: tuple[Fold, ...]
-    recipe: Recipe
+    params: Params
     score: Score
     clusters: Ints
     """For each scored row, a label that it shares with the rows whose errors go with its own."""
@@ -56,7 +56,7 @@ class Ground:
 def prepare(
     examples: Examples,
     folds: tuple[Fold, ...],
-    recipe: Recipe,
+    params: Params,
     score: Score,
     clusters: Ints | None,
     seed: int,
@@ -90,7 +90,7 @@ def prepare(
         notes.append(f"It scored each change on a sample of {most:,} rows.")
     scored = rows[np.concatenate([fold.test for fold in folds])]
     labels = np.unique(scored if clusters is None else clusters[scored], return_inverse=True)[1]
-    return Ground(examples, folds, recipe, score, labels, tuple(notes))
+    return Ground(examples, folds, params, score, labels, tuple(notes))
 
 
 def _width(features: Features) -> float:

@@ -11,17 +11,17 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from knncore.arrays import Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
+from knncore.evaluation.copies import kept_together, originals
+from knncore.evaluation.folds import Fold, make_folds, sample, split
+from knncore.evaluation.scores import choose_score
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.progress import Progress, silent
-from knncore.studies.folds import Fold, make_folds, sample, split
-from knncore.studies.scores import choose_score
 from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.climb import Climb
-from knncore.studies.tuning.copies import kept_together, originals
+from knncore.studies.tuning.greedy import Climb
 from knncore.studies.tuning.ground import prepare
 from knncore.studies.tuning.result import Tuning
-from knncore.studies.validation import Validation
 
 # One shuffled fold of this many rows is a sure enough test, at a sixth of the cost of nesting.
 _ENOUGH_ROWS = 2_000
@@ -113,7 +113,7 @@ def tune_nested(
         report(0)
         inner, clusters = _inner_folds(plan, rows)
         examples = plan.examples.take(rows)
-        ground = prepare(examples, inner, model.recipe(), score, clusters, validation.seed)
+        ground = prepare(examples, inner, model.params(), score, clusters, validation.seed)
         climbs.append(Climb(model, ground, budget, executor))
 
     def overall(_: float) -> None:

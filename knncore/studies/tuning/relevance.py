@@ -26,9 +26,9 @@ def relevance(examples: Examples) -> Relevance:
     """Chi-squared tests of the target over each feature's bins, so a curve counts as a slope."""
     features, rows = examples.features, len(examples)
     bins = int(np.clip(np.sqrt(rows) / 3, 2, _MOST_BINS))
-    is_classes = examples.classes is not None
-    target = examples.targets if is_classes else stats.rankdata(examples.targets)
-    test = _against_classes if is_classes else _against_ranks
+    is_classification = examples.classes is not None
+    target = examples.targets if is_classification else stats.rankdata(examples.targets)
+    test = _against_classes if is_classification else _against_ranks
     tests = [
         test(_binned(column, bins if kind == "number" else None), target)
         for column, kind in zip(features.values.T, features.schema.kinds, strict=True)

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
-from knncore.studies.scores import Score
 from knncore.studies.tuning.choice import Choice
 
 

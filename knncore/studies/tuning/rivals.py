@@ -15,14 +15,14 @@ from threadpoolctl import threadpool_limits
 
 from knncore.arrays import Floats, Points
 from knncore.data import Dataset
+from knncore.evaluation.folds import Fold, sample
+from knncore.evaluation.scores import Score, choose_score
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.progress import Progress, silent
 from knncore.space.space import Space
-from knncore.studies.folds import Fold, sample
-from knncore.studies.scores import Score, choose_score
 from knncore.studies.tuning.nesting import Plan, make_plan, training_rows
-from knncore.studies.validation import Validation
 
 _MOST_ROWS = 100_000
 _LEAST_ROWS = 2_000
@@ -122,9 +122,9 @@ def _guessed(
 def _estimator(
     name: str, training: Examples, columns: int, outputs: int, score: Score, seed: int
 ) -> Any:
-    is_classes = training.classes is not None
+    is_classification = training.classes is not None
     if name == "linear":
-        return LogisticRegression(max_iter=200) if is_classes else Ridge()
+        return LogisticRegression(max_iter=200) if is_classification else Ridge()
     rounds = int(np.clip(_MOST_TREES // outputs, 10, 100))
     shared = {
         "max_iter": rounds,
@@ -135,7 +135,7 @@ def _estimator(
         "early_stopping": False,
         "random_state": seed,
     }
-    if is_classes:
+    if is_classification:
         # With many classes, undamped steps this large diverge.
         return HistGradientBoostingClassifier(**shared, l2_regularization=float(rounds < 50))
     loss = "absolute_error" if score.name == "mae" else "squared_error"
@@ -143,7 +143,7 @@ def _estimator(
 
 
 def _row_weights(model: KNNModel, training: Examples) -> Floats | None:
-    class_weight, classes = model.recipe().class_weight, training.classes
+    class_weight, classes = model.params().class_weight, training.classes
     if class_weight is None or classes is None:
         return None
     return compute_sample_weight(class_weight, classes[training.targets])

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from knncore.errors import KNNError
+from knncore.evaluation.folds import make_folds, require_whole_groups, sample
+from knncore.evaluation.scores import choose_score
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, silent
-from knncore.studies.folds import make_folds, require_whole_groups, sample
-from knncore.studies.scores import choose_score
-from knncore.studies.tuning.climb import Climb
+from knncore.studies.tuning.greedy import Climb
 from knncore.studies.tuning.ground import prepare
 from knncore.studies.tuning.result import Tuning
 
@@ -96,10 +96,10 @@ def _climb(
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise KNNError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
     check_k(model.n_neighbors, MAX_K)
-    examples, recipe = model.examples(X, y), model.recipe()
+    examples, params = model.examples(X, y), model.params()
     score = choose_score(scoring, examples.classes is not None)
     # A quick fit refuses bad parameters in the model's own words.
-    Trained(recipe, examples.take(sample(len(examples), 200)))
+    Trained(params, examples.take(sample(len(examples), 200)))
     if groups is not None and np.shape(groups) != (examples.given_rows,):
         raise KNNError(
             f"X has {examples.given_rows} rows, but groups has shape {np.shape(groups)}. "
@@ -109,4 +109,4 @@ def _climb(
     clusters = (
         None if groups is None else require_whole_groups(folds, np.asarray(groups)[examples.rows])
     )
-    return Climb(model, prepare(examples, folds, recipe, score, clusters, seed), budget, executor)
+    return Climb(model, prepare(examples, folds, params, score, clusters, seed), budget, executor)

@@ -8,14 +8,14 @@ import numpy as np
 from knncore.arrays import Floats
 from knncore.data import Dataset
 from knncore.errors import KNNError
-from knncore.predict.answers import Answers
+from knncore.evaluation.scores import Score, choose_score
+from knncore.evaluation.uncertainty import standard_errors
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
+from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
-from knncore.studies.scores import Score, choose_score
 from knncore.studies.tuning.choice import Choice
 from knncore.studies.tuning.nesting import Plan, make_plan, training_rows
-from knncore.studies.uncertainty import standard_errors
-from knncore.studies.validation import Validation
 
 _RESAMPLES = 200
 _LARGEST_RESAMPLE = 4_000
@@ -69,7 +69,9 @@ def knn_guesses(
             min(own.n_neighbors, len(training_rows(fold))),
             part(progress, at, len(plan.folds)),
         )
-        answers = fold.answer(fold.fit(own.recipe(), examples), examples, [k], needs_shares, report)
+        answers = fold.predict(
+            fold.fit(own.params(), examples), examples, [k], needs_shares, report
+        )
         guesses.append((answers.values if answers.shares is None else answers.shares)[:, 0])
     return np.concatenate(guesses)
 
@@ -85,7 +87,11 @@ def standings(
     plan, names = make_plan(model, data, validation), list(guesses)
     score, truth = choose_score(scoring, plan.examples.classes is not None), plan.truth
     stacked = np.stack(list(guesses.values()), axis=1)
-    answers = Answers(stacked.argmax(2), None, stacked) if score.needs_shares else Answers(stacked)
+    answers = (
+        Predictions(stacked.argmax(2), None, stacked)
+        if score.needs_shares
+        else Predictions(stacked)
+    )
 
     ends = np.cumsum([len(fold.test) for fold in plan.folds])
     parts = np.split(np.arange(len(truth)), ends[:-1])
@@ -116,7 +122,7 @@ def standings(
     )
 
 
-def _resampled(plan: Plan, score: Score, answers: Answers) -> tuple[Floats, float]:
+def _resampled(plan: Plan, score: Score, answers: Predictions) -> tuple[Floats, float]:
     """Scores of resampled rows, and the factor from their spread to that of all the rows."""
     truth, random = plan.truth, np.random.default_rng(plan.validation.seed)
     size = min(len(truth), _LARGEST_RESAMPLE)

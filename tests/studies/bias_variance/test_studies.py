@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_score
 
-from knn_explorer.bias_variance import sentences
+from knn_explorer.views.bias_variance import sentences
 from knncore import Dataset, KNNClassifier, KNNRegressor, load_dataset, sweep_k
 from knncore.studies.bias_variance.learning import learning_curve
 from knncore.studies.bias_variance.mislabelling import mislabelled, mislabelling

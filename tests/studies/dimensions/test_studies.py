@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from knncore import KNNClassifier, KNNError, KNNRegressor, load_dataset, sweep_k
 from knncore.space.geometry import Geometry
-from knncore.studies.dimensions.bunching import BINS, bunching, summarised
+from knncore.studies.dimensions.concentration import BINS, concentration, summarised
 from knncore.studies.dimensions.cube import locality, rows_needed
 from knncore.studies.dimensions.hubs import hubs, skew, times_chosen
 from knncore.studies.dimensions.intrinsic import digits_dimension, intrinsic_dimension
@@ -17,7 +17,7 @@ def uniform(*shape):
 
 
 def test_random_distances_narrow_as_theory_says_and_data_is_placed_among_them():
-    study = bunching(KNNRegressor(), uniform(500, 20))
+    study = concentration(KNNRegressor(), uniform(500, 20))
     assert all((np.diff(study.contrasts(metric)[1:]) > 0).all() for metric in study.random)
     shares, centres = study.random_at(50).histogram, (BINS[1:] + BINS[:-1]) / 2
     # In a cube of d dimensions the distance has mean sqrt(d / 6) and variance 7 / 120.

@@ -4,11 +4,11 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
 from knncore import KNNClassifier, KNNRegressor, build_index, load_dataset
+from knncore.studies.boundary.pictures import picture
+from knncore.studies.boundary.plane import make_plane
 from knncore.studies.metrics.balls import cloud, cosine_wedge, unit_ball
 from knncore.studies.metrics.comparison import compare, neighbourhoods
 from knncore.studies.metrics.scaling import scaling_effect
-from knncore.studies.pictures import picture
-from knncore.studies.plane import make_plane
 
 MOONS, AXES = load_dataset("moons", rows=150), ("x1", "x2")
 PLAIN, PAIR = KNNClassifier(scaling="none"), ("euclidean", "manhattan")

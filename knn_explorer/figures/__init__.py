@@ -1,1 +1,0 @@
-"""Pure functions from a study's result to a Plotly figure."""

@@ -1,0 +1,99 @@
+"""The frame around every page: the menu, the sidebar, the notices and the error guard."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+
+import streamlit as st
+
+from knn_explorer.sharing.dialog import share_dialog
+from knn_explorer.shell import restore, tour
+from knn_explorer.shell.sidebar import health_warning, sidebar
+from knn_explorer.state.reaper import watch_for_release
+from knn_explorer.state.visitor import Visitor, update, visitor
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import controls
+from knn_explorer.ui.errors import show_error
+from knn_explorer.ui.layout import page_script
+from knn_explorer.ui.text import md
+from knn_explorer.views.choose_k.sentences import optimism_sentence
+from knn_explorer.views.data.rescue import refused_settings
+
+HOME = "explore"
+_STYLES = files("knn_explorer.ui") / "styles"
+
+
+def run(menu: Mapping[str, Mapping[str, str]]) -> None:
+    """`menu` has groups of pages, each as its address and its title."""
+    # Our own icon, since the browser would fetch a Material one from another host.
+    st.set_page_config(page_icon=(_STYLES / "icon.svg").read_text("utf-8"), layout="wide")
+    pages = {
+        group: [
+            st.Page(page_script(address), title=title, url_path=address, default=address == HOME)
+            for address, title in titles.items()
+        ]
+        for group, titles in menu.items()
+    }
+    page = st.navigation(pages, position="top")
+    st.set_page_config(page_title=f"{page.title} · KNN Explorer")
+    tour.follow()
+    try:
+        _framed(page)
+    except Exception as error:  # noqa: BLE001 - whatever it is, no traceback reaches the browser
+        show_error(error)
+
+
+def _framed(page: st.Page) -> None:
+    person, address = visitor(), page.url_path or HOME
+    person.turn_to(address)
+    _style("app")
+    # All that comes and goes is in one container, so the page below it keeps its place and state.
+    with st.container(key="notices"):
+        restore.read_address(person)
+        if not restore.open_awaited(person):
+            restore.ask_for_upload(person)
+            return
+        work = person.open()
+        restore.write_address(person, work)
+        tour.bar()
+        _notices(person, work, address)
+    if work.settings.present:
+        _style("present")
+    with st.sidebar:
+        about_data = sidebar(person, work, with_k=address != HOME)
+        _for_the_room(address)
+        watch_for_release(person)
+    page.run()
+    with about_data:
+        health_warning(work)
+    person.turn_to(address)
+
+
+def _for_the_room(address: str) -> None:
+    with st.container(horizontal=True):
+        if st.button("Share", icon=":material/share:", width="stretch"):
+            share_dialog()
+        st.button(
+            "Tour", icon=":material/tour:", width="stretch", on_click=tour.start, args=(address,)
+        )
+    controls.toggle("present", "Presentation size")
+
+
+def _style(name: str) -> None:
+    st.html(f"<style>{(_STYLES / f'{name}.css').read_text('utf-8')}</style>")
+
+
+def _notices(person: Visitor, work: Workspace, address: str) -> None:
+    if person.refusal is not None:
+        kept = "The earlier data and settings are kept."
+        st.error(f"{md(person.refusal.message)} {kept}", icon=":material/block:")
+        if address != "data":
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button("Dismiss", on_click=update)
+                if refused_settings(person) is not None:
+                    st.page_link(
+                        page_script("data"), label="Choose how to read it", icon=":material/edit:"
+                    )
+    if person.notices:
+        st.warning("  \n".join(map(md, person.notices[:8])), icon=":material/warning:")
+    if address != "speed" and (caveat := optimism_sentence(work.settings)):
+        st.caption(f":orange-badge[Optimistic] {md(caveat)}")

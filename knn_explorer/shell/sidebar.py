@@ -1,0 +1,134 @@
+"""The sidebar, the same on every page."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from knn_explorer.hosting import team
+from knn_explorer.hosting.config import config
+from knn_explorer.state.changes import for_other_data
+from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS, UPLOAD
+from knn_explorer.state.visitor import Visitor, show, update
+from knn_explorer.state.workspace import Workspace, largest_k
+from knn_explorer.ui import controls, labels
+from knn_explorer.ui.layout import page_script
+from knn_explorer.ui.text import md
+from knn_explorer.ui.uploader import table_picker
+from knn_explorer.views.data.compute import health
+from knncore import KNNError
+from knncore.data import BUILT_IN
+from knncore.data.wording import shortened
+from knncore.space.metrics import METRICS
+from knncore.studies.boundary.frames import k_steps
+
+P_STEPS = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, math.inf)
+_FLATTERING = {"missing_codes", "leaks", "repeats", "time_order"}
+_ROW_STEPS = (20, 50, 100, 200, 400, 1_000, 2_000, 5_000, 10_000, MAX_GENERATED_ROWS)
+
+
+def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
+    """Returns the place for `health_warning`, which is slow enough to come after the page."""
+    _data_choice(person)
+    about_data = st.container(gap=None)
+    if work.source.built_in is None:
+        target = f"Predicting **{md(shortened(work.data.y.name, 20))}**"
+        about_data.page_link(page_script("data"), label=target, icon=":material/edit:")
+    table_picker("Or upload a table", "sidebar-table")
+    with st.container():
+        if with_k:
+            controls.steps("k", "K, the number of neighbours", k_steps(largest_k(work.data)))
+    metric = controls.select("metric", "Metric", labels.METRICS)
+    with st.container():
+        if metric == "minkowski":
+            controls.steps("p", "Minkowski's p", P_STEPS, format_func=p_text)
+    is_unused = not METRICS[metric].uses_scaling
+    controls.select(
+        "scaling",
+        "Scaling",
+        labels.SCALINGS,
+        disabled=is_unused,
+        help=f"{labels.METRICS[metric]} brings its own scale." if is_unused else None,
+    )
+    controls.segments("weights", "Weight of a neighbour", labels.WEIGHTS, width="stretch")
+    with st.container():
+        if work.start.rare_class is not None:
+            st.caption(_uneven_classes(work))
+    with st.expander("More settings"):
+        _more(work)
+    return about_data
+
+
+def health_warning(work: Workspace) -> None:
+    """On every page, so that nobody quotes a score that the Data page would have put in doubt."""
+    if work.source.built_in is not None:
+        return
+    # At one K, so that dragging it doesn't run the checks again.
+    at_one_k = replace(
+        work, settings=work.settings.changed(k=min(DEFAULTS.k, largest_k(work.data)))
+    )
+    with suppress(KNNError):
+        if count := len(health(at_one_k).findings.keys() & _FLATTERING):
+            label = f":orange[**{count} trap{'s' * (count > 1)}** may skew scores]"
+            st.page_link(page_script("data"), label=label, icon=":material/warning:")
+
+
+def p_text(p: float) -> str:
+    return "∞" if p == math.inf else f"{p:g}"
+
+
+def _uneven_classes(work: Workspace) -> str:
+    weights = "balanced" if work.settings.class_weight == "balanced" else "no"
+    return (
+        f"**Uneven classes:** {md(shortened(work.start.rare_class, 20))} is only "
+        f"{work.start.rare_share:.1%} of the rows. Using {weights} class weights and "
+        f"{work.score.label}."
+    )
+
+
+def _data_choice(person: Visitor) -> None:
+    choices = {name: entry.title for name, entry in BUILT_IN.items()}
+    in_folder = [team.PREFIX + name for name in team.tables(config().data_dir)]
+    if person.settings.data.startswith(team.PREFIX):
+        # The table stays open even if it has left the folder meanwhile.
+        in_folder.append(person.settings.data)
+    choices |= {name: f"{name.removeprefix(team.PREFIX)} (team)" for name in in_folder}
+    own = person.upload_settings
+    if own is not None and own.file in person.uploads:
+        choices = {UPLOAD: f"{person.uploads[own.file].name} (your file)", **choices}
+
+    def chosen() -> None:
+        name = st.session_state[key]
+        if name == UPLOAD and own is not None:
+            show(own.changed(present=person.settings.present))
+        else:
+            show(for_other_data(person.settings, name))
+
+    # A new key for each file, or the box would go on showing the last file's name.
+    key = f"setting-data-{own and own.file}"
+    st.session_state[key] = person.settings.data
+    st.selectbox("Data", choices, format_func=choices.__getitem__, key=key, on_change=chosen)
+
+
+def _more(work: Workspace) -> None:
+    settings = work.settings
+    if work.is_classification:
+        controls.select("class_weight", "Class weights", labels.CLASS_WEIGHTS)
+        controls.select("tie_break", "A tied vote goes to", labels.TIE_BREAKS)
+    else:
+        controls.segments("aggregate", "Answer with the", labels.AGGREGATES, width="stretch")
+    controls.select("algorithm", "Search", labels.ALGORITHMS)
+    built_in = BUILT_IN.get(settings.data)
+    if built_in is not None and built_in.generated:
+        controls.steps("rows", "Rows to generate", _ROW_STEPS, built_in.default_rows)
+        label = "Overlap" if work.is_classification else "Noise"
+        controls.slider("overlap", label, 0.0, 1.0, built_in.default_overlap, step=0.05)
+    controls.whole_number("seed", "Seed", 0, 2**31, help="For the splits and generated data.")
+    st.button(
+        "Reset the model",
+        on_click=update,
+        kwargs=DEFAULTS.group("model"),
+        help="K, the metric, the scaling and all weights go back to their defaults.",
+    )

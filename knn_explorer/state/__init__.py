@@ -1,0 +1,1 @@
+"""The settings and their stored forms, the visitor, their tables, and the workspace."""

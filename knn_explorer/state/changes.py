@@ -1,0 +1,40 @@
+"""What else must give way when a setting changes, so that nothing stale is left."""
+
+from typing import Any
+
+from knn_explorer.state.settings import DEFAULTS, GROUPS, Settings
+from knn_explorer.state.sources import READING
+from knncore.data import BUILT_IN
+
+_OF_THE_PICTURE = ("probe", "edits")
+_OF_THE_TARGET = ("task", "min_class_rows", "class_weight", "scoring", "feature_weights", "tuned")
+_OF_THE_COLUMNS = ("target", "kinds", "missing_codes", "fold_column", "axes", *_OF_THE_TARGET)
+# What each change resets. An edit names a row, a class and a spot, so much can outdate it.
+_RESETS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(READING, (*_OF_THE_COLUMNS, *_OF_THE_PICTURE)),
+    **dict.fromkeys(("target", "task"), (*_OF_THE_TARGET, "axes", *_OF_THE_PICTURE)),
+    **dict.fromkeys(("rows", "overlap", "drop_repeats", "min_class_rows"), ("edits",)),
+    **dict.fromkeys(("axes", "kinds", "missing_codes"), _OF_THE_PICTURE),
+    "seed": ("edits",),
+}
+_CARRIED_BETWEEN_BUILT_IN_SETS = ("k", "metric", "p", "scaling", "weights")
+
+
+def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
+    moved = {n for n, value in changes.items() if n in GROUPS and value != getattr(settings, n)}
+    stale = {name for cause in moved for name in _RESETS.get(cause, ())}
+    # A K or a metric that was only picked stops flattering once it is left. Learned weights don't.
+    was_picked = settings.tuned is not None and settings.tuned.by != "tune"
+    if was_picked and any(GROUPS[name] == "model" for name in moved):
+        stale.add("tuned")
+    return settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
+
+
+def for_other_data(settings: Settings, data: str, file: str | None = None) -> Settings:
+    """A file starts from the safe defaults. Between built-in sets, the sidebar's choices stay."""
+    fresh = DEFAULTS.changed(data=data, file=file, present=settings.present)
+    if not {data, settings.data} <= BUILT_IN.keys() or settings.tuned:
+        return fresh
+    return fresh.changed(
+        **{name: getattr(settings, name) for name in _CARRIED_BETWEEN_BUILT_IN_SETS}
+    )

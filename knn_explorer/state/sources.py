@@ -1,0 +1,94 @@
+"""From settings to a table, and from the table to a Dataset."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+
+import pandas as pd
+
+from knn_explorer.hosting import team
+from knn_explorer.hosting.config import MB, config
+from knn_explorer.state.settings import UPLOAD, Settings
+from knncore import Dataset, KNNError, load_dataset, read_table
+from knncore.data import BUILT_IN, Table
+
+READING = ("sheet", "encoding", "separator", "decimal", "header")
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """A visitor's file. It is kept as it came, so that it can be read again another way."""
+
+    name: str
+    content: bytes = field(repr=False)
+    fingerprint: str
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> "Upload":
+        return cls(name, content, hashlib.sha256(content).hexdigest()[:24])
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table, with the fingerprint of its file, or the Dataset that a built-in set comes as."""
+
+    title: str
+    table: Table
+    built_in: Dataset | None = None
+    fingerprint: str | None = None
+
+    @cached_property
+    def own_bytes(self) -> int:
+        """What the table and the Dataset made of it take. A built-in set is shared."""
+        return 0 if self.built_in else 2 * int(self.table.frame.memory_usage(deep=True).sum())
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.table.frame.columns)
+
+
+def open_source(settings: Settings, upload: Upload | None) -> Source:
+    if settings.data.startswith(team.PREFIX):
+        upload = _team_file(settings.data.removeprefix(team.PREFIX))
+    elif settings.data != UPLOAD:
+        data = _built_in(settings.data, settings.rows, settings.overlap, settings.seed)
+        return Source(BUILT_IN[settings.data].title, data.table, data)
+    if upload is None:
+        raise KNNError("The uploaded file is no longer here. Upload it again.")
+    options = {name: getattr(settings, name) for name in READING}
+    table = read_table(upload.content, name=upload.name, **options)
+    return Source(upload.name, table, fingerprint=upload.fingerprint)
+
+
+def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None) -> Dataset:
+    """`added` holds labelled rows that follow the table's own."""
+    choices = settings.group("dataset")
+    if source.built_in is not None:
+        if added is None and not any(choices.values()):
+            return source.built_in
+        choices["target"] = choices["target"] or source.built_in.y.name
+    choices |= {"kinds": dict(settings.kinds), "missing_codes": dict(settings.missing_codes)}
+    data = Dataset.from_table(source.table, **choices)
+    if added is None:
+        return data
+    # The added rows must not change how a column is typed, or which is the target.
+    kinds = dict.fromkeys(data.left_out, "left_out") | data.kinds
+    choices |= {"target": data.y.name, "task": data.task, "kinds": kinds}
+    frame = pd.concat([source.table.frame, added], ignore_index=True)
+    longer = Dataset.from_table(replace(source.table, frame=frame), **choices)
+    return replace(longer, left_out=data.left_out)
+
+
+def _team_file(name: str) -> Upload:
+    path, most = team.find(config().data_dir, name), config().max_file_bytes
+    try:
+        if (size := path.stat().st_size) > most:
+            raise KNNError(f"{name} is {size / MB:,.0f} MB, and the limit is {most // MB} MB.")
+        return Upload.of(name, path.read_bytes())
+    except OSError as error:
+        raise KNNError(f"{name} can't be read: {error.strerror}. Check its permissions.") from error
+
+
+@lru_cache(maxsize=16)
+def _built_in(name: str, rows: int | None, overlap: float | None, seed: int) -> Dataset:
+    return load_dataset(name, rows=rows, overlap=overlap, seed=seed)

@@ -1,0 +1,211 @@
+"""What every page starts from: the settings, the data, the model, and a way to run studies."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from knn_explorer.hosting.cache import MISSING
+from knn_explorer.hosting.cluster import connected
+from knn_explorer.hosting.config import config
+from knn_explorer.hosting.jobs import HEAVY_CELLS, job
+from knn_explorer.hosting.shared import results
+from knn_explorer.state.settings import AUTO, Settings
+from knn_explorer.state.sources import Source
+from knncore import Dataset, sweep_k
+from knncore.data import BUILT_IN
+from knncore.evaluation.held_out import ClassReport, NumberReport, held_out
+from knncore.evaluation.scores import SCORES, Score, scores_for
+from knncore.evaluation.sweep import Sweep
+from knncore.limits import MAX_K
+from knncore.predict.estimators import KNNModel
+from knncore.studies.boundary.plane import axis_choices, first_axes
+from knncore.studies.starting_point import StartingPoint
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+MAX_SCORED_ROWS = 25_000
+"""A bigger table is validated on a sample of this many held-out rows. Models train on all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """`settings` has nothing left to "auto". `key` stands for every byte of `data`."""
+
+    settings: Settings
+    source: Source
+    data: Dataset
+    start: StartingPoint
+    key: Hashable
+    owner: str | None
+    """The visitor, if the data is theirs alone."""
+
+    @property
+    def is_classification(self) -> bool:
+        return self.data.task == "classification"
+
+    @property
+    def model(self) -> KNNModel:
+        return self.settings.model(self.data.task)
+
+    @property
+    def model_any_k(self) -> KNNModel:
+        """For a study that ignores the model's K, so that moving K keeps its cached result."""
+        return self.model.set_params(n_neighbors=1)
+
+    @property
+    def fit_key(self) -> Hashable:
+        """All that a fit depends on, which K is not."""
+        return self.key, *self.settings.changed(k=1, tuned=None).group("model").values()
+
+    @property
+    def is_big(self) -> bool:
+        return self.data.X.size > HEAVY_CELLS
+
+    @property
+    def score(self) -> Score:
+        return SCORES[self.settings.scoring]
+
+    @cached_property
+    def cv(self) -> Any:
+        return self.settings.splitting().cv(self.data)
+
+    @cached_property
+    def axes(self) -> tuple[str, ...]:
+        """The two features that pictures are drawn on, or none for the principal components."""
+        built_in = BUILT_IN.get(self.settings.data)
+        choices = set(axis_choices(self.data))
+        for axes in (self.settings.axes, built_in.axes if built_in else None):
+            if axes is not None and set(axes) <= choices and len(set(axes)) == len(axes):
+                return axes
+        return self.run("Choosing the axes", first_axes, self.data, self.settings.seed)
+
+    def sweep(self) -> Sweep:
+        """The elbow curve under these settings."""
+        return self.run(
+            "Scoring each K",
+            sweep_k,
+            self.model_any_k,
+            self.data.X,
+            self.data.y,
+            self.settings.ks(),
+            self.cv,
+            self.settings.scoring,
+            seed=self.settings.seed,
+            training_scores=True,
+            max_scored_rows=MAX_SCORED_ROWS,
+        )
+
+    def held_out(self) -> ClassReport | NumberReport:
+        """Each row's prediction at this K, from the fold that left it out."""
+        X, y, label = self.data.X, self.data.y, "Predicting held-out rows"
+        return self.run(label, held_out, self.model, X, y, self.cv, MAX_SCORED_ROWS)
+
+    def run(
+        self,
+        label: str,
+        study: Callable[Arguments, Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Call a module-level function, with progress and a cache. Don't change what it returns.
+
+        Its arguments are this workspace's `data`, `data.X`, `data.y` or `cv`, models, arrays and
+        plain values. It is passed `progress` and a cluster's `executor` if it takes them.
+        """
+        slot, key = st.empty(), self._call_key(study, args, kwargs)
+        result = results.get(self.owner, key)
+        if result is MISSING:
+            with self.job(label, study, slot) as extras:
+                result = study(*args, **kwargs, **extras)
+                results.put(self.owner, key, result)
+        return result
+
+    def stream(
+        self,
+        label: str,
+        study: Callable[Arguments, Iterator[Result]],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Iterator[Result]:
+        """As `run`, for a study that yields ever fuller results. A repeat yields only the last."""
+        slot, key = st.empty(), self._call_key(study, args, kwargs)
+        result = results.get(self.owner, key)
+        if result is not MISSING:
+            yield result
+            return
+        with self.job(label, study, slot) as extras:
+            for result in study(*args, **kwargs, **extras):
+                yield result
+            results.put(self.owner, key, result)
+
+    @contextmanager
+    def job(
+        self, label: str, study: Callable[..., Any], slot: DeltaGenerator | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The keyword arguments that run `study` as a job, here or on the cluster."""
+        takes, address = inspect.signature(study).parameters, config().scheduler
+        with job(label, slot, is_heavy=self.is_big) as progress:
+            if address is None or "executor" not in takes:
+                yield {"progress": progress} if "progress" in takes else {}
+                return
+            with connected(address) as cluster:
+
+                def watching(done: float) -> None:
+                    cluster.check()
+                    progress(done)
+
+                yield {"progress": watching, "executor": cluster}
+
+    def _call_key(self, study: Callable[..., Any], args: Any, kwargs: Any) -> Hashable:
+        if "<" in study.__qualname__:
+            raise TypeError("A local function may close over values that the key would miss.")
+        return self.key, study.__module__, study.__qualname__, self._frozen((args, kwargs))
+
+    def _frozen(self, value: Any) -> Hashable:
+        for name, known in (("data", self.data), ("X", self.data.X), ("y", self.data.y)):
+            if value is known:
+                return ("workspace", name)
+        if value is vars(self).get("cv", MISSING):
+            return self.settings.splitting()
+        if isinstance(value, KNNModel):
+            return type(value).__name__, self._frozen(value.get_params())
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            return value.shape, value.dtype.str, hashlib.sha256(value.tobytes()).digest()
+        if isinstance(value, Mapping):
+            return tuple((name, self._frozen(each)) for name, each in value.items())
+        if isinstance(value, list | tuple):
+            return tuple(map(self._frozen, value))
+        if type(value).__hash__ in (None, object.__hash__) and value is not None:
+            raise TypeError(f"A {type(value).__name__} has no value to key a result on.")
+        return value
+
+
+def largest_k(data: Dataset) -> int:
+    return min(MAX_K, len(data.y) - 1)
+
+
+def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Settings:
+    """The settings with "auto" settled, and without what this data has no use for."""
+    is_uneven = start.rare_class is not None
+    scores = scores_for(data.task == "classification")
+    automatic = {
+        "metric": "cosine" if start.has_text else "euclidean",
+        "class_weight": "balanced" if is_uneven else "none",
+        "scoring": "balanced_accuracy" if is_uneven else scores[0],
+    }
+    if settings.scoring not in scores:
+        settings = settings.changed(scoring=AUTO)
+    return settings.changed(
+        **{name: value for name, value in automatic.items() if getattr(settings, name) == AUTO},
+        k=min(settings.k, largest_k(data)),
+        feature_weights=tuple(pair for pair in settings.feature_weights if pair[0] in data.X),
+    )

@@ -1,0 +1,1 @@
+"""The controls, layout and text that every page is built from."""

@@ -1,0 +1,147 @@
+"""A model's boundary, or its surface, over the rows on a plane: alone, or several side by side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from knn_explorer.ui.text import chart_text
+from knn_explorer.ui.theme import GREY, RED, VALUE_SCALE, class_colour, class_shape, faded
+from knncore.arrays import Floats
+from knncore.studies.boundary.pictures import Backdrop, Picture
+from knncore.studies.boundary.plane import Axis
+
+_MOST_IN_LEGEND = 12
+
+
+def boundary_figure(picture: Picture, height: int = 460) -> go.Figure:
+    """Show `plane_note` beside it."""
+    figure = panels_on(picture.backdrop, [f"K={picture.k}"], height)
+    add_answers(figure, picture.backdrop, picture.values, 1)
+    add_rows(figure, picture.backdrop, 1, size=7)
+    return figure
+
+
+def plane_note(back: Backdrop) -> str:
+    """What a picture on this plane is a model of, and how many rows it shows, as plain text."""
+    names = " and ".join(axis.label for axis in (back.x, back.y) if axis.label)
+    alone = "the first two principal components" if back.is_components else names
+    notes = [] if back.is_whole else [f"Each picture is a model of {alone} alone."]
+    if len(back.spots) < back.rows:
+        notes.append(f"{len(back.spots):,} of the {back.rows:,} rows are drawn.")
+    return " ".join(notes)
+
+
+def panels_on(back: Backdrop, titles: Sequence[str], height: int) -> go.Figure:
+    """A row of empty panels on one plane, which zoom together. They count from 1."""
+    figure = make_subplots(
+        cols=len(titles),
+        subplot_titles=list(titles),
+        shared_yaxes=True,
+        horizontal_spacing=0.015,
+    )
+    figure.update_annotations(font_size=14)
+    figure.update_xaxes(**plane_axis(back.x)).update_yaxes(**plane_axis(back.y))
+    for column in range(2, len(titles) + 1):
+        figure.update_xaxes(matches="x", col=column).update_yaxes(title=None, col=column)
+    lines = 1 + max(title.count("<br>") for title in titles)
+    legend = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
+    return figure.update_layout(
+        height=height,
+        margin={"l": 8, "r": 8, "t": 12 + 20 * lines, "b": 8},
+        modebar_orientation="v",
+        legend={**legend, "itemsizing": "constant"},
+    )
+
+
+def plane_axis(axis: Axis) -> dict[str, Any]:
+    shown = {
+        "title": {"text": chart_text(axis.label, 32), "standoff": 10},
+        "range": [axis.low, axis.high],
+        "showgrid": False,
+        "zeroline": False,
+        "automargin": True,
+    }
+    if axis.levels is None:
+        return shown
+    names = ["missing" if level is None else chart_text(level, 14) for level in axis.levels]
+    return {**shown, "tickvals": list(range(len(names))), "ticktext": names}
+
+
+def add_answers(figure: go.Figure, back: Backdrop, values: np.ndarray, column: int) -> None:
+    """`values` has a number, or a position in the classes, for each spot of the grid."""
+    if back.classes is None:
+        low, high = back.value_range
+        look = {"colorscale": VALUE_SCALE, "zmin": low, "zmax": high, "opacity": 0.85}
+        bar = colour_bar(back.target, 1.0)
+        add_field(figure, back, values.astype(np.float32), column, **look, **bar)
+        figure.data[-1].showscale = column == 1
+        return
+    count = len(back.classes)
+    scale = [
+        ((at + edge) / count, faded(class_colour(at), 0.36))
+        for at in range(count)
+        for edge in (0, 1)
+    ]
+    look = {"colorscale": scale, "zmin": -0.5, "zmax": count - 0.5, "showscale": False}
+    add_field(figure, back, values.astype(np.int8), column, **look)
+
+
+def add_gaps(figure: go.Figure, back: Backdrop, gaps: Floats, column: int, **look: Any) -> None:
+    """Where models differ, from clear to red."""
+    top = float(np.quantile(gaps, 0.995)) or float(gaps.max()) or 1.0
+    scale = [(0, faded(RED, 0.0)), (1, faded(RED, 0.95))]
+    add_field(
+        figure, back, gaps.astype(np.float32), column, colorscale=scale, zmin=0, zmax=top, **look
+    )
+
+
+def add_field(
+    figure: go.Figure, back: Backdrop, values: np.ndarray, column: int, **look: Any
+) -> None:
+    x, y, z = back.x.steps(back.cells), back.y.steps(back.cells), values.reshape(back.cells, -1)
+    figure.add_heatmap(x=x, y=y, z=z, hoverinfo="skip", row=1, col=column, **look)
+
+
+def colour_bar(title: str, x: float, **more: Any) -> dict[str, Any]:
+    heading = {"text": chart_text(title, 28), "side": "right"}
+    return {"colorbar": {"title": heading, "thickness": 10, "x": x, **more}}
+
+
+def add_rows(
+    figure: go.Figure, back: Backdrop, column: int, size: float = 5, is_faint: bool = False
+) -> None:
+    """The first panel's rows make the legend."""
+    size *= 1 if len(back.spots) <= 600 else 0.7
+    if is_faint:
+        marker = {"color": faded(GREY, 0.55), "size": 0.7 * size}
+        at = {"x": back.spots[:, 0], "y": back.spots[:, 1], "row": 1, "col": column}
+        figure.add_scatter(**at, mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
+        return
+    for trace in row_traces(back, back.spots, back.targets, size):
+        trace.showlegend = trace.showlegend and column == 1
+        figure.add_trace(trace, row=1, col=column)
+
+
+def row_traces(back: Backdrop, spots: Floats, targets: np.ndarray, size: float) -> list[go.Scatter]:
+    """Rows in the colour and the shape of their class, or in the colour of their value."""
+    plain = {"mode": "markers", "hoverinfo": "skip"}
+    if back.classes is None:
+        low, high = back.value_range
+        marker = {"color": targets, "colorscale": VALUE_SCALE, "cmin": low, "cmax": high}
+        marker |= {"size": size, "line": {"width": 0.5, "color": GREY}}
+        return [go.Scatter(x=spots[:, 0], y=spots[:, 1], marker=marker, showlegend=False, **plain)]
+    return [
+        go.Scatter(
+            x=spots[targets == at, 0],
+            y=spots[targets == at, 1],
+            name=chart_text(back.classes[at], 24),
+            legendgroup=str(at),
+            showlegend=len(back.classes) <= _MOST_IN_LEGEND,
+            marker={"color": class_colour(at), "symbol": class_shape(at), "size": size},
+            **plain,
+        )
+        for at in np.unique(targets).tolist()
+    ]

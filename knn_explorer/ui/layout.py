@@ -1,0 +1,62 @@
+"""The pieces that pages are laid out with."""
+
+from importlib.resources import files
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from knn_explorer.state.visitor import workspace
+from knn_explorer.ui.text import md
+
+_PRESENTING_FONT = 18
+_PRESENTING_LEGEND_FONT = 16
+_PRESENTING_SCALE = 1.4
+
+
+def page_script(address: str) -> str:
+    """What `st.switch_page` and `st.page_link` take for the page at an address."""
+    return f"pages/{address.replace('-', '_')}.py"
+
+
+def lead(sentence: str) -> None:
+    """The computed sentence that a page opens with, as Markdown."""
+    with st.container(key="lead"):
+        st.markdown(sentence)
+
+
+def chart(figure: go.Figure, alt: str, **more: Any) -> Any:
+    """Show a figure, with `alt` for those who can't see it. `more` goes to `st.plotly_chart`."""
+    if workspace().settings.present:
+        _enlarge(figure)
+    # Upright, the tool bar doesn't cover the legend.
+    figure.update_layout(modebar_orientation="v")
+    config = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
+    return st.plotly_chart(figure, alt=alt, config=config, **more)
+
+
+def notes(*sentences: str) -> None:
+    """Plain sentences in small print. They may hold users' text."""
+    st.caption(md(" ".join(sentences)))
+
+
+def why(topic: str) -> None:
+    """The folded reasoning, from `why/<topic>.md`."""
+    with st.expander("Why", icon=":material/help:"):
+        st.markdown((files("knn_explorer.ui") / "why" / f"{topic}.md").read_text("utf-8"))
+
+
+def _enlarge(figure: go.Figure) -> None:
+    font = {"size": _PRESENTING_FONT}
+    figure.update_layout(font=font).update_annotations(font=font)
+    figure.update_legends(font_size=_PRESENTING_LEGEND_FONT)
+    if figure.layout.legend.orientation == "h" and figure.layout.legend.traceorder is None:
+        # A legend that wraps gives every entry the widest one's room, unless each is a group.
+        figure.update_layout(legend_tracegroupgap=0, legend_traceorder="grouped")
+        for entry in (*figure.data, *figure.layout.shapes):
+            entry.legendgroup = entry.legendgroup or entry.name
+    figure.update_xaxes(tickfont=font, title_font=font).update_yaxes(tickfont=font, title_font=font)
+    for trace in figure.select_traces(lambda trace: trace.type in ("scatter", "scattergl")):
+        if isinstance(trace.marker.size, int | float):
+            trace.marker.size *= _PRESENTING_SCALE
+        trace.line.width = _PRESENTING_SCALE * (2 if trace.line.width is None else trace.line.width)

@@ -1,0 +1,61 @@
+"""A file picker that hands each file over once, and leaves no copy of it with Streamlit."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from knn_explorer.hosting.config import MB, config
+from knn_explorer.state.changes import for_other_data
+from knn_explorer.state.settings import UPLOAD
+from knn_explorer.state.sources import Upload
+from knn_explorer.state.visitor import show, visitor
+from knncore import KNNError
+
+
+def file_picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: Any) -> None:
+    """Upload a file that a page keeps in `private`. `receive` gets its name and content."""
+
+    def within_budget(name: str, content: bytes) -> None:
+        visitor().claim_private(content)
+        receive(name, content)
+
+    picker(label, key, within_budget, **more)
+
+
+def picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: Any) -> None:
+    turn = st.session_state.get(f"{key}-turn", 0)
+
+    def picked() -> None:
+        file, context = st.session_state[f"{key}-{turn}"], get_script_run_ctx()
+        if file is None or context is None:
+            return
+        st.session_state[f"{key}-turn"] = turn + 1
+        # Streamlit would keep every file of a session until that ends.
+        files: Any = context.uploaded_file_mgr
+        files.remove_file(context.session_id, file.file_id)
+        try:
+            receive(file.name, file.getvalue())
+        except KNNError as error:
+            visitor().notices = [str(error)]
+
+    more.setdefault("max_upload_size", config().max_file_bytes // MB)
+    st.file_uploader(label, key=f"{key}-{turn}", on_change=picked, **more)
+
+
+def table_picker(label: str, key: str, **more: Any) -> None:
+    """Upload a table, to become the data on every page."""
+    picker(label, key, _open_table, **more)
+
+
+def _open_table(name: str, content: bytes) -> None:
+    person, upload = visitor(), Upload.of(name, content)
+    awaited = person.awaited.values.get("file") if person.awaited else None
+    if awaited not in (None, upload.fingerprint):
+        raise KNNError(
+            f"“{name}” is not the file that this view was made from: its content differs. "
+            "Choose the original, or go on without it."
+        )
+    person.receive(upload)
+    show(for_other_data(person.settings, UPLOAD, upload.fingerprint))

@@ -1,0 +1,1 @@
+"""One package a page: its computing, sentences and figures."""

@@ -1,0 +1,61 @@
+"""From the workspace to each of the Bias and variance page's results."""
+
+from collections.abc import Iterator
+
+from knn_explorer.state.workspace import Workspace
+from knncore.studies.bias_variance.decomposition import (
+    Decomposition,
+    estimated_decomposition,
+    exact_decomposition,
+)
+from knncore.studies.bias_variance.learning import LearningCurve, learning_curve
+from knncore.studies.bias_variance.mislabelling import Mislabelling, mislabelling
+from knncore.studies.bias_variance.panels import Panels, panels
+from knncore.studies.bias_variance.redraws import Redraws, redraws
+
+
+def three_ks(work: Workspace) -> Panels:
+    scoring, seed = work.settings.scoring, work.settings.seed
+    return work.run(
+        "Drawing each K", panels, work.model_any_k, work.data, work.axes, work.cv, scoring, seed
+    )
+
+
+def many_models(work: Workspace) -> Redraws:
+    return work.run(
+        "Training models", redraws, work.model, work.data, work.axes, work.settings.seed
+    )
+
+
+def decompositions(work: Workspace, fixed_inputs: bool = False) -> Iterator[Decomposition]:
+    label, model, data, seed = (
+        "Splitting the error",
+        work.model_any_k,
+        work.data,
+        work.settings.seed,
+    )
+    if data.truth is not None:
+        return work.stream(label, exact_decomposition, model, data, seed, fixed_inputs)
+    return work.stream(label, estimated_decomposition, model, data.X, data.y, work.cv, seed)
+
+
+def wrong_labels(work: Workspace) -> Mislabelling:
+    data, scoring, seed = work.data, work.settings.scoring, work.settings.seed
+    return work.run(
+        "Mislabelling rows", mislabelling, work.model_any_k, data.X, data.y, work.cv, scoring, seed
+    )
+
+
+def learning_curves(work: Workspace) -> Iterator[LearningCurve]:
+    data, settings = work.data, work.settings
+    return work.stream(
+        "Training on more and more rows",
+        learning_curve,
+        work.model_any_k,
+        data.X,
+        data.y,
+        max(settings.k_range),
+        work.cv,
+        settings.scoring,
+        settings.seed,
+    )

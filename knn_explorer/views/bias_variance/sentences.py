@@ -1,0 +1,158 @@
+"""The Bias and variance page's results as plain text. None assumes the textbook's outcome."""
+
+from knn_explorer.ui.text import capitalised, number, score_text
+from knncore.evaluation.sweep import Sweep
+from knncore.studies.bias_variance.decomposition import Decomposition
+from knncore.studies.bias_variance.learning import LearningCurve
+from knncore.studies.bias_variance.mislabelling import Mislabelling
+from knncore.studies.bias_variance.panels import Panels
+from knncore.studies.bias_variance.redraws import Redraws
+
+
+def panels_sentence(panels: Panels) -> str:
+    verdict = _k_verdict(panels.sweep)
+    return capitalised(verdict if panels.backdrop.is_whole else f"on these axes alone, {verdict}")
+
+
+def _k_verdict(sweep: Sweep) -> str:
+    best, largest = sweep.best_k, int(sweep.ks[-1])
+    if not sweep.beats_baseline:
+        return "no K clearly beats a constant guess, so there is little to balance."
+    is_small_fine, is_large_fine = 1 in sweep.plateau, largest in sweep.plateau
+    if is_small_fine and is_large_fine:
+        return f"K hardly matters: anything from 1 to {largest} is as good."
+    if is_small_fine:
+        return f"no K is too small: K=1 is as good as any, while K={largest} blurs the detail."
+    if is_large_fine:
+        return f"K=1 follows the noise, but no K tried is too large: K={largest} is as good as any."
+    return f"K=1 follows the noise and K={largest} blurs the detail; K={best} is best in between."
+
+
+def linear_sentence(panels: Panels) -> str:
+    sweep = panels.sweep
+    lead = sweep.score.sign * (sweep.expected_score - panels.linear_score)
+    linear, own = (score_text(sweep.score, s) for s in (panels.linear_score, sweep.expected_score))
+    verdict = "does about as well"
+    if abs(lead) > 2 * sweep.standard_error and linear != own:
+        verdict = "does worse" if lead > 0 else "does better"
+    scores = f"{sweep.score.label} {linear} against {own}"
+    return f"A linear model, with its fixed form, {verdict}: {scores}."
+
+
+def scatter_sentence(redraws: Redraws) -> str:
+    start = f"At K={redraws.k}, two models trained on different rows"
+    if redraws.backdrop.classes is None:
+        now, at_one = (
+            f"differ by {number(redraws.scatter, 2)} on average",
+            number(redraws.scatter_at_one, 2),
+        )
+    else:
+        now, at_one = (
+            f"disagree on {redraws.scatter:.1%} of the picture",
+            f"{redraws.scatter_at_one:.1%}",
+        )
+    return f"{start} {now}{'' if redraws.k == 1 else f', against {at_one} at K=1'}."
+
+
+def consensus_sentence(redraws: Redraws) -> str:
+    if (error := redraws.consensus_error) is None:
+        return "That is the variance. Move K to see it change."
+    if redraws.backdrop.classes is None:
+        return f"That is the variance. Their mean misses the truth by {number(error, 2)}: the bias."
+    return f"That is the variance. Their majority misses the truth on {error:.1%}: the bias."
+
+
+def redraws_note(redraws: Redraws, asked_k: int) -> str:
+    rows = f"{redraws.training_rows:,} rows"
+    source = f"Each model trains on {rows}, drawn afresh from the same distribution."
+    if redraws.truth is None:
+        source = f"Each model trains on {rows} picked at random, and the two of a pair share none."
+    return source + (f" That caps K at {redraws.k}." if redraws.k < asked_k else "")
+
+
+def decomposition_sentence(split: Decomposition) -> str:
+    ks, bias = split.ks, "squared bias" if split.noise is not None else "bias with noise"
+    return (
+        f"From K=1 to K={ks[-1]}, variance {_moves(split.variance[0], split.variance[-1])}, and "
+        f"{bias} {_moves(split.bias[0], split.bias[-1])}."
+    )
+
+
+def least_error_sentence(split: Decomposition) -> str:
+    total, least = split.total[split.best], f"The sum is least at K={split.ks[split.best]}"
+    if split.noise is None:
+        return f"{least}. On real data, bias and noise can't be told apart."
+    if not split.noise:
+        return f"{least}. This data has no noise."
+    return f"{least}, where {split.noise / total:.0%} of it is noise that no model can remove."
+
+
+def decomposition_notes(split: Decomposition) -> list[str]:
+    method = (
+        f"The truth is known, so the split is exact but for sampling: {split.models} models, each "
+        f"on {split.training_rows:,} fresh rows. The rings are the error measured on new targets."
+    )
+    if split.noise is None:
+        method = (
+            f"The variance is measured between {split.models // 2} pairs of models on disjoint "
+            f"halves of the training rows, {split.training_rows:,} each, so the best K here is "
+            "that of a smaller table."
+        )
+    brier = "For classes the error is the Brier score of the vote's shares, which adds up exactly."
+    return [method, brier if split.is_brier else "", *split.notes]
+
+
+def mislabelling_sentence(study: Mislabelling, percent: int) -> str:
+    clean, noisy = study.best_k(0), study.best_k(percent)
+    if not percent:
+        return f"With the labels as they are, the best K is {clean}."
+    verb = "rises" if noisy > clean else "falls"
+    change = f"stays at {clean}" if clean == noisy else f"{verb} from {clean} to {noisy}"
+    edge = ", the largest tried" if noisy == study.ks[-1] else ""
+    return f"With {percent}% of the training labels wrong, the best K {change}{edge}."
+
+
+def damage_sentence(study: Mislabelling, percent: int) -> str:
+    if not percent:
+        return "Move the slider to spoil some."
+
+    def change(k: int) -> str:
+        before, after = (score_text(study.score, study.score_at(at, k)) for at in (0, percent))
+        return f"from {before} to {after}"
+
+    k = study.best_k(percent)
+    more = "" if k == 1 else f", and at K={k} {change(k)}"
+    return f"The {study.score.label} at K=1 goes {change(1)}{more}."
+
+
+def learning_sentence(curve: LearningCurve) -> str:
+    if not curve.is_finished:
+        return f"Scored up to {curve.sizes[-1]:,} training rows so far."
+    if (gain := curve.last_gain) is None:
+        return "There are too few rows to draw a learning curve."
+    if gain.is_clear:
+        return "More data would probably help." if gain.size > 0 else "More data has not helped."
+    if gain.size > curve.sweeps[-1].standard_error:
+        return "More data may help, though the last gain is within chance."
+    return "There is little sign that more data would help."
+
+
+def doubling_sentence(curve: LearningCurve) -> str:
+    if len(curve.sizes) < 2:
+        return ""
+    (half, whole), (before, after) = curve.sizes[-2:], curve.sweeps[-2:]
+    first, last = (score_text(after.score, sweep.expected_score) for sweep in (before, after))
+    change = (
+        f"leaves the {after.score.label} at {last}"
+        if first == last
+        else f"takes the {after.score.label} from {first} to {last}"
+    )
+    return f"Going from {half:,} to {whole:,} training rows {change}."
+
+
+def _moves(first: float, last: float) -> str:
+    slight = max(first, last) / 200
+    start, end = (number(v, 2) if v > max(slight, 1e-12) else "about 0" for v in (first, last))
+    if start == end:
+        return f"stays at {start}"
+    return f"{'rises' if last > first else 'falls'} from {start} to {end}"

@@ -1,0 +1,90 @@
+"""Each column's kind and distribution, a page at a time."""
+
+import pandas as pd
+import streamlit as st
+
+from knn_explorer.state.visitor import update, visitor
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.text import md
+from knn_explorer.views.data import compute, sentences
+from knn_explorer.views.data.figures import distributions_figure
+from knncore.data.dates import is_clock, is_date
+from knncore.data.kinds import kind_of
+from knncore.data.wording import shortened
+from knncore.studies.distributions import summaries
+
+KINDS = {"number": "Number", "category": "Category", "text": "Text", "left_out": "Left out"}
+_PER_PAGE = 12
+
+
+def columns(work: Workspace) -> None:
+    data, kinds = work.data, work.data.kinds
+    lead(md(sentences.shape_sentence(data)))
+    # Those left out by default come first, and keep their place when they are brought back.
+    first = visitor().private.setdefault(f"data.first {data.y.name}", set(data.left_out))
+    names = [name for name in work.source.columns if name != data.y.name]
+    names = _one_page(sorted(names, key=lambda name: name not in first), "columns")
+    about = summaries(work.source.table.frame[names]) if names else None
+    for name in names:
+        title, kind, reason, back = st.columns([4, 2, 3, 1.7], vertical_alignment="center")
+        summary = md(sentences.column_sentence(about.loc[name])) if about is not None else ""
+        title.markdown(f"**{md(shortened(name, 60))}**  \n:small[:gray[{summary}]]")
+        key = f"kind-{work.source.columns.index(name)}"
+        st.session_state[key] = kinds.get(name, "left_out")
+        kind.selectbox(
+            f"Kind of {md(name)}",
+            KINDS,
+            format_func=KINDS.__getitem__,
+            key=key,
+            label_visibility="collapsed",
+            on_change=_kind_chosen,
+            args=(name, key),
+        )
+        if name in data.left_out:
+            reason.markdown(md(data.left_out[name]))
+            usual = natural_kind(work.source.table.frame[name])
+            back.button("Bring back", key=f"back-{key}", on_click=_set_kind, args=(name, usual))
+    if data.notes:
+        notes(*data.notes[:30])
+
+
+def distributions(work: Workspace) -> None:
+    lead(md(sentences.shape_sentence(work.data)))
+    if names := _one_page(list(work.data.X.columns), "distributions"):
+        found = compute.distributions(work, names)
+        chart(distributions_figure(found), "Distribution of each feature")
+        if found.rows_used < len(work.data.y):
+            notes(f"From a sample of {found.rows_used:,} of the {len(work.data.y):,} rows.")
+
+
+def natural_kind(column: pd.Series) -> str:
+    """The kind to bring a column back as. A date counts days, and a time of day hours."""
+    return "number" if is_date(column) or is_clock(column) else kind_of(column) or "category"
+
+
+def _kind_chosen(name: str, key: str) -> None:
+    _set_kind(name, st.session_state[key])
+
+
+def _set_kind(name: str, kind: str) -> None:
+    update(kinds=tuple((dict(visitor().settings.kinds) | {name: kind}).items()))
+
+
+def _one_page(names: list[str], key: str) -> list[str]:
+    if len(names) <= _PER_PAGE:
+        return names
+    with st.container(horizontal=True, vertical_alignment="center"):
+        wanted = st.text_input(
+            "Find a column",
+            key=f"{key}-find",
+            placeholder=f"Find among {len(names):,} columns",
+            label_visibility="collapsed",
+            width=260,
+        )
+        names = [name for name in names if wanted.strip().casefold() in name.casefold()]
+        pages = -(-len(names) // _PER_PAGE)
+        page = st.pagination(pages, key=f"{key}-page-of-{pages}") if pages > 1 else 1
+    if not names:
+        st.info("No column has that in its name.")
+    return names[(page - 1) * _PER_PAGE : page * _PER_PAGE]

@@ -1,0 +1,85 @@
+"""A way in for a file, a sheet or a target that was refused as first guessed."""
+
+from typing import Any
+
+import streamlit as st
+
+from knn_explorer.state.changes import after_change
+from knn_explorer.state.settings import Settings
+from knn_explorer.state.sources import READING
+from knn_explorer.state.visitor import Visitor, show
+from knn_explorer.ui.layout import lead, notes
+from knn_explorer.ui.reading_controls import reading_controls
+from knn_explorer.ui.tables import show_table
+from knn_explorer.ui.text import md
+from knn_explorer.views.data.columns import natural_kind
+from knn_explorer.views.data.overview import TASKS
+from knncore import KNNError
+from knncore.data import BUILT_IN, Table
+
+
+def refused_settings(person: Visitor) -> Settings | None:
+    """What was refused, if it was another table, another reading of it, or another target."""
+    if person.refusal is None:
+        return None
+    asked, kept = person.refusal.settings, person.settings
+    is_other = asked.group("table") != kept.group("table") and asked.data not in BUILT_IN
+    return asked if is_other or asked.target != kept.target else None
+
+
+def rescue(person: Visitor, asked: Settings) -> None:
+    def retry(**changes: Any) -> None:
+        show(after_change(asked, changes))
+
+    try:
+        table = person.source_for(asked).table
+    except KNNError:
+        table = None
+    upload = person.uploads.get(asked.file or "")
+    name = f"“{md(upload.name)}”" if upload else "The table"
+    if table is None:
+        lead(f"**{name} could not be read.** Say how to read it, and it is tried again.")
+    else:
+        lead(f"**{name} reads, but not as data to learn from.** Change a choice to try again.")
+    if asked.data not in BUILT_IN:
+        reading_controls("rescue", {n: getattr(asked, n) for n in READING}, table, retry)
+    if table is not None:
+        _learning_controls(table, asked)
+        show_table(table.frame, "The refused table's first rows", 20, height=220)
+        notes(*table.notes[:30])
+    st.button("Keep the earlier data", on_click=show, args=(person.settings,))
+
+
+def _learning_controls(table: Table, asked: Settings) -> None:
+    columns, kinds, state = list(table.frame.columns), dict(asked.kinds), st.session_state
+    state["rescue-target"] = asked.target if asked.target in columns else None
+    state["rescue-task"] = asked.task
+    state["rescue-out"] = [name for name in columns if kinds.get(name) == "left_out"]
+    state["rescue-in"] = [name for name in columns if kinds.get(name, "left_out") != "left_out"]
+
+    def retry(name: str) -> None:
+        show(after_change(asked, {name: state[f"rescue-{name}"]}))
+
+    def retype() -> None:
+        # A column that was just put in one list leaves the other.
+        used = {name: natural_kind(table.frame[name]) for name in state["rescue-in"]}
+        out = {
+            n: "left_out"
+            for n in state["rescue-out"]
+            if n not in used or kinds.get(n) != "left_out"
+        }
+        show(after_change(asked, {"kinds": tuple((used | out).items())}))
+
+    guessed: dict[str, Any] = {"index": None, "placeholder": "Guess", "on_change": retry}
+    with st.container(horizontal=True):
+        st.selectbox("Target", columns, key="rescue-target", args=("target",), **guessed)
+        st.selectbox(
+            "Predict",
+            TASKS,
+            format_func=TASKS.__getitem__,
+            key="rescue-task",
+            args=("task",),
+            **guessed,
+        )
+        st.multiselect("Leave out", columns, key="rescue-out", on_change=retype)
+        st.multiselect("Use anyway", columns, key="rescue-in", on_change=retype)

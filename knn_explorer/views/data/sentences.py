@@ -1,0 +1,47 @@
+"""The data and its health in sentences, as plain text."""
+
+import pandas as pd
+
+from knn_explorer.ui.text import number
+from knncore import Dataset
+from knncore.data.wording import counted, quoted
+from knncore.studies.health import Health
+
+
+def shape_sentence(data: Dataset) -> str:
+    classes = f" ({data.y.nunique()} classes)" if data.task == "classification" else ""
+    left_out = f", with {counted(len(data.left_out), 'column')} left out" if data.left_out else ""
+    return (
+        f"{counted(len(data.y), 'row')} and {counted(data.X.shape[1], 'feature')} to predict "
+        f"{quoted(data.y.name)}{classes}{left_out}."
+    )
+
+
+def health_sentence(health: Health) -> str:
+    if not health.findings:
+        return f"All {len(health.clear)} health checks pass."
+    return f"{counted(len(health.findings), 'thing')} here could fool you."
+
+
+def sampling_sentence(health: Health) -> str:
+    method = "Effects are measured by leave-one-out, and time order by folds"
+    if health.rows_used < health.rows:
+        return (
+            f"Counts come from all {health.rows:,} rows. {method}, on a sample of "
+            f"{health.rows_used:,}, of which {health.rows_scored:,} are scored."
+        )
+    if health.rows_scored < health.rows:
+        return f"{method}, scoring {health.rows_scored:,} of the {health.rows:,} rows."
+    return f"{method}, on all {health.rows:,} rows."
+
+
+def column_sentence(summary: pd.Series) -> str:
+    parts = [counted(int(summary["distinct"]), "value")]
+    if pd.notna(summary["least"]):
+        ends = (summary["least"], summary["most"])
+        parts[0] += " from " + " to ".join(
+            f"{end:,.0f}" if end % 1 == 0 and abs(end) < 1e12 else number(end) for end in ends
+        )
+    if summary["gaps"]:
+        parts.append(counted(int(summary["gaps"]), "gap"))
+    return ", ".join(parts)

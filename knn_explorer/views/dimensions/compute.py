@@ -1,0 +1,48 @@
+"""From the workspace to each of the Dimensions page's results."""
+
+from collections.abc import Iterator
+
+from knn_explorer.state.workspace import Workspace
+from knncore.studies.dimensions.concentration import Concentration, concentration
+from knncore.studies.dimensions.count import table_dimensions
+from knncore.studies.dimensions.cube import Locality, locality
+from knncore.studies.dimensions.hubs import Hubs, hubs
+from knncore.studies.dimensions.intrinsic import Intrinsic, digits_dimension, intrinsic_dimension
+from knncore.studies.dimensions.noise_columns import NoiseColumns, noise_columns
+
+
+def distances(work: Workspace) -> Concentration:
+    return work.run(
+        "Measuring distances", concentration, work.model_any_k, work.data.X, work.settings.seed
+    )
+
+
+def cube(work: Workspace, share: float) -> Locality:
+    dimensions = work.run("Counting dimensions", table_dimensions, work.model_any_k, work.data.X)
+    return work.run("Filling the cube", locality, share, dimensions, len(work.data.y))
+
+
+def noise(work: Workspace) -> Iterator[NoiseColumns]:
+    data, settings = work.data, work.settings
+    return work.stream(
+        "Adding noise columns",
+        noise_columns,
+        work.model_any_k,
+        data.X,
+        data.y,
+        settings.ks(),
+        work.cv,
+        settings.scoring,
+        settings.seed,
+    )
+
+
+def chosen_rows(work: Workspace) -> Hubs:
+    return work.run("Counting who is chosen", hubs, work.model, work.data.X, work.settings.seed)
+
+
+def intrinsic(work: Workspace) -> tuple[Intrinsic, Intrinsic | None]:
+    """This data's, and that of the digits unless they are this data."""
+    label, seed = "Estimating the dimension", work.settings.seed
+    own = work.run(label, intrinsic_dimension, work.model_any_k, work.data.X, seed)
+    return own, None if work.settings.data == "digits" else work.run(label, digits_dimension)

@@ -1,0 +1,249 @@
+"""What many dimensions do to distances, neighbourhoods, scores and hubs."""
+
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from knn_explorer.ui.metric_names import metric_name
+from knn_explorer.ui.theme import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    faded,
+    finished,
+    metric_colour,
+    score_axis,
+)
+from knncore.studies.dimensions import concentration, cube, hubs
+from knncore.studies.dimensions.intrinsic import Intrinsic
+from knncore.studies.dimensions.noise_columns import COUNTS, NoiseColumns
+
+_OWN = "This data"
+_OWN_MARK = {"symbol": "star", "size": 18, "color": RED}
+_MOST_DIMENSIONS_OF_ROWS = 12
+
+
+def concentration_figure(study: concentration.Concentration, dimensions: int) -> go.Figure:
+    figure, centres = _pair("All the distances", "Nearest over farthest"), concentration.BINS[1:]
+    for name, distances, colour in (
+        ("Random in 2D", study.random_at(2), GREY),
+        (f"Random in {dimensions:,}D", study.random_at(dimensions), BLUE),
+        (_OWN, study.own, RED),
+    ):
+        _add_histogram(figure, centres, distances.histogram, name, colour)
+    for metric in study.random:
+        line = {"color": metric_colour(metric), "width": 3 if metric == study.metric else 1.5}
+        at = {"x": concentration.DIMENSIONS, "y": study.contrasts(metric), "row": 1, "col": 2}
+        figure.add_scatter(
+            **at, name=metric_name(metric, study.p), mode="lines", line=line, legend="legend2"
+        )
+    _mark_own(
+        figure, study.own_dimensions, study.own.contrast, 2, beside=2 < study.own_dimensions <= 20
+    )
+    return _finished_pair(
+        figure,
+        xaxis={"title": "Distance over the mean distance"},
+        yaxis={"title": "Share of pairs", "tickformat": ".0%"},
+        xaxis2=_dimension_axis(),
+        yaxis2={"tickformat": ".0%", "range": [-0.05, 1.05]},
+        legend2={"x": 0.56, "y": 1, "bgcolor": "rgba(0,0,0,0)"},
+    )
+
+
+def locality_figure(study: cube.Locality) -> go.Figure:
+    along = cube.ROWS_ALONG_A_FEATURE
+    figure = _pair(
+        f"Edge of the cube = {study.share:g}<sup>1/d</sup>",
+        f"Rows needed = {along}<sup>d</sup>, but a query = n × d",
+    )
+    steps, own = study.dimensions, study.own_dimensions
+    figure.add_scatter(
+        x=steps, y=study.edge(steps), name="Formula", mode="lines", line={"color": BLUE, "width": 3}
+    )
+    ring = {"symbol": "circle-open", "size": 10, "color": BLUE}
+    counted = {"x": list(study.measured), "y": list(study.measured.values())}
+    figure.add_scatter(**counted, name="Counted on random rows", mode="markers", marker=ring)
+    _mark_own(figure, own, float(study.edge(own)), 1, beside=own <= 20)
+
+    few = np.arange(1, _MOST_DIMENSIONS_OF_ROWS + 1)
+    for name, values, colour, dash in (
+        (f"Rows for {along} a side", cube.rows_needed(few), ORANGE, "solid"),
+        ("Cost of one query", study.query_cost(few), GREEN, "solid"),
+        ("This data's n rows", np.full(len(few), study.own_rows), RED, "dot"),
+    ):
+        line = {"color": colour, "width": 3, "dash": dash}
+        figure.add_scatter(
+            x=few, y=values, name=name, mode="lines", line=line, legend="legend2", row=1, col=2
+        )
+    return _finished_pair(
+        figure,
+        xaxis=_dimension_axis(),
+        yaxis={
+            "title": "Share of each feature's range",
+            "tickformat": ".0%",
+            "range": [-0.05, 1.05],
+        },
+        xaxis2={"title": "Dimensions", "dtick": 1},
+        yaxis2={"type": "log", "exponentformat": "power", "dtick": 2},
+        legend={"orientation": "v", "x": 0.45, "xanchor": "right", "y": 0.04, "yanchor": "bottom"},
+        legend2={"x": 0.56, "y": 1, "bgcolor": "rgba(0,0,0,0)"},
+    )
+
+
+def noise_figure(study: NoiseColumns, count: int) -> go.Figure:
+    """The counts stand at even steps, and the dropping after the last."""
+    sweeps, clean, figure = list(study.sweeps.values()), study.sweeps[0], go.Figure()
+    end = len(COUNTS)
+    figure.add_scatter(
+        x=list(range(len(sweeps))),
+        y=[sweep.expected_score for sweep in sweeps],
+        error_y={"array": [sweep.standard_error for sweep in sweeps], "width": 3},
+        text=[f"K={sweep.best_k}" for sweep in sweeps],
+        name="With noise columns",
+        mode="lines+markers",
+        line={"color": BLUE, "width": 3},
+        hovertemplate="%{y} at %{text}<extra></extra>",
+    )
+    guess = {"x": [0, end], "y": [clean.baseline] * 2, "line": {"color": GREY, "dash": "dash"}}
+    figure.add_scatter(**guess, name="Constant guess", mode="lines")
+    if study.dropped is not None:
+        figure.add_scatter(
+            x=[end - 1, end],
+            y=[sweeps[-1].expected_score, study.dropped.expected_score],
+            name="Noise dropped again",
+            mode="lines+markers",
+            line={"color": GREEN, "dash": "dot", "width": 3},
+            marker={"size": [0, 16], "symbol": "star", "opacity": 1, "line_width": 0},
+        )
+    if count in study.sweeps:
+        ring = {"symbol": "circle-open", "size": 22, "color": ORANGE, "line_width": 3}
+        at = {"x": [COUNTS.index(count)], "y": [study.sweeps[count].expected_score]}
+        figure.add_scatter(**at, mode="markers", marker=ring, showlegend=False, hoverinfo="skip")
+    ticks = {"tickvals": list(range(end + 1)), "ticktext": [*map(str, COUNTS), "dropped"]}
+    axis = {"title": "Noise columns added", "range": [-0.4, end + 0.4], "zeroline": False, **ticks}
+    return finished(figure, 370, xaxis=axis, yaxis=score_axis(clean.score))
+
+
+def hubs_figure(study: hubs.Hubs) -> go.Figure:
+    figure = _pair("How often each row is chosen", "Skew of that count")
+    widest = hubs.DIMENSIONS[-1]
+    shown = (
+        ("Random in 2D", study.random[2], GREY),
+        (f"Random in {widest}D", study.random[widest], BLUE),
+        (_OWN, study.own, RED),
+    )
+    for name, chosen, colour in shown:
+        times, counts = np.unique(chosen.round(1), return_counts=True)
+        line = {"color": colour, "width": 3, "shape": "vh"}
+        at_least = counts[::-1].cumsum()[::-1]
+        figure.add_scatter(x=times, y=at_least, name=name, mode="lines", line=line)
+    skews = [hubs.skew(chosen) for chosen in study.random.values()]
+    line = {"color": BLUE, "width": 3}
+    figure.add_scatter(
+        x=hubs.DIMENSIONS,
+        y=skews,
+        name="Random rows",
+        mode="lines+markers",
+        line=line,
+        showlegend=False,
+        row=1,
+        col=2,
+    )
+    _mark_own(figure, study.own_dimensions, hubs.skew(study.own), 2)
+    return _finished_pair(
+        figure,
+        xaxis={"title": f"Times among another row's {study.k} nearest"},
+        yaxis={"title": "Rows chosen at least that often", "type": "log", "dtick": 1},
+        xaxis2=_dimension_axis(),
+    )
+
+
+def intrinsic_figure(study: Intrinsic, digits: Intrinsic | None) -> go.Figure:
+    """`digits` stands beside the data, as a table that is known to work with many features."""
+    figure = _pair("Dimensions that are there, and that are filled", "The estimate at each scale")
+    tables = {_OWN: study} | ({} if digits is None else {"Digits": digits})
+    for name, values, colour, form in (
+        ("Features", [each.dimensions for each in tables.values()], GREY, ",d"),
+        ("Intrinsic dimension", [each.own.quoted for each in tables.values()], RED, ".1f"),
+    ):
+        text = {"texttemplate": f"%{{y:{form}}}", "textposition": "outside", "cliponaxis": False}
+        figure.add_bar(
+            x=list(tables), y=values, name=name, marker_color=colour, hoverinfo="skip", **text
+        )
+    for name, estimates, colour in (
+        (_OWN, study.own, RED),
+        ("Its columns shuffled apart", study.shuffled, BLUE),
+    ):
+        if estimates is not None:
+            at = {"x": estimates.ks, "y": estimates.values, "row": 1, "col": 2}
+            figure.add_scatter(
+                **at, name=name, mode="lines", line={"color": colour, "width": 3}, legend="legend2"
+            )
+    return _finished_pair(
+        figure,
+        yaxis={"title": "Dimensions"},
+        legend={"orientation": "h", "x": 0, "xanchor": "left", "y": -0.12},
+        xaxis2={
+            "title": "Neighbours looked at",
+            "type": "log",
+            "tickvals": [2, 5, 10, 20, 50, 100],
+        },
+        yaxis2={"rangemode": "tozero"},
+        legend2={"x": 0.56, "y": 0.04, "yanchor": "bottom", "bgcolor": "rgba(0,0,0,0)"},
+    )
+
+
+def _pair(*titles: str) -> go.Figure:
+    figure = make_subplots(cols=2, subplot_titles=titles, horizontal_spacing=0.1)
+    return figure.update_annotations(font_size=15)
+
+
+def _finished_pair(figure: go.Figure, **layout: Any) -> go.Figure:
+    """The titles take the legend's usual place, so it goes inside the first panel."""
+    inside = {"orientation": "v", "x": 0.45, "xanchor": "right", "y": 1, "yanchor": "top"}
+    return finished(figure, 380, legend={**inside, "bgcolor": "rgba(0,0,0,0)"}).update_layout(
+        **layout
+    )
+
+
+def _dimension_axis() -> dict[str, Any]:
+    ticks = [1, 2, 5, 10, 20, 50, 100, 300, 1_000, 10_000, 100_000]
+    return {"title": "Dimensions", "type": "log", "tickvals": ticks, "tickformat": ",d"}
+
+
+def _mark_own(
+    figure: go.Figure, dimensions: int, value: float, column: int, beside: bool = False
+) -> None:
+    """`beside` is for where a steep curve would cross a name above the mark."""
+    figure.add_scatter(
+        x=[dimensions],
+        y=[value],
+        name=_OWN,
+        text=[_OWN],
+        textposition="middle right" if beside else "top center",
+        mode="markers+text",
+        marker=_OWN_MARK,
+        showlegend=False,
+        cliponaxis=False,
+        row=1,
+        col=column,
+    )
+
+
+def _add_histogram(
+    figure: go.Figure, ends: np.ndarray, shares: np.ndarray, name: str, colour: str
+) -> None:
+    line = {"color": colour, "shape": "vh", "width": 2}
+    figure.add_scatter(
+        x=ends,
+        y=shares,
+        name=name,
+        mode="lines",
+        line=line,
+        fill="tozeroy",
+        fillcolor=faded(colour, 0.2),
+    )

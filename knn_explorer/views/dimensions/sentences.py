@@ -1,0 +1,123 @@
+"""The Dimensions page's results as plain text. None assumes the textbook's outcome."""
+
+import math
+
+from knn_explorer.ui.text import number, score_text
+from knncore.data.wording import counted
+from knncore.studies.dimensions.concentration import DIMENSIONS, Concentration
+from knncore.studies.dimensions.cube import ROWS_ALONG_A_FEATURE, Locality
+from knncore.studies.dimensions.hubs import Hubs, never_chosen, skew
+from knncore.studies.dimensions.intrinsic import Intrinsic
+from knncore.studies.dimensions.noise_columns import NoiseColumns
+
+# The usual mark of a strongly skewed distribution.
+_SKEW_OF_HUBS = 1.0
+# Estimates run low, so only a clear shortfall counts as a thinner shape.
+_THINNER = 0.75
+
+
+def concentration_sentence(study: Concentration, dimensions: int) -> str:
+    return (
+        f"Among random rows in {counted(dimensions, 'dimension')}, the nearest is "
+        f"{_percent(study.random_at(dimensions).contrast)} as far away as the farthest."
+    )
+
+
+def own_contrast_sentence(study: Concentration) -> str:
+    like = study.like_dimensions
+    like_text = f"over {DIMENSIONS[-1]:,}" if math.isinf(like) else f"about {like:,.0f}"
+    return (
+        f"In this data, with {counted(study.own_dimensions, 'dimension')}, it is "
+        f"{_percent(study.own.contrast)}: like random rows in {like_text}."
+    )
+
+
+def edge_sentence(study: Locality) -> str:
+    return (
+        f"In this data's {counted(study.own_dimensions, 'dimension')}, a cube that holds "
+        f"{100 * study.share:g}% of evenly spread rows spans "
+        f"{_percent(float(study.edge(study.own_dimensions)))} of each axis."
+    )
+
+
+def cost_sentence(study: Locality) -> str:
+    dimensions, along = study.own_dimensions, ROWS_ALONG_A_FEATURE
+    needed = f"{along**dimensions:,}" if dimensions <= 9 else f"{along} to the power {dimensions:,}"
+    return (
+        f"A grid of {along} a side needs {needed} rows; one query on these {study.own_rows:,} "
+        f"costs only {study.query_cost(dimensions):,} steps."
+    )
+
+
+def noise_sentence(study: NoiseColumns, count: int) -> str:
+    """While the study is under way, it speaks of the largest count so far."""
+    count = min(count, max(study.sweeps))
+    score = study.sweeps[0].score
+    before, after = (score_text(score, study.sweeps[at].expected_score) for at in (0, count))
+    if not count:
+        return f"With no noise columns, the {score.label} to expect is {before}."
+    start = f"Adding {counted(count, 'noise column')}"
+    if before == after:
+        return f"{start} leaves the {score.label} at {before}."
+    chance = "" if study.losses[count].is_clear else ", which chance could explain"
+    return f"{start} takes the {score.label} from {before} to {after}{chance}."
+
+
+def recovery_sentence(study: NoiseColumns) -> str:
+    clean, score = study.sweeps[0], study.sweeps[0].score
+    guess = f"A constant guess gets {score_text(score, clean.baseline)}"
+    if not clean.beats_baseline:
+        return f"{guess}, so there was little to lose."
+    if study.dropped is None:
+        return f"{guess}."
+    recovered = score_text(score, study.dropped.expected_score)
+    return f"{guess}. With the noise dropped again, it is back at {recovered}."
+
+
+def hubs_sentence(study: Hubs) -> str:
+    own = skew(study.own)
+    verdict = "has hubs" if own > _SKEW_OF_HUBS else "has no marked hubs"
+    return (
+        f"This data {verdict} (skew {own:z.1f}): the most popular row is chosen "
+        f"{study.own.max():,.0f} times, and the average row {study.k}."
+    )
+
+
+def random_hubs_sentence(study: Hubs) -> str:
+    dimensions, chosen = max(study.random.items(), key=lambda item: item[0])
+    return (
+        f"Among random rows in {dimensions} dimensions, one is chosen {chosen.max():,.0f} times, "
+        f"and {never_chosen(chosen):.0%} never are."
+    )
+
+
+def intrinsic_sentence(study: Intrinsic) -> str:
+    estimate, dimensions = study.own.quoted, study.dimensions
+    filled = number(estimate, 2)
+    if estimate < _THINNER * dimensions:
+        return f"This data has {dimensions:,} dimensions, but its rows fill only about {filled}."
+    return f"This data has {counted(dimensions, 'dimension')}, and its rows fill about {filled}."
+
+
+def structure_sentence(study: Intrinsic, digits: Intrinsic | None) -> str:
+    said = []
+    if study.shuffled is not None:
+        said.append(
+            f"With its columns shuffled apart, they fill {number(study.shuffled.quoted, 2)}."
+        )
+    if digits is not None:
+        said.append(
+            f"The digits' {digits.dimensions} varying pixels fill about "
+            f"{number(digits.own.quoted, 2)}, which is why KNN still works on them."
+        )
+    return " ".join(said)
+
+
+def _percent(share: float) -> str:
+    return (
+        f"{share:.0%}"
+        if 0.095 <= share < 0.99
+        else f"{share:.1%}"
+        if share > 1e-3
+        else "under 0.1%"
+    )

@@ -1,0 +1,120 @@
+"""A boundary and a probe as the plain values that the browser draws."""
+
+import math
+import secrets
+from typing import Any
+
+import numpy as np
+
+from knn_explorer.ui.text import is_share, number
+from knn_explorer.ui.theme import BLUE, ORANGE, class_colour, class_shape, value_colours
+from knn_explorer.views.explore import sentences
+from knn_explorer.views.explore.images import VALUE_STEPS, encoded, frame_images, looks_of
+from knncore.data.wording import shortened
+from knncore.studies.boundary.frames import Boundary
+from knncore.studies.boundary.plane import Axis
+from knncore.studies.boundary.probe import Probe
+
+_MOST_CLASSES_TALLIED = 4
+
+
+def scene_of(boundary: Boundary, target: str) -> dict[str, Any]:
+    low, high = boundary.value_range
+    is_numbers = boundary.classes is None
+    return {
+        "id": secrets.token_hex(8),
+        "ks": boundary.ks,
+        "x": _axis(boundary.x),
+        "y": _axis(boundary.y),
+        "aspect": boundary.aspect,
+        "frames": frame_images(boundary),
+        "looks": _looks(boundary),
+        "target": shortened(target, 20),
+        "range": [number(low), number(high)] if is_numbers else None,
+        "typicalValue": float(f"{high:.3g}"),
+        "points": {
+            "rows": boundary.rows.tolist(),
+            "spots": boundary.spots.tolist(),
+            "looks": looks_of(boundary.targets, boundary).tolist(),
+            "isTest": boundary.is_test.astype(int).tolist(),
+            "isChanged": boundary.is_changed.astype(int).tolist(),
+        },
+        "predicted": encoded(looks_of(boundary.answers.values, boundary).T.tobytes()),
+        "mistakes": encoded(boundary.is_mistake.T.tobytes()),
+        "mistakeName": f"off by over {number(boundary.large_error)}" if is_numbers else "mistake",
+        "curve": _curve(boundary),
+        "sentences": [sentences.at_k(boundary, step) for step in range(len(boundary.ks))],
+        "hints": sentences.hints(is_numbers),
+    }
+
+
+def probe_of(probe: Probe, boundary: Boundary) -> dict[str, Any]:
+    x, y, steps = boundary.x, boundary.y, range(len(probe.ks))
+    balls = (probe.balls - [x.low, y.low]) / [x.high - x.low, y.high - y.low]
+    return {
+        "spot": probe.spot,
+        "spots": probe.spots.tolist(),
+        "looks": looks_of(probe.targets, boundary).tolist(),
+        "seated": probe.seated.tolist(),
+        "tied": probe.tied.tolist(),
+        "balls": (1e4 * balls).clip(-1e6, 1e6).round().astype(int).tolist(),
+        "verdicts": [sentences.verdict(probe, boundary.classes, step) for step in steps],
+        "tallies": [_tally(probe, step) for step in steps],
+    }
+
+
+def _tally(probe: Probe, step: int) -> list[dict[str, Any]]:
+    if probe.seats is None or probe.answers.shares is None:
+        return []
+    seats, shares = probe.seats[step], probe.answers.shares[0, step]
+    winner = probe.answers.values[0, step]
+    ranked = sorted(np.flatnonzero(seats), key=lambda at: (at != winner, -shares[at]))
+    return [
+        {"look": int(at), "share": shares[at], "text": sentences.seats_text(seats[at], shares[at])}
+        for at in ranked[:_MOST_CLASSES_TALLIED]
+    ]
+
+
+def _looks(boundary: Boundary) -> list[dict[str, str]]:
+    if boundary.classes is None:
+        colours = value_colours(VALUE_STEPS)
+        return [{"colour": f"rgb{rgb}", "shape": "circle", "edge": "#fff"} for rgb in colours]
+    return [
+        {"name": shortened(label, 24), "colour": class_colour(at), "shape": class_shape(at)}
+        for at, label in enumerate(boundary.classes)
+    ]
+
+
+def _curve(boundary: Boundary) -> dict[str, Any]:
+    score = boundary.score
+    errors = score.errors(np.array([boundary.training_scores, boundary.test_scores.values]))
+    top = 1.05 * float(np.nan_to_num(errors).max()) or 1.0
+    lines = [
+        {"name": name, "colour": colour, "errors": [None if np.isnan(e) else e for e in line]}
+        for name, colour, line in zip(("training", "test"), (ORANGE, BLUE), errors, strict=True)
+    ]
+    ticks = [(at, f"{100 * at:g}%" if is_share(score) else text) for at, text in _ticks(0, top, 5)]
+    label = f"1 − {score.label}" if score.higher_is_better else score.label
+    return {
+        "label": "Error" if is_share(score) else label,
+        "top": top,
+        "ticks": ticks,
+        "lines": lines,
+    }
+
+
+def _axis(axis: Axis) -> dict[str, Any]:
+    ticks = _ticks(axis.low, axis.high, 7)
+    if axis.levels is not None:
+        names = ("(missing)" if level is None else shortened(level, 12) for level in axis.levels)
+        ticks = list(enumerate(names))
+    return {"label": shortened(axis.label, 44), "low": axis.low, "high": axis.high, "ticks": ticks}
+
+
+def _ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    """Round values in a range, with their text."""
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(s * power for s in (1, 2, 5, 10) if (high - low) / (s * power) <= most)
+    places = range(math.ceil(low / step), math.floor(high / step) + 1)
+    style = ",.12g" if step >= 1_000 else ".12g"
+    return [(place * step, format(place * step, style)) for place in places]

@@ -1,0 +1,93 @@
+"""What the board says, as plain text."""
+
+import numpy as np
+
+from knn_explorer.state.settings import MAX_EDITS
+from knn_explorer.ui.text import number, score_text
+from knncore.data.wording import shortened
+from knncore.space.geometry import TIE_TOLERANCE
+from knncore.studies.boundary.frames import MOST_POINTS_DRAWN, Boundary
+from knncore.studies.boundary.probe import Probe
+
+_TESTED_ON = {
+    "ordered_split": ", and tests on the file's last ones",
+    "time": ", and tests on the latest ones",
+    "groups": ", and tests on other groups",
+}
+
+
+def at_k(boundary: Boundary, step: int) -> str:
+    score, test = boundary.score, boundary.test_scores
+    return (
+        f"At K={boundary.ks[step]}, {_subject(boundary)} has {score.label} "
+        f"{score_text(score, test.values[step])} on {test.rows:,} test points and "
+        f"{score_text(score, boundary.training_scores[step])} on training points. "
+        f"A constant guess gets {score_text(score, test.baseline)}."
+    )
+
+
+def about_picture(boundary: Boundary, features: int, method: str) -> str:
+    said = []
+    if boundary.is_slice:
+        held = "follow the components" if boundary.is_components else "are held at typical values"
+        said.append(f"A slice through the full model of {features:,} features: the others {held}.")
+    elif not boundary.is_whole:
+        full = f"all {features:,} features" if features > 1 else "the whole text"
+        said.append(f"A model of these two axes alone, not of {full}.")
+    said.append(f"It trains on {boundary.training_rows:,} rows{_TESTED_ON.get(method, '')}.")
+    if boundary.training_rows + boundary.test_rows > MOST_POINTS_DRAWN + MAX_EDITS:
+        said.append(f"A sample of {len(boundary.rows):,} points is drawn.")
+    if boundary.points_outside:
+        said.append(f"Far-off points outside the picture: {boundary.points_outside:,}.")
+    return " ".join(said)
+
+
+def verdict(probe: Probe, classes: np.ndarray | None, step: int) -> str:
+    answer, k = probe.answers.values[0, step], probe.ks[step]
+    if probe.spreads is not None:
+        least, most = probe.spreads[step]
+        said = f"The probe gets {number(answer)}, from " + (
+            "its nearest neighbour."
+            if probe.seated[step] == 1
+            else f"neighbours that range from {number(least)} to {number(most)}."
+        )
+    else:
+        assert classes is not None and probe.answers.leads is not None
+        is_tied = probe.answers.leads[0, step] <= TIE_TOLERANCE
+        how = ", by the tie rule" if is_tied else ""
+        said = f"The probe gets {shortened(classes[answer], 24)}{how}."
+    said += f" Neighbour {k} is {number(probe.reaches[step])} away."
+    if tied := probe.tied[step]:
+        seats = k - (probe.seated[step] - tied)
+        said += f" {tied:,} rows tie there, and share {seats} seat{'s' * int(seats > 1)}."
+    return said
+
+
+def seats_text(seats: float, share: float) -> str:
+    return f"{round(seats, 2):g} seat{'' if round(seats, 2) == 1 else 's'}, {share:.0%}"
+
+
+def hints(is_numbers: bool) -> dict[str, str]:
+    """What a click does, for each tool."""
+    local = " Edits change this picture only."
+    brush = "value" if is_numbers else "class"
+    change = "give it the value above" if is_numbers else "move it to the next class"
+    return {
+        "probe": "Click anywhere in the picture to see the neighbours behind the answer there.",
+        "add": f"Click to add a training point with the {brush} above.{local}",
+        "remove": f"Click a point to remove it.{local}",
+        "relabel": f"Click a point to {change}.{local}",
+        "full": f"{MAX_EDITS} edits is the most that a link can hold. Undo some to go on.",
+    }
+
+
+def _subject(boundary: Boundary) -> str:
+    if boundary.is_whole:
+        return "the model"
+    if boundary.is_slice:
+        return "the full model, shown in a slice,"
+    if boundary.is_components:
+        return "a model of the first two components alone"
+    return (
+        f"a model of {shortened(boundary.x.label, 20)} and {shortened(boundary.y.label, 20)} alone"
+    )

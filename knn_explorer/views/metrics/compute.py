@@ -1,0 +1,69 @@
+"""From the workspace to each of the Metrics page's results."""
+
+from collections.abc import Iterator
+
+from knn_explorer.state.workspace import MAX_SCORED_ROWS, Workspace
+from knncore.studies.metrics.balls import Cloud, cloud
+from knncore.studies.metrics.candidates import distinct_p
+from knncore.studies.metrics.comparison import Comparison, Neighbourhoods, compare, neighbourhoods
+from knncore.studies.metrics.leaderboard import QUICK_SCORED_ROWS, Leaderboard, growing_leaderboard
+from knncore.studies.metrics.scaling import ScalingEffect, scaling_effect
+
+
+def leaderboards(work: Workspace, every_row: bool = False) -> Iterator[Leaderboard]:
+    """The board as it grows. What it tries is left out of the key, so adopting a row keeps it."""
+    settings = work.settings
+    model = work.model_any_k.set_params(
+        metric="euclidean", scaling="standard", p=distinct_p(settings.p), algorithm="auto"
+    )
+    return work.stream(
+        "Scoring each metric",
+        growing_leaderboard,
+        model,
+        work.data.X,
+        work.data.y,
+        settings.ks(),
+        work.cv,
+        settings.scoring,
+        seed=settings.seed,
+        max_scored_rows=MAX_SCORED_ROWS if every_row else QUICK_SCORED_ROWS,
+    )
+
+
+def leaderboard(work: Workspace) -> Leaderboard:
+    """The finished board, as the page shows it."""
+    *_, board = leaderboards(work, dict(work.settings.options).get("metrics.every_row") is True)
+    return board
+
+
+def comparison(work: Workspace, metrics: tuple[str, ...], p: float) -> Comparison:
+    model = work.model.set_params(metric="euclidean", p=p)
+    return work.run("Drawing each metric", compare, model, work.data, work.axes, metrics)
+
+
+def neighbours(
+    work: Workspace, pair: tuple[str, str], p: float, spot: tuple[float, float]
+) -> Neighbourhoods:
+    model = work.model.set_params(metric="euclidean", p=p)
+    return work.run(
+        "Finding the neighbours", neighbourhoods, model, work.data, work.axes, pair, spot
+    )
+
+
+def scaling(work: Workspace) -> ScalingEffect:
+    settings, data = work.settings, work.data
+    return work.run(
+        "Scoring with and without scaling",
+        scaling_effect,
+        work.model_any_k,
+        data.X,
+        data.y,
+        settings.ks(),
+        work.cv,
+        settings.scoring,
+        settings.seed,
+    )
+
+
+def two_numbers(work: Workspace) -> Cloud | None:
+    return work.run("Measuring the covariance", cloud, work.data, work.axes)

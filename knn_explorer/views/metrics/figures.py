@@ -1,0 +1,195 @@
+"""The metrics' unit balls, their boundaries side by side, and the features' shares."""
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from knn_explorer.ui import boundary_figure
+from knn_explorer.ui.metric_names import metric_name, scaling_phrase
+from knn_explorer.ui.text import capitalised, chart_text
+from knn_explorer.ui.theme import BLUE, GREY, ORANGE, PINK, faded, finished, metric_colour
+from knncore.arrays import Floats
+from knncore.studies.boundary.pictures import Backdrop
+from knncore.studies.metrics.balls import Cloud, cosine_wedge, unit_ball
+from knncore.studies.metrics.comparison import Comparison, Disagreement, Neighbourhoods
+from knncore.studies.metrics.scaling import ScalingEffect
+
+WEDGE_DISTANCE = 0.05
+_REACH = 1.7
+_CLICKABLE_CELLS = 48
+_MOST_BARS = 12
+_FORMULAS = {
+    "manhattan": "Σ |aᵢ − bᵢ|",
+    "euclidean": "√Σ (aᵢ − bᵢ)²",
+    "chebyshev": "max |aᵢ − bᵢ|",
+    "minkowski": "(Σ |aᵢ − bᵢ|<sup>p</sup>)<sup>1/p</sup>",
+    "cosine": "1 − a·b / (|a| |b|)",
+    "mahalanobis": "√((a − b)ᵀ S⁻¹ (a − b))",
+    "gower": "mean of |aᵢ − bᵢ| / rangeᵢ",
+    "hamming": "share of aᵢ ≠ bᵢ",
+}
+
+
+def balls_figure(p: float, cloud: Cloud | None) -> go.Figure:
+    """Without a `cloud`, Mahalanobis and Gower are drawn for unrelated features of one range."""
+    towards, arm = (0.9, 0.6), _REACH
+    outlines = {
+        "manhattan": unit_ball(1),
+        "euclidean": unit_ball(2),
+        "chebyshev": unit_ball(np.inf),
+        "minkowski": unit_ball(p),
+        "cosine": cosine_wedge(towards, WEDGE_DISTANCE, 2 * _REACH),
+        "mahalanobis": cloud.ellipse if cloud else unit_ball(2),
+        "gower": cloud.gower_diamond if cloud else unit_ball(1),
+        "hamming": np.array([[-arm, 0], [arm, 0], [0, 0], [0, arm], [0, -arm], [0, 0]]),
+    }
+    titles = [f"<b>{metric_name(name, p)}</b><br>{_FORMULAS[name]}" for name in outlines]
+    figure = make_subplots(2, 4, subplot_titles=titles, vertical_spacing=0.14)
+    for at, (name, outline) in enumerate(outlines.items()):
+        place = {"row": 1 + at // 4, "col": 1 + at % 4}
+        if cloud and name in ("mahalanobis", "gower"):
+            dots = {"color": faded(GREY, 0.5), "size": 3}
+            figure.add_scatter(**_xy(cloud.spots), mode="markers", marker=dots, **place)
+        colour = metric_colour(name)
+        line = {"color": colour, "width": 3}
+        figure.add_scatter(
+            **_xy(outline),
+            mode="lines",
+            line=line,
+            fill="toself",
+            fillcolor=faded(colour, 0.25),
+            **place,
+        )
+        centre = np.array([towards if name == "cosine" else (0, 0)])
+        figure.add_scatter(
+            **_xy(centre), mode="markers", marker={"color": colour, "size": 8}, **place
+        )
+        figure.update_yaxes(scaleanchor=f"x{at + 1 if at else ''}", **place)
+    axis = {
+        "range": [-_REACH, _REACH],
+        "tickvals": [-1, 0, 1],
+        "constrain": "domain",
+        "showticklabels": False,
+    }
+    axis |= {
+        "showgrid": True,
+        "fixedrange": True,
+        "gridcolor": faded(GREY, 0.25),
+        "zeroline": False,
+    }
+    figure.update_xaxes(**axis).update_yaxes(**axis).update_annotations(font_size=14)
+    margin = {"l": 8, "r": 8, "t": 46, "b": 8}
+    return finished(figure, 410, showlegend=False, hovermode=False, margin=margin)
+
+
+def comparison_figure(
+    comparison: Comparison,
+    p: float,
+    pair: tuple[str, str],
+    apart: Disagreement,
+    spot: tuple[float, float],
+) -> go.Figure:
+    """A panel for each metric, and one for where `pair` differ. A click gives a spot."""
+    back = comparison.backdrop
+    titles = [metric_name(metric, p) for metric in comparison.pictures]
+    both = " and ".join(metric_name(metric) for metric in pair)
+    titles.append("Where they disagree" if len(titles) == 2 else f"{both}<br>disagree here")
+    figure = boundary_figure.panels_on(back, titles, 370)
+    for column, values in enumerate(comparison.pictures.values(), 1):
+        boundary_figure.add_answers(figure, back, values, column)
+        boundary_figure.add_rows(figure, back, column)
+    bar = boundary_figure.colour_bar("Difference", 1.1)
+    boundary_figure.add_gaps(
+        figure, back, apart.gaps, len(titles), showscale=back.classes is None, **bar
+    )
+    boundary_figure.add_rows(figure, back, len(titles), is_faint=True)
+
+    # A heatmap reports no clicks, so an unseen grid of points lies over each panel.
+    across, up = (
+        grid.ravel() for grid in np.meshgrid(*(a.steps(_CLICKABLE_CELLS) for a in (back.x, back.y)))
+    )
+    unseen = {"mode": "markers", "showlegend": False, "hoverinfo": "none", "opacity": 0}
+    ring = {"symbol": "circle-open-dot", "size": 16, "color": PINK, "line_width": 3}
+    for column in range(1, len(titles) + 1):
+        figure.add_scatter(x=across, y=up, **unseen, row=1, col=column)
+        figure.add_scatter(
+            **_xy(np.array([spot])),
+            mode="markers",
+            marker=ring,
+            showlegend=False,
+            hoverinfo="skip",
+            row=1,
+            col=column,
+        )
+    return figure.update_traces(unselected_marker_opacity=1, selector={"type": "scatter"})
+
+
+def neighbourhoods_figure(
+    back: Backdrop, near: Neighbourhoods, names: tuple[str, str]
+) -> go.Figure:
+    """A close view of both metrics' balls, with a ring on each row that only one of them holds."""
+    figure = go.Figure(boundary_figure.row_traces(back, near.spots, near.targets, 11))
+    figure.update_traces(showlegend=False)
+    figure.add_scatter(
+        **_xy(back.spots),
+        mode="markers",
+        marker={"color": faded(GREY, 0.5), "size": 5},
+        showlegend=False,
+    )
+    for at, (colour, dash) in enumerate(((BLUE, "solid"), (ORANGE, "dash"))):
+        ball, line = near.balls[at], {"color": colour, "dash": dash}
+        figure.add_scatter(
+            **_xy(np.vstack([ball, ball[:1]])), name=names[at], mode="lines", line=line
+        )
+        only = near.spots[near.seated[at] & ~near.seated[1 - at]]
+        ring = {
+            "symbol": ("circle-open", "square-open")[at],
+            "size": 22,
+            "color": colour,
+            "line_width": 2,
+        }
+        figure.add_scatter(**_xy(only), showlegend=False, mode="markers", marker=ring)
+    mark = {"symbol": "x-thin-open", "size": 12, "color": PINK, "line_width": 3}
+    figure.add_scatter(**_xy(np.array([near.spot])), mode="markers", marker=mark, showlegend=False)
+    axes = {}
+    for at, (name, axis) in enumerate((("xaxis", back.x), ("yaxis", back.y))):
+        reach = np.abs(np.vstack([near.spots, *near.balls])[:, at] - near.spot[at]).max()
+        reach = 1.2 * reach or (axis.high - axis.low) / 20
+        shown = [max(axis.low, near.spot[at] - reach), min(axis.high, near.spot[at] + reach)]
+        axes[name] = boundary_figure.plane_axis(axis) | {"range": shown}
+    return finished(figure, 400, hovermode=False, **axes)
+
+
+def shares_figure(effect: ScalingEffect) -> go.Figure:
+    shares = effect.shares[:_MOST_BARS]
+    names = [chart_text(name, 28) for name in shares.index]
+    if len(rest := effect.shares[_MOST_BARS:]):
+        names.append(f"The other {len(rest):,}")
+    titles = [capitalised(scaling_phrase(scaling)) for scaling in ("none", effect.scaling)]
+    figure = make_subplots(
+        cols=2, subplot_titles=titles, shared_yaxes=True, horizontal_spacing=0.04
+    )
+    for column, (when, colour) in enumerate((("before", ORANGE), ("after", BLUE)), 1):
+        figure.add_bar(
+            x=[*shares[when], rest[when].sum()][: len(names)],
+            y=list(range(len(names))),
+            orientation="h",
+            marker_color=colour,
+            texttemplate="%{x:.1%}",
+            textposition="outside",
+            hoverinfo="skip",
+            row=1,
+            col=column,
+        )
+    figure.update_xaxes(
+        title="Share of the distance",
+        tickformat=".0%",
+        range=[0, 1.15],
+        tickvals=[0, 0.25, 0.5, 0.75, 1],
+    )
+    figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, autorange="reversed")
+    return finished(figure, min(390, 170 + 40 * len(names)), showlegend=False)
+
+
+def _xy(spots: Floats) -> dict[str, Floats]:
+    return {"x": spots[:, 0], "y": spots[:, 1]}

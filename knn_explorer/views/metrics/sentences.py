@@ -1,0 +1,142 @@
+"""The Metrics page's results as plain text."""
+
+import math
+
+from knn_explorer.ui import labels
+from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_phrase
+from knn_explorer.ui.text import number, score_text
+from knncore import Validation
+from knncore.data.wording import counted
+from knncore.evaluation.context import CONFIDENCE
+from knncore.studies.boundary.pictures import Backdrop
+from knncore.studies.metrics.balls import Cloud, diagonal_length
+from knncore.studies.metrics.comparison import Comparison, Disagreement, Neighbourhoods
+from knncore.studies.metrics.leaderboard import Entry, Leaderboard
+from knncore.studies.metrics.scaling import ScalingEffect
+
+
+def winner_sentence(board: Leaderboard) -> str:
+    best = f"{candidate_name(board.best.candidate)}, at K={board.best.sweep.best_k},"
+    others, level = len(board.entries) - 1, len(board.level_with_best)
+    if board.waiting:
+        return f"{best} leads so far, with {board.waiting} still to score."
+    if level == others:
+        return f"{best} scores best, but none of the other {others} can be told from it."
+    if level == 0:
+        return f"{best} is clearly ahead of all the other {others}."
+    return f"{best} scores best, but {level} of the other {others} can't be told from it."
+
+
+def expectation_sentence(board: Leaderboard) -> str:
+    score, sweep = board.score, board.best.sweep
+    expected = score_text(score, board.expected_score, sweep.standard_error)
+    if board.beats_baseline:
+        return f"Expect {score.label} {expected} from the winner on new rows."
+    return (
+        f"The {score.label} to expect, {expected}, is not clearly better than a constant guess at "
+        f"{score_text(score, sweep.baseline)}."
+    )
+
+
+def leaderboard_notes(board: Leaderboard, validation: Validation) -> list[str]:
+    pairs = f"{board.pairs} {'parts of the held-out rows' if board.is_single_fold else 'folds'}"
+    test = (
+        f"A row is clearly behind when its gap to the best is outside the {CONFIDENCE:.0%} margin "
+        f"of their paired differences over {pairs}."
+        if board.pairs > 1
+        else "There are too few held-out rows to tell any two apart."
+    )
+    return [
+        f"Validated by {labels.validation_text(validation)}, the same for all.",
+        test,
+        "The winner's own score flatters it, so the score to expect picks the metric, the scaling "
+        "and K on other rows than it scores.",
+        *board.notes,
+    ]
+
+
+def own_place_sentence(board: Leaderboard, own: Entry | None) -> str:
+    if own is None:
+        return ""
+    if own is board.best:
+        return "That is your setting."
+    verdict = "is clearly behind" if own.behind.is_clear else "is too close to call"
+    return f"Yours, {candidate_name(own.candidate)}, {verdict}."
+
+
+def disagreement_sentence(
+    comparison: Comparison, apart: Disagreement, names: tuple[str, str]
+) -> str:
+    where = "" if comparison.backdrop.is_whole else " on these axes alone"
+    start = f"At K={comparison.k}{where}, {names[0]} and {names[1]}"
+    if not apart.over_picture and not apart.over_rows:
+        return f"{start} give the same answer all over this picture."
+    if comparison.backdrop.classes is not None:
+        return (
+            f"{start} disagree on {apart.over_picture:.1%} of the picture, and on "
+            f"{apart.over_rows:.1%} of the rows."
+        )
+    return (
+        f"{start} differ by {number(apart.over_rows, 2)} on the average row, which is "
+        f"{apart.over_rows / comparison.target_spread:.0%} of the target's standard deviation."
+    )
+
+
+def neighbours_sentence(back: Backdrop, near: Neighbourhoods, names: tuple[str, str]) -> str:
+    first, second = (
+        number(answer) if back.classes is None else str(back.classes[int(answer)])
+        for answer in near.answers
+    )
+    said = (
+        f"Both say {first}."
+        if first == second
+        else f"{names[0]} says {first}, and {names[1]} says {second}."
+    )
+    if near.seated.all():
+        return f"At the marked spot they have the same {counted(near.shared, 'neighbour')}. {said}"
+    only = near.seated.sum(axis=1) - near.shared
+    return (
+        f"At the marked spot they share {counted(near.shared, 'neighbour')}; {names[0]} has "
+        f"{only[0]} of its own, and {names[1]} {only[1]}. {said}"
+    )
+
+
+def shares_sentence(effect: ScalingEffect) -> str:
+    if not effect.has_numbers:
+        return "Scaling doesn't apply here: it only changes numbers, and no feature is one."
+    if len(effect.shares) == 1:
+        return "There is one feature, so it makes the whole distance however it is scaled."
+    name, (before, after) = effect.shares.index[0], effect.shares.iloc[0]
+    return (
+        f"Without scaling, {name} makes {before:.0%} of the distance between two rows; with "
+        f"{scaling_phrase(effect.scaling)}, {after:.0%}."
+    )
+
+
+def scaling_score_sentence(effect: ScalingEffect) -> str:
+    score = effect.after.score
+    before, after = (score_text(score, s.expected_score) for s in (effect.before, effect.after))
+    if before == after:
+        return f"The {score.label} to expect is {after} either way."
+    verdict = "a gap that chance could explain"
+    if effect.gain.is_clear:
+        verdict = f"so scaling clearly {'helps' if effect.gain.size > 0 else 'hurts'} here"
+    return f"Expect {score.label} {after} with it and {before} without, {verdict}."
+
+
+def diagonal_sentence(p: float) -> str:
+    return (
+        f"Under {metric_name('minkowski', p)}, one step along each of two features counts as "
+        f"{diagonal_length(p):.3g}."
+    )
+
+
+def ellipse_sentence(cloud: Cloud | None) -> str:
+    if cloud is None:
+        return "This data lacks two numeric features, so it has no Mahalanobis ellipse to show."
+    shape = f"{cloud.elongation:.1f} times as long as it is wide"
+    shape = "a line" if math.isinf(cloud.elongation) else shape
+    return (
+        f"{cloud.names[0]} and {cloud.names[1]} correlate at {cloud.correlation:z.2f}, so their "
+        f"Mahalanobis ball is {'nearly a circle' if cloud.elongation < 1.1 else shape}."
+    )

@@ -1,0 +1,111 @@
+"""Boundaries under several metrics, where two disagree, and their neighbours at a spot."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from knn_explorer.state.visitor import update
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import controls, labels
+from knn_explorer.ui.boundary_figure import plane_note
+from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.metric_names import metric_name
+from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.text import md
+from knn_explorer.views.metrics import compute, sentences
+from knn_explorer.views.metrics.figures import comparison_figure, neighbourhoods_figure
+from knncore.studies.metrics.candidates import distinct_p
+from knncore.studies.metrics.comparison import Neighbourhoods
+
+_MOST_METRICS = 4
+_PICTURE = "side-by-side"
+
+
+def show(work: Workspace) -> None:
+    top, row = st.container(), st.container(horizontal=True, vertical_alignment="center")
+    p, own = distinct_p(work.settings.p), work.settings.metric
+    names = {metric: metric_name(metric, p) for metric in labels.METRICS}
+    default = ("euclidean", "manhattan" if own == "euclidean" else own)
+    with row:
+        chosen = controls.several(
+            "metrics.shown",
+            "Metrics",
+            names,
+            default,
+            max_selections=_MOST_METRICS,
+            label_visibility="collapsed",
+        )
+    comparison = compute.comparison(work, chosen, p)
+    for metric, reason in comparison.unsuited.items():
+        st.markdown(f":gray-badge[{labels.METRICS[metric]} is not drawn] {md(reason)}")
+    pairs = {"-".join(pair): pair for pair in combinations(comparison.pictures, 2)}
+    if not pairs:
+        with top:
+            lead("Choose two or more metrics that suit this picture, to see where they disagree.")
+        return
+    # A pair that is no longer drawn gives way quietly: it is no fault of the link's.
+    wanted = controls.current("metrics.pair", None, lambda given: isinstance(given, str))
+    pair = pairs.get(wanted, next(iter(pairs.values())))
+    if len(pairs) > 1:
+        row.selectbox(
+            "Disagreement of",
+            list(pairs),
+            list(pairs.values()).index(pair),
+            format_func=lambda key: " against ".join(names[metric] for metric in pairs[key]),
+            key=(pair_key := f"pair-{'-'.join(pairs)}-{wanted}"),
+            on_change=lambda: update(**{"metrics.pair": st.session_state[pair_key]}),
+            label_visibility="collapsed",
+            width=260,
+        )
+
+    back, apart, both = (
+        comparison.backdrop,
+        comparison.between(*pair),
+        (names[pair[0]], names[pair[1]]),
+    )
+    spot = work.settings.probe or apart.telling_spot
+    with top:
+        headline(
+            sentences.disagreement_sentence(comparison, apart, both),
+            "Click a spot to compare their neighbours.",
+        )
+        figure = comparison_figure(comparison, p, pair, apart, spot)
+        chart(
+            figure,
+            "Each metric's boundary, and where two disagree",
+            key=_PICTURE,
+            on_select=_move_probe,
+            selection_mode="points",
+        )
+    notes(
+        plane_note(back),
+        f"The {comparison.rows_asked:,} rows compared are each left out of their own neighbours.",
+        "The spot is Explore's probe, which the keyboard can move there.",
+        "" if back.is_whole else "Choose the axes on Explore.",
+    )
+
+    near = compute.neighbours(work, pair, p, spot)
+    st.markdown(f"**{md(sentences.neighbours_sentence(back, near, both))}**")
+    left, right = st.columns(2)
+    with left:
+        chart(neighbourhoods_figure(back, near, both), "The two metrics' neighbours at the spot")
+        notes("An outlined row is a neighbour under that metric alone.")
+    right.dataframe(_table(work, near, both), hide_index=True, alt="The neighbours at the spot")
+    if near.is_cut:
+        notes("So many rows tie here that only the nearest are listed and counted.")
+
+
+def _move_probe() -> None:
+    if points := st.session_state[_PICTURE].selection.points:
+        update(probe=(float(points[0]["x"]), float(points[0]["y"])))
+
+
+def _table(work: Workspace, near: Neighbourhoods, names: tuple[str, str]) -> pd.DataFrame:
+    whose = np.where(near.seated.all(axis=0), "Both", np.where(near.seated[0], *names))
+    axes, y = work.data.X[list(work.axes)].iloc[near.rows], work.data.y.iloc[near.rows]
+    table = pd.concat([axes, y], axis=1).rename(columns={"Row": "Row ", "Near by": "Near by "})
+    table.insert(0, "Row", y.index + 1)
+    table.insert(1, "Near by", whose)
+    return table.iloc[np.argsort(near.seated.all(axis=0), kind="stable")]

@@ -1,0 +1,106 @@
+"""Labelled rows added to the data, and the answer before and after."""
+
+import pandas as pd
+import streamlit as st
+
+from knn_explorer.state.visitor import visitor
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.tables import show_table
+from knn_explorer.ui.text import md
+from knn_explorer.ui.uploader import file_picker
+from knn_explorer.views.predict import compute, sentences
+from knn_explorer.views.predict.figures import answer_figure
+from knn_explorer.views.predict.form import Asked, asked_row, row_form
+from knn_explorer.views.predict.single import answer_sentence, neighbours
+from knncore import KNNError
+from knncore.data import Table
+from knncore.data.wording import shortened
+from knncore.studies.prediction.labelled import labelled_rows
+from knncore.studies.prediction.new_files import read_new_rows
+from knncore.studies.prediction.new_rows import table_of
+from knncore.studies.prediction.one_row import grounds
+
+_LISTED_ROWS = 200
+
+
+def adding(work: Workspace) -> None:
+    asked, top, added = asked_row(work), st.container(), _added(work)
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        row_form(work, asked)
+    k, own_rows = work.settings.k, compute.own_rows(work)
+    after = grounds(compute.fitted(work), asked.query, k)
+    answers = {"Now": after}
+    with top:
+        if added is None:
+            lead(answer_sentence(work, asked, after))
+        else:
+            before = grounds(compute.fitted(work, own_rows), asked.query, k)
+            answers = {"Before": before, "After": after}
+            lead(md(sentences.change_sentence(before, after, len(added), own_rows)))
+    with right:
+        _label_and_add(work, asked)
+        for column, (title, found) in zip(st.columns(len(answers)), answers.items(), strict=True):
+            with column:
+                st.markdown(f"**{title}**")
+                figure = answer_figure(found.explanation, work.data.y.name)
+                chart(figure, f"The answer {title.lower()}", key=f"answer-{title}")
+        if added is not None:
+            _added_rows(work, added)
+
+    def receive(name: str, content: bytes) -> None:
+        _add(work, read_new_rows(content, name, work.data))
+
+    neighbours(work, after)
+    file_picker("Or add a file of labelled rows", "labelled-rows", receive)
+
+
+def _added(work: Workspace) -> pd.DataFrame | None:
+    """Rows added to another table are not this one's."""
+    added, has_more = visitor().added, len(work.data.table.frame) > len(work.source.table.frame)
+    return added.rows if added and has_more else None
+
+
+def _label_and_add(work: Workspace, asked: Asked) -> None:
+    y = work.data.y
+    label = f"Add the row in the form, with {md(shortened(y.name, 40))}"
+    key = f"label-{work.source.columns.index(y.name)}-{work.data.task}"
+
+    def add() -> None:
+        try:
+            _add(work, table_of([asked.cells | {y.name: st.session_state[key] or ""}], work.data))
+        except KNNError as error:
+            visitor().notices = [str(error)]
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if work.is_classification:
+            classes = [str(each) for each in y.drop_duplicates().sort_values()]
+            st.selectbox(label, classes, key=key, accept_new_options=True)
+        else:
+            st.text_input(label, key=key, placeholder="A number")
+        st.button("Add row", type="primary", on_click=add)
+
+
+def _add(work: Workspace, table: Table) -> None:
+    person, earlier = visitor(), _added(work)
+    rows = labelled_rows(table, work.data, work.source.table.frame)
+    person.add_rows(pd.concat([earlier, rows], ignore_index=True))
+    person.notices = []
+    try:
+        # Rows that the data refuses, such as a 101st class, must not stay to block every change.
+        person.workspace_for(person.settings)
+    except KNNError:
+        person.add_rows(earlier)
+        raise
+
+
+def _added_rows(work: Workspace, added: pd.DataFrame) -> None:
+    add_rows, target = visitor().add_rows, work.data.y.name
+    shown = added[sorted(added.columns, key=lambda name: name != target)]
+    show_table(shown, "The added rows", _LISTED_ROWS, height=160)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if len(added) > 1:
+            st.button("Remove the last", on_click=add_rows, args=(added.iloc[:-1],))
+        st.button("Remove all" if len(added) > 1 else "Remove it", on_click=add_rows, args=(None,))
+        notes("Added rows count on every page, and are not in the link.")

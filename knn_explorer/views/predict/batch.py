@@ -1,0 +1,116 @@
+"""A file of new rows, and its download with predictions."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from knn_explorer.state.sources import Upload
+from knn_explorer.state.visitor import visitor
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.downloads import csv_bytes
+from knn_explorer.ui.errors import show_error
+from knn_explorer.ui.layout import lead, notes
+from knn_explorer.ui.reading_controls import reading_controls
+from knn_explorer.ui.tables import show_table
+from knn_explorer.ui.text import md
+from knn_explorer.ui.uploader import file_picker
+from knn_explorer.views.predict import compute, sentences
+from knncore import KNNError
+from knncore.data import Table
+from knncore.data.wording import counted, listed
+from knncore.studies.prediction.many_rows import FilePredictions, predict_table
+from knncore.studies.prediction.new_files import read_new_rows
+
+_FILE = "predict.file"
+_PREVIEW_ROWS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    upload: Upload
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def batch(work: Workspace) -> None:
+    file: _File | None = visitor().private.get(_FILE)
+    result = st.container()
+    file_picker("Another file of new rows" if file else "A file of new rows", "new-rows", _receive)
+    if file is None:
+        with result:
+            _invitation(work)
+        return
+    table = None
+    with result:
+        try:
+            table = _read(work, file)
+            _result(work, file, table)
+            is_refused = False
+        except KNNError as error:
+            is_refused = show_error(error)
+    with st.expander("Read the file another way", expanded=is_refused):
+        reading_controls("new-rows", file.options, table, lambda **new: file.options.update(new))
+
+
+def _receive(name: str, content: bytes) -> None:
+    visitor().private[_FILE] = _File(Upload.of(name, content))
+
+
+def _invitation(work: Workspace) -> None:
+    data = work.data
+    lead(
+        f"Upload rows with {md(listed(data.X.columns, 8))}, in any order, to get them back with "
+        f"**{md(data.y.name)}** predicted."
+    )
+    example = data.table.frame.loc[data.X.index[:5], list(data.X.columns)]
+    show_table(example, "Rows in the shape that is needed", 5)
+    st.download_button(
+        "These rows as a template",
+        lambda: csv_bytes(example),
+        "new-rows.csv",
+        "text/csv",
+        on_click="ignore",
+    )
+
+
+def _read(work: Workspace, file: _File) -> Table:
+    def read() -> Table:
+        with work.job("Reading the new rows", read_new_rows):
+            return read_new_rows(file.upload.content, file.upload.name, work.data, **file.options)
+
+    return compute.kept(
+        "new rows", (work.key, file.upload.fingerprint, *file.options.items()), read
+    )
+
+
+def _result(work: Workspace, file: _File, table: Table) -> None:
+    def predict() -> FilePredictions:
+        fitted = compute.fitted(work)
+        with work.job(f"Predicting {counted(len(table.frame), 'row')}", predict_table) as extras:
+            return predict_table(fitted, table, work.data, work.settings.k, **extras)
+
+    key = work.fit_key, work.settings.k, file.upload.fingerprint, *file.options.items()
+    with st.container():
+        found = compute.kept("predictions", key, predict)
+    lead(
+        f"**Predicted {counted(len(found.own), 'row')}** of “{md(file.upload.name)}” at "
+        f"K={work.settings.k}. {md(sentences.file_sentence(found))}"
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button(
+            "Download predictions",
+            lambda: csv_bytes(found.table()),
+            "predictions.csv",
+            "text/csv",
+            type="primary",
+            on_click="ignore",
+        )
+        only_flagged = bool(found.flag_counts) and st.toggle("Show flagged rows only")
+    # On screen the answer and its flags come first, where they need no scrolling.
+    shown = pd.concat([found.added.iloc[:, [0, -1]], found.own, found.added.iloc[:, 1:-1]], axis=1)
+    shown = shown[found.is_flagged] if only_flagged else shown
+    wide_flags = {2: st.column_config.TextColumn(width=260)} if found.flag_counts else None
+    alt = "The new rows with their predictions"
+    show_table(shown, alt, _PREVIEW_ROWS, height=250, column_config=wide_flags)
+    notes(*sentences.matches_note(found), *table.notes[:30])

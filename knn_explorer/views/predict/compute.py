@@ -1,0 +1,65 @@
+"""What the Predict page asks of the engine. Whatever a visitor's rows shaped stays theirs."""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from typing import TypeVar
+
+from knn_explorer.hosting.cache import size_of
+from knn_explorer.state.visitor import visitor
+from knn_explorer.state.workspace import Workspace
+from knncore import KNNError
+from knncore.studies.prediction import one_row
+from knncore.studies.prediction.fitted import Fitted, fit
+from knncore.studies.prediction.one_row import Query, Strip
+
+Result = TypeVar("Result")
+
+
+def kept(slot: str, key: Hashable, make: Callable[[], Result], is_large: bool = False) -> Result:
+    """The visitor's own result for `key`. A slot holds only its latest."""
+    person, name = visitor(), f"predict.{slot}"
+    private = person.for_this_page if is_large else person.private
+    if name not in private or private[name][0] != key:
+        private.pop(name, None)
+        private[name] = key, make()
+        if is_large:
+            person.count_private("page", size_of([result for _, result in private.values()]))
+    return private[name][1]
+
+
+def own_rows(work: Workspace) -> int:
+    """How many of the data's rows are the table's own. Added rows follow them."""
+    return int(work.data.X.index.searchsorted(len(work.source.table.frame)))
+
+
+def fitted(work: Workspace, rows: int | None = None) -> Fitted:
+    """The model, fitted to all rows or to the first so many."""
+
+    slot = f"model {rows is None}"
+
+    def make() -> Fitted:
+        return work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, rows)
+
+    # The shared cache has no room for a big table's model.
+    return kept(slot, work.fit_key, make, is_large=True) if work.is_big else make()
+
+
+def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) -> Strip:
+    """`asked` stands for the query."""
+    data, own, k = work.data, work.settings.metric, work.settings.k
+    ks = one_row.strip_ks(len(data.y), k)
+
+    def make() -> Strip:
+        by_metric = {}
+        for metric in one_row.strip_metrics(data, own) if with_metrics else [own]:
+            if metric == own:
+                by_metric[own] = one_row.answers_across_k(fitted(work), query, ks)
+                continue
+            model = work.model_any_k.set_params(metric=metric, algorithm="auto")
+            # A metric that this data is too wide for has no row in the strip.
+            with suppress(KNNError):
+                other = work.run(f"Trying {metric}", fit, model, data.X, data.y, None)
+                by_metric[metric] = one_row.answers_across_k(other, query, ks)
+        return one_row.strip(fitted(work), k, ks, by_metric)
+
+    return kept("strip", (work.fit_key, asked, k, with_metrics), make)

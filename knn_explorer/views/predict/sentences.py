@@ -1,0 +1,85 @@
+"""FilePredictions in sentences, as plain text."""
+
+import numpy as np
+
+from knn_explorer.ui.text import capitalised, joined, number
+from knncore.data.wording import counted, shortened
+from knncore.studies.prediction.many_rows import FilePredictions
+from knncore.studies.prediction.one_row import Grounds, Strip
+
+_FLAG_NAMES = {
+    "unreadable": "with a cell that is no number",
+    "nothing": "with nothing to go on",
+    "far": "far from all training rows",
+    "out_of_range": "far outside a feature's range",
+    "unseen": "with an unseen category",
+    "filled": "resting on filled gaps",
+    "no_words": "with no known word",
+}
+
+
+def answer_text(value: object, is_class: bool) -> str:
+    return shortened(value, 60) if is_class else number(float(str(value)))
+
+
+def support_text(grounds: Grounds) -> str:
+    """What follows the answer, such as "with 80% of the vote of 5 neighbours"."""
+    found, neighbours = grounds.explanation, counted(grounds.k, "neighbour")
+    if found.class_shares is None:
+        low, high = number(found.targets.min()), number(found.targets.max())
+        return f"from {neighbours} " + (f"at {low}" if low == high else f"between {low} and {high}")
+    is_tied = np.isclose(found.class_shares, found.class_shares.max()).sum() > 1
+    vote = f"with {found.class_shares.max():.0%} of the vote of {neighbours}"
+    return vote + (", by a tie-break" if is_tied else "")
+
+
+def flags_sentence(grounds: Grounds) -> str:
+    return " ".join(f"{capitalised(phrase)}." for phrase in grounds.flags.values())
+
+
+def strip_sentence(strip: Strip) -> str:
+    tried = "Ks and metrics" if len(strip.metrics) > 1 else "Ks"
+    if strip.classes is None:
+        low, high = number(strip.values.min()), number(strip.values.max())
+        return f"Across {tried}, the answer runs from {low} to {high}."
+    if strip.agreeing == strip.values.size:
+        return f"All of these {tried} give the same answer."
+    return f"Across {tried}, {strip.agreeing} of {strip.values.size} answers agree with it."
+
+
+def file_sentence(predictions: FilePredictions) -> str:
+    if not (flagged := int(predictions.is_flagged.sum())):
+        return "None is flagged."
+    if len(predictions.flag_counts) == 1:
+        (flag,) = predictions.flag_counts
+        return f"Flagged: {counted(flagged, 'row')} {_FLAG_NAMES[flag]}."
+    kinds = [f"{count:,} {_FLAG_NAMES[flag]}" for flag, count in predictions.flag_counts.items()]
+    return f"{flagged:,} {'is' if flagged == 1 else 'are'} flagged: {joined(kinds)}."
+
+
+def matches_note(predictions: FilePredictions) -> list[str]:
+    note = (
+        f"Rows that match a training row exactly: {predictions.exact_matches:,}. If they are the "
+        "same rows, their answers say nothing of how good the model is."
+    )
+    return [note] if predictions.exact_matches else []
+
+
+def change_sentence(before: Grounds, after: Grounds, added: int, own_rows: int) -> str:
+    first, second = before.explanation, after.explanation
+    is_class = first.class_shares is not None
+    was, now = (answer_text(each.prediction, is_class) for each in (first, second))
+    seated = int((second.rows >= own_rows).sum())
+    among = (
+        f"{seated or 'none'} of them among the neighbours"
+        if added > 1
+        else ("now among the neighbours" if seated else "not among the neighbours")
+    )
+    start = f"With {counted(added, 'added row')}, {among}, the answer"
+    if was != now:
+        return f"{start} moves from {was} to {now}."
+    if first.class_shares is not None and second.class_shares is not None:
+        shares = f"{first.class_shares.max():.0%}", f"{second.class_shares.max():.0%}"
+        if shares[0] != shares[1]:
+            return f"{start} stays {now}, but its share moves from {shares[0]} to {shares[1]}."
+    return f"{start} stays {now}."

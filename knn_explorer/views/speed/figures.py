@@ -1,0 +1,177 @@
+"""Timings of the searches against rows or dimensions, and LSH's trade of recall for speed."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, PINK, SKY, finished
+from knn_explorer.views.speed.names import SEARCHES
+from knncore.studies.speed.dial import EFFORTS, Dial
+from knncore.studies.speed.race import Race
+from knncore.studies.speed.timing import Spread
+
+_LOOKS = {
+    "naive": (GREY, "square"),
+    "brute": (ORANGE, "diamond"),
+    "kd_tree": (BLUE, "circle"),
+    "scikit_tree": (GREEN, "triangle-up"),
+    "inverted": (SKY, "triangle-down"),
+    "lsh": (PINK, "star"),
+}
+_HEIGHT = 365
+_SECONDS = {"tickformat": "~s", "ticksuffix": "s", "hoverformat": ".3~s"}
+
+
+def race_figure(result: Race) -> go.Figure:
+    titles = ("Time for a query", "Time to build", "Memory", "Points looked at")
+    figure = _panels(titles, [1.7, 1, 1, 1], 0.07)
+    for name in result.names:
+        steps, timings = list(result.of(name)), list(result.of(name).values())
+        series = (
+            _with_bars("y", [timing.query for timing in timings]),
+            _with_bars("y", [timing.build for timing in timings]),
+            {"y": [timing.nbytes for timing in timings]},
+            {"y": [timing.share_looked_at or None for timing in timings]},
+        )
+        for column, values in enumerate(series, 1):
+            figure.add_scatter(
+                x=steps, **values, **_style(name), showlegend=column == 1, row=1, col=column
+            )
+    _mark_left_out(figure, result)
+    units = (_SECONDS, _SECONDS, {**_SECONDS, "ticksuffix": "B"}, {"tickformat": ".3~%"})
+    for column, unit in enumerate(units, 1):
+        drawn = [y for trace in figure.select_traces(col=column) for y in _heights(trace) if y]
+        figure.update_yaxes(**_decades(drawn), **unit, col=column)
+        figure.update_xaxes(
+            **_step_axis(result, (4 if result.axis == "rows" else 6) if column == 1 else 3),
+            col=column,
+        )
+    return _finished(figure)
+
+
+def dial_figure(result: Dial) -> go.Figure:
+    figure = _panels(("Recall against speed", "Predictions changed"), [1.6, 1], 0.1)
+    efforts, notches = list(result.notches), list(result.notches.values())
+    figure.add_scatter(
+        **_with_bars("x", [notch.timing.query for notch in notches]),
+        y=[notch.recall for notch in notches],
+        text=efforts,
+        textposition="bottom right",
+        **_style("lsh") | {"mode": "lines+markers+text"},
+    )
+    for name, timing in result.exact.items():
+        alone = _style(name, size=12) | {"mode": "markers"}
+        figure.add_scatter(**_with_bars("x", [timing.query]), y=[1], **alone)
+    figure.add_bar(
+        x=[str(effort) for effort in efforts],
+        y=[notch.changed for notch in notches],
+        texttemplate="%{y:,}",
+        textposition="outside",
+        marker_color=PINK,
+        name="Changed",
+        showlegend=False,
+        row=1,
+        col=2,
+    )
+    for effort in result.left_out:
+        _cross(figure, "x2", EFFORTS.index(effort), "y2 domain", 0.04, PINK)
+    most = max([notch.changed for notch in notches] + [4])
+    ticks = [step * 10.0**power for power in range(-9, 1) for step in (1, 2, 5)]
+    return _finished(figure).update_layout(
+        xaxis={"title": "Time for a query", "type": "log", "tickvals": ticks, **_SECONDS},
+        yaxis={"title": "True neighbours found", "tickformat": ".0%", "range": [0, 1.06]},
+        xaxis2={
+            "title": "Effort",
+            "type": "category",
+            "categoryarray": [str(effort) for effort in EFFORTS],
+            "range": [-0.5, len(EFFORTS) - 0.5],
+        },
+        yaxis2={"title": f"Of {result.asked:,}", "range": [0, 1.15 * most], "tickformat": ",d"},
+    )
+
+
+def _panels(titles: Sequence[str], widths: list[float], gap: float) -> go.Figure:
+    figure = make_subplots(
+        cols=len(titles), subplot_titles=titles, column_widths=widths, horizontal_spacing=gap
+    )
+    return figure.update_annotations(font_size=15)
+
+
+def _finished(figure: go.Figure) -> go.Figure:
+    """The titles take the legend's usual place, so it goes above them."""
+    return finished(figure, _HEIGHT).update_layout(legend_y=1.1, margin_t=56)
+
+
+def _style(name: str, size: int = 7) -> dict[str, Any]:
+    colour, shape = _LOOKS[name]
+    return {
+        "name": SEARCHES[name],
+        "legendgroup": name,
+        "mode": "lines+markers",
+        "line": {"color": colour, "width": 2, "dash": "dot" if name == "lsh" else "solid"},
+        "marker": {"color": colour, "symbol": shape, "size": size},
+    }
+
+
+def _with_bars(axis: str, spreads: list[Spread]) -> dict[str, Any]:
+    bars = {
+        "array": [max(spread.repeats) - spread.median for spread in spreads],
+        "arrayminus": [spread.median - min(spread.repeats) for spread in spreads],
+        "thickness": 1,
+        "width": 3,
+    }
+    return {axis: [spread.median for spread in spreads], f"error_{axis}": bars}
+
+
+def _heights(trace: go.Scatter) -> list[float]:
+    """Its values, or the ends of their bars."""
+    values, bars = np.array(trace.y, float), trace.error_y
+    if bars.array is not None:
+        values = np.concatenate([values - bars.arrayminus, values + bars.array])
+    return np.nan_to_num(values).tolist()
+
+
+def _decades(values: list[float]) -> dict[str, Any]:
+    """Whole powers of ten, so that there are always two ticks."""
+    low, high = math.log10(min(values, default=1)), math.log10(max(values, default=1))
+    top = math.ceil(high)
+    return {"type": "log", "dtick": 1, "range": [min(math.floor(low), top - 1) - 0.1, top + 0.1]}
+
+
+def _step_axis(result: Race, ticks: int) -> dict[str, Any]:
+    steps = result.steps
+    even = np.geomspace(steps[0], steps[-1], ticks)
+    shown = sorted({min(steps, key=lambda step: abs(math.log(step / at))) for at in even})
+    return {
+        "title": result.axis.capitalize(),
+        "type": "log",
+        "range": [math.log10(steps[0]) - 0.15, math.log10(steps[-1]) + 0.15],
+        "tickvals": shown,
+        "ticktext": [f"{step / 1000:.3g}k" if step >= 1000 else str(step) for step in shown],
+        "tickangle": 0,
+        "hoverformat": ",d",
+    }
+
+
+def _mark_left_out(figure: go.Figure, result: Race) -> None:
+    """Along the top edge, at no value of the axis, since none was measured."""
+    names = list(dict.fromkeys(name for name, _ in result.left_out))
+    for name, step in result.left_out:
+        height = 0.97 - 0.05 * names.index(name)
+        _cross(figure, "x", math.log10(step), "y domain", height, _LOOKS[name][0])
+    if names:
+        marker = {"symbol": "x-thin-open", "color": GREY}
+        figure.add_scatter(x=[None], y=[None], name="Left out", mode="markers", marker=marker)
+
+
+def _cross(figure: go.Figure, xref: str, x: float, yref: str, y: float, colour: str) -> None:
+    figure.add_annotation(
+        {"x": x, "xref": xref, "y": y, "yref": yref, "yanchor": "middle", "showarrow": False},
+        text="×",
+        font={"color": colour, "size": 20},
+        hovertext="Left out: too slow for the budget",
+    )

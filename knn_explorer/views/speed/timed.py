@@ -1,0 +1,132 @@
+"""The three parts that time searches: against rows, against dimensions, and over LSH's dial."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import controls, labels
+from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.text import md
+from knn_explorer.views.speed import compute, sentences
+from knn_explorer.views.speed.figures import dial_figure, race_figure
+from knn_explorer.views.speed.names import SOURCES, TABLE
+from knn_explorer.views.speed.runs import Run, show_run
+from knncore.studies.speed.dial import Dial
+from knncore.studies.speed.generated import WORDS_A_ROW
+from knncore.studies.speed.race import Race
+from knncore.studies.speed.workloads import VOCABULARY
+
+_LIGHT_CELLS = 200_000
+_BUDGETS = {budget: f"{budget} s budget" for budget in (1, 3, 10, 30)}
+_WIDTHS = {width: f"{width} dimensions" for width in (2, 3, 4, 8, 16, 32, 64)}
+
+
+def against_rows(work: Workspace) -> None:
+    row = _row()
+    source = _choice(row, "speed.data", "Data to time", SOURCES, "even", 215)
+    width = _dimensions(row, "speed.d", source, 3)
+    _show_race(_run(work, row, compute.against_rows, source, width), work, source)
+
+
+def against_dimensions(work: Workspace) -> None:
+    row = _row()
+    source = _choice(row, "speed.data", "Data to time", SOURCES, "even", 215)
+    _show_race(_run(work, row, compute.against_dimensions, source), work, source)
+    if source == TABLE:
+        notes("Fewer dimensions are the table's first columns, or of text its commonest words.")
+
+
+def lsh(work: Workspace) -> None:
+    row = _row()
+    source = _choice(row, "speed.lsh_data", "Data to time", SOURCES, "clusters", 215)
+    width = _dimensions(row, "speed.lsh_d", source, 64)
+    run = _run(work, row, compute.over_the_dial, source, width)
+    if (result := run.result) is not None:
+        _caveats(run)
+        timings = {name: [timing] for name, timing in result.exact.items()}
+        timings["lsh"] = [notch.timing for notch in result.notches.values()]
+        classes = "" if source == TABLE else "A random plane parts the two classes."
+        method = sentences.method_sentence(result.k, timings)
+        notes(*sentences.dial_notes(result), _about(work, source), classes, method)
+
+
+def _row() -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="center")
+
+
+def _choice(
+    row: DeltaGenerator, option: str, label: str, choices: dict[Any, str], default: Any, width: int
+) -> Any:
+    with row:
+        return controls.select(
+            option, label, choices, default, label_visibility="collapsed", width=width
+        )
+
+
+def _dimensions(row: DeltaGenerator, option: str, source: str, default: int) -> int:
+    """The table has its own, and ignores this."""
+    if source in (TABLE, "words"):
+        return VOCABULARY
+    return _choice(row, option, "Dimensions", _WIDTHS, default, 160)
+
+
+def _run(work: Workspace, row: DeltaGenerator, study: Callable[..., Any], *given: Any) -> Run:
+    """`given` starts with the source."""
+    budget = _choice(row, "speed.budget", "Time budget", _BUDGETS, 10, 145)
+    key = study.__name__, compute.timed_on(work, given[0]), given, budget
+    # Generated steps start small. These take their memory at once, so they first wait for a turn.
+    is_heavy = (
+        work.data.X.size > _LIGHT_CELLS if given[0] == TABLE else study is compute.over_the_dial
+    )
+    return show_run(key, partial(study, work, *given, budget), _say, _draw, row, is_heavy)
+
+
+def _say(result: Race | Dial) -> list[str]:
+    if isinstance(result, Dial):
+        return sentences.dial_sentences(result)
+    return sentences.race_sentences(result)
+
+
+def _draw(result: Race | Dial, key: str) -> None:
+    if isinstance(result, Dial):
+        chart(dial_figure(result), "LSH's recall against its speed, and what it changes", key=key)
+    else:
+        alt = f"Query time, build time, memory and share looked at, against {result.axis}"
+        chart(race_figure(result), alt, key=key)
+
+
+def _show_race(run: Run, work: Workspace, source: str) -> None:
+    if (result := run.result) is None:
+        return
+    _caveats(run)
+    if all(result.agreed.values()):
+        notes(sentences.agreement_sentence(result), *sentences.race_notes(result))
+    else:
+        st.error(md(sentences.agreement_sentence(result)), icon=":material/error:")
+        notes(*sentences.race_notes(result))
+    timings = {name: list(result.of(name).values()) for name in result.names}
+    rows = result.steps[-1] if result.axis == "rows" else result.other_size
+    used = f"Up to {rows:,} of its {len(work.data.y):,} rows are indexed, and others are asked."
+    method = sentences.method_sentence(result.k, timings)
+    notes(_about(work, source), used if source == TABLE else "", method)
+
+
+def _caveats(run: Run) -> None:
+    if run.result.done < 1:
+        st.caption(f":blue-badge[Stopped] The run got {run.result.done:.0%} of the way.")
+    if run.crowded_looks:
+        crowding = sentences.crowding_sentence(run.crowded_looks, run.looks)
+        st.caption(f":orange-badge[Busy] {md(crowding)}")
+
+
+def _about(work: Workspace, source: str) -> str:
+    if source == TABLE:
+        metric = labels.METRICS[work.settings.metric]
+        return f"The table is placed as your model places it, under the {metric} metric."
+    if source == "words":
+        return f"Each row is {WORDS_A_ROW} generated words, measured by cosine."
+    return "Generated points are measured by Euclidean distance."

@@ -1,0 +1,117 @@
+"""The search's part of the page: before, during and after."""
+
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from knn_explorer.state.visitor import update
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import controls
+from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.text import md
+from knn_explorer.views.tune import compute, figures, sentences
+from knncore.studies.tuning import BUDGET
+
+_BUDGETS = {budget: f"{budget} evaluations" for budget in (50, BUDGET, 500)}
+_ALT = "Held-out scores of KNN and of other models"
+
+
+def show(work: Workspace) -> None:
+    # The same four places serve every state, so that nothing stale stays on show while one runs.
+    said, buttons, picture, rest = st.empty(), st.container(), st.empty(), st.empty()
+    is_asked = st.session_state.pop("tune-asked", False)
+    with buttons, st.container(horizontal=True, vertical_alignment="center"):
+        if is_asked:
+            # The click itself ends the running script, so the button needs no action.
+            st.button("Stop and keep the best", icon=":material/stop:")
+        else:
+            actions = st.container(horizontal=True, width="content")
+        look: dict[str, Any] = {"label_visibility": "collapsed", "width": 180}
+        budget = controls.select(
+            "tune.budget", "Budget", _BUDGETS, BUDGET, disabled=is_asked, **look
+        )
+    if is_asked:
+        _running(work, budget, said, picture)
+    elif (result := compute.last_result(work)) is None:
+        with actions:
+            _tune_button("Tune", is_primary=True)
+        _opening(work, said, picture, rest)
+    else:
+        with actions:
+            _result_buttons(work, result)
+        _finished(result, said, picture, rest)
+
+
+def _opening(
+    work: Workspace, said: DeltaGenerator, picture: DeltaGenerator, rest: DeltaGenerator
+) -> None:
+    k = compute.fair_start(work).n_neighbors
+    for comparison in compute.before_tuning(work):
+        if "boosting" not in comparison.standings.scores:
+            claim, _ = sentences.opening(comparison.standings, k)
+            said.markdown(f"**{md(claim)}** Gradient boosting is still being fitted.")
+        with picture:
+            chart(figures.standings_figure(comparison.standings), _ALT)
+    with said:
+        headline(*sentences.opening(comparison.standings, k))
+    reset = "Your settings have seen this data, so the search starts again from the defaults."
+    with rest:
+        notes(*[reset] * compute.has_seen_the_rows(work), *sentences.comparison_notes(comparison))
+
+
+def _running(work: Workspace, budget: int, said: DeltaGenerator, picture: DeltaGenerator) -> None:
+    said.markdown("Starting the search…")
+    drawn = (-1, -1)
+    for found in compute.search(work, budget):
+        if (now := (len(found.steps), found.evaluations // 5)) != drawn:
+            drawn = now
+            said.markdown("**{}** {}".format(*map(md, sentences.searching(found))))
+            picture.vega_lite_chart(*figures.climb_chart(found, budget), alt="The score so far")
+    st.rerun()
+
+
+def _finished(
+    result: compute.Result, said: DeltaGenerator, picture: DeltaGenerator, rest: DeltaGenerator
+) -> None:
+    found = result.found
+    with said:
+        headline(*sentences.headline(result))
+    with picture:
+        chart(figures.standings_figure(result.comparison.standings), _ALT)
+    with rest.container():
+        notes(*sentences.comparison_notes(result.comparison))
+        st.header("What the search found")
+        st.markdown(md(f"{sentences.found_settings(found)} {sentences.dropped(found)}"))
+        left, right = st.columns(2)
+        with left:
+            if found.steps:
+                chart(figures.steps_figure(found), "What each step gained")
+            else:
+                st.info("No change gained clearly, so the starting settings stand.")
+        with right:
+            chart(figures.weights_figure(found), "The weight of each feature")
+        notes(*sentences.search_notes(result))
+
+
+def _result_buttons(work: Workspace, result: compute.Result) -> None:
+    is_applied = result.is_applied(work)
+    st.button(
+        "Using these settings" if is_applied else "Use these settings",
+        type="primary",
+        disabled=is_applied,
+        on_click=update,
+        kwargs=result.changes(),
+    )
+    _tune_button("Tune again", is_primary=False)
+
+
+def _tune_button(label: str, is_primary: bool) -> None:
+    st.button(
+        label,
+        type="primary" if is_primary else "secondary",
+        icon=":material/tune:",
+        on_click=st.session_state.update,
+        args=({"tune-asked": True},),
+    )

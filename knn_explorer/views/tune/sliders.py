@@ -1,0 +1,65 @@
+"""Feature weights by hand. They are the settings' own, so they apply on every page at once."""
+
+import streamlit as st
+
+from knn_explorer.state.visitor import update, visitor
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.text import md
+from knn_explorer.views.tune import compute, sentences
+from knn_explorer.views.tune.figures import standings_figure
+from knncore.data.wording import shortened
+
+_WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0)
+_MOST_SLIDERS = 12
+_PER_ROW = 4
+
+
+def show(work: Workspace) -> None:
+    weights = dict(work.settings.feature_weights)
+    result = st.container()
+    # The sliders are drawn first, so that they can be moved while the score is on its way.
+    names = _on_show(list(work.data.X.columns))
+    for first in range(0, len(names), _PER_ROW):
+        for column, name in zip(st.columns(_PER_ROW, gap="medium"), names[first:], strict=False):
+            with column:
+                _slider(name, weights.get(name, 1.0))
+    st.button(
+        "Make the weights equal",
+        disabled=not weights,
+        on_click=update,
+        kwargs={"feature_weights": ()},
+    )
+    with result:
+        table = compute.by_hand(work)
+        headline(*sentences.by_hand(table, bool(weights)))
+        chart(standings_figure(table, 190), "The score with these weights and with equal ones")
+    notes("These weights apply on every page.", *sentences.method(table))
+
+
+def _on_show(names: list[str]) -> list[str]:
+    if len(names) <= _MOST_SLIDERS:
+        return names
+    return st.multiselect(
+        f"Sliders for up to {_MOST_SLIDERS} of the {len(names):,} features",
+        names,
+        names[:_PER_ROW],
+        max_selections=_MOST_SLIDERS,
+    )
+
+
+def _slider(name: str, weight: float) -> None:
+    key = f"tune-weight-{name}"
+    # Writing only on a difference leaves a handle alone while it is being dragged.
+    if st.session_state.get(key) != weight:
+        st.session_state[key] = weight
+
+    def moved() -> None:
+        weights = dict(visitor().settings.feature_weights) | {name: st.session_state[key]}
+        # The held-out score of a search belongs to its own weights, not to these.
+        update(feature_weights=tuple(p for p in weights.items() if p[1] != 1), tuned=None)
+
+    steps = sorted({*_WEIGHTS, weight})
+    label = md(shortened(name, 28))
+    st.select_slider(label, steps, format_func="{:g}".format, key=key, on_change=moved)

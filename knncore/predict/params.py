@@ -1,0 +1,31 @@
+"""Everything about a model but its K, which one search leaves open."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from knncore.errors import require_choice
+
+WEIGHTINGS = ("uniform", "distance")
+TIE_BREAKS = ("nearest", "prior", "first")
+AGGREGATES = ("mean", "median")
+
+
+@dataclass(frozen=True)
+class Params:
+    """The estimators' parameters, under the same names."""
+
+    metric: str = "euclidean"
+    p: float = 2
+    weights: str = "uniform"
+    scaling: str = "standard"
+    feature_weights: Mapping[Hashable, float] | None = None
+    tie_break: str = "nearest"
+    class_weight: str | Mapping[Any, float] | None = None
+    aggregate: str = "mean"
+    algorithm: str = "auto"
+
+    def __post_init__(self) -> None:
+        require_choice("weights", self.weights, WEIGHTINGS)
+        require_choice("tie_break", self.tie_break, TIE_BREAKS)
+        require_choice("aggregate", self.aggregate, AGGREGATES)

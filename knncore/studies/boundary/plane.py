@@ -1,0 +1,193 @@
+"""A flat view of a table: where each row lies on it, and which row each spot stands for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from knncore.arrays import Floats, Ints
+from knncore.data import Dataset
+from knncore.errors import KNNError
+from knncore.evaluation.folds import sample
+from knncore.evaluation.validation import hold_out
+from knncore.predict.estimators import KNNModel
+from knncore.studies.boundary.components import COMPONENTS, principal_components, rows_on_components
+
+MAX_AXIS_LEVELS = 12
+_MARGIN = 0.05
+_SCATTER = 0.32
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A number, or a category with its values at 0, 1, 2 and so on. None is its gap."""
+
+    label: str
+    low: float
+    high: float
+    levels: tuple[object, ...] | None = None
+
+    def steps(self, count: int) -> Floats:
+        """The centres of `count` equal cells."""
+        return self.low + (np.arange(count) + 0.5) / count * (self.high - self.low)
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Fit `adapted(model)` on `X`, and ask it about `rows_at(spots)`.
+
+    In a slice, `X` is all the features, and a spot is a row that is typical in the others.
+    Otherwise `X` is the two axes alone.
+    """
+
+    x: Axis
+    y: Axis
+    spots: Floats
+    """Rows by 2. Along a category they are scattered within their band, to be seen apart."""
+    X: pd.DataFrame
+    rows_at: Callable[[Floats], pd.DataFrame]
+    is_slice: bool
+    is_components: bool
+    is_whole: bool
+    """The axes are all the features, so a slice and the two alone are the same thing."""
+
+    def adapted(self, model: KNNModel) -> KNNModel:
+        """The model, for the columns of `X`."""
+        if self.is_slice:
+            return model
+        if self.is_components:
+            # The scaling and the weights have gone into the components already.
+            return clone(model).set_params(scaling="none", feature_weights=None)
+        given = model.params().feature_weights or {}
+        weights = {name: given[name] for name in self.X.columns if name in given}
+        usable = len(weights) < self.X.shape[1] or any(weights.values())
+        return clone(model).set_params(feature_weights=weights if weights and usable else None)
+
+    def grid(self, cells: int) -> Floats:
+        """Spots for a square picture, row by row from the bottom left."""
+        across, up = np.meshgrid(self.x.steps(cells), self.y.steps(cells))
+        return np.column_stack([across.ravel(), up.ravel()])
+
+
+def axis_choices(data: Dataset) -> list[str]:
+    """The features that can be an axis: numbers, and categories with few values."""
+    return [
+        name
+        for name, kind in data.kinds.items()
+        if kind == "number"
+        or (kind == "category" and data.X[name].nunique(dropna=False) <= MAX_AXIS_LEVELS)
+    ]
+
+
+def first_axes(data: Dataset, seed: int = 0) -> tuple[str, ...]:
+    """The axes to open on: the two features that say most of the target alone, numbers first.
+
+    Wide tables and text get none, which means the principal components. The pick sees only rows
+    that train at any test share up to a half, so that it can't flatter the picture's test score.
+    """
+    choices, kinds = axis_choices(data), data.kinds
+    if len(choices) == len(kinds) <= 2:
+        return tuple(choices)
+    if len(choices) < 2 or len(kinds) > 40 or "text" in kinds.values():
+        return ()
+    train, _ = hold_out(len(data.y), 0.5, seed)
+    rows = train[sample(len(train), 5_000)]
+    y = data.y.iloc[rows]
+    targets = pd.get_dummies(y, dtype=float) if data.task == "classification" else y.to_frame()
+
+    def promise(name: str) -> tuple[bool, float]:
+        column = data.X[name].iloc[rows]
+        is_smooth = kinds[name] == "number" and column.nunique() > MAX_AXIS_LEVELS
+        bins = pd.qcut(column, 8, duplicates="drop") if is_smooth else column
+        means = targets.groupby(pd.factorize(bins)[0]).transform("mean")
+        return is_smooth, float(means.var().sum())
+
+    return tuple(sorted(choices, key=promise, reverse=True)[:2])
+
+
+def make_plane(
+    model: KNNModel,
+    data: Dataset,
+    axes: tuple[str, ...],
+    as_slice: bool = False,
+    train: Ints | None = None,
+) -> Plane:
+    """The plane of two features, or with no `axes` of the first two principal components.
+
+    Components and typical values are learned from the `train` rows. No slice runs through
+    components of text, since no spot on them stands for a sentence.
+    """
+    training = data.X if train is None else data.X.iloc[train]
+    if not axes:
+        spots = principal_components(model, training, data.X)
+        x, y = (_number_axis(name, along) for name, along in zip(COMPONENTS, spots.T, strict=True))
+        if as_slice and "text" not in data.kinds.values():
+            rows_at = rows_on_components(training, spots if train is None else spots[train])
+            return Plane(x, y, spots, data.X, rows_at, True, True, False)
+        rows_at = partial(pd.DataFrame, columns=COMPONENTS)
+        return Plane(x, y, spots, rows_at(spots), rows_at, False, True, False)
+
+    choices = axis_choices(data)
+    if len(set(axes)) < len(axes) or not set(axes) <= set(choices):
+        raise KNNError(
+            f"The axes are {' and '.join(map(repr, axes))}. Choose two different features that "
+            f"are numbers, or categories of at most {MAX_AXIS_LEVELS} values."
+        )
+    random = np.random.default_rng(0)
+    placed = [_axis_of(data.X[name], random) for name in axes]
+    if len(axes) == 1:
+        placed.append((Axis("", -0.5, 0.5, ("",)), random.uniform(-0.4, 0.4, len(data.y))))
+    (x, across), (y, up) = placed
+    is_whole = len(axes) == data.X.shape[1]
+    is_slice = as_slice and not is_whole
+    X = data.X if is_slice else data.X[list(axes)]
+    rows_at = partial(_rows_at, axes=(x, y)[: len(axes)], typical=_typical(training[X.columns]))
+    return Plane(x, y, np.column_stack([across, up]), X, rows_at, is_slice, False, is_whole)
+
+
+def _axis_of(column: pd.Series, random: np.random.Generator) -> tuple[Axis, Floats]:
+    name = str(column.name)
+    if column.dtype.kind == "f":
+        along = column.fillna(column.mean()).fillna(0).to_numpy()
+        return _number_axis(name, along), along
+    codes, seen = pd.factorize(column, sort=True, use_na_sentinel=False)
+    levels = tuple(None if pd.isna(level) else level for level in seen)
+    along = codes + random.uniform(-_SCATTER, _SCATTER, len(codes))
+    return Axis(name, -0.5, len(levels) - 0.5, levels), along
+
+
+def _number_axis(label: str, along: Floats) -> Axis:
+    """The whole range, unless a few far-off rows would squeeze the rest into a corner."""
+    least, low, high, most = np.quantile(along, [0, 0.01, 0.99, 1])
+    reach = (high - low) or np.inf
+    low = least if low - least <= reach else low
+    high = most if most - high <= reach else high
+    margin = _MARGIN * (high - low) or 1.0
+    return Axis(label, float(low - margin), float(high + margin))
+
+
+def _typical(training: pd.DataFrame) -> pd.DataFrame:
+    """One row: the median of each number, the commonest value of each category, and no text."""
+    typical = training.iloc[:1].reset_index(drop=True)
+    for name, column in training.items():
+        if column.dtype.kind == "f":
+            typical[name] = column.median()
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            typical[name] = column.mode(dropna=False).iloc[:1]
+        else:
+            typical[name] = ""
+    return typical
+
+
+def _rows_at(spots: Floats, axes: tuple[Axis, ...], typical: pd.DataFrame) -> pd.DataFrame:
+    rows = typical.iloc[np.zeros(len(spots), dtype=int)].reset_index(drop=True)
+    for axis, along in zip(axes, spots.T, strict=False):
+        if axis.levels is None:
+            rows[axis.label] = along
+        else:
+            levels = pd.Series(axis.levels, dtype=object).astype(typical[axis.label].dtype)
+            rows[axis.label] = levels.array[along.round().clip(0, len(levels) - 1).astype(int)]
+    return rows

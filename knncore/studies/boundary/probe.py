@@ -1,0 +1,100 @@
+"""Why this answer at this spot? Its neighbours, its ball and its tally, at every K."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from knncore.arrays import Floats, Ints, Points
+from knncore.predict.explanation import seated_rows
+from knncore.predict.predictions import Predictions
+from knncore.search import index_points
+from knncore.studies.boundary.frames import Sketch
+
+MOST_NEIGHBOURS_DRAWN = 600
+_RAYS = 96
+_MOST_CELLS_WALKED = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """The neighbours are those of the largest K, nearest first. Each K takes a prefix."""
+
+    spot: tuple[float, float]
+    ks: tuple[int, ...]
+    rows: Ints
+    spots: Floats
+    targets: np.ndarray
+    answers: Predictions
+    seated: Ints
+    """At each K, how many rows have a seat or a share of one."""
+    tied: Ints
+    """At each K, how many of those share the last seats; 0 where none do."""
+    seats: Floats | None
+    """Ks by classes."""
+    spreads: Floats | None
+    """Ks by 2: the least and the greatest of the neighbours' values."""
+    reaches: Floats
+    """The distance to the K-th."""
+    balls: Floats
+    """Ks by corners by 2: the outline of all spots within that distance."""
+
+
+def probe(sketched: Sketch, spot: tuple[float, float], ks: Sequence[int]) -> Probe:
+    trained, classes = sketched.trained, sketched.examples.classes
+    query = sketched.rows_at(np.array([spot]))
+    point = trained.space.transform(query)
+    seated, tied, reaches, tallies = [], [], [], []
+    for rows, distances, seats, _ in seated_rows(trained, point, ks):
+        targets = trained.training.targets[rows]
+        seated.append(len(rows))
+        tied.append(int((seats < 1).sum()))
+        reaches.append(distances[-1])
+        tallies.append(
+            [targets.min(), targets.max()]
+            if classes is None
+            else np.bincount(targets, seats, len(classes))
+        )
+    drawn = trained.training.rows[rows[:MOST_NEIGHBOURS_DRAWN]]
+    return Probe(
+        spot=spot,
+        ks=tuple(ks),
+        rows=drawn,
+        spots=sketched.points.spots[drawn],
+        targets=sketched.points.targets[drawn],
+        answers=trained.predict(query, ks, shares=True),
+        seated=np.array(seated),
+        tied=np.array(tied),
+        seats=None if classes is None else np.array(tallies),
+        spreads=np.array(tallies) if classes is None else None,
+        reaches=np.array(reaches),
+        balls=_balls(sketched, np.array(spot), point, np.array(reaches)),
+    )
+
+
+def _balls(sketched: Sketch, spot: Floats, point: Points, reaches: Floats) -> Floats:
+    """Walk out along rays until the model's own distance passes each reach.
+
+    That draws any metric under any scaling as it really is, with no formula of its own.
+    """
+    space, plane = sketched.trained.space, sketched.plane
+    from_probe = index_points(point, space.geometry)
+
+    def distances(spots: Floats) -> Floats:
+        return from_probe.query(space.transform(sketched.rows_at(spots)), 1)[0][:, 0]
+
+    # Rays are spread evenly in the model's units, so that they hit a square's corners.
+    spans = np.array([plane.x.high - plane.x.low, plane.y.high - plane.y.low])
+    pace = distances(spot + np.diag(spans) / 100)
+    stretch = pace.max() / pace if pace.all() and not space.geometry.cosine else np.ones(2)
+    angles = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)
+    rays = np.column_stack([np.cos(angles), np.sin(angles)]) * stretch
+    rays = rays / np.linalg.norm(rays, axis=1, keepdims=True) * spans
+
+    # In widths of the picture. A wide table takes fewer steps, which is still exact for a norm.
+    count = np.clip(_MOST_CELLS_WALKED // (_RAYS * plane.X.shape[1]), 8, 240)
+    steps = np.concatenate([[0], np.geomspace(1e-4, 3, count)])
+    walked = distances((spot + rays[:, None] * steps[:, None]).reshape(-1, 2))
+    walked = np.maximum.accumulate(walked.reshape(_RAYS, -1), axis=1)
+    lengths = np.array([np.interp(reaches, along, steps) for along in walked]).T
+    return spot + lengths[:, :, None] * rays

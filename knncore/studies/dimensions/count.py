@@ -1,0 +1,31 @@
+"""A sample of a table's rows, placed as a model measures them."""
+
+from typing import Any
+
+from knncore.evaluation.context import affordable_rows
+from knncore.evaluation.folds import sample
+from knncore.predict.estimators import KNNModel
+from knncore.predict.params import Params
+from knncore.space.features import Features, as_table, read_features
+from knncore.space.space import Space
+
+
+def sampled_features(X: Any, most: int, seed: int) -> Features:
+    features = read_features(as_table(X))
+    return features.take(sample(len(features), affordable_rows(features, most), seed))
+
+
+def space_of(params: Params, features: Features) -> Space:
+    return Space(features, params.metric, params.p, params.scaling, params.feature_weights)
+
+
+def dimensions_of(space: Space) -> int:
+    """The features that count, where a text column counts once for each of its words."""
+    kinds = space.schema.kinds
+    return max(
+        1, sum(int((space.sources == at).sum()) if kinds[at] == "text" else 1 for at in space.used)
+    )
+
+
+def table_dimensions(model: KNNModel, X: Any) -> int:
+    return dimensions_of(space_of(model.params(), sampled_features(X, 25_000, 0)))
