@@ -16,7 +16,8 @@ from knncore.evaluation.scores import SCORES
 from knncore.evaluation.validation import METHODS
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
-from knncore.predict.params import AGGREGATES, TIE_BREAKS, WEIGHTINGS
+from knncore.predict.params import AGGREGATES, TIE_BREAKS
+from knncore.predict.weighting import KERNELS
 from knncore.search import ALGORITHMS
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
@@ -94,7 +95,7 @@ class Settings:
     metric: str = _setting("model", AUTO, codecs.choice(AUTO, *METRICS))
     p: float = _setting("model", 2.0, codecs.number(0.1, math.inf))
     scaling: str = _setting("model", "standard", codecs.choice(*SCALINGS))
-    weights: str = _setting("model", "uniform", codecs.choice(*WEIGHTINGS))
+    weights: str = _setting("model", "uniform", codecs.choice(*KERNELS))
     feature_weights: tuple[tuple[str, float], ...] = _setting(
         "model", (), codecs.by_column(codecs.number(0, 1e12))
     )

@@ -2,6 +2,7 @@
 
 from knncore import Validation
 from knncore.evaluation.validation import REPEATS
+from knncore.predict.weighting import KERNELS
 from knncore.search import ALGORITHMS as _ALGORITHMS
 from knncore.space.metrics import METRICS as _METRICS
 
@@ -13,7 +14,7 @@ SCALINGS = {
     "quantile": "Quantile",
     "none": "None",
 }
-WEIGHTS = {"uniform": "Equal", "distance": "By distance"}
+WEIGHTS = {name: kernel.label for name, kernel in KERNELS.items()}
 TIE_BREAKS = {"nearest": "Nearest member", "prior": "Commoner class", "first": "Label order"}
 CLASS_WEIGHTS = {"none": "Equal rows", "balanced": "Balanced"}
 AGGREGATES = {"mean": "Mean", "median": "Median"}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from knncore.errors import require_choice
+from knncore.predict.weighting import KERNELS
 
-WEIGHTINGS = ("uniform", "distance")
 TIE_BREAKS = ("nearest", "prior", "first")
 AGGREGATES = ("mean", "median")
 
@@ -26,6 +26,6 @@ class Params:
     algorithm: str = "auto"
 
     def __post_init__(self) -> None:
-        require_choice("weights", self.weights, WEIGHTINGS)
+        require_choice("weights", self.weights, KERNELS)
         require_choice("tie_break", self.tie_break, TIE_BREAKS)
         require_choice("aggregate", self.aggregate, AGGREGATES)

@@ -7,10 +7,14 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.compiling import kernels_of
+from knncore.predict import weighting
+from knncore.predict.weighting import kernel_weight
 from knncore.space import geometry
 from knncore.space.geometry import TIE_TOLERANCE
 
-seating_kernel = kernels_of([__file__, geometry.__file__], nogil=True, error_model="numpy")
+seating_kernel = kernels_of(
+    [__file__, weighting.__file__, geometry.__file__], nogil=True, error_model="numpy"
+)
 
 
 class Found(NamedTuple):
@@ -25,7 +29,8 @@ class Found(NamedTuple):
     own_rows: Ints
     """For each query of the whole call, the training row to leave out, or -1."""
     ks: Ints
-    by_distance: bool
+    kernel: int
+    """The weighting kernel, by `kernel_number`."""
 
 
 Search = Callable[[Callable[[Found], Any]], object]
@@ -70,17 +75,13 @@ def seat(found: Found, query: int, seating: Seating) -> int:
     own_entry = -1
     for entry in range(entries):
         rows[entry] = counts[groups[first + entry]]
-        pull[entry] = 1.0
         if groups[first + entry] == own_group:
             rows[entry] -= 1
             own_entry = entry
 
-    if found.by_distance:
-        # 1/d, times the least d. Where that is 0, exact matches take all the weight.
-        least = distances[first if rows[0] else first + 1]
-        for entry in range(entries):
-            if distances[first + entry] > least:
-                pull[entry] = least / distances[first + entry]
+    nearest = distances[first if rows[0] else first + 1]
+    for entry in range(entries):
+        pull[entry] = kernel_weight(found.kernel, max(distances[first + entry], nearest), nearest)
 
     kth = inside = edge = rows_inside = rows_to_edge = 0
     rows_to_kth = rows[0]

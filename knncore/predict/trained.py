@@ -1,6 +1,6 @@
-"""A params fitted to training rows, which answers for any Ks from one search."""
+"""Parameters fitted to training rows: predicts at any number of Ks from one search."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from knncore.predict.averages import Values, average, group_values
 from knncore.predict.examples import Examples
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
-from knncore.predict.seats import Found
+from knncore.predict.seats import Found, Search
 from knncore.predict.votes import ClassCounts, count_classes, vote
+from knncore.predict.weighting import kernel_number
 from knncore.progress import Progress
 from knncore.search import Neighbours, index_points, recall
 from knncore.space.features import Features
@@ -29,12 +30,7 @@ class Trained:
             training.features, params.metric, params.p, params.scaling, params.feature_weights
         )
         self.index = index_points(self.space.points, self.space.geometry, params.algorithm)
-        groups, targets = self.index.groups, training.targets
-        self.grouped_targets: ClassCounts | Values = (
-            group_values(groups, targets, params.aggregate == "median")
-            if training.classes is None
-            else count_classes(groups, targets, training.classes, params)
-        )
+        self.grouped_targets = self._grouped(training.targets)
 
     def predict(
         self,
@@ -43,8 +39,8 @@ class Trained:
         shares: bool = False,
         progress: Progress | None = None,
     ) -> Predictions:
-        """The answers for new rows at each of the ascending `ks`."""
-        return self._answer(
+        """The predictions for new rows at each of the ascending `ks`."""
+        return self._predict(
             self.space.transform(rows), np.full(len(rows), -1), ks, shares, progress
         )
 
@@ -55,9 +51,29 @@ class Trained:
         shares: bool = False,
         progress: Progress | None = None,
     ) -> Predictions:
-        """The answers for training rows, each left out of its own neighbours by its number."""
+        """The predictions for training rows, each left out of its own neighbours by its number."""
         points = self.space.transform(self.training.features.take(rows))
-        return self._answer(points, rows, ks, shares, progress)
+        return self._predict(points, rows, ks, shares, progress)
+
+    def predict_for_targets(
+        self,
+        rows: Features,
+        ks: Sequence[int],
+        targets: Iterable[np.ndarray],
+        shares: bool = False,
+        progress: Progress | None = None,
+    ) -> Iterator[Predictions]:
+        """What `predict` would give if the training rows had each of `targets` in turn.
+
+        Each is coded as `training.targets` is. One search, held in memory, serves them all.
+        """
+        blocks = list(self.find(self.space.transform(rows), np.full(len(rows), -1), ks, progress))
+
+        def replay(use: Callable[[Found], Any]) -> object:
+            return [use(block) for block in blocks]
+
+        for each in targets:
+            yield _combine(self._grouped(each), replay, (len(rows), len(ks)), shares)
 
     def recall(self, rows: Features, k: int) -> float:
         """The share of these rows' K true neighbours that the index finds: 1 if it is exact."""
@@ -79,8 +95,8 @@ class Trained:
         wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
         if (np.diff(wanted) <= 0).any():
             raise ValueError(f"The Ks must ascend: {list(ks)}")
-        groups, by_distance = self.index.groups, self.params.weights == "distance"
-        rules = (groups.counts, groups.of_row, own_rows.astype(np.int64), wanted, by_distance)
+        groups, kernel = self.index.groups, kernel_number(self.params.weights)
+        rules = (groups.counts, groups.of_row, own_rows.astype(np.int64), wanted, kernel)
 
         def finish(block: Neighbours) -> Any:
             return use(Found(block.queries, block.starts, block.groups, block.distances, *rules))
@@ -88,7 +104,7 @@ class Trained:
         points = self.index.intake.accept(points)
         return self.index.blocks(points, int(wanted[-1]) + spare, progress, finish)
 
-    def _answer(
+    def _predict(
         self,
         points: Points,
         own_rows: Ints,
@@ -99,7 +115,18 @@ class Trained:
         def search(use: Callable[[Found], Any]) -> object:
             return list(self.find(points, own_rows, ks, progress, use))
 
-        shape = (len(own_rows), len(ks))
-        if isinstance(self.grouped_targets, ClassCounts):
-            return vote(self.grouped_targets, search, shape, shares)
-        return average(self.grouped_targets, search, shape)
+        return _combine(self.grouped_targets, search, (len(own_rows), len(ks)), shares)
+
+    def _grouped(self, targets: np.ndarray) -> ClassCounts | Values:
+        groups, classes = self.index.groups, self.training.classes
+        if classes is None:
+            return group_values(groups, targets, self.params.aggregate == "median")
+        return count_classes(groups, targets, classes, self.params)
+
+
+def _combine(
+    targets: ClassCounts | Values, search: Search, shape: tuple[int, int], shares: bool
+) -> Predictions:
+    if isinstance(targets, ClassCounts):
+        return vote(targets, search, shape, shares)
+    return average(targets, search, shape)

@@ -77,10 +77,9 @@ def by_hand(table: Standings, is_weighted: bool) -> tuple[str, str]:
 def found_settings(found: Tuning) -> str:
     choice = found.choice
     scaling = "no" if choice.scaling == "none" else labels.SCALINGS[choice.scaling].lower()
-    neighbours = "weighted by distance" if choice.weights == "distance" else "weighted equally"
     return (
         f"K={choice.k}, the {labels.METRICS[choice.metric]} metric, {scaling} scaling, and "
-        f"neighbours {neighbours}."
+        f"the {labels.WEIGHTS[choice.weights]} weighting of neighbours."
     )
 
 

@@ -1,8 +1,7 @@
 """What do wrong labels do to the best K? One search a fold serves every share and every K."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,8 @@ from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.evaluation.context import make_trial, spread_ks
 from knncore.evaluation.scores import Score
-from knncore.predict.averages import average, group_values
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
-from knncore.predict.seats import Found
-from knncore.predict.votes import count_classes, vote
 from knncore.progress import Progress, part
 
 PERCENTS = (0, 5, 10, 15, 20, 25, 30, 35, 40)
@@ -78,28 +74,17 @@ def mislabelling(
     for step, fold in enumerate(folds.folds):
         trained = fold.fit(params, trial.examples)
         test, report = trial.examples.take(fold.test), part(progress, step, len(folds))
-        points, own_rows = trained.space.transform(test.features), np.full(len(test), -1)
-        found = partial(_replay, list(trained.find(points, own_rows, ks, part(report, 0, 2))))
-        groups, shape = trained.index.groups, (len(test), len(ks))
-        for at, percent in enumerate(PERCENTS):
-            for draw in range(draws):
-                targets = mislabelled(trained.training, percent, [seed, step, draw])
-                if test.classes is None:
-                    values = group_values(groups, targets, params.aggregate == "median")
-                    answers = average(values, found, shape)
-                else:
-                    counted = count_classes(groups, targets, test.classes, params)
-                    answers = vote(counted, found, shape, score.needs_shares)
-                scores[at] += score.measure(test.targets, answers) / (draws * len(folds))
-            part(report, 1, 2)((at + 1) / len(PERCENTS))
+        cases = list(product(range(len(PERCENTS)), range(draws)))
+        targets = (mislabelled(trained.training, PERCENTS[at], [seed, step, d]) for at, d in cases)
+        predicted = trained.predict_for_targets(
+            test.features, ks, targets, score.needs_shares, part(report, 0, 2)
+        )
+        for done, ((at, _), predictions) in enumerate(zip(cases, predicted, strict=True), 1):
+            scores[at] += score.measure(test.targets, predictions) / (draws * len(folds))
+            part(report, 1, 2)(done / len(cases))
     if np.isnan(scores).any():
         raise KNNError(
             f"A test fold has no {score.label}, since its targets are all alike. "
             "Use fewer folds, or another score."
         )
     return Mislabelling(np.array(ks), score, scores, draws, folds.notes)
-
-
-def _replay(blocks: list[Found], use: Callable[[Found], Any]) -> None:
-    for block in blocks:
-        use(block)

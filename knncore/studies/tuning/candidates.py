@@ -8,8 +8,8 @@ import numpy as np
 
 from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
-from knncore.predict.params import WEIGHTINGS
 from knncore.predict.trained import Trained
+from knncore.predict.weighting import KERNELS
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
 from knncore.studies.tuning.choice import Choice
@@ -58,7 +58,7 @@ class Moves:
         return [Move("metric", replace(now, metric=name)) for name in self._metrics]
 
     def weightings(self, now: Choice) -> list[Move]:
-        return [Move("weights", replace(now, weights=name)) for name in WEIGHTINGS]
+        return [Move("weights", replace(now, weights=name)) for name in KERNELS]
 
     def scalings(self, names: list[str], now: Choice) -> list[Move]:
         has_numbers = ((self._kinds == "number") & (np.array(now.factors) > 0)).any()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
+from knncore.predict.weighting import KERNELS
 from knncore.studies.tuning.choice import Choice
 
 
@@ -69,7 +70,7 @@ def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: C
         "k": f"K={after.k}",
         "metric": f"{after.metric.capitalize()} metric",
         "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
-        "weights": "Weigh by distance" if after.weights == "distance" else "Equal neighbours",
+        "weights": f"{KERNELS[after.weights].label} neighbour weights",
         "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",
         "drop": f"Drop {subject}",
         "categories": f"Categories × {new / (old or 1):.2g}",
