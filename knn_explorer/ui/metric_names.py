@@ -3,13 +3,15 @@
 import math
 
 from knn_explorer.ui import labels
+from knncore.space.metrics import METRICS
+from knncore.space.scaling import SCALINGS
 from knncore.studies.metrics.candidates import Candidate
 
 
 def metric_name(metric: str, p: float | None = None) -> str:
-    if metric != "minkowski" or p is None:
+    if not METRICS[metric].uses_p or p is None:
         return labels.METRICS[metric]
-    return f"Minkowski p={'∞' if math.isinf(p) else f'{p:g}'}"
+    return f"{labels.METRICS[metric]} p={'∞' if math.isinf(p) else f'{p:g}'}"
 
 
 def scaling_phrase(scaling: str) -> str:
@@ -19,7 +21,9 @@ def scaling_phrase(scaling: str) -> str:
 def scaling_name(candidate: Candidate) -> str:
     if candidate.scaling is None:
         return "Any"
-    is_any_linear = (candidate.metric, candidate.scaling) == ("mahalanobis", "standard")
+    is_any_linear = (
+        METRICS[candidate.metric].undoes_linear_scaling and SCALINGS[candidate.scaling].is_linear
+    )
     return "Any linear" if is_any_linear else labels.SCALINGS[candidate.scaling]
 
 

@@ -25,7 +25,7 @@ class Numbers:
         self.means = columns.mean(axis=1, where=~gaps)
         if gaps.any():
             columns = np.sort(np.where(gaps, self.means[:, None], columns), axis=1)
-        self.scale = SCALINGS[scaling if len(columns) else "none"](columns)
+        self.scale = SCALINGS[scaling if len(columns) else "none"].fit(columns)
 
     def __call__(self, rows: Features) -> Floats:
         numbers = rows.values.T[self.sources].T

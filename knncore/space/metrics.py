@@ -1,142 +1,134 @@
-"""The metrics. Each is a way to place points so that a `Geometry` measures it."""
+"""The registry of metrics. One entry brings a metric to the estimators and to every page."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 
 import numpy as np
 from scipy import sparse
 
-from knncore.arrays import Bools, Floats, Points
+from knncore.arrays import Points
 from knncore.errors import KNNError, require_choice
-from knncore.space import transforms
-from knncore.space.geometry import Geometry
-from knncore.space.unit_rows import unit_rows
-from knncore.space.whitening import whiten, whitening_matrix
-
-
-@dataclass(frozen=True, eq=False)
-class Columns:
-    """What a metric needs to know of each column of the training points."""
-
-    weights: Floats
-    is_category: Bools
-
-
-@dataclass(frozen=True, eq=False)
-class Embedding:
-    """A metric fitted to training points: `embed` places rows for `geometry` to measure."""
-
-    geometry: Geometry
-    embed: Callable[[Points], Points]
-    embed_training_apart: Callable[[Points], Points] | None = None
-    """Only where a training row is placed otherwise than the same row as a query."""
-
-    def embed_training(self, points: Points) -> Points:
-        return (self.embed_training_apart or self.embed)(points)
-
-
-def minkowski(points: Points, columns: Columns, p: float) -> Embedding:
-    """(Σ |a - b|^p)^(1/p), where two categories differ by 0 or 1."""
-    factors, caps = _spaced_codes(columns.weights, columns.is_category)
-    if caps is None and (factors == 1).all():
-        return Embedding(Geometry(p), transforms.unchanged)
-    return Embedding(Geometry(p, caps), _stretched(points, factors))
-
-
-def euclidean(points: Points, columns: Columns, p: float) -> Embedding:
-    """√Σ (a - b)²"""
-    return minkowski(points, columns, 2.0)
-
-
-def manhattan(points: Points, columns: Columns, p: float) -> Embedding:
-    """Σ |a - b|"""
-    return minkowski(points, columns, 1.0)
-
-
-def chebyshev(points: Points, columns: Columns, p: float) -> Embedding:
-    """max |a - b|"""
-    return minkowski(points, columns, math.inf)
-
-
-def cosine(points: Points, columns: Columns, p: float) -> Embedding:
-    """1 - a·b / (|a| |b|), and 1 where either is all zeros."""
-    query, training = (
-        partial(unit_rows, weights=columns.weights, are_queries=q) for q in (True, False)
-    )
-    return Embedding(Geometry(cosine=True), query, training)
-
-
-def mahalanobis(points: Points, columns: Columns, p: float) -> Embedding:
-    """√((a - b)ᵀ S⁺ (a - b)), with S the sample covariance before the weights apply."""
-    matrix = columns.weights[:, None] * whitening_matrix(points)
-    return Embedding(Geometry(), partial(whiten, centre=transforms.middle(points), matrix=matrix))
-
-
-def hamming(points: Points, columns: Columns, p: float) -> Embedding:
-    """The share of features that differ."""
-    caps = columns.weights / len(columns.weights)
-    values = [np.unique(column) for column in points.T]
-    return Embedding(
-        Geometry(1.0, caps), partial(transforms.coded, values=values, factors=2 * caps)
-    )
-
-
-def gower(points: Points, columns: Columns, p: float) -> Embedding:
-    """The mean of |a - b| / range over numbers and of mismatches over categories."""
-    ranges = np.ptp(points, axis=0)
-    ranges = np.where(columns.is_category | (ranges == 0), 1.0, ranges)
-    factors, caps = _spaced_codes(columns.weights / ranges / len(ranges), columns.is_category)
-    return Embedding(Geometry(1.0, caps), _stretched(points, factors))
+from knncore.space import embeddings, suitability
+from knncore.space.embeddings import ColumnInfo, Embedding
+from knncore.space.features import Features
+from knncore.space.scaling import SCALINGS
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric, and what it asks of the points that it is fitted to."""
-
-    fit: Callable[[Points, Columns, float], Embedding]
+    label: str
+    description: str
+    """One line on what it is for."""
+    formula: str
+    fit: Callable[[Points, ColumnInfo, float], Embedding]
+    """From the training points, their columns and p."""
+    why_unsuited: Callable[[Features], str | None] = suitability.any_table
     one_hot: bool = False
+    """It needs a column for each value of a category, where others take a column of codes."""
     takes_sparse: bool = True
     uses_scaling: bool = True
+    undoes_linear_scaling: bool = False
+    uses_p: bool = False
+    worth_tuning: bool = True
+    """False where it is another metric under some scaling or p, so a search would gain nothing."""
+
+    def equivalent_scaling(self, scaling: str) -> str | None:
+        """The first scaling that gives the same distances as this one. None if all do."""
+        if not self.uses_scaling:
+            return None
+        return "standard" if self.undoes_linear_scaling and SCALINGS[scaling].is_linear else scaling
 
 
 METRICS: dict[str, Metric] = {
-    "euclidean": Metric(euclidean),
-    "manhattan": Metric(manhattan),
-    "chebyshev": Metric(chebyshev),
-    "minkowski": Metric(minkowski),
-    "cosine": Metric(cosine, one_hot=True),
-    "mahalanobis": Metric(mahalanobis, one_hot=True, takes_sparse=False),
-    "hamming": Metric(hamming, takes_sparse=False, uses_scaling=False),
-    "gower": Metric(gower, takes_sparse=False, uses_scaling=False),
+    "euclidean": Metric(
+        "Euclidean",
+        "The straight line. A sound start for most tables.",
+        "√Σ (aᵢ − bᵢ)²",
+        embeddings.euclidean,
+    ),
+    "manhattan": Metric(
+        "Manhattan",
+        "Adds up the differences, so one large one counts less.",
+        "Σ |aᵢ − bᵢ|",
+        embeddings.manhattan,
+    ),
+    "chebyshev": Metric(
+        "Chebyshev",
+        "The largest difference: near means near in every feature.",
+        "max |aᵢ − bᵢ|",
+        embeddings.chebyshev,
+        suitability.chebyshev,
+    ),
+    "minkowski": Metric(
+        "Minkowski",
+        "From Manhattan (p=1) through Euclidean (2) to Chebyshev (∞).",
+        "(Σ |aᵢ − bᵢ|ᵖ)¹ᐟᵖ",
+        embeddings.minkowski,
+        uses_p=True,
+        worth_tuning=False,
+    ),
+    "cosine": Metric(
+        "Cosine",
+        "Direction and not size. For text and embeddings.",
+        "1 − a·b / (|a| |b|)",
+        embeddings.cosine,
+        suitability.cosine,
+        one_hot=True,
+    ),
+    "mahalanobis": Metric(
+        "Mahalanobis",
+        "For correlated features: what they share counts once.",
+        "√((a − b)ᵀ S⁻¹ (a − b))",
+        embeddings.mahalanobis,
+        suitability.mahalanobis,
+        one_hot=True,
+        takes_sparse=False,
+        undoes_linear_scaling=True,
+    ),
+    "hamming": Metric(
+        "Hamming",
+        "The share of features that differ. For categories.",
+        "share of aᵢ ≠ bᵢ",
+        embeddings.hamming,
+        suitability.hamming,
+        takes_sparse=False,
+        uses_scaling=False,
+    ),
+    "gower": Metric(
+        "Gower",
+        "For numbers and categories together, each from 0 to 1.",
+        "mean of |aᵢ − bᵢ| / rangeᵢ",
+        embeddings.gower,
+        takes_sparse=False,
+        uses_scaling=False,
+        worth_tuning=False,
+    ),
 }
 
 
-def fit_metric(name: str, p: float, points: Points, columns: Columns | None = None) -> Embedding:
+def why_unsuited(metric: str, features: Features) -> str | None:
+    """Why a metric can't measure these features, or is not meant for them. None if it suits."""
+    entry = METRICS[metric]
+    if features.blocks and not entry.takes_sparse:
+        return _refusal_of_sparse(entry)
+    return entry.why_unsuited(features)
+
+
+def fit_metric(name: str, p: float, points: Points, columns: ColumnInfo | None = None) -> Embedding:
     """Fit a metric to training points. Without `columns`, all are numbers of weight 1."""
     require_choice("metric", name, METRICS)
     if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
         raise KNNError(f"Minkowski's p is {p!r}. It must be a number above 0.")
     if sparse.issparse(points) and not METRICS[name].takes_sparse:
-        raise KNNError(
-            f"The {name} metric doesn't suit text or sparse data, which has a column for every "
-            "word. Use cosine, or leave the text out."
-        )
+        raise KNNError(_refusal_of_sparse(METRICS[name]))
     width = points.shape[1]
-    columns = columns or Columns(np.ones(width), np.zeros(width, dtype=bool))
+    columns = columns or ColumnInfo(np.ones(width), np.zeros(width, dtype=bool))
     return METRICS[name].fit(points, columns, float(p))
 
 
-def _spaced_codes(factors: Floats, is_category: Bools) -> tuple[Floats, Floats | None]:
-    """Factors and caps. Codes stand two caps apart, so rounding never brings them under one."""
-    if not is_category.any():
-        return factors, None
-    return np.where(is_category, 2 * factors, factors), np.where(is_category, factors, np.inf)
-
-
-def _stretched(points: Points, factors: Floats) -> Callable[[Points], Points]:
-    # Multiplying far from the origin would lose the digits that differences depend on.
-    centre = None if sparse.issparse(points) else transforms.middle(points)
-    return partial(transforms.stretched, centre=centre, factors=factors)
+def _refusal_of_sparse(entry: Metric) -> str:
+    return (
+        f"The {entry.label} metric doesn't suit text or sparse data, which has a column for every "
+        "word. Use cosine, or leave the text out."
+    )

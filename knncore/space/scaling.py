@@ -1,11 +1,12 @@
 """The scalings. Each is fitted to training columns that are sorted, one column a row.
 
-Sorting makes every statistic the same to the last bit in any row order, so that a filled gap
+Sorting makes every statistic the same to the last bit in any row order, so that a filled value
 matches the same rows exactly. The formulas are scikit-learn's, but the centre is subtracted
 first: its MinMaxScaler multiplies first, which loses digits far from the origin.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -44,12 +45,19 @@ def none(columns: Floats) -> Scaler:
     return unchanged
 
 
-SCALINGS: dict[str, Callable[[Floats], Scaler]] = {
-    "standard": standard,
-    "minmax": minmax,
-    "robust": robust,
-    "quantile": quantile,
-    "none": none,
+@dataclass(frozen=True)
+class Scaling:
+    label: str
+    fit: Callable[[Floats], Scaler]
+    is_linear: bool = True
+
+
+SCALINGS: dict[str, Scaling] = {
+    "standard": Scaling("Standard", standard),
+    "minmax": Scaling("Min-max", minmax),
+    "robust": Scaling("Robust", robust),
+    "quantile": Scaling("Quantile", quantile, is_linear=False),
+    "none": Scaling("None", none),
 }
 
 

@@ -10,9 +10,10 @@ from scipy import sparse
 from knncore.arrays import Bools, Floats, Points
 from knncore.errors import KNNError, require_choice
 from knncore.limits import MAX_CELLS
+from knncore.space.embeddings import ColumnInfo
 from knncore.space.encoders import Codes, Numbers, OneHot, Part, Words
 from knncore.space.features import MISSING_CATEGORY, Features, Schema
-from knncore.space.metrics import METRICS, Columns, fit_metric
+from knncore.space.metrics import METRICS, fit_metric
 from knncore.space.scaling import SCALINGS
 from knncore.space.transforms import tidy
 from knncore.space.whitening import check_whitened_width
@@ -43,7 +44,7 @@ class Space:
 
         columns = _in_row_order(self.columns(training))
         is_category = np.array([kind == "category" for kind in self.schema.kinds])[self.sources]
-        about = Columns(weights[self.sources] if self._parts else np.ones(1), is_category)
+        about = ColumnInfo(weights[self.sources] if self._parts else np.ones(1), is_category)
         embedding = fit_metric(metric, p, columns, about)
         self.geometry = embedding.geometry
         self._embed = embedding.embed

@@ -111,7 +111,7 @@ def test_text_is_unit_length_tfidf(metric, name):
 
 @pytest.mark.parametrize("metric", ["mahalanobis", "hamming", "gower"])
 def test_a_metric_that_does_not_suit_text_says_so(metric):
-    with pytest.raises(KNNError, match=f"{metric} metric doesn't suit text"):
+    with pytest.raises(KNNError, match=f"{metric.title()} metric doesn't suit text"):
         distances(as_text(TEXTS), as_text(TEXTS), metric=metric)
 
 

@@ -161,7 +161,8 @@ def test_an_existing_row_is_not_its_own_neighbour():
 @pytest.mark.parametrize(("name", "kind"), [("iris", KNNClassifier), ("diabetes", KNNRegressor)])
 def test_each_cell_of_the_strip_is_a_model_with_that_k_and_metric(name, kind):
     data, ks = load_dataset(name), [1, 4, 15]
-    fits = {m: fit(kind(metric=m), data.X, data.y) for m in one_row.strip_metrics(data, "cosine")}
+    metrics = one_row.strip_metrics(fit(kind(metric="cosine"), data.X, data.y))
+    fits = {m: fit(kind(metric=m), data.X, data.y) for m in metrics}
     answers = {metric: one_row.answers_across_k(each, 70, ks) for metric, each in fits.items()}
     strip = one_row.strip(fits["cosine"], 4, ks, answers)
     assert (strip.metrics[strip.own[0]], strip.own[1]) == ("cosine", 1)

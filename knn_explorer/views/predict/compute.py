@@ -51,7 +51,7 @@ def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) ->
 
     def make() -> Strip:
         by_metric = {}
-        for metric in one_row.strip_metrics(data, own) if with_metrics else [own]:
+        for metric in one_row.strip_metrics(fitted(work)) if with_metrics else [own]:
             if metric == own:
                 by_metric[own] = one_row.answers_across_k(fitted(work), query, ks)
                 continue

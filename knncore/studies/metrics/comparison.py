@@ -11,6 +11,7 @@ from knncore.data import Dataset
 from knncore.evaluation.folds import sample
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
+from knncore.space.metrics import why_unsuited
 from knncore.studies.boundary.frames import boundary_frames
 from knncore.studies.boundary.pictures import (
     Backdrop,
@@ -20,7 +21,6 @@ from knncore.studies.boundary.pictures import (
 )
 from knncore.studies.boundary.plane import make_plane
 from knncore.studies.boundary.probe import probe
-from knncore.studies.metrics.candidates import why_unsuited
 
 _MOST_ROWS_ASKED = 2_000
 _EQUAL = 1e-9
@@ -102,7 +102,7 @@ def compare(
     pictures, row_answers, unsuited = {}, {}, {}
     for step, metric in enumerate(metrics):
         own = _with_metric(model, metric)
-        if reason := why_unsuited(plane.adapted(own).params(), examples.features):
+        if reason := why_unsuited(metric, examples.features):
             unsuited[metric] = reason
             continue
         sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))

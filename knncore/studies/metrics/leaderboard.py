@@ -20,13 +20,12 @@ from knncore.evaluation.sweep import Sweep, summarise, sweep_tasks
 from knncore.evaluation.uncertainty import nested_scores
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import METRICS, why_unsuited
 from knncore.studies.metrics.candidates import (
     WIDEST_FOR_QUANTILES,
     Candidate,
     candidates,
     is_too_wide_for_quantiles,
-    why_unsuited,
 )
 
 # With half as many, the paired test misses gaps on California that all the rows show.
@@ -101,8 +100,7 @@ class Leaderboard:
         """The entry that measures as a model with these parameters does."""
         if metric == "minkowski":
             metric = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(p, metric)
-        if metric == "mahalanobis" and scaling != "quantile":
-            scaling = "standard"
+        scaling = METRICS[metric].equivalent_scaling(scaling) or scaling
         for entry in self.entries:
             own = entry.candidate
             if own.metric == metric and own.scaling in (None, scaling) and own.p in (None, p):
@@ -146,11 +144,9 @@ def growing_leaderboard(
     examples, folds = trial.examples, trial.folds
     # An index that the model names may not suit every metric, and all exact ones agree.
     params = replace(model.params(), algorithm="auto")
-    reasons = {
-        name: why_unsuited(replace(params, metric=name), examples.features) for name in METRICS
-    }
+    reasons = {name: why_unsuited(name, examples.features) for name in METRICS}
     unsuited = {name: reason for name, reason in reasons.items() if reason}
-    tried = [c for c in candidates(examples.features, params.p) if c.metric not in unsuited]
+    tried = candidates(examples.features, params.p)
     own_tasks = sweep_tasks(params, folds, ks, trial.score, seed)
     if len(folds) == 1:
         own_tasks += [

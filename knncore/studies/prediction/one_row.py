@@ -12,6 +12,7 @@ from knncore.data.table import unique_names
 from knncore.predict.explanation import Explanation
 from knncore.predict.predictions import Predictions
 from knncore.space.features import Features
+from knncore.space.metrics import METRICS, why_unsuited
 from knncore.studies.prediction.fitted import Fitted
 from knncore.studies.prediction.flags import flag_rows
 from knncore.studies.prediction.new_rows import NewRows
@@ -22,7 +23,6 @@ Query = int | NewRows
 _STRIP_KS = (1, 3, 5, 7, 10, 15, 20, 30, 50)
 _FIRM_AGREEMENT = 0.8
 _FIRM_SPREAD = 0.25
-_WIDEST_FOR_MAHALANOBIS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,22 +86,15 @@ def neighbours_table(
     return table.set_axis(unique_names(table.columns), axis="columns")
 
 
-def strip_metrics(data: Dataset, own: str) -> list[str]:
-    """The metrics that are a fair second opinion on this data, and the model's `own`."""
-    kinds, width = set(data.kinds.values()), data.X.shape[1]
-    is_dense, has_numbers = "text" not in kinds, "number" in kinds
-    suits = {
-        "euclidean": True,
-        "manhattan": True,
-        # Any two rows that differ in a category tie under it.
-        "chebyshev": kinds == {"number"},
-        # On two features it sees only an angle.
-        "cosine": width > 2 or not is_dense,
-        "mahalanobis": is_dense and has_numbers and width <= _WIDEST_FOR_MAHALANOBIS,
-        "gower": is_dense and has_numbers,
-        "hamming": kinds == {"category"},
-    }
-    return [metric for metric, suited in (suits | {own: True}).items() if suited]
+def strip_metrics(fitted: Fitted) -> list[str]:
+    """The model's own metric, and those that suit its table and need no parameter."""
+    trained = fitted.model.trained_
+    return [
+        name
+        for name, metric in METRICS.items()
+        if name == trained.params.metric
+        or not (metric.uses_p or why_unsuited(name, trained.training.features))
+    ]
 
 
 def strip_ks(rows: int, own: int) -> list[int]:

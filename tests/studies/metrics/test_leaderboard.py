@@ -66,7 +66,7 @@ def test_a_scaling_that_changes_nothing_is_not_a_row(board):
     np.testing.assert_allclose(listed.fold_scores, robust.fold_scores)
     table = AWKWARD["categories"]
     votes = leaderboard(KNNClassifier(), table.drop(columns="class"), table["class"], KS)
-    assert [entry.candidate.scaling for entry in votes.entries] == [None] * 8
+    assert [entry.candidate.scaling for entry in votes.entries] == [None] * 7
 
 
 def test_a_metric_that_does_not_suit_is_listed_with_the_reason(board):
