@@ -5,15 +5,10 @@ from knncore.evaluation.validation import REPEATS
 from knncore.predict.weighting import KERNELS
 from knncore.search import ALGORITHMS as _ALGORITHMS
 from knncore.space.metrics import METRICS as _METRICS
+from knncore.space.scaling import SCALINGS as _SCALINGS
 
-METRICS = {name: name.capitalize() for name in _METRICS}
-SCALINGS = {
-    "standard": "Standard",
-    "minmax": "Min-max",
-    "robust": "Robust",
-    "quantile": "Quantile",
-    "none": "None",
-}
+METRICS = {name: metric.label for name, metric in _METRICS.items()}
+SCALINGS = {name: scaling.label for name, scaling in _SCALINGS.items()}
 WEIGHTS = {name: kernel.label for name, kernel in KERNELS.items()}
 TIE_BREAKS = {"nearest": "Nearest member", "prior": "Commoner class", "first": "Label order"}
 CLASS_WEIGHTS = {"none": "Equal rows", "balanced": "Balanced"}

@@ -47,7 +47,7 @@ def test_a_best_k_at_the_edge_offers_a_wider_range():
 def test_a_metric_that_does_not_suit_is_refused_and_the_earlier_one_survives():
     app = run_page("choose-k", AWKWARD["text"])
     checked(app.selectbox("setting-metric").set_value("gower").run())
-    assert "gower metric doesn't suit text" in words(app)
+    assert "Gower metric doesn't suit text" in words(app)
     assert app.selectbox("setting-metric").value == "cosine"
     assert "is best" in words(app)
 
