@@ -124,7 +124,7 @@ def load_dataset(
     require_choice("The data set", name, BUILT_IN)
     entry = BUILT_IN[name]
     if entry.read is not None:
-        return Dataset.from_table(Table(entry.read()), entry.target)
+        return Dataset.from_table(Table(entry.read()), entry.target, missing_codes={})
     assert entry.truth is not None
     rows = entry.default_rows if rows is None else rows
     overlap = entry.default_overlap if overlap is None else overlap
@@ -138,4 +138,5 @@ def load_dataset(
         raise KNNError(f"seed is {seed!r}. Choose a whole number, 0 or more.")
     truth = entry.truth(float(overlap))
     X, y = truth.draw(int(rows), seed)
-    return replace(Dataset.from_table(Table(X.join(y)), entry.target), truth=truth)
+    data = Dataset.from_table(Table(X.join(y)), entry.target, missing_codes={})
+    return replace(data, truth=truth)

@@ -10,6 +10,7 @@ from knncore.data.columns import as_classes, as_numbers, check_finite, without_c
 from knncore.data.features import choose_features, type_features
 from knncore.data.generated import Truth
 from knncore.data.kinds import Kind, column_kinds
+from knncore.data.missing_codes import find_missing_codes
 from knncore.data.table import Table, fold
 from knncore.data.target import Task, guess_target, infer_task
 from knncore.data.wording import counted, listed, quoted
@@ -41,6 +42,11 @@ class Dataset:
         """The kind of each feature."""
         return cast(dict[str, Kind], column_kinds(self.X))
 
+    @property
+    def missing_codes(self) -> dict[str, Any]:
+        """The value that was read as missing in each column that has one, the target included."""
+        return dict(self.X.attrs.get("missing_codes", {}))
+
     @classmethod
     def from_table(
         cls,
@@ -55,8 +61,9 @@ class Dataset:
         """Pick the target and the features, guessing whatever is not given.
 
         `kinds` sets columns to "number", "category", "text" or "left_out". `missing_codes` gives
-        a column's value that means a gap. `drop_repeats` keeps the first of the rows that agree in
-        the target and every feature. `min_class_rows` drops the classes with fewer rows.
+        each column's value that means missing; None reads the unmistakable ones, and {} none.
+        `drop_repeats` keeps the first of the rows that agree in the target and every feature.
+        `min_class_rows` drops the classes with fewer rows.
         """
         table = Table.of(table)
         frame = table.frame.copy(deep=False)
@@ -66,9 +73,11 @@ class Dataset:
         chosen = {_column(frame, n, "A column in kinds"): k for n, k in (kinds or {}).items()}
         for name, kind in chosen.items():
             require_choice(f"The kind of {quoted(name)}", kind, (*get_args(Kind), "left_out"))
+        if missing_codes is None:
+            missing_codes = _certain_codes(frame, target, task, chosen)
         codes = {
             _column(frame, name, "A column in missing_codes"): code
-            for name, code in (missing_codes or {}).items()
+            for name, code in missing_codes.items()
         }
         notes = _blank_codes(frame, codes, table.decimal)
 
@@ -118,15 +127,30 @@ def _column(frame: pd.DataFrame, name: object, role: str) -> str:
     return found[0]
 
 
+def _certain_codes(
+    frame: pd.DataFrame, target: str, task: str | None, chosen: Mapping[str, str]
+) -> dict[str, float]:
+    numbers = [name for name in frame if name == target or chosen.get(name, "number") == "number"]
+    is_regression = (task or infer_task(frame[target])) == "regression"
+    found = find_missing_codes(frame[numbers], target if is_regression else None)
+    # Among classes, a small negative number such as -1 is a label like any other.
+    if not is_regression and target in found and found[target].value > -99:
+        del found[target]
+    return {name: code.value for name, code in found.items() if code.is_certain}
+
+
 def _blank_codes(frame: pd.DataFrame, codes: Mapping[str, Any], decimal: str) -> list[str]:
-    notes = []
+    """Make each code a missing value, in place. Returns one note for each code."""
+    cells: dict[str, dict[str, int]] = {}
     for name, code in codes.items():
         before = frame[name].count()
         frame[name] = without_code(frame[name], code, decimal)
-        cells = counted(int(before - frame[name].count()), "cell")
-        shown = f"{code:g}" if isinstance(code, float) else code
-        notes.append(f"Read {shown} in {quoted(name)} as missing: {cells}.")
-    return notes
+        shown = f"{code:.10g}" if isinstance(code, float) else str(code)
+        cells.setdefault(shown, {})[name] = int(before - frame[name].count())
+    return [
+        f"Read {shown} in {listed(counts)} as missing: {counted(sum(counts.values()), 'cell')}."
+        for shown, counts in cells.items()
+    ]
 
 
 def _typed_target(y: pd.Series, task: str, decimal: str) -> pd.Series:

@@ -122,7 +122,8 @@ def test_each_remedy_does_its_job_and_leaves_the_table_alone():
         table, "y", missing_codes={"x": -200, "y": -200.0}, drop_repeats=True, min_class_rows=2
     )
     assert data.X["x"].fillna(0).to_dict() == {0: 0, 1: 1.5, 3: 3, 4: 4, 7: 7}
-    assert (data.dropped_rows, len(data.notes)) == (3, 5)
+    assert (data.dropped_rows, len(data.notes)) == (3, 4)
+    assert data.notes[0] == "Read -200 in 'x', 'y' as missing: 2 cells."
     assert table.equals(before) and data.table.frame.equals(before)
 
 

@@ -18,7 +18,7 @@ def plain(rows=400, seed=0):
 
 
 def health(table, model=None, validation=None, **options):
-    data = Dataset.from_table(table, "target", **options)
+    data = Dataset.from_table(table, "target", **{"missing_codes": {}} | options)
     kind = KNNClassifier if data.task == "classification" else KNNRegressor
     return check_health(kind(**(model or {})), data, validation)
 
