@@ -10,7 +10,7 @@ show_tabs(
     {
         "rows": ("Against rows", timed.against_rows),
         "dimensions": ("Against dimensions", timed.against_dimensions),
-        "lsh": ("LSH's trade", timed.lsh),
+        "lsh": ("LSH's recall", timed.lsh),
         "tree": ("Inside the tree", stepping.inside_the_tree),
     },
 )

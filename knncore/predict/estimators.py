@@ -41,7 +41,7 @@ class KNNModel(BaseEstimator):
         return examples
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the filling and the scaling, and index the rows. X may have words and gaps."""
+        """Fit the imputation and scaling, and index the rows. X may have words and NaN."""
         table, targets = as_table(X), as_targets(y)
         examples = self.examples(table, targets)
         if len(examples) == 1 and self.n_neighbors != 1:
@@ -63,7 +63,7 @@ class KNNModel(BaseEstimator):
         return self._train(table, targets, read_examples(table, targets, is_classifier(self)))
 
     def predict(self, X: Any, progress: Progress | None = None) -> np.ndarray:
-        values = self._answer(X, False, progress).values[:, 0]
+        values = self._predictions(X, False, progress).values[:, 0]
         classes = self.trained_.training.classes
         return values if classes is None else classes[values]
 
@@ -93,7 +93,7 @@ class KNNModel(BaseEstimator):
         return (distances, training.rows[rows]) if return_distance else training.rows[rows]
 
     def explain(self, X: Any = None, *, row: int | None = None) -> Explanation:
-        """The grounds for one new row X, or for training row `row`, which is then left out."""
+        """Explain the prediction for one new row X, or for training row `row`, left out."""
         check_is_fitted(self)
         if (X is None) == (row is None):
             raise KNNError("explain takes one new row, or row= for a training row. Give one.")
@@ -107,10 +107,10 @@ class KNNModel(BaseEstimator):
                 raise KNNError(f"Row {row!r} is not among the training rows. Pick one that is.")
             own_row = int(np.searchsorted(training.rows, row))
             query = training.features.take(np.array([own_row]))
-        grounds = explain(self.trained_, query, self.n_neighbors, own_row)
+        explanation = explain(self.trained_, query, self.n_neighbors, own_row)
         if isinstance(self._table, pd.DataFrame):
-            return replace(grounds, neighbours=self._table.iloc[grounds.rows])
-        return grounds
+            return replace(explanation, neighbours=self._table.iloc[explanation.rows])
+        return explanation
 
     def features(self, X: Any) -> Features:
         """New rows, matched to the training columns and coded as they were."""
@@ -118,7 +118,7 @@ class KNNModel(BaseEstimator):
         table = in_order_of(self._table, X, type(self).__name__)
         return self.trained_.space.schema.read(table)
 
-    def _answer(self, X: Any, shares: bool, progress: Progress | None) -> Predictions:
+    def _predictions(self, X: Any, shares: bool, progress: Progress | None) -> Predictions:
         features = self.features(X)
         return self.trained_.predict(features, [self.n_neighbors], shares, progress)
 
@@ -144,7 +144,7 @@ class KNNModel(BaseEstimator):
 
 
 class KNNClassifier(ClassifierMixin, KNNModel):
-    """A vote of the K nearest rows. Rows tied at the K-th distance share the remaining seats."""
+    """A vote of the K nearest rows. Rows tied at the K-th distance share the remaining votes."""
 
     def __init__(
         self,
@@ -171,13 +171,13 @@ class KNNClassifier(ClassifierMixin, KNNModel):
 
     def predict_proba(self, X: Any, progress: Progress | None = None) -> Floats:
         """Each class's share of the vote, in the order of `classes_`."""
-        shares = self._answer(X, True, progress).shares
+        shares = self._predictions(X, True, progress).shares
         assert shares is not None
         return shares[:, 0]
 
 
 class KNNRegressor(RegressorMixin, KNNModel):
-    """The mean or median of the K nearest rows. Rows tied at the K-th share the last seats."""
+    """The mean or median of the K nearest rows. Rows tied at the K-th share the last places."""
 
     def __init__(
         self,

@@ -60,7 +60,7 @@ def as_targets(y: Any) -> np.ndarray:
     if y is None:
         raise KNNError("The model requires y to be passed, but the target y is None.")
     if isinstance(y, list | tuple):
-        # Left to numpy, a gap among words would become the word "nan".
+        # Left to numpy, a missing value among words would become the word "nan".
         y = np.array(y, dtype=object)
     elif isinstance(y, pd.Series):
         y = y.astype(object).to_numpy() if y.hasnans else y.to_numpy()

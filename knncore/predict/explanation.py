@@ -1,4 +1,4 @@
-"""The grounds of one answer: who voted, with what weight, and what made them near."""
+"""Explains one prediction: its neighbours, their weights, and each feature's share of distance."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _MOST_ROWS_FOR_SHARES = 2_000
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """One entry of each array for every training row with a seat, nearest first."""
+    """One entry of each array for every training row with a vote, nearest first."""
 
     prediction: Any
     class_shares: pd.Series | None
@@ -28,11 +28,11 @@ class Explanation:
     targets: np.ndarray
     distances: Floats
     seats: Floats
-    """1, or less for rows that tie at the K-th distance. They add up to K."""
+    """Each row's votes: 1, or less for rows that tie at the K-th distance. They add up to K."""
     weights: Floats
-    """Each row's part in the answer. They add up to 1."""
+    """Each row's part in the prediction. They add up to 1."""
     feature_shares: pd.Series
-    """Each feature's share of the distance to the neighbours, averaged over the seats."""
+    """Each feature's share of the distance to the neighbours, averaged over the votes."""
     filled: tuple[Hashable, ...]
     """The features that count for which the query has no value, or no known word."""
     rests_on_nothing: bool
@@ -42,20 +42,20 @@ class Explanation:
 
 
 def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Explanation:
-    """Explain the answer for a single row, leaving training row `own_row` out unless it is -1."""
+    """Explain one row's prediction, leaving training row `own_row` out unless it is -1."""
     space, training = trained.space, trained.training
     point = space.transform(query)
     rows, distances, seats, weights = next(seated_rows(trained, point, [k], own_row))
     targets = training.targets[rows]
-    answers = (
+    predictions = (
         trained.predict(query, [k], shares=True)
         if own_row < 0
         else trained.predict_left_out(np.array([own_row]), [k], shares=True)
     )
-    prediction, class_shares = answers.values.item(), None
-    if training.classes is not None and answers.shares is not None:
+    prediction, class_shares = predictions.values.item(), None
+    if training.classes is not None and predictions.shares is not None:
         prediction, targets = training.classes.tolist()[prediction], training.classes[targets]
-        class_shares = pd.Series(answers.shares[0, 0], index=training.classes)
+        class_shares = pd.Series(predictions.shares[0, 0], index=training.classes)
 
     some = slice(_MOST_ROWS_FOR_SHARES)
     shares = seats[some] @ space.shares(point[np.zeros_like(rows[some])], space.points[rows[some]])
@@ -86,14 +86,14 @@ def seated_rows(
     entries = np.repeat(np.arange(len(seated)), groups.counts[seated])
     rows, entries = rows[rows != own_row], entries[rows != own_row]
 
-    pulls = seating.pull[entries]
+    factors_of_rows = seating.pull[entries]
     if isinstance(counted := trained.grouped_targets, ClassCounts):
         counts, factors = np.empty_like(counted.class_counts), np.empty_like(counted.class_weights)
         own_label = counted.label_of_row[own_row] if own_row >= 0 else -1
         weigh_classes(counted, own_label, counts, factors)
-        pulls *= factors[counted.label_of_row[rows]]
+        factors_of_rows *= factors[counted.label_of_row[rows]]
     for inside, edge, share in zip(seating.inside, seating.edge, seating.share, strict=True):
         some = slice(np.searchsorted(entries, edge))
         seats = np.where(entries[some] < inside, 1.0, share)
-        weights = seats * pulls[some]
+        weights = seats * factors_of_rows[some]
         yield rows[some], found.distances[entries[some]], seats, weights / weights.sum()

@@ -1,4 +1,4 @@
-"""Everything about a model but its K, which one search leaves open."""
+"""A model's parameters other than K."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass

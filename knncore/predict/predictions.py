@@ -1,4 +1,4 @@
-"""What a model says for many rows at many Ks."""
+"""A model's predictions for many rows at many Ks."""
 
 from dataclasses import dataclass
 

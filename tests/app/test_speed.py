@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from knn_explorer.views.speed import runs, sentences
-from knn_explorer.views.speed.figures import race_figure
-from knncore.studies.speed.race import Race
+from knn_explorer.views.speed.figures import benchmark_figure
+from knncore.studies.speed.benchmark import Benchmark
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD, HOSTILE_NAME
 from tests.studies.speed.clocks import timing
@@ -39,7 +39,7 @@ def two_steps(axis, *tree_times):
         ("kd_tree", step): timing(3, query, step / 100)
         for step, query in zip((10, 20), tree_times, strict=False)
     }
-    return Race(axis, (10, 20), 4, 5, False, ("brute", "kd_tree"), (), timings)
+    return Benchmark(axis, (10, 20), 4, 5, False, ("brute", "kd_tree"), (), timings)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -100,7 +100,7 @@ def test_a_level_that_the_tree_no_longer_has_gives_way_to_its_deepest():
     ],
 )
 def test_the_lead_states_the_break_even_or_that_there_is_none(axis, tree_times, said):
-    assert said in " ".join(sentences.race_sentences(two_steps(axis, *tree_times)))
+    assert said in " ".join(sentences.benchmark_sentences(two_steps(axis, *tree_times)))
 
 
 def test_a_disagreement_is_named():
@@ -113,7 +113,7 @@ def test_a_disagreement_is_named():
 
 def test_a_point_left_out_is_marked_and_not_drawn():
     result = replace(two_steps("rows", 0.5), left_out=(("kd_tree", 20),))
-    figure = race_figure(result)
+    figure = benchmark_figure(result)
     assert {trace.x for trace in figure.select_traces({"name": "KD-tree"})} == {(10,)}
     assert [note.text for note in figure.layout.annotations].count("×") == 1
-    assert "our KD-tree from 20 rows" in " ".join(sentences.race_notes(result))
+    assert "our KD-tree from 20 rows" in " ".join(sentences.benchmark_notes(result))

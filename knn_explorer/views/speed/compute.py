@@ -1,4 +1,4 @@
-"""From the workspace to each of the Speed page's studies. Timings never use the shared cache."""
+"""Runs the Speed page's studies on the workspace. Timings never use the shared cache."""
 
 from collections.abc import Hashable, Iterator
 
@@ -6,9 +6,9 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.views.speed.names import TABLE
 from knncore.progress import Progress
 from knncore.studies.speed import workloads
-from knncore.studies.speed.dial import Dial, dial, generated_table
-from knncore.studies.speed.race import Race, race
-from knncore.studies.speed.tree import Sheet, flat_sheet
+from knncore.studies.speed.benchmark import Benchmark, benchmark
+from knncore.studies.speed.recall_curve import RecallCurve, generated_table, recall_curve
+from knncore.studies.speed.tree import FlatView, flat_view
 
 
 def timed_on(work: Workspace, source: str) -> Hashable:
@@ -22,35 +22,35 @@ def timed_on(work: Workspace, source: str) -> Hashable:
 
 def against_rows(
     work: Workspace, source: str, dimensions: int, budget: float, progress: Progress
-) -> Iterator[Race]:
+) -> Iterator[Benchmark]:
     k, seed = work.settings.k, work.settings.seed
     if source == TABLE:
-        course = workloads.table_by_rows(work.model, work.data.X, work.data.y, seed)
+        series = workloads.table_by_rows(work.model, work.data.X, work.data.y, seed)
     else:
-        course = workloads.generated_by_rows(source, dimensions, k, seed)
-    return race(course, budget, progress)
+        series = workloads.generated_by_rows(source, dimensions, k, seed)
+    return benchmark(series, budget, progress)
 
 
 def against_dimensions(
     work: Workspace, source: str, budget: float, progress: Progress
-) -> Iterator[Race]:
+) -> Iterator[Benchmark]:
     k, seed = work.settings.k, work.settings.seed
     if source == TABLE:
-        course = workloads.table_by_dimensions(work.model, work.data.X, work.data.y, seed)
+        series = workloads.table_by_dimensions(work.model, work.data.X, work.data.y, seed)
     else:
-        course = workloads.generated_by_dimensions(source, k, seed)
-    return race(course, budget, progress)
+        series = workloads.generated_by_dimensions(source, k, seed)
+    return benchmark(series, budget, progress)
 
 
-def over_the_dial(
+def lsh_recall(
     work: Workspace, source: str, dimensions: int, budget: float, progress: Progress
-) -> Iterator[Dial]:
+) -> Iterator[RecallCurve]:
     k, seed = work.settings.k, work.settings.seed
     if source == TABLE:
-        return dial(work.model, work.data.X, work.data.y, seed, budget, progress)
-    return dial(*generated_table(source, dimensions, k, seed), seed, budget, progress)
+        return recall_curve(work.model, work.data.X, work.data.y, seed, budget, progress)
+    return recall_curve(*generated_table(source, dimensions, k, seed), seed, budget, progress)
 
 
-def sheet(work: Workspace) -> Sheet:
-    label, seed = "Placing the rows", work.settings.seed
-    return work.run(label, flat_sheet, work.model_any_k, work.data, work.axes, seed)
+def tree_view(work: Workspace) -> FlatView:
+    label, seed = "Transforming the rows", work.settings.seed
+    return work.run(label, flat_view, work.model_any_k, work.data, work.axes, seed)

@@ -1,4 +1,4 @@
-"""Timings of the searches against rows or dimensions, and LSH's trade of recall for speed."""
+"""Timings of the searches against rows or dimensions, and LSH's recall curve."""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ from plotly.subplots import make_subplots
 
 from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, PINK, SKY, finished
 from knn_explorer.views.speed.names import SEARCHES
-from knncore.studies.speed.dial import EFFORTS, Dial
-from knncore.studies.speed.race import Race
+from knncore.studies.speed.benchmark import Benchmark
+from knncore.studies.speed.recall_curve import EFFORTS, RecallCurve
 from knncore.studies.speed.timing import Spread
 
 _LOOKS = {
@@ -26,7 +26,7 @@ _HEIGHT = 365
 _SECONDS = {"tickformat": "~s", "ticksuffix": "s", "hoverformat": ".3~s"}
 
 
-def race_figure(result: Race) -> go.Figure:
+def benchmark_figure(result: Benchmark) -> go.Figure:
     titles = ("Time for a query", "Time to build", "Memory", "Points looked at")
     figure = _panels(titles, [1.7, 1, 1, 1], 0.07)
     for name in result.names:
@@ -53,12 +53,12 @@ def race_figure(result: Race) -> go.Figure:
     return _finished(figure)
 
 
-def dial_figure(result: Dial) -> go.Figure:
+def recall_figure(result: RecallCurve) -> go.Figure:
     figure = _panels(("Recall against speed", "Predictions changed"), [1.6, 1], 0.1)
-    efforts, notches = list(result.notches), list(result.notches.values())
+    efforts, points = list(result.points), list(result.points.values())
     figure.add_scatter(
-        **_with_bars("x", [notch.timing.query for notch in notches]),
-        y=[notch.recall for notch in notches],
+        **_with_bars("x", [point.timing.query for point in points]),
+        y=[point.recall for point in points],
         text=efforts,
         textposition="bottom right",
         **_style("lsh") | {"mode": "lines+markers+text"},
@@ -68,7 +68,7 @@ def dial_figure(result: Dial) -> go.Figure:
         figure.add_scatter(**_with_bars("x", [timing.query]), y=[1], **alone)
     figure.add_bar(
         x=[str(effort) for effort in efforts],
-        y=[notch.changed for notch in notches],
+        y=[point.changed for point in points],
         texttemplate="%{y:,}",
         textposition="outside",
         marker_color=PINK,
@@ -79,7 +79,7 @@ def dial_figure(result: Dial) -> go.Figure:
     )
     for effort in result.left_out:
         _cross(figure, "x2", EFFORTS.index(effort), "y2 domain", 0.04, PINK)
-    most = max([notch.changed for notch in notches] + [4])
+    most = max([point.changed for point in points] + [4])
     ticks = [step * 10.0**power for power in range(-9, 1) for step in (1, 2, 5)]
     return _finished(figure).update_layout(
         xaxis={"title": "Time for a query", "type": "log", "tickvals": ticks, **_SECONDS},
@@ -94,9 +94,9 @@ def dial_figure(result: Dial) -> go.Figure:
     )
 
 
-def _panels(titles: Sequence[str], widths: list[float], gap: float) -> go.Figure:
+def _panels(titles: Sequence[str], widths: list[float], spacing: float) -> go.Figure:
     figure = make_subplots(
-        cols=len(titles), subplot_titles=titles, column_widths=widths, horizontal_spacing=gap
+        cols=len(titles), subplot_titles=titles, column_widths=widths, horizontal_spacing=spacing
     )
     return figure.update_annotations(font_size=15)
 
@@ -142,7 +142,7 @@ def _decades(values: list[float]) -> dict[str, Any]:
     return {"type": "log", "dtick": 1, "range": [min(math.floor(low), top - 1) - 0.1, top + 0.1]}
 
 
-def _step_axis(result: Race, ticks: int) -> dict[str, Any]:
+def _step_axis(result: Benchmark, ticks: int) -> dict[str, Any]:
     steps = result.steps
     even = np.geomspace(steps[0], steps[-1], ticks)
     shown = sorted({min(steps, key=lambda step: abs(math.log(step / at))) for at in even})
@@ -157,7 +157,7 @@ def _step_axis(result: Race, ticks: int) -> dict[str, Any]:
     }
 
 
-def _mark_left_out(figure: go.Figure, result: Race) -> None:
+def _mark_left_out(figure: go.Figure, result: Benchmark) -> None:
     """Along the top edge, at no value of the axis, since none was measured."""
     names = list(dict.fromkeys(name for name, _ in result.left_out))
     for name, step in result.left_out:

@@ -4,9 +4,15 @@ from collections.abc import Mapping
 
 from knn_explorer.ui.text import capitalised, joined, number
 from knn_explorer.views.speed.names import IN_A_SENTENCE, NEEDS
-from knncore.studies.speed.break_even import Duel, challenger, duels, last_win, wins_from
-from knncore.studies.speed.dial import Dial
-from knncore.studies.speed.race import Race
+from knncore.studies.speed.benchmark import Benchmark
+from knncore.studies.speed.break_even import (
+    TimingPair,
+    exact_index,
+    last_win,
+    timing_pairs,
+    wins_from,
+)
+from knncore.studies.speed.recall_curve import RecallCurve
 from knncore.studies.speed.timing import REPEATS, Timing
 from knncore.studies.speed.workloads import FEWEST_QUERIES
 
@@ -27,18 +33,18 @@ def percent(share: float) -> str:
     return f"{number(100 * share, 2)}%"
 
 
-def race_sentences(result: Race) -> list[str]:
+def benchmark_sentences(result: Benchmark) -> list[str]:
     """The claim, and then what supports it."""
-    contests, index = duels(result), IN_A_SENTENCE.get(challenger(result) or "", "")
-    if not contests:
+    pairs, index = timing_pairs(result), IN_A_SENTENCE.get(exact_index(result) or "", "")
+    if not pairs:
         return [_fastest(result), "" if index else "No exact index suits this data and metric."]
     say = _against_rows if result.axis == "rows" else _against_dimensions
-    claim, support = say(result, contests, index)
+    claim, support = say(result, pairs, index)
     return [claim if result.done == 1 else f"So far: {claim}", support]
 
 
-def _against_rows(result: Race, contests: list[Duel], index: str) -> tuple[str, str]:
-    last, first = contests[-1], wins_from(contests)
+def _against_rows(result: Benchmark, pairs: list[TimingPair], index: str) -> tuple[str, str]:
+    last, first = pairs[-1], wins_from(pairs)
     where = f"At {last.step:,} rows in {counted(result.other_size, 'dimension')}, {index}"
     looks = f"A query looks at {percent(last.index.share_looked_at)} of the points."
     if first is None or last.queries_to_pay is None:
@@ -47,7 +53,7 @@ def _against_rows(result: Race, contests: list[Duel], index: str) -> tuple[str, 
             return f"{where} never pays for its build: {slower}.", looks
         return f"{where} and brute force are too close to call, so there is no break-even.", looks
     when = f"after {last.queries_to_pay:,} queries" if last.queries_to_pay > 1 else "at once"
-    since = "at every size measured" if first is contests[0] else f"from {first.step:,} rows"
+    since = "at every size measured" if first is pairs[0] else f"from {first.step:,} rows"
     return (
         f"{where} answers {number(last.speed_up, 2)} times as fast as brute force, and pays for "
         f"its build {when}.",
@@ -55,19 +61,19 @@ def _against_rows(result: Race, contests: list[Duel], index: str) -> tuple[str, 
     )
 
 
-def _against_dimensions(result: Race, contests: list[Duel], index: str) -> tuple[str, str]:
-    (won, after), where = last_win(contests), f"With {result.other_size:,} rows, {index}"
-    shown = (won, after) if won and after else (contests[0], contests[-1])
+def _against_dimensions(result: Benchmark, pairs: list[TimingPair], index: str) -> tuple[str, str]:
+    (won, after), where = last_win(pairs), f"With {result.other_size:,} rows, {index}"
+    shown = (won, after) if won and after else (pairs[0], pairs[-1])
     looks = joined(
         dict.fromkeys(
-            f"{percent(duel.index.share_looked_at)} of the points in "
-            f"{counted(duel.step, 'dimension')}"
-            for duel in shown
+            f"{percent(pair.index.share_looked_at)} of the points in "
+            f"{counted(pair.step, 'dimension')}"
+            for pair in shown
         )
     )
     if won is None:
         claim = f"is not clearly faster than brute force in any dimension up to {shown[1].step:,}"
-    elif won is contests[-1]:
+    elif won is pairs[-1]:
         claim = (
             f"still beats brute force in {counted(won.step, 'dimension')}, the most measured, so "
             "no break-even was reached"
@@ -85,7 +91,7 @@ def _against_dimensions(result: Race, contests: list[Duel], index: str) -> tuple
     return f"{where} {claim}.", f"A query looks at {looks}."
 
 
-def _fastest(result: Race) -> str:
+def _fastest(result: Benchmark) -> str:
     exact = {entry: t.query.median for entry, t in result.timings.items() if entry[0] != "lsh"}
     if not exact:
         return "No exact search was measured within the budget."
@@ -96,7 +102,7 @@ def _fastest(result: Race) -> str:
     )
 
 
-def agreement_sentence(result: Race) -> str:
+def agreement_sentence(result: Benchmark) -> str:
     differing = [
         f"{IN_A_SENTENCE[name]} at {counted(step, result.axis[:-1])}"
         for (name, step), agrees in result.agreed.items()
@@ -112,7 +118,7 @@ def agreement_sentence(result: Race) -> str:
     )
 
 
-def race_notes(result: Race) -> list[str]:
+def benchmark_notes(result: Benchmark) -> list[str]:
     said = []
     if result.recalls:
         (_, step), recall = list(result.recalls.items())[-1]
@@ -151,33 +157,33 @@ def crowding_sentence(crowded: int, looks: int) -> str:
     )
 
 
-def dial_sentences(result: Dial) -> list[str]:
-    notches = result.notches
-    if not notches:
+def recall_sentences(result: RecallCurve) -> list[str]:
+    points = result.points
+    if not points:
         return ["The budget ran out before LSH was measured. Raise it."]
-    good = [effort for effort, notch in notches.items() if notch.recall >= GOOD_RECALL]
-    effort = good[0] if good else max(notches, key=lambda each: notches[each].recall)
-    notch, rival = notches[effort], result.fastest_exact
-    own, exact, ratio = notch.timing.query, result.exact[rival].query, result.speed_up(effort)
+    good = [effort for effort, point in points.items() if point.recall >= GOOD_RECALL]
+    effort = good[0] if good else max(points, key=lambda each: points[each].recall)
+    point, algorithm = points[effort], result.fastest_exact
+    own, exact, ratio = point.timing.query, result.exact[algorithm].query, result.speed_up(effort)
     if own.is_clearly_below(exact):
         pace = f"{number(ratio, 2)} times as fast as"
     elif exact.is_clearly_below(own):
         pace = f"but takes {number(1 / ratio, 2)} times as long as"
     else:
         pace = "about as fast as"
-    shift = f", by {number(notch.shift)} on average" if notch.shift else ""
+    shift = f", by {number(point.shift)} on average" if point.shift else ""
     claim = (
-        f"At effort {effort}, LSH finds {notch.recall:.1%} of the true neighbours, {pace} "
-        f"{IN_A_SENTENCE[rival]}, the fastest exact search here."
+        f"At effort {effort}, LSH finds {point.recall:.1%} of the true neighbours, {pace} "
+        f"{IN_A_SENTENCE[algorithm]}, the fastest exact search here."
     )
     return [
         claim if result.done == 1 else f"So far: {claim}",
-        f"It changes {notch.changed:,} of {counted(result.asked, 'prediction')}{shift}.",
+        f"It changes {point.changed:,} of {counted(result.asked, 'prediction')}{shift}.",
         "" if good else f"No effort measured reaches {GOOD_RECALL:.0%}.",
     ]
 
 
-def dial_notes(result: Dial) -> list[str]:
+def recall_notes(result: RecallCurve) -> list[str]:
     said = [
         f"{result.rows:,} rows in {counted(result.dimensions, 'dimension')} are indexed, and "
         f"{result.asked:,} others are predicted. The numbers on the curve are efforts."

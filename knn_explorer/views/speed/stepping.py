@@ -1,4 +1,4 @@
-"""The part that steps through a KD-tree, and follows a clicked query down it."""
+"""The tab that steps through a KD-tree, and follows a clicked query down it."""
 
 import random
 from functools import partial
@@ -14,14 +14,14 @@ from knn_explorer.ui.tabs import headline, slider
 from knn_explorer.views.speed import compute
 from knn_explorer.views.speed.sentences import counted, percent
 from knn_explorer.views.speed.tree_figure import tree_figure
-from knncore.studies.speed.tree import Sheet, TreeWalk, walk_tree
+from knncore.studies.speed.tree import FlatView, TreeWalk, walk_tree
 
 _PICTURE = "speed-tree"
 _LEAF_SIZES = {size: f"Leaves of {size} points" for size in (8, 16, 32)}
 
 
 def inside_the_tree(work: Workspace) -> None:
-    sheet, top = compute.sheet(work), st.container()
+    view, top = compute.tree_view(work), st.container()
     left, right = st.columns([3, 2], vertical_alignment="center", gap="medium")
     with right, st.container(horizontal=True, wrap=False):
         leaf_size = controls.select(
@@ -30,27 +30,27 @@ def inside_the_tree(work: Workspace) -> None:
         st.button("Random query", on_click=_random_query)
     # Shares of the axes, since an option holds nothing in the units of someone's data.
     shares = controls.current("speed.query", None, _is_pair_of_shares)
-    query = None if shares is None else sheet.spot_at(shares)
-    walk = walk_tree(sheet, leaf_size, work.settings.k, query)
+    query = None if shares is None else view.spot_at(shares)
+    walk = walk_tree(view, leaf_size, work.settings.k, query)
     with left:
         level = _level(walk.depth)
     with top:
         headline(walk_sentence(walk), "Click a spot to move the query.")
         chart(
-            tree_figure(sheet, walk, level),
+            tree_figure(view, walk, level),
             "The tree's splits, and the cells that one query visits and prunes",
             key=_PICTURE,
-            on_select=partial(_move_query, sheet),
+            on_select=partial(_move_query, view),
             selection_mode="points",
         )
     notes(
         level_sentence(walk, level),
         "The thin boxes are the tightest around each cell's points. A cell is pruned when its box "
         "lies beyond the nearest found so far.",
-        f"This is the engine's own tree, on these two axes of {len(sheet.spots):,} "
-        f"{'sampled ' if len(sheet.spots) < len(work.data.y) else ''}rows, under the "
-        f"{labels.METRICS[sheet.metric]} metric.",
-        "Rows are scattered within their category." if sheet.x.levels or sheet.y.levels else "",
+        f"This is the engine's own tree, on these two axes of {len(view.spots):,} "
+        f"{'sampled ' if len(view.spots) < len(work.data.y) else ''}rows, under the "
+        f"{labels.METRICS[view.metric]} metric.",
+        "Rows are scattered within their category." if view.x.levels or view.y.levels else "",
         "Choose the axes on Explore.",
     )
 
@@ -89,6 +89,6 @@ def _random_query() -> None:
     update(**{"speed.query": (round(random.random(), 3), round(random.random(), 3))})
 
 
-def _move_query(sheet: Sheet) -> None:
+def _move_query(view: FlatView) -> None:
     if points := st.session_state[_PICTURE].selection.points:
-        update(**{"speed.query": sheet.shares_of((points[0]["x"], points[0]["y"]))})
+        update(**{"speed.query": view.shares_of((points[0]["x"], points[0]["y"]))})

@@ -1,4 +1,4 @@
-"""The three parts that time searches: against rows, against dimensions, and over LSH's dial."""
+"""The three tabs that time searches: against rows, against dimensions, and LSH's recall curve."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,12 +12,12 @@ from knn_explorer.ui import controls, labels
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.text import md
 from knn_explorer.views.speed import compute, sentences
-from knn_explorer.views.speed.figures import dial_figure, race_figure
+from knn_explorer.views.speed.figures import benchmark_figure, recall_figure
 from knn_explorer.views.speed.names import SOURCES, TABLE
 from knn_explorer.views.speed.runs import Run, show_run
-from knncore.studies.speed.dial import Dial
+from knncore.studies.speed.benchmark import Benchmark
 from knncore.studies.speed.generated import WORDS_A_ROW
-from knncore.studies.speed.race import Race
+from knncore.studies.speed.recall_curve import RecallCurve
 from knncore.studies.speed.workloads import VOCABULARY
 
 _LIGHT_CELLS = 200_000
@@ -29,13 +29,13 @@ def against_rows(work: Workspace) -> None:
     row = _row()
     source = _choice(row, "speed.data", "Data to time", SOURCES, "even", 215)
     width = _dimensions(row, "speed.d", source, 3)
-    _show_race(_run(work, row, compute.against_rows, source, width), work, source)
+    _show_benchmark(_run(work, row, compute.against_rows, source, width), work, source)
 
 
 def against_dimensions(work: Workspace) -> None:
     row = _row()
     source = _choice(row, "speed.data", "Data to time", SOURCES, "even", 215)
-    _show_race(_run(work, row, compute.against_dimensions, source), work, source)
+    _show_benchmark(_run(work, row, compute.against_dimensions, source), work, source)
     if source == TABLE:
         notes("Fewer dimensions are the table's first columns, or of text its commonest words.")
 
@@ -44,14 +44,14 @@ def lsh(work: Workspace) -> None:
     row = _row()
     source = _choice(row, "speed.lsh_data", "Data to time", SOURCES, "clusters", 215)
     width = _dimensions(row, "speed.lsh_d", source, 64)
-    run = _run(work, row, compute.over_the_dial, source, width)
+    run = _run(work, row, compute.lsh_recall, source, width)
     if (result := run.result) is not None:
         _caveats(run)
         timings = {name: [timing] for name, timing in result.exact.items()}
-        timings["lsh"] = [notch.timing for notch in result.notches.values()]
-        classes = "" if source == TABLE else "A random plane parts the two classes."
+        timings["lsh"] = [point.timing for point in result.points.values()]
+        classes = "" if source == TABLE else "A random plane separates the two classes."
         method = sentences.method_sentence(result.k, timings)
-        notes(*sentences.dial_notes(result), _about(work, source), classes, method)
+        notes(*sentences.recall_notes(result), _about(work, source), classes, method)
 
 
 def _row() -> DeltaGenerator:
@@ -79,38 +79,36 @@ def _run(work: Workspace, row: DeltaGenerator, study: Callable[..., Any], *given
     budget = _choice(row, "speed.budget", "Time budget", _BUDGETS, 10, 145)
     key = study.__name__, compute.timed_on(work, given[0]), given, budget
     # Generated steps start small. These take their memory at once, so they first wait for a turn.
-    is_heavy = (
-        work.data.X.size > _LIGHT_CELLS if given[0] == TABLE else study is compute.over_the_dial
-    )
+    is_heavy = work.data.X.size > _LIGHT_CELLS if given[0] == TABLE else study is compute.lsh_recall
     return show_run(key, partial(study, work, *given, budget), _say, _draw, row, is_heavy)
 
 
-def _say(result: Race | Dial) -> list[str]:
-    if isinstance(result, Dial):
-        return sentences.dial_sentences(result)
-    return sentences.race_sentences(result)
+def _say(result: Benchmark | RecallCurve) -> list[str]:
+    if isinstance(result, RecallCurve):
+        return sentences.recall_sentences(result)
+    return sentences.benchmark_sentences(result)
 
 
-def _draw(result: Race | Dial, key: str) -> None:
-    if isinstance(result, Dial):
-        chart(dial_figure(result), "LSH's recall against its speed, and what it changes", key=key)
+def _draw(result: Benchmark | RecallCurve, key: str) -> None:
+    if isinstance(result, RecallCurve):
+        chart(recall_figure(result), "LSH's recall against its speed, and what it changes", key=key)
     else:
         alt = f"Query time, build time, memory and share looked at, against {result.axis}"
-        chart(race_figure(result), alt, key=key)
+        chart(benchmark_figure(result), alt, key=key)
 
 
-def _show_race(run: Run, work: Workspace, source: str) -> None:
+def _show_benchmark(run: Run, work: Workspace, source: str) -> None:
     if (result := run.result) is None:
         return
     _caveats(run)
     if all(result.agreed.values()):
-        notes(sentences.agreement_sentence(result), *sentences.race_notes(result))
+        notes(sentences.agreement_sentence(result), *sentences.benchmark_notes(result))
     else:
         st.error(md(sentences.agreement_sentence(result)), icon=":material/error:")
-        notes(*sentences.race_notes(result))
+        notes(*sentences.benchmark_notes(result))
     timings = {name: list(result.of(name).values()) for name in result.names}
     rows = result.steps[-1] if result.axis == "rows" else result.other_size
-    used = f"Up to {rows:,} of its {len(work.data.y):,} rows are indexed, and others are asked."
+    used = f"Up to {rows:,} of its {len(work.data.y):,} rows are indexed, and others queried."
     method = sentences.method_sentence(result.k, timings)
     notes(_about(work, source), used if source == TABLE else "", method)
 
@@ -126,7 +124,7 @@ def _caveats(run: Run) -> None:
 def _about(work: Workspace, source: str) -> str:
     if source == TABLE:
         metric = labels.METRICS[work.settings.metric]
-        return f"The table is placed as your model places it, under the {metric} metric."
+        return f"The table is transformed as your model transforms it, under the {metric} metric."
     if source == "words":
         return f"Each row is {WORDS_A_ROW} generated words, measured by cosine."
     return "Generated points are measured by Euclidean distance."

@@ -1,1 +1,1 @@
-"""Which search is fastest here, from what size, and what a tree does to get there."""
+"""Benchmarks of the search algorithms, LSH's recall curve, and a trace of the KD-tree."""

@@ -10,7 +10,7 @@ from typing import TypeVar
 from knncore.arrays import Floats
 from knncore.errors import KNNError
 from knncore.search import warm_up
-from knncore.studies.speed.contenders import Contender, threads_used
+from knncore.studies.speed.algorithms import Algorithm, threads_used
 from knncore.studies.speed.workloads import FEWEST_QUERIES, Workload
 
 Result = TypeVar("Result")
@@ -85,29 +85,29 @@ class Stopwatch:
 
 
 def warmed(
-    contenders: Mapping[str, Contender], workload: Workload, between: Callable[[], object]
-) -> dict[str, Contender]:
+    algorithms: Mapping[str, Algorithm], workload: Workload, between: Callable[[], object]
+) -> dict[str, Algorithm]:
     """Those that suit the workload, each run once so that its kernels are compiled."""
     between()
     warm_up()
     small, suited = workload.first_rows(100), {}
-    for name, contender in contenders.items():
+    for name, algorithm in algorithms.items():
         between()
         try:
-            searcher = contender.build(small.points, small.geometry)
+            searcher = algorithm.build(small.points, small.geometry)
         except KNNError:
             continue
         searcher.query(small.queries[:2], small.k)
-        suited[name] = contender
+        suited[name] = algorithm
     return suited
 
 
-def measure(contender: Contender, workload: Workload, watch: Stopwatch) -> tuple[Timing, Floats]:
+def measure(algorithm: Algorithm, workload: Workload, watch: Stopwatch) -> tuple[Timing, Floats]:
     """Its timing, and its distances for the first queries, which are the same for everyone.
 
     The first build and the first queries are no repeats, in case this size needs another kernel.
     """
-    build, k = partial(contender.build, workload.points, workload.geometry), workload.k
+    build, k = partial(algorithm.build, workload.points, workload.geometry), workload.k
     builds = tuple(watch.timed(build)[0] for _ in range(REPEATS))
     last_build, searcher = watch.timed(build)
 

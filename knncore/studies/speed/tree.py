@@ -1,4 +1,4 @@
-"""The engine's KD-tree on a flat view of a table, and one query's way through it."""
+"""The engine's KD-tree on a flat view of a table, and the trace of one query."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ _UPRIGHT_METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski")
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class FlatView:
     """The rows drawn, in the axes' own units, and the space that the tree is built in."""
 
     x: Axis
@@ -86,7 +86,7 @@ class TreeWalk:
         ]
 
 
-def flat_sheet(model: KNNModel, data: Dataset, axes: tuple[str, ...], seed: int) -> Sheet:
+def flat_view(model: KNNModel, data: Dataset, axes: tuple[str, ...], seed: int) -> FlatView:
     if len(axes) == 1:
         raise KNNError(
             "The tree is drawn on two features, and this picture has 1. Choose a table with more, "
@@ -99,45 +99,45 @@ def flat_sheet(model: KNNModel, data: Dataset, axes: tuple[str, ...], seed: int)
     spots = plane.spots[sample(len(plane.spots), MOST_ROWS, seed)]
     if not np.ptp(spots, axis=0).all():
         raise KNNError("The rows drawn are all alike along one axis. Choose others on Explore.")
-    return Sheet(plane.x, plane.y, spots, metric, params.p, params.scaling, weights)
+    return FlatView(plane.x, plane.y, spots, metric, params.p, params.scaling, weights)
 
 
-def walk_tree(sheet: Sheet, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
+def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
     """Without a `query`, it is the middle of the rows."""
-    features, k = read_features(as_table(sheet.spots)), min(k, len(sheet.spots))
-    weights = dict(zip(features.schema.names, sheet.weights, strict=True))
-    space = Space(features, sheet.metric, sheet.p, sheet.scaling, weights)
+    features, k = read_features(as_table(view.spots)), min(k, len(view.spots))
+    weights = dict(zip(features.schema.names, view.weights, strict=True))
+    space = Space(features, view.metric, view.p, view.scaling, weights)
     tree = index_points(space.points, space.geometry, "kd_tree", leaf_size=leaf_size)
     assert isinstance(tree, KDTree)
 
-    def place(spots: Floats) -> Floats:
+    def transform(spots: Floats) -> Floats:
         return np.asarray(space.transform(features.schema.read(as_table(spots))))
 
     # Every scaling keeps each axis in order, so a table of values is the way back from it.
-    low, high = sheet.corners
-    known = np.sort(np.vstack([sheet.spots, np.linspace(low, high, 200)]), axis=0)
-    placed = place(known)
+    low, high = view.corners
+    known = np.sort(np.vstack([view.spots, np.linspace(low, high, 200)]), axis=0)
+    transformed = transform(known)
 
-    def unplace(values: Floats | float, axis: int) -> Floats:
-        return np.asarray(np.interp(values, placed[:, axis], known[:, axis]))
+    def inverse_transform(values: Floats | float, axis: int) -> Floats:
+        return np.asarray(np.interp(values, transformed[:, axis], known[:, axis]))
 
     cells, regions = {}, {1: known[[0, -1]]}
     for number, node in tree.nodes().items():
-        spots, region, cut = sheet.spots[tree.groups.first_rows[node.groups]], regions[number], None
+        spots, region, cut = view.spots[tree.groups.first_rows[node.groups]], regions[number], None
         if node.feature is not None and node.split is not None:
             cut = region.copy()
-            cut[:, node.feature] = unplace(node.split, node.feature)
+            cut[:, node.feature] = inverse_transform(node.split, node.feature)
             regions[2 * number] = np.array([region[0], cut[1]])
             regions[2 * number + 1] = np.array([cut[0], region[1]])
         box = np.array([spots.min(axis=0), spots.max(axis=0)])
         cells[number] = Cell(node.depth, region, box, len(spots), cut)
 
-    query = np.median(sheet.spots, axis=0) if query is None else query
-    centre = place(query[None])
+    query = np.median(view.spots, axis=0) if query is None else query
+    centre = transform(query[None])
     distances, rows = tree.query(centre, k)
     angles = np.linspace(0, 2 * np.pi, 121)
     ways = np.column_stack([np.cos(angles), np.sin(angles)])
     ways /= np.abs(ways).max(axis=1, keepdims=True)
     edge = centre + distances[0, -1] * ways / np.linalg.norm(ways, space.geometry.p, 1, True)
-    ball = np.column_stack([unplace(edge[:, axis], axis) for axis in (0, 1)])
+    ball = np.column_stack([inverse_transform(edge[:, axis], axis) for axis in (0, 1)])
     return TreeWalk(cells, tree.trace(centre, k), query, rows[0], ball)

@@ -64,8 +64,8 @@ class Workload:
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
-    """A workload for each step. It is made when its turn comes, so only one takes memory."""
+class WorkloadSeries:
+    """A workload for each step. Each is made on demand, so only one takes memory."""
 
     axis: str
     """What the steps count: "rows" or "dimensions"."""
@@ -73,37 +73,39 @@ class Course:
     at: Callable[[int], Workload]
 
 
-def generated_by_rows(kind: str, dimensions: int, k: int, seed: int) -> Course:
+def generated_by_rows(kind: str, dimensions: int, k: int, seed: int) -> WorkloadSeries:
     most = _MOST_VALUES / (2 * WORDS_A_ROW if kind == "words" else dimensions)
     steps = tuple(rows for rows in ROWS if max(100, k) <= rows <= most)
-    return Course("rows", steps, lambda rows: _generated(kind, rows, dimensions, k, seed))
+    return WorkloadSeries("rows", steps, lambda rows: _generated(kind, rows, dimensions, k, seed))
 
 
-def generated_by_dimensions(kind: str, k: int, seed: int) -> Course:
+def generated_by_dimensions(kind: str, k: int, seed: int) -> WorkloadSeries:
     rows = ROWS_AGAINST_DIMENSIONS
     steps = VOCABULARIES[2:] if kind == "words" else tuple(d for d in DIMENSIONS if 2 <= d <= 64)
-    return Course("dimensions", steps, lambda width: _generated(kind, rows, width, k, seed))
+    return WorkloadSeries("dimensions", steps, lambda width: _generated(kind, rows, width, k, seed))
 
 
-def table_by_rows(model: KNNModel, X: Any, y: Any, seed: int) -> Course:
-    whole = _placed(model, X, y, ROWS[-1], seed)
+def table_by_rows(model: KNNModel, X: Any, y: Any, seed: int) -> WorkloadSeries:
+    whole = _table_workload(model, X, y, ROWS[-1], seed)
     fewest = max(whole.k, whole.rows / 1_000)
-    return Course("rows", _up_to(whole.rows, ROWS, fewest), whole.first_rows)
+    return WorkloadSeries("rows", _up_to(whole.rows, ROWS, fewest), whole.first_rows)
 
 
-def table_by_dimensions(model: KNNModel, X: Any, y: Any, seed: int) -> Course:
-    whole = _placed(model, X, y, ROWS_AGAINST_DIMENSIONS, seed)
+def table_by_dimensions(model: KNNModel, X: Any, y: Any, seed: int) -> WorkloadSeries:
+    whole = _table_workload(model, X, y, ROWS_AGAINST_DIMENSIONS, seed)
     if whole.dimensions == 1:
         raise KNNError(
             "This table has 1 dimension, so there are none to take away. Time generated data "
             "instead, or time this table against rows."
         )
     ladder = VOCABULARIES if sparse.issparse(whole.points) else DIMENSIONS
-    return Course("dimensions", _up_to(whole.dimensions, ladder, 1), whole.narrowed)
+    return WorkloadSeries("dimensions", _up_to(whole.dimensions, ladder, 1), whole.narrowed)
 
 
-def held_apart(model: KNNModel, X: Any, y: Any, most: int, seed: int) -> tuple[Examples, Examples]:
-    """Shuffled rows to index, and others to ask about: a fifth of a small table."""
+def index_and_query_rows(
+    model: KNNModel, X: Any, y: Any, most: int, seed: int
+) -> tuple[Examples, Examples]:
+    """Shuffled rows to index, and others to query: a fifth of a small table."""
     examples = model.examples(X, y)
     affordable = max(100, int(_MOST_VALUES / cells_per_row(examples.features)))
     asked = max(1, min(MOST_QUERIES, len(examples) // 5, affordable // 4))
@@ -118,8 +120,8 @@ def repeated(queries: Points) -> Points:
     return queries[np.arange(max(count, wanted, FEWEST_QUERIES)) % count]
 
 
-def _placed(model: KNNModel, X: Any, y: Any, most: int, seed: int) -> Workload:
-    indexed, asked = held_apart(model, X, y, most, seed)
+def _table_workload(model: KNNModel, X: Any, y: Any, most: int, seed: int) -> Workload:
+    indexed, asked = index_and_query_rows(model, X, y, most, seed)
     space = space_of(model.params(), indexed.features)
     queries, k = repeated(space.transform(asked.features)), min(model.n_neighbors, len(indexed))
     return Workload(space.points, queries, space.geometry, k, len(space.sources))
@@ -134,8 +136,8 @@ def _generated(kind: str, rows: int, dimensions: int, k: int, seed: int) -> Work
 
 def _under_cosine(points: Points, queries: Points, k: int) -> Workload:
     cosine = fit_metric("cosine", 2, points)
-    placed = cosine.embed_training(points), cosine.embed(queries)
-    return Workload(*placed, cosine.geometry, k, points.shape[1])
+    embedded = cosine.embed_training(points), cosine.embed(queries)
+    return Workload(*embedded, cosine.geometry, k, points.shape[1])
 
 
 def _up_to(last: int, ladder: tuple[int, ...], fewest: float) -> tuple[int, ...]:

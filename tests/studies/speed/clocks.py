@@ -3,7 +3,7 @@
 from itertools import count
 
 from knncore.search import index_points
-from knncore.studies.speed.contenders import Contender
+from knncore.studies.speed.algorithms import Algorithm
 from knncore.studies.speed.timing import Spread, Timing
 
 
@@ -43,7 +43,7 @@ def scripted(clock, per_row=1e-7, per_query=1e-6, compiling=0.0, error=0.0):
         def share_looked_at(self, queries, k):
             return 1.0
 
-    return Contender(Scripted)
+    return Algorithm(Scripted)
 
 
 def timing(build, query, share=1.0):

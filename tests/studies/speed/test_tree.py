@@ -3,13 +3,13 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from knncore import KNNRegressor, load_dataset
-from knncore.studies.speed.tree import flat_sheet, walk_tree
+from knncore.studies.speed.tree import flat_view, walk_tree
 
 DATA = load_dataset("california")
 
 
 def sheet_of(**settings):
-    return flat_sheet(KNNRegressor(**settings), DATA, ("MedInc", "Population"), 0)
+    return flat_view(KNNRegressor(**settings), DATA, ("MedInc", "Population"), 0)
 
 
 def holds(corners, spots):
@@ -30,18 +30,18 @@ def test_every_level_tiles_the_plane_and_each_cell_holds_its_points(scaling):
 
 @pytest.mark.parametrize(("metric", "p"), [("euclidean", 2), ("manhattan", 1)])
 def test_the_walk_finds_the_true_neighbours_in_the_cells_that_it_visits(metric, p):
-    sheet = sheet_of(metric=metric, feature_weights={"MedInc": 3})
-    query, scale = sheet.spot_at((0.3, 0.4)), np.array([3, 1]) / sheet.spots.std(axis=0)
-    walk = walk_tree(sheet, 16, 7, query)
+    view = sheet_of(metric=metric, feature_weights={"MedInc": 3})
+    query, scale = view.spot_at((0.3, 0.4)), np.array([3, 1]) / view.spots.std(axis=0)
+    walk = walk_tree(view, 16, 7, query)
 
     def reach(spots):
         return cdist([query * scale], spots * scale, "minkowski", p=p)[0]
 
-    assert list(walk.neighbours) == list(np.argsort(reach(sheet.spots))[:7])
-    radius = reach(sheet.spots[walk.neighbours]).max()
+    assert list(walk.neighbours) == list(np.argsort(reach(view.spots))[:7])
+    radius = reach(view.spots[walk.neighbours]).max()
     assert reach(walk.ball) == pytest.approx(radius)
     pruned = [walk.cells[number] for number in walk.trace.pruned]
     assert (reach(np.array([query.clip(*cell.box) for cell in pruned])) > radius).all()
     assert walk.trace.looked_at == sum(cell.points for cell in walk.leaves_visited)
     assert walk.trace.looked_at + sum(cell.points for cell in pruned) == walk.cells[1].points
-    assert sheet.shares_of(query) == (0.3, 0.4)
+    assert view.shares_of(query) == (0.3, 0.4)

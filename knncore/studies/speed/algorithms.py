@@ -1,4 +1,4 @@
-"""The searches that are timed: the engine's indexes, and scikit-learn's tree made to look alike."""
+"""The algorithms to benchmark: the engine's indexes, and an adapter for scikit-learn's KD-tree."""
 
 import threading
 from collections.abc import Callable
@@ -46,22 +46,22 @@ class ScikitTree:
 
 
 @dataclass(frozen=True)
-class Contender:
+class Algorithm:
     """`build` refuses points that don't suit it with a `KNNError`."""
 
     build: Callable[[Points, Geometry], Searcher]
     is_exact: bool = True
 
 
-def ours(algorithm: str, **options: Any) -> Contender:
-    return Contender(partial(index_points, algorithm=algorithm, **options), algorithm != "lsh")
+def ours(algorithm: str, **options: Any) -> Algorithm:
+    return Algorithm(partial(index_points, algorithm=algorithm, **options), algorithm != "lsh")
 
 
-CONTENDERS = {
+ALGORITHMS = {
     "naive": ours("naive"),
     "brute": ours("brute"),
     "kd_tree": ours("kd_tree"),
-    "scikit_tree": Contender(ScikitTree),
+    "scikit_tree": Algorithm(ScikitTree),
     "inverted": ours("inverted"),
     "lsh": ours("lsh"),
 }
@@ -69,7 +69,7 @@ CONTENDERS = {
 
 
 def threads_used(searcher: Searcher, queries: Points, k: int) -> int:
-    """How many threads answer this batch. The engine keeps a small one off its pool."""
+    """How many threads search this batch. The engine keeps a small one off its pool."""
     if not isinstance(searcher, Index):
         return 1
     return len(set(searcher.blocks(queries, k, None, lambda block: threading.get_ident())))

@@ -7,27 +7,27 @@ from scipy.spatial.distance import cdist
 from knncore import KNNClassifier, load_dataset
 from knncore.search import build_index
 from knncore.studies.speed import workloads
-from knncore.studies.speed.break_even import Duel, last_win, wins_from
-from knncore.studies.speed.contenders import CONTENDERS
-from knncore.studies.speed.race import race
+from knncore.studies.speed.algorithms import ALGORITHMS
+from knncore.studies.speed.benchmark import benchmark
+from knncore.studies.speed.break_even import TimingPair, last_win, wins_from
 from knncore.studies.speed.timing import LONGEST_CALL
 from tests.studies.speed.clocks import Clock, scripted, ticking, timing
 
 STEPS = (100, 1_000, 10_000)
 
 
-def course(kind="even", dimensions=2, steps=STEPS):
+def series(kind="even", dimensions=2, steps=STEPS):
     return replace(workloads.generated_by_rows(kind, dimensions, 5, 0), steps=steps)
 
 
 def scripted_race(budget, progress=lambda done: None, clock=None, **scripts):
     clock = clock or Clock()
-    contenders = {name: scripted(clock, **script) for name, script in scripts.items()}
-    return list(race(course(), budget, progress, contenders, clock))[-1]
+    algorithms = {name: scripted(clock, **script) for name, script in scripts.items()}
+    return list(benchmark(series(), budget, progress, algorithms, clock))[-1]
 
 
-def untimed(course):
-    return list(race(course, 100, clock=ticking()))[-1]
+def untimed(series):
+    return list(benchmark(series, 100, clock=ticking()))[-1]
 
 
 def test_neither_compiling_nor_progress_is_counted_or_spends_the_budget():
@@ -67,9 +67,9 @@ def test_the_agreement_check_catches_a_slightly_wrong_distance():
     [("even", 2, ("inverted",)), ("words", 3_000, ("kd_tree", "scikit_tree"))],
 )
 def test_the_real_searches_agree_where_they_apply(kind, dimensions, unsuited):
-    result = untimed(course(kind, dimensions, (100, 300)))
+    result = untimed(series(kind, dimensions, (100, 300)))
     assert result.unsuited == unsuited
-    assert list(result.agreed.values()) == [True] * 2 * (len(CONTENDERS) - len(unsuited) - 2)
+    assert list(result.agreed.values()) == [True] * 2 * (len(ALGORITHMS) - len(unsuited) - 2)
     assert set(result.recalls) == {("lsh", 100), ("lsh", 300)}
     assert result.timings["naive", 300].share_looked_at == 1
     assert result.timings["brute", 300].share_looked_at == 1
@@ -86,7 +86,7 @@ def test_the_searches_agree_on_a_table_with_ties_and_categories(make, metric):
 
 
 def test_the_inverted_index_looks_at_the_rows_that_share_a_word():
-    words = course("words", 3_000, (300,))
+    words = series("words", 3_000, (300,))
     workload = words.at(300)
     sharing = (workload.queries[:64] @ workload.points.T).toarray() > 0
     assert untimed(words).timings["inverted", 300].share_looked_at == pytest.approx(sharing.mean())
@@ -94,7 +94,7 @@ def test_the_inverted_index_looks_at_the_rows_that_share_a_word():
 
 @pytest.mark.parametrize("name", ["kd_tree", "scikit_tree"])
 def test_a_tree_looks_at_few_points_in_2_dimensions_and_nearly_all_in_32(name):
-    low, high = (untimed(course("even", d, (3_000,))).timings[name, 3_000] for d in (2, 32))
+    low, high = (untimed(series("even", d, (3_000,))).timings[name, 3_000] for d in (2, 32))
     assert 5 / 3_000 < low.share_looked_at < 0.05
     assert 0.95 < high.share_looked_at <= 1
 
@@ -112,17 +112,17 @@ def test_fewer_dimensions_under_cosine_are_the_cosine_of_those_columns():
 
 def test_a_build_is_repaid_by_the_saving_on_each_query():
     brute = timing(build=2, query=0.75)
-    assert Duel(1, timing(build=12, query=0.25), brute).queries_to_pay == 20
-    assert Duel(1, timing(build=12.1, query=0.25), brute).queries_to_pay == 21
-    assert Duel(1, timing(build=1, query=0.25), brute).queries_to_pay == 1
-    assert Duel(1, timing(build=1, query=1.0), brute).queries_to_pay is None
+    assert TimingPair(1, timing(build=12, query=0.25), brute).queries_to_pay == 20
+    assert TimingPair(1, timing(build=12.1, query=0.25), brute).queries_to_pay == 21
+    assert TimingPair(1, timing(build=1, query=0.25), brute).queries_to_pay == 1
+    assert TimingPair(1, timing(build=1, query=1.0), brute).queries_to_pay is None
 
 
 def test_overlapping_repeats_are_no_win_but_one_hiccup_spoils_none():
     brute = timing(0, (4.0, 5.0, 6.0, 7.0, 8.0))
-    close = Duel(1, timing(1, (3.0, 4.0, 5.0, 6.0, 7.0)), brute)
+    close = TimingPair(1, timing(1, (3.0, 4.0, 5.0, 6.0, 7.0)), brute)
     assert (close.wins, close.loses, close.queries_to_pay) == (False, False, None)
-    assert Duel(1, timing(1, (1.0, 1.0, 1.0, 1.0, 99.0)), brute).wins
+    assert TimingPair(1, timing(1, (1.0, 1.0, 1.0, 1.0, 99.0)), brute).wins
 
 
 @pytest.mark.parametrize(
@@ -130,9 +130,9 @@ def test_overlapping_repeats_are_no_win_but_one_hiccup_spoils_none():
     [("WLWW", 2, 3, None), ("WLWL", None, 2, 3), ("WTLL", None, 0, 2), ("LLLL", None, None, 0)],
 )
 def test_break_evens_are_measured_steps(outcomes, since, last, after):
-    contests = [
-        Duel(step, timing(1, {"W": 1, "T": 2, "L": 3}[outcome]), timing(0, 2))
+    pairs = [
+        TimingPair(step, timing(1, {"W": 1, "T": 2, "L": 3}[outcome]), timing(0, 2))
         for step, outcome in enumerate(outcomes)
     ]
-    found = (wins_from(contests), *last_win(contests))
-    assert [duel and duel.step for duel in found] == [since, last, after]
+    found = (wins_from(pairs), *last_win(pairs))
+    assert [pair and pair.step for pair in found] == [since, last, after]

@@ -1,4 +1,4 @@
-"""Every search that suits the data, timed at each step of rows or of dimensions."""
+"""Times every algorithm that suits the data, at each step of rows or of dimensions."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -10,16 +10,16 @@ from scipy import sparse
 from knncore.arrays import Floats
 from knncore.progress import Progress, silent
 from knncore.space.geometry import COSINE_ZERO, TIE_TOLERANCE
-from knncore.studies.speed.contenders import CONTENDERS, Contender
+from knncore.studies.speed.algorithms import ALGORITHMS, Algorithm
 from knncore.studies.speed.timing import Clock, Stopwatch, Timing, measure, warmed
-from knncore.studies.speed.workloads import Course
+from knncore.studies.speed.workloads import WorkloadSeries
 
 Entry = tuple[str, int]
-"""A contender's name and a step."""
+"""An algorithm's name and a step."""
 
 
 @dataclass(frozen=True, eq=False)
-class Race:
+class Benchmark:
     """What has been measured so far. An entry in neither `timings` nor `left_out` is to come."""
 
     axis: str
@@ -45,46 +45,48 @@ class Race:
         return {step: timing for (who, step), timing in self.timings.items() if who == name}
 
 
-def race(
-    course: Course,
+def benchmark(
+    series: WorkloadSeries,
     budget: float,
     progress: Progress = silent,
-    contenders: Mapping[str, Contender] = CONTENDERS,
+    algorithms: Mapping[str, Algorithm] = ALGORITHMS,
     clock: Clock = time.perf_counter,
-) -> Iterator[Race]:
+) -> Iterator[Benchmark]:
     """Yields after each entry, the small steps first. `budget` is in seconds."""
-    workload = course.at(course.steps[0])
+    workload = series.at(series.steps[0])
     # A table's first columns may suit a search that all of them don't.
-    widest = course.at(course.steps[-1]) if course.axis == "dimensions" else workload
-    suited = warmed(contenders, widest, lambda: progress(0))
+    widest = series.at(series.steps[-1]) if series.axis == "dimensions" else workload
+    suited = warmed(algorithms, widest, lambda: progress(0))
     del widest
     suited = warmed(suited, workload, lambda: progress(0))
-    result = Race(
-        course.axis,
-        course.steps,
-        workload.dimensions if course.axis == "rows" else workload.rows,
+    result = Benchmark(
+        series.axis,
+        series.steps,
+        workload.dimensions if series.axis == "rows" else workload.rows,
         workload.k,
         sparse.issparse(workload.points),
         tuple(suited),
-        tuple(name for name in contenders if name not in suited),
+        tuple(name for name in algorithms if name not in suited),
     )
     watch = Stopwatch(budget, lambda: progress(result.done), clock)
-    for step in course.steps:
-        workload, truth = course.at(step), None
-        for place, (name, contender) in enumerate(suited.items()):
+    for step in series.steps:
+        workload, truth = series.at(step), None
+        for place, (name, algorithm) in enumerate(suited.items()):
             entry = name, step
             if not _is_affordable(result, entry, watch, len(suited) - place):
                 result = replace(result, left_out=(*result.left_out, entry))
                 yield result
                 continue
-            timing, distances = measure(contender, workload, watch)
+            timing, distances = measure(algorithm, workload, watch)
             result = replace(result, timings={**result.timings, entry: timing})
             if truth is None:
-                truth = distances if contender.is_exact else None
-            elif contender.is_exact:
+                truth = distances if algorithm.is_exact else None
+            elif algorithm.is_exact:
                 result = replace(result, agreed={**result.agreed, entry: agree(distances, truth)})
             else:
-                result = replace(result, recalls={**result.recalls, entry: found(distances, truth)})
+                result = replace(
+                    result, recalls={**result.recalls, entry: recall_of(distances, truth)}
+                )
             yield result
 
 
@@ -93,12 +95,12 @@ def agree(distances: Floats, truth: Floats) -> bool:
     return bool(np.allclose(distances, truth, rtol=TIE_TOLERANCE, atol=COSINE_ZERO))
 
 
-def found(distances: Floats, truth: Floats) -> float:
+def recall_of(distances: Floats, truth: Floats) -> float:
     """The recall: the share of neighbours given that lie within the true K-th distance."""
     return float(np.mean(distances <= truth[:, -1:] * (1 + TIE_TOLERANCE)))
 
 
-def _is_affordable(result: Race, entry: Entry, watch: Stopwatch, sharers: int) -> bool:
+def _is_affordable(result: Benchmark, entry: Entry, watch: Stopwatch, sharers: int) -> bool:
     """Those still to run at this step share what is left. Once left out, a search stays out."""
     name, step = entry
     if any(who == name for who, _ in result.left_out):

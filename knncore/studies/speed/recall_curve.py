@@ -1,4 +1,4 @@
-"""LSH over its dial: what each effort finds, how fast, and which predictions it changes."""
+"""LSH's recall curve: the recall, speed and changed predictions at each effort."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -17,11 +17,11 @@ from knncore.progress import Progress, silent
 from knncore.search import Index, index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
-from knncore.studies.speed.contenders import ours
+from knncore.studies.speed.algorithms import ours
+from knncore.studies.speed.benchmark import recall_of
 from knncore.studies.speed.generated import KINDS, sides
-from knncore.studies.speed.race import found
 from knncore.studies.speed.timing import Clock, Stopwatch, Timing, measure, warmed
-from knncore.studies.speed.workloads import MOST_QUERIES, Workload, held_apart, repeated
+from knncore.studies.speed.workloads import MOST_QUERIES, Workload, index_and_query_rows, repeated
 
 EFFORTS = (1, 2, 3, 4, 6, 8, 10)
 MOST_ROWS = 30_000
@@ -29,28 +29,28 @@ _MOST_ASKED = 1_000
 
 
 @dataclass(frozen=True)
-class Notch:
+class RecallPoint:
     timing: Timing
     recall: float
     changed: int
-    """Of the rows asked, those whose prediction is not the exact search's."""
+    """How many queries get a prediction other than the exact search's."""
     shift: float | None
     """For a numeric target, how far the changed predictions moved on average."""
 
 
 @dataclass(frozen=True, eq=False)
-class Dial:
+class RecallCurve:
     rows: int
     dimensions: int
     asked: int
     k: int
     exact: Mapping[str, Timing] = field(default_factory=dict)
-    notches: Mapping[int, Notch] = field(default_factory=dict)
+    points: Mapping[int, RecallPoint] = field(default_factory=dict)
     left_out: tuple[int, ...] = ()
 
     @property
     def done(self) -> float:
-        return (len(self.notches) + len(self.left_out)) / len(EFFORTS)
+        return (len(self.points) + len(self.left_out)) / len(EFFORTS)
 
     @property
     def fastest_exact(self) -> str:
@@ -58,18 +58,18 @@ class Dial:
 
     def speed_up(self, effort: int) -> float:
         exact = self.exact[self.fastest_exact]
-        return exact.query.median / self.notches[effort].timing.query.median
+        return exact.query.median / self.points[effort].timing.query.median
 
 
 def generated_table(kind: str, dimensions: int, k: int, seed: int) -> tuple[KNNModel, Any, Any]:
-    """A model, X and y for `dial`."""
+    """A model, X and y for `recall_curve`."""
     random = np.random.default_rng(seed)
     X = KINDS[kind](MOST_ROWS + MOST_QUERIES, dimensions, random)
     metric = "cosine" if sparse.issparse(X) else "euclidean"
     return KNNClassifier(k, metric=metric, scaling="none"), X, sides(X, random)
 
 
-def dial(
+def recall_curve(
     model: KNNModel,
     X: Any,
     y: Any,
@@ -77,9 +77,9 @@ def dial(
     budget: float,
     progress: Progress = silent,
     clock: Clock = time.perf_counter,
-) -> Iterator[Dial]:
-    """Yields after each effort. The rows asked are held out of the index."""
-    indexed, held = held_apart(model, X, y, MOST_ROWS, seed)
+) -> Iterator[RecallCurve]:
+    """Yields after each effort. The queries are held out of the index."""
+    indexed, held = index_and_query_rows(model, X, y, MOST_ROWS, seed)
     # The whole table may be large, and generated for this call alone.
     del X, y
     asked = held.features.take(np.arange(min(len(held), _MOST_ASKED)))
@@ -87,17 +87,17 @@ def dial(
     space, k = trained.space, min(model.n_neighbors, len(indexed))
     queries = repeated(space.transform(asked))
     workload = Workload(space.points, queries, space.geometry, k, len(space.sources))
-    rivals = {name: ours(name) for name in ("brute", "kd_tree", "inverted", "lsh")}
-    rivals = warmed(rivals, workload, lambda: progress(0))
-    if rivals.pop("lsh", None) is None:
+    algorithms = {name: ours(name) for name in ("brute", "kd_tree", "inverted", "lsh")}
+    algorithms = warmed(algorithms, workload, lambda: progress(0))
+    if algorithms.pop("lsh", None) is None:
         raise KNNError(
             "LSH only suits cosine, Mahalanobis, or Euclidean distance without category columns. "
             "Choose one of those metrics, or time generated data."
         )
-    result = Dial(workload.rows, workload.dimensions, len(asked), k)
+    result = RecallCurve(workload.rows, workload.dimensions, len(asked), k)
     watch = Stopwatch(budget, lambda: progress(result.done), clock)
-    truth, predicted = _answers(trained, trained.index, asked, k, watch)
-    exact = {name: measure(rival, workload, watch)[0] for name, rival in rivals.items()}
+    truth, predicted = _distances_and_predictions(trained, trained.index, asked, k, watch)
+    exact = {name: measure(algorithm, workload, watch)[0] for name, algorithm in algorithms.items()}
     result, last = replace(result, exact=exact), None
     for before, effort in zip((1, *EFFORTS), EFFORTS, strict=False):
         if result.left_out or not watch.affords(last, effort / before):
@@ -105,26 +105,26 @@ def dial(
         else:
             last, _ = measure(ours("lsh", effort=effort), workload, watch)
             index = index_points(space.points, space.geometry, "lsh", effort=effort)
-            distances, guessed = _answers(trained, index, asked, k, watch)
+            distances, approximate = _distances_and_predictions(trained, index, asked, k, watch)
             del index
-            changes = changed(guessed, predicted, indexed.classes is not None)
-            notch = Notch(last, found(distances, truth), *changes)
-            result = replace(result, notches={**result.notches, effort: notch})
+            changes = changed(approximate, predicted, indexed.classes is not None)
+            point = RecallPoint(last, recall_of(distances, truth), *changes)
+            result = replace(result, points={**result.points, effort: point})
         yield result
 
 
 def changed(
-    guessed: np.ndarray, exact: np.ndarray, is_classification: bool
+    approximate: np.ndarray, exact: np.ndarray, is_classification: bool
 ) -> tuple[int, float | None]:
     """How many predictions differ beyond rounding, and for numbers by how much on average."""
     if is_classification:
-        return int((guessed != exact).sum()), None
-    gaps = np.abs(guessed - exact)
-    moved = gaps[gaps > TIE_TOLERANCE * np.abs(exact).max()]
+        return int((approximate != exact).sum()), None
+    differences = np.abs(approximate - exact)
+    moved = differences[differences > TIE_TOLERANCE * np.abs(exact).max()]
     return len(moved), float(moved.mean()) if len(moved) else None
 
 
-def _answers(
+def _distances_and_predictions(
     trained: Trained, index: Index, asked: Features, k: int, watch: Stopwatch
 ) -> tuple[Floats, np.ndarray]:
     """The distances and the predictions of the same model with this index in place of its own."""
