@@ -20,7 +20,7 @@ def numbers(rows: int, columns: int = COLUMNS) -> pd.DataFrame:
 
 
 def mixed(rows: int) -> pd.DataFrame:
-    """Four columns each of counts, labels and numbers with gaps, and eight of plain numbers."""
+    """Four columns each of counts, labels and incomplete numbers, and eight of plain numbers."""
     random = np.random.default_rng(1)
     frame = numbers(rows)
     for place in range(4):
@@ -51,7 +51,7 @@ def growth() -> Row:
 
 def rows() -> Iterator[Row]:
     yield against_pandas("numbers", numbers(ROWS))
-    yield against_pandas("mixed types, quotes and gaps", mixed(ROWS))
+    yield against_pandas("mixed types, quotes and missing values", mixed(ROWS))
     yield against_pandas("semicolons and decimal commas", numbers(ROWS), sep=";", decimal=",")
     yield growth()
 

@@ -71,7 +71,7 @@ BUILT_IN: dict[str, BuiltIn] = {
     "wave": _shape("Wave", "A generated surface whose true height is known.", generated.wave, "y"),
     "penguins": BuiltIn(
         "Penguins",
-        "344 Palmer penguins of three species, with categories and gaps "
+        "344 Palmer penguins of three species, with categories and missing values "
         "(Gorman, Williams and Fraser 2014).",
         "species",
         ("bill_length_mm", "bill_depth_mm"),

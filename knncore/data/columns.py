@@ -10,17 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Floats
-from knncore.data.marks import NUMBER_GAPS, PADDING
+from knncore.data.marks import MISSING_IN_NUMBERS, PADDING
 from knncore.data.numbers import decimal_mark, parse_either
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE
 
-_GAPS = pa.array(sorted(NUMBER_GAPS), pa.string())
+_MISSING = pa.array(sorted(MISSING_IN_NUMBERS), pa.string())
 
 
 def as_numbers(column: pd.Series, decimal: str) -> pd.Series:
-    """A column as float64, with a gap wherever a cell is not a number."""
+    """A column as float64, with NaN wherever a cell is not a number."""
     if column.dtype.kind in "iufb":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
     elif column.dtype.kind == "m":
@@ -36,7 +36,7 @@ def _parsed(cells: pa.Array, decimal: str) -> Floats:
     if decimal == ".":
         # The patterns take milliseconds a column to compile, which plain digits can be spared.
         with suppress(pa.ArrowInvalid):
-            plain = pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells)
+            plain = pc.if_else(pc.is_in(pc.ascii_lower(cells), _MISSING), None, cells)
             return np.asarray(plain.cast(pa.float64()))
     return parse_either(cells, decimal_mark(cells, decimal))
 
@@ -55,14 +55,14 @@ def as_categories(column: pd.Series) -> pd.Series:
 
 
 def as_classes(column: pd.Series) -> pd.Series:
-    """A target without gaps as plain labels. Fractions become strings, as classifiers demand."""
+    """A complete target as plain labels. Fractions become strings, as classifiers demand."""
     labels = as_categories(column)
     dtype = labels.cat.categories.dtype
     return labels.astype("str" if dtype.kind == "f" else dtype)
 
 
 def without_code(column: pd.Series, code: Any, decimal: str) -> pd.Series:
-    """A column with a gap in place of every cell that holds a missing code."""
+    """A column with every cell that holds the code made missing."""
     number = as_numbers(pd.Series([code]), ".").iloc[0]
     if np.isnan(number):
         return column.mask(column.astype("str") == str(code))

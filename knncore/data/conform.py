@@ -10,7 +10,7 @@ import pyarrow as pa
 from knncore.data.columns import as_numbers, check_finite, without_code
 from knncore.data.features import number_column
 from knncore.data.kinds import column_kinds
-from knncore.data.marks import LABEL_GAPS, NUMBER_GAPS
+from knncore.data.marks import MISSING_IN_LABELS, MISSING_IN_NUMBERS
 from knncore.data.numbers import unqualified
 from knncore.data.table import Table, fold, tidy
 from knncore.data.wording import listed, quoted
@@ -33,7 +33,7 @@ def conform(rows: Table | pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
         column.name = name
         if unit := like.attrs.get("units", {}).get(name):
             column = column.astype("str").str.strip().str.removesuffix(unit)
-        if marks := like.attrs.get("gap_marks", {}).get(name):
+        if marks := like.attrs.get("missing_marks", {}).get(name):
             column = column.mask(column.astype("str").str.strip().isin(marks))
         if name in codes:
             column = without_code(column, codes[name], table.decimal)
@@ -43,7 +43,7 @@ def conform(rows: Table | pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
             columns[name] = _categories(column, like[name], table.decimal)
         else:
             text = column.astype("str").str.strip()
-            columns[name] = text.mask(text.isin(LABEL_GAPS))
+            columns[name] = text.mask(text.isin(MISSING_IN_LABELS))
     X = pd.DataFrame(columns).set_axis((rows.frame if isinstance(rows, Table) else rows).index)
     X.attrs = deepcopy(like.attrs)
     return X
@@ -73,7 +73,7 @@ def _numbers(column: pd.Series, time: str | None, decimal: str) -> pd.Series:
         numbers = numbers.fillna(as_numbers(column, decimal))
     if column.dtype.kind not in "iuf" and numbers.hasnans:
         unread = column[numbers.isna()].dropna().astype("str").str.strip()
-        if len(words := unread[~unread.str.lower().isin(NUMBER_GAPS)]):
+        if len(words := unread[~unread.str.lower().isin(MISSING_IN_NUMBERS)]):
             numbers = numbers.fillna(_qualified_numbers(words, decimal))
     check_finite(column.name, numbers)
     return numbers
@@ -104,11 +104,11 @@ def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Serie
         for label in (exact.get(str(cell)), folded.get(fold(cell)), by_value.get(value)):
             if label is not None:
                 return label
-        if tidy(cell) in LABEL_GAPS | {"NA"}:
+        if tidy(cell) in MISSING_IN_LABELS | {"NA"}:
             return None
         if known.dtype.kind in "iuf" and np.isfinite(value):
             return int(value) if value.is_integer() else value
-        if known.dtype.kind in "iuf" and fold(cell) in NUMBER_GAPS:
+        if known.dtype.kind in "iuf" and fold(cell) in MISSING_IN_NUMBERS:
             return None
         return folded.setdefault(fold(cell), tidy(cell))
 

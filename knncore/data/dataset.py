@@ -84,19 +84,23 @@ class Dataset:
         y = frame.pop(target)
         task = infer_task(y) if task is None else task
         require_choice("task", task, get_args(Task))
-        if gaps := int(y.isna().sum()):
-            notes.append(f"Dropped {counted(gaps, 'row')} with no {quoted(target)}.")
+        if unlabelled := int(y.isna().sum()):
+            notes.append(f"Dropped {counted(unlabelled, 'row')} with no {quoted(target)}.")
         y = _typed_target(y.dropna(), task, table.decimal)
 
         # Judged on all rows, so that dropping some never hides a row number.
         features, left_out = choose_features(frame, y.reindex(frame.index), chosen)
         X, typing_notes = type_features(
-            frame.loc[y.index] if gaps else frame, features, table.decimal
+            frame.loc[y.index] if unlabelled else frame, features, table.decimal
         )
         notes += typing_notes
         # What `conform` must do to new rows too.
-        habits = {"missing_codes": codes, "units": table.units, "gap_marks": table.gap_marks}
-        X.attrs |= {key: of for key, of in habits.items() if of}
+        conventions = {
+            "missing_codes": codes,
+            "units": table.units,
+            "missing_marks": table.missing_marks,
+        }
+        X.attrs |= {key: of for key, of in conventions.items() if of}
 
         if drop_repeats:
             repeated = pd.concat([X, y], axis=1).duplicated()
@@ -188,5 +192,5 @@ def _check_target(y: pd.Series, task: str) -> None:
     if task == "classification" and distinct > MAX_CLASSES:
         raise KNNError(
             f"{quoted(y.name)} has {distinct:,} classes, and the limit is {MAX_CLASSES}. "
-            "Choose another target, or regression if it holds amounts."
+            "Choose another target, or regression if it holds measurements."
         )

@@ -1,4 +1,4 @@
-"""Columns that would fool a model, and so are left out unless someone asks for them."""
+"""Finds columns that are left out by default: IDs, dates, constants, copies of the target."""
 
 import re
 
@@ -53,7 +53,7 @@ def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
         return "A time of day."
     if kind is None:
         return "Its values are neither numbers nor labels."
-    # One label among gaps is a tick box. One number among gaps is constant once they are filled.
+    # Among missing values, one label is a tick box, but one number is constant once imputed.
     if (kind == "number" or len(present) == len(column)) and (
         present.array == present.array[0]
     ).all():
@@ -90,8 +90,8 @@ def _numbering(name: str, values: Floats) -> str | None:
         return _ROW_NUMBER
     if distinct == rows >= 20:
         # Measurements packed this closely would repeat by chance; only assigned numbers never do.
-        gaps = np.diff(np.sort(values))
-        if gaps.min() == 1 and np.sum(gaps == 1) >= 20:
+        steps = np.diff(np.sort(values))
+        if steps.min() == 1 and np.sum(steps == 1) >= 20:
             return _ID
     # With no header to go by, a first column of long, unrounded, varied numbers is a key.
     is_long = np.median(values) >= 1e5 and low > 0 and np.mean(values % 10 == 0) < 0.3
@@ -107,7 +107,7 @@ def is_target_renamed(column: pd.Series, y: pd.Series) -> bool:
     classes = len(pd.unique(theirs))
     if len(ours) < max(len(y) / 2, 6) or classes < 2:
         return False
-    return _agree(ours, theirs) and (_are_amounts(ours, theirs) or len(ours) >= 3 * classes)
+    return _agree(ours, theirs) and (_are_continuous(ours, theirs) or len(ours) >= 3 * classes)
 
 
 def _both(column: ExtensionArray, y: ExtensionArray) -> tuple[np.ndarray, np.ndarray]:
@@ -116,12 +116,12 @@ def _both(column: ExtensionArray, y: ExtensionArray) -> tuple[np.ndarray, np.nda
     return np.asarray(column[present]), np.asarray(y[present])
 
 
-def _are_amounts(a: np.ndarray, b: np.ndarray) -> bool:
+def _are_continuous(a: np.ndarray, b: np.ndarray) -> bool:
     return a.dtype.kind in "iuf" and b.dtype.kind in "iuf" and len(pd.unique(b)) > 20
 
 
 def _agree(a: np.ndarray, b: np.ndarray) -> bool:
-    if not _are_amounts(a, b):
+    if not _are_continuous(a, b):
         return np.array_equal(pd.factorize(a)[0], pd.factorize(b)[0])
     with np.errstate(all="ignore"):
         # The ranks must agree, or one shared outlier would pass for a copy.

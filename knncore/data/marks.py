@@ -1,19 +1,19 @@
-"""What people write where a value is missing."""
+"""The spellings of a missing value."""
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#NV"}
 
-LABEL_GAPS = frozenset(
+MISSING_IN_LABELS = frozenset(
     {"", "?", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", r"\N"}
     | _SPREADSHEET_ERRORS
 )
-"""Gaps in any column, as spelled. "None" and "-" can be labels, and "NA" can be a country."""
+"""Missing in any column, as spelled. "None" and "-" can be labels, and "NA" a country."""
 
-NUMBER_GAPS = frozenset(
-    {mark.lower() for mark in LABEL_GAPS}
+MISSING_IN_NUMBERS = frozenset(
+    {mark.lower() for mark in MISSING_IN_LABELS}
     | {"na", "n.a.", "n.a", "n.d.", "nd", "k.a.", "none", "nil", "missing", "unknown", "(null)"}
     | {"-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "*", "??", "-nan", "(blank)"}
 )
-"""Gaps among numbers, in lower case."""
+"""Missing among numbers, in lower case."""
 
 PADDING = " \t\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 """What surrounds a cell's value unseen."""

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1.234,5 or $1,200 or (12) or 45%."""
+"""Parses formatted numbers, such as 1.234,5 or $1,200 or (12) or 45%."""
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +19,11 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 
 def _pattern(decimal: str) -> str:
-    point, other, gap = f"[{decimal}]", f"[{_OTHER_MARK[decimal]}]", f"[{SPACES}]*"
+    point, other, space = f"[{decimal}]", f"[{_OTHER_MARK[decimal]}]", f"[{SPACES}]*"
     thousands = rf"[1-9]\d{{0,2}}(?:(?:{other}|['’{SPACES}])\d{{3}})+"
     lakhs = rf"[1-9]\d?(?:{other}\d\d)+{other}\d{{3}}"
     digits = rf"(?:(?:\d+|{thousands}|{lakhs})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
-    sign, before, after = f"[+{_MINUS}]?", f"(?:{_MONEY}{gap})?", f"(?:{gap}{UNIT})?"
+    sign, before, after = f"[+{_MINUS}]?", f"(?:{_MONEY}{space})?", f"(?:{space}{UNIT})?"
     spellings = (
         f"{sign}{before}{digits}{after}",
         f"{before}{sign}{digits}",
@@ -37,7 +37,7 @@ NUMBER = {decimal: _pattern(decimal) for decimal in _OTHER_MARK}
 
 
 def matches(cells: pa.Array, pattern: str) -> Bools:
-    """Which cells hold a regular expression; a gap never does."""
+    """Which cells hold a regular expression; a null never does."""
     found = pc.match_substring_regex(cells, pattern).fill_null(False)
     return np.asarray(found.to_numpy(zero_copy_only=False))
 

@@ -1,4 +1,4 @@
-"""A file's rows and columns, before any of them is a feature or a target."""
+"""A table as read from a file, and the rules for comparing names and labels."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ class Table:
     """The mark that settles a cell such as 1,234, for cells that are typed later."""
     units: dict[str, str] = field(default_factory=dict)
     """The unit, such as "kg", that was taken off every cell of a column."""
-    gap_marks: dict[str, list[str]] = field(default_factory=dict)
+    missing_marks: dict[str, list[str]] = field(default_factory=dict)
     """The words, such as "MM", that a column of numbers has again and again for "no value"."""
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Which column to predict, and whether it holds classes or amounts."""
+"""Which column to predict, and whether the task is classification or regression."""
 
 from itertools import chain
 from typing import Literal
@@ -39,7 +39,7 @@ def guess_target(frame: pd.DataFrame) -> str:
         ends = (frame.columns[-1], first)
         likely += [name for name in ends if infer_task(frame[name]) == "classification"]
     head, tail = frame.iloc[:, 0], frame.iloc[:, -1]
-    # A last column with many gaps is one more answer, after the labels that every row has.
+    # A last column with many missing values is a feature, if the first holds complete labels.
     if tail.isna().mean() > 0.1 and head.notna().all() and kind_of(head) == "category":
         likely += [head.name] * _could_be_target(head)
     # A column that is plainly meant as the target is taken even with one class or too many, so
@@ -51,7 +51,7 @@ def guess_target(frame: pd.DataFrame) -> str:
 
 
 def infer_task(column: pd.Series) -> Task:
-    """Labels are classes, and so are a few whole numbers that each come up often."""
+    """Classification for labels and for a few whole numbers that repeat; else regression."""
     if kind_of(column) != "number":
         return "classification"
     values = pd.to_numeric(column.dropna())

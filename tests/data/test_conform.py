@@ -35,7 +35,7 @@ def test_one_row_in_another_order_case_and_spelling_is_typed_as_in_training():
     pd.testing.assert_frame_equal(X, LIKE[1:2].reset_index(drop=True))
 
 
-def test_unseen_labels_stay_and_gaps_are_gaps():
+def test_unseen_labels_stay_and_gaps_are_missing():
     X = new("price,colour,grade,zip,day\n?,green,9,NA,\n,Green,x,099,\n")
     assert X["colour"].tolist() == ["green", "green"]
     assert X["grade"].tolist() == [9, "x"]

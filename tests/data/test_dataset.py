@@ -70,7 +70,7 @@ def test_a_real_feature_stays(name, values, kind):
     assert Dataset.from_table(frame(**{name: values}), "y").kinds == {"x": "number", name: kind}
 
 
-def test_an_amount_in_other_units_is_the_target_and_a_good_predictor_is_not():
+def test_a_quantity_in_other_units_is_the_target_and_a_good_predictor_is_not():
     table = frame(k=PRICES / 1000, log=np.log(PRICES), asked=PRICES + 9000 * X, y=PRICES)
     assert set(Dataset.from_table(table, "y").left_out) == {"k", "log"}
 
@@ -149,7 +149,7 @@ def test_unusable_data_is_refused_with_the_cause(table, options, cause):
         Dataset.from_table(table, **{"target": "y", **options})
 
 
-def test_complete_labels_in_front_are_the_target_when_the_last_column_has_many_gaps():
+def test_complete_labels_in_front_are_the_target_when_the_last_column_is_often_missing():
     votes = {"first": list("ynnyyn") * 2, "last": ["y", None, "n", "y"] * 3}
     table = pd.DataFrame({"party": ["left", "right"] * 6, **votes})
     assert Dataset.from_table(table).y.name == "party"

@@ -1,4 +1,4 @@
-"""Files as people keep them, read into a Table."""
+"""Reads a file of any supported format into a Table."""
 
 from dataclasses import replace
 

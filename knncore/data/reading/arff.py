@@ -1,4 +1,4 @@
-"""Weka's ARFF."""
+"""Reads Weka's ARFF files."""
 
 import io
 import re

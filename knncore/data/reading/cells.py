@@ -44,13 +44,17 @@ def build_table(
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         columns = list(pool.map(read, range(len(names))))
     named = {name: column for name, (column, _) in zip(names, columns, strict=True)}
-    units, gap_marks = (
+    units, missing_marks = (
         {name: column.attrs[key] for name, column in named.items() if key in column.attrs}
-        for key in ("unit", "gap_marks")
+        for key in ("unit", "missing_marks")
     )
     notes += [note for _, column_notes in columns for note in column_notes]
     return Table(
-        pd.DataFrame(named), (*grid.notes, *notes), decimal=mark, units=units, gap_marks=gap_marks
+        pd.DataFrame(named),
+        (*grid.notes, *notes),
+        decimal=mark,
+        units=units,
+        missing_marks=missing_marks,
     )
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from knncore.data.marks import NUMBER_GAPS
+from knncore.data.marks import MISSING_IN_NUMBERS
 from knncore.data.numbers import NUMBER, matches
 from knncore.data.wording import quoted
 
@@ -15,7 +15,8 @@ _NAMES = {".": "point", ",": "comma"}
 def file_decimal(samples: list[list[str]], separator: str | None) -> tuple[str, list[str]]:
     """The mark that settles cells such as 1,234, and a note if the file itself doesn't show it."""
     columns = [
-        [c.strip() for c in cells if c.strip().lower() not in NUMBER_GAPS] for cells in samples
+        [c.strip() for c in cells if c.strip().lower() not in MISSING_IN_NUMBERS]
+        for cells in samples
     ]
     cells = pa.array([cell for column in columns for cell in column], pa.large_string())
     owner = np.repeat(np.arange(len(columns)), [len(column) for column in columns])

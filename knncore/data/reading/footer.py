@@ -1,4 +1,4 @@
-"""Tell totals and footnotes from the last rows of data."""
+"""Finds totals and footnotes under the last row of data."""
 
 import math
 import re
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Floats, Ints
-from knncore.data.marks import NUMBER_GAPS
+from knncore.data.marks import MISSING_IN_NUMBERS
 from knncore.data.numbers import decimal_mark, matches, parse_either
 from knncore.data.reading.grid import Grid
 from knncore.data.reading.header import Head
@@ -59,7 +59,7 @@ def subtotals(grid: Grid, start: int) -> Ints:
 
 def _is_footnote(cells: list[str], head: Head, set_apart: bool) -> bool:
     place, cell = next((place, cell) for place, cell in enumerate(cells) if cell)
-    if len(cells) == 1 or cell.lower() in NUMBER_GAPS or not re.search(r"[^\W\d]{3}", cell):
+    if len(cells) == 1 or cell.lower() in MISSING_IN_NUMBERS or not re.search(r"[^\W\d]{3}", cell):
         return False
     is_sentence = " " in cell and (head.typed[place] or (set_apart and len(cells) > 2))
     among_prose = np.median([row[place].count(" ") for row in head.rows]) >= 2

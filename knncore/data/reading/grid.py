@@ -1,4 +1,4 @@
-"""Cells as strings, between a file's format and the types of its columns."""
+"""A file's cells as strings, before their columns are typed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Tell titles, column names and units from the first rows of data."""
+"""Finds the header row among titles, units and the first rows of data."""
 
 import re
 from collections import Counter
@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from knncore.arrays import Floats, Ints
 from knncore.data.dates import DATE
-from knncore.data.marks import NUMBER_GAPS
+from knncore.data.marks import MISSING_IN_NUMBERS
 from knncore.data.numbers import NUMBER, matches, parse_numbers
 
-_GAP, _WORD, _NUMBER, _DATE = range(4)
+_MISSING, _WORD, _NUMBER, _DATE = range(4)
 _MOST_ROWS_ABOVE = 50
 _NO_LABEL = re.compile(r"[-–=:]*|[(\[].*[)\]]")
 
@@ -21,22 +21,22 @@ class Head:
 
     def __init__(self, rows: list[list[str]], lines: Ints) -> None:
         self.rows = rows
-        self.after_gap = np.flatnonzero(np.diff(lines[:10]) > 1) + 1
-        sorts = _sorts(rows)
+        self.after_blank = np.flatnonzero(np.diff(lines[:10]) > 1) + 1
+        types = _cell_types(rows)
         self.filled = np.array([sum(map(bool, row)) for row in rows])
         body = slice(len(rows) // 2, None)
         self.usual_fill = float(np.median(self.filled[body]))
 
-        present = (sorts[body] != _GAP).sum(axis=0)
-        usual = np.full(sorts.shape[1], _WORD)
-        for sort in (_NUMBER, _DATE):
-            count = (sorts[body] == sort).sum(axis=0)
-            usual[count >= np.maximum(0.75 * present, 1)] = sort
+        present = (types[body] != _MISSING).sum(axis=0)
+        usual = np.full(types.shape[1], _WORD)
+        for kind in (_NUMBER, _DATE):
+            count = (types[body] == kind).sum(axis=0)
+            usual[count >= np.maximum(0.75 * present, 1)] = kind
         self.typed = usual != _WORD
         """Which columns hold numbers or dates."""
-        self.values = ((sorts == usual) & self.typed).sum(axis=1)
+        self.values = ((types == usual) & self.typed).sum(axis=1)
         """For each row, how many cells of those columns are what they should be."""
-        self.words = ((sorts != usual) & (sorts != _GAP) & self.typed).sum(axis=1)
+        self.words = ((types != usual) & (types != _MISSING) & self.typed).sum(axis=1)
         """And how many are something else."""
 
     def find(self, header: bool | None) -> tuple[int | None, int]:
@@ -52,7 +52,7 @@ class Head:
             for row in range(top, first)
             if self.words[row] > self.values[row] and self.filled[row] >= self.usual_fill / 2
         ]
-        names = max(candidates, key=self._merit, default=None)
+        names = max(candidates, key=self._header_score, default=None)
         outdoes = (
             names is None
             or (
@@ -72,7 +72,7 @@ class Head:
 
     def _after_details(self) -> int:
         """Where column names follow an empty line, with only an export's details above it."""
-        for row in self.after_gap[::-1]:
+        for row in self.after_blank[::-1]:
             is_names = (
                 self.words[row] > self.values[row] == 0 and self.filled[row] >= self.usual_fill
             )
@@ -102,11 +102,11 @@ class Head:
 
         return next((row for row in range(first) if not is_title(row)), first)
 
-    def _merit(self, row: int) -> tuple[bool, int]:
+    def _header_score(self, row: int) -> tuple[bool, int]:
         names = sum(not _NO_LABEL.fullmatch(cell) for cell in self.rows[row])
         return not self._is_remark(row) or self.filled[row] > 2, names
 
-    def _is_names(self, row: int, unrivalled: bool) -> bool:
+    def _is_names(self, row: int, is_only_candidate: bool) -> bool:
         """Whether a row that could be data holds names all the same."""
         if self.values[row]:
             return self._is_numbered(row)
@@ -118,7 +118,7 @@ class Head:
         again = Counter(
             any(other[place] == cell for other in below) for place, cell in enumerate(cells) if cell
         )
-        return unrivalled and again[True] < again[False]
+        return is_only_candidate and again[True] < again[False]
 
     def _is_numbered(self, row: int) -> bool:
         """Whether a row's numbers name columns: years, wavelengths, or 0, 1, 2."""
@@ -162,17 +162,17 @@ class Head:
         return bool(self.words[row] > 1) and not below.intersection(labels)
 
 
-def _sorts(rows: list[list[str]]) -> Ints:
+def _cell_types(rows: list[list[str]]) -> Ints:
     cells = [cell for row in rows for cell in row]
     flat = pa.array(cells, pa.large_string())
     numeric = matches(flat, NUMBER["."]) | matches(flat, NUMBER[","])
-    sorts = np.where(numeric | matches(flat, "^(?i:[+-]?inf(?:inity)?)$"), _NUMBER, _WORD)
-    for place in np.flatnonzero(sorts == _WORD):
-        if cells[place].lower() in NUMBER_GAPS:
-            sorts[place] = _GAP
+    types = np.where(numeric | matches(flat, "^(?i:[+-]?inf(?:inity)?)$"), _NUMBER, _WORD)
+    for place in np.flatnonzero(types == _WORD):
+        if cells[place].lower() in MISSING_IN_NUMBERS:
+            types[place] = _MISSING
         elif DATE.fullmatch(cells[place]):
-            sorts[place] = _DATE
-    return sorts.reshape(len(rows), -1)
+            types[place] = _DATE
+    return types.reshape(len(rows), -1)
 
 
 def _are_years(values: Floats) -> bool:

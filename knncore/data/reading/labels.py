@@ -1,4 +1,4 @@
-"""Columns of labels or text: their gaps, and the spellings that mean the same."""
+"""Columns of labels or text: missing values, and spellings of one label."""
 
 import re
 import unicodedata
@@ -9,19 +9,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knncore.data.marks import LABEL_GAPS, PADDING
+from knncore.data.marks import MISSING_IN_LABELS, PADDING
 from knncore.data.table import fold
 from knncore.data.wording import quoted
 
 # Past this many values a column is names or prose, where case can matter.
 _MOST_LABELS = 5_000
-_GAPS = pa.array(sorted(LABEL_GAPS), pa.large_string())
+_MISSING = pa.array(sorted(MISSING_IN_LABELS), pa.large_string())
 
 
 def read_labels(encoded: pa.DictionaryArray, name: str) -> tuple[pd.Series, list[str]]:
     """A column as strings, and notes on the labels that were merged."""
     labels = pc.utf8_trim(encoded.dictionary, PADDING)
-    labels = pc.if_else(pc.is_in(labels, _GAPS), None, labels)
+    labels = pc.if_else(pc.is_in(labels, _MISSING), None, labels)
     notes: list[str] = []
     if len(labels) <= _MOST_LABELS:
         written = labels.to_pylist()

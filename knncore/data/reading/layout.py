@@ -1,4 +1,4 @@
-"""Find the table in a grid: below its titles, above its totals, without its empty parts."""
+"""Finds the table in a grid, leaving out titles, totals, and empty rows and columns."""
 
 from collections import Counter
 from dataclasses import replace

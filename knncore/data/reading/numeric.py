@@ -1,4 +1,4 @@
-"""Columns of numbers: the plain ones quickly, and the rest however they are written."""
+"""Reads columns of numbers: plain ones by a fast cast, formatted ones by patterns."""
 
 import re
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Bools, Floats, Ints
-from knncore.data.marks import LABEL_GAPS, NUMBER_GAPS, PADDING
+from knncore.data.marks import MISSING_IN_LABELS, MISSING_IN_NUMBERS, PADDING
 from knncore.data.numbers import (
     ACCOUNTING_ZERO,
     UNIT,
@@ -23,7 +23,7 @@ from knncore.data.reading.labels import read_labels
 from knncore.data.wording import counted, listed, places, quoted
 
 _PLAIN = {mark: re.compile(rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?") for mark in ".,"}
-_GAPS = pa.array(sorted(NUMBER_GAPS), pa.large_string())
+_MISSING = pa.array(sorted(MISSING_IN_NUMBERS), pa.large_string())
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([A-Za-zµ][A-Za-z/²³]{0,9})")
 _EXACT = 2**53
 # With more different numbers than this, a column is no list of choices such as 1, 2, 3+.
@@ -31,8 +31,8 @@ _MOST_CHOICES = 30
 
 
 def plain_numbers(cells: pa.ChunkedArray, sample: list[str], decimal: str) -> pd.Series | None:
-    """A column of bare digits and gaps, by Arrow's own cast; None if it holds anything else."""
-    present = [cell.strip() for cell in sample if cell.strip().lower() not in NUMBER_GAPS]
+    """A column of bare digits and missing, by Arrow's own cast; None if it holds anything else."""
+    present = [cell.strip() for cell in sample if cell.strip().lower() not in MISSING_IN_NUMBERS]
     if not present or not all(map(_PLAIN[decimal].fullmatch, present)):
         return None
     if decimal == ",":
@@ -44,7 +44,7 @@ def plain_numbers(cells: pa.ChunkedArray, sample: list[str], decimal: str) -> pd
         if (numbers := _cast(cells, whole)) is not None:
             return numbers
     cells = pc.ascii_trim_whitespace(cells)
-    return _cast(pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells), whole)
+    return _cast(pc.if_else(pc.is_in(pc.ascii_lower(cells), _MISSING), None, cells), whole)
 
 
 def _swap_marks(cells: pa.Array) -> pa.Array:
@@ -73,28 +73,28 @@ def written_numbers(
     cells = pc.utf8_trim(encoded.dictionary, PADDING)
     codes = encoded.indices.fill_null(len(cells)).to_numpy()
     counts = np.bincount(codes, minlength=len(cells) + 1)[:-1]
-    gaps = np.asarray(pc.is_in(pc.utf8_lower(cells), _GAPS))
-    if gaps.all():
+    missing = np.asarray(pc.is_in(pc.utf8_lower(cells), _MISSING))
+    if missing.all():
         # With no number among them, "None" and "-" are labels.
-        is_empty = set(cells.to_pylist()) <= LABEL_GAPS | {"NA"}
+        is_empty = set(cells.to_pylist()) <= MISSING_IN_LABELS | {"NA"}
         return (pd.Series(np.full(len(codes), np.nan)), []) if is_empty else None
     if (
         counts[matches(cells, rf"[\d０-９∞]|(?i:inf)|{ACCOUNTING_ZERO}")].sum()
-        < counts[~gaps].sum() / 2
+        < counts[~missing].sum() / 2
     ):
         return None
 
-    if unit := _shared_unit(cells.filter(~gaps)):
+    if unit := _shared_unit(cells.filter(~missing)):
         cells = pc.replace_substring_regex(cells, rf"\s*{unit}$", "")
     votes = decimal_votes(cells)
     if guessed and votes["."] != votes[","]:
         decimal = max(votes, key=votes.__getitem__)
     values = (parse_either if guessed else parse_numbers)(cells, decimal)
     qualified = cells[:0]
-    if np.isfinite(values).sum() > _MOST_CHOICES and (unread := np.isnan(values) & ~gaps).any():
+    if np.isfinite(values).sum() > _MOST_CHOICES and (unread := np.isnan(values) & ~missing).any():
         values[unread] = parse_numbers(unqualified(cells.filter(unread)), decimal)
         qualified = cells.filter(unread & ~np.isnan(values))
-    stray = np.isnan(values) & ~gaps
+    stray = np.isnan(values) & ~missing
     if not _are_few(stray, counts, values) or _are_codes(cells, values):
         return None
 
@@ -128,7 +128,7 @@ def written_numbers(
     if unit:
         series.attrs["unit"] = unit
     if marks := cells.filter(stray & (counts > 1))[:2].to_pylist():
-        series.attrs["gap_marks"] = marks
+        series.attrs["missing_marks"] = marks
     return series, notes
 
 

@@ -1,4 +1,4 @@
-"""Parquet, whose columns come typed."""
+"""Reads Parquet files."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""From a path, an upload or an archive to bytes, and from bytes to text."""
+"""Loads and unpacks a file, and decodes its text."""
 
 import bz2
 import gzip

@@ -1,4 +1,4 @@
-"""Labelled rows, made ready to follow a table's own."""
+"""Types labelled rows so that they can be appended to a table."""
 
 import pandas as pd
 

@@ -1,4 +1,4 @@
-"""A file of new rows, given back whole with predictions, shares and flags."""
+"""Predicts every row of a file, with class probabilities and flags."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""A file of new rows, read in the light of the columns that the data has."""
+"""Reads a file of new rows, using the data's column names to find its header."""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""New rows as people write them, typed for a model. A bad cell costs only itself."""
+"""Types new rows for a model. An unreadable cell becomes a missing value, and is recorded."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from knncore.arrays import Bools, Floats
 from knncore.data import Dataset, Table, conform
 from knncore.data.columns import as_numbers
 from knncore.data.features import number_column
-from knncore.data.marks import NUMBER_GAPS
+from knncore.data.marks import MISSING_IN_NUMBERS
 from knncore.limits import MAX_MAGNITUDE
 
 
@@ -20,7 +20,7 @@ from knncore.limits import MAX_MAGNITUDE
 class NewRows:
     X: pd.DataFrame
     unreadable: pd.DataFrame
-    """For the features that have any: the cells that should hold a number, and became gaps."""
+    """For the features that have any: the cells that should hold a number, and are missing."""
 
 
 def typed_rows(table: Table, data: Dataset) -> NewRows:
@@ -49,7 +49,7 @@ def _typed(table: Table, data: Dataset, like: pd.DataFrame) -> NewRows:
         is_number = np.abs(values) <= MAX_MAGNITUDE
         columns[name] = np.where(is_number, values, np.nan)
         if (lost := ~is_number & ~written.array.isna()).any():
-            lost[lost] = ~written[lost].str.lower().isin(NUMBER_GAPS)
+            lost[lost] = ~written[lost].str.lower().isin(MISSING_IN_NUMBERS)
             unreadable |= {name: lost} if lost.any() else {}
     return NewRows(pd.DataFrame(columns, X.index), pd.DataFrame(unreadable, X.index))
 

@@ -64,7 +64,7 @@ def test_labels_survive(labels):
 
 
 @pytest.mark.parametrize("labels", [["male", "female"], ["M", "F"], ["YES", "NO"]])
-def test_na_among_ordinary_labels_is_a_gap(labels):
+def test_na_among_ordinary_labels_is_missing(labels):
     assert column([*labels, "NA", "?"]) == [*labels, None, None]
 
 
@@ -74,7 +74,7 @@ def test_spellings_of_a_label_become_the_commonest_and_are_noted():
     assert "read 'zoë' as 'Zoë'" in read(written).notes[-1]
 
 
-def test_stray_words_among_numbers_are_gaps_and_are_named():
+def test_stray_words_among_numbers_are_missing_and_are_named():
     written = [*range(30), "ten", 31]
     assert column(written) == [*range(30), None, 31]
     assert "'ten' on line 32" in read(written).notes[-1]

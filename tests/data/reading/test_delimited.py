@@ -171,7 +171,7 @@ def test_line_numbers_count_the_breaks_inside_quotes():
     assert "'x' on line 25" in notes(text)
 
 
-def test_a_gap_between_spaces_is_refused_as_it_could_be_any_cell():
+def test_a_missing_cell_between_spaces_is_refused_as_it_could_be_any_cell():
     with pytest.raises(KNNError, match="Line 3 has 2 cells"):
         read("a b c\n1 2 3\n4   6\n7 8 9\n1 5 2\n")
 

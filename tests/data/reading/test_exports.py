@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from knncore.data import Dataset, conform, read_table
 from knncore.errors import KNNError
 
-AMOUNTS = [n + 0.5 for n in range(40)]
+MEASUREMENTS = [n + 0.5 for n in range(40)]
 
 
 def with_kinds(cells):
@@ -38,7 +38,7 @@ def test_the_index_of_a_sampled_frame_is_a_row_number():
 
 
 def test_without_a_header_the_class_may_follow_an_id():
-    rows = "".join(f"{n + 1},{'MB'[n % 2]},{x}\n" for n, x in enumerate(AMOUNTS))
+    rows = "".join(f"{n + 1},{'MB'[n % 2]},{x}\n" for n, x in enumerate(MEASUREMENTS))
     assert Dataset.from_table(read_table(rows.encode())).y.name == "column 2"
 
 
@@ -47,8 +47,8 @@ def test_without_a_header_the_class_may_follow_an_id():
     [("<0.25", 0.25), ("90+", 90), ("7.5*", 7.5), ("12.5 p", 12.5), ("$ -", 0), ("MM", np.nan)],
 )
 def test_a_measurement_stays_one_however_often_it_is_marked_and_so_in_new_rows(written, meant):
-    data = Dataset.from_table(read_table(with_kinds(AMOUNTS + [written] * 20)))
-    assert_array_equal(data.X["x"], AMOUNTS + [meant] * 20)
+    data = Dataset.from_table(read_table(with_kinds(MEASUREMENTS + [written] * 20)))
+    assert_array_equal(data.X["x"], MEASUREMENTS + [meant] * 20)
     new = read_table(with_kinds([1.5, 2.5, 3.5, 4.5, written]), verbatim=True, header=True)
     assert_array_equal(conform(new, data.X)["x"], [1.5, 2.5, 3.5, 4.5, meant])
 
