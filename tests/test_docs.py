@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.state.settings import FORMS
+from knn_explorer.state.settings import CODECS
 
 ROOT = Path(__file__).parents[1]
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,4 +40,4 @@ def test_every_setting_is_in_the_documented_link_format():
     keys = re.findall(
         r"^\| (.*?) \|", (ROOT / "docs" / "sharing.md").read_text("utf-8"), re.MULTILINE
     )
-    assert FORMS.keys() <= set(re.findall(r"`(\w+)`", " ".join(keys)))
+    assert CODECS.keys() <= set(re.findall(r"`(\w+)`", " ".join(keys)))

@@ -1,126 +1,88 @@
-"""The stored form of each kind of setting: plain JSON values, checked on the way in."""
+"""The pydantic types of settings, and their conversion to and from plain JSON values."""
 
+import json
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    SerializationInfo,
+    TypeAdapter,
+    ValidateAs,
+    ValidationInfo,
+)
 
 
 @dataclass(frozen=True)
-class Columns:
-    """A table's column names. A link to an upload holds their positions, never the names."""
+class ColumnNames:
+    """A table's column names. A link to an upload holds their positions, from "c1", instead."""
 
     names: Sequence[str] = ()
     by_position: bool = False
 
 
-def _as_it_is(value: Any, columns: Columns) -> Any:
-    return value
+class Codec:
+    """Converts the values of one type. `decode` raises ValueError for a bad one."""
+
+    def __init__(self, annotation: Any) -> None:
+        self._adapter = TypeAdapter(annotation)
+
+    def decode(self, stored: Any, columns: ColumnNames | None = None) -> Any:
+        # Only from JSON text does strict mode take a list for a tuple and an object for a class.
+        text = json.dumps(stored)
+        return self._adapter.validate_json(text, strict=True, extra="forbid", context=columns)
+
+    def encode(self, value: Any, columns: ColumnNames | None = None) -> Any:
+        return self._adapter.dump_python(value, mode="json", exclude_defaults=True, context=columns)
 
 
-@dataclass(frozen=True)
-class Form:
-    """`read` raises ValueError for a bad value. A form that `is_text` is unquoted in a link."""
+def one_of(*registries: Container[str]) -> AfterValidator:
+    """A name in one of `registries`, which are looked up each time so that new entries count."""
 
-    read: Callable[[Any, Columns], Any]
-    write: Callable[[Any, Columns], Any] = _as_it_is
-    is_text: bool = False
+    def check(name: str) -> str:
+        if not any(name in registry for registry in registries):
+            raise ValueError("not a known name")
+        return name
 
-
-def _require(is_good: bool, stored: Any) -> Any:
-    if not is_good:
-        raise ValueError("not a value of this setting")
-    return stored
+    return AfterValidator(check)
 
 
-def text() -> Form:
-    return Form(lambda s, _: _require(isinstance(s, str) and 0 < len(s) <= 300, s), is_text=True)
+def by_column(item: Any) -> GetPydanticSchema:
+    """Pairs of a column and an `item`, stored as an object."""
+    stored = dict[Column, item]
+    pairs = Annotated[
+        Any,
+        ValidateAs(stored, lambda values: tuple(values.items())),
+        PlainSerializer(lambda values: dict(values), return_type=stored),
+    ]
+    return GetPydanticSchema(lambda _, handler: handler(pairs))
 
 
-def choice(*names: str) -> Form:
-    return Form(lambda stored, _: _require(stored in names, stored), is_text=True)
+def _read_column(stored: str, info: ValidationInfo[ColumnNames]) -> str:
+    names = info.context.names
+    if not info.context.by_position:
+        return names[names.index(stored)]
+    if not stored.startswith("c") or not 1 <= int(stored[1:]) <= len(names):
+        raise ValueError("not a column's position")
+    return names[int(stored[1:]) - 1]
 
 
-def flag() -> Form:
-    return Form(lambda stored, _: _require(isinstance(stored, bool), stored))
+def _write_column(name: str, info: SerializationInfo[ColumnNames]) -> str:
+    return f"c{info.context.names.index(name) + 1}" if info.context.by_position else name
 
 
-def whole(least: int, most: int) -> Form:
-    return Form(lambda stored, _: _require(type(stored) is int and least <= stored <= most, stored))
-
-
-def number(least: float, most: float) -> Form:
-    """JSON has no infinity, so that is stored as "inf"."""
-
-    def read(stored: Any, _: Columns) -> float:
-        value = math.inf if stored == "inf" else stored
-        is_number = type(value) is float or (type(value) is int and abs(value) < 1e300)
-        return float(_require(is_number and least <= value <= most, value))
-
-    return Form(read, lambda value, _: "inf" if value == math.inf else float(value))
-
-
-def column() -> Form:
-    """A name, or by position "c1" for the first."""
-
-    def read(stored: Any, columns: Columns) -> str:
-        if not columns.by_position:
-            return _require(isinstance(stored, str) and stored in columns.names, stored)
-        place = int(_require(isinstance(stored, str) and stored[:1] == "c", stored)[1:])
-        return columns.names[_require(1 <= place <= len(columns.names), place) - 1]
-
-    def write(name: str, columns: Columns) -> str:
-        return f"c{columns.names.index(name) + 1}" if columns.by_position else name
-
-    return Form(read, write, is_text=True)
-
-
-def listed(item: Form, fewest: int, most: int) -> Form:
-    def read(stored: Any, columns: Columns) -> tuple[Any, ...]:
-        _require(isinstance(stored, list) and fewest <= len(stored) <= most, stored)
-        return tuple(item.read(each, columns) for each in stored)
-
-    return Form(read, lambda values, columns: [item.write(each, columns) for each in values])
-
-
-def by_column(item: Form) -> Form:
-    """Pairs of a column and a value, stored as an object."""
-    key = column()
-
-    def read(stored: Any, columns: Columns) -> tuple[tuple[str, Any], ...]:
-        pairs = _require(isinstance(stored, dict), stored).items()
-        return tuple((key.read(name, columns), item.read(each, columns)) for name, each in pairs)
-
-    def write(pairs: Any, columns: Columns) -> dict[str, Any]:
-        return {key.write(name, columns): item.write(each, columns) for name, each in pairs}
-
-    return Form(read, write)
-
-
-def record(kind: type, **parts: Form) -> Form:
-    """A dataclass, stored as an object of the fields that differ from their defaults."""
-    defaults = {field.name: field.default for field in fields(kind)}
-
-    def read(stored: Any, columns: Columns) -> Any:
-        _require(isinstance(stored, dict) and stored.keys() <= parts.keys(), stored)
-        try:
-            return kind(**{name: parts[name].read(each, columns) for name, each in stored.items()})
-        except TypeError as error:
-            raise ValueError("a field is missing") from error
-
-    def write(value: Any, columns: Columns) -> dict[str, Any]:
-        given = {n: getattr(value, n) for n in parts if getattr(value, n) != defaults[n]}
-        return {name: parts[name].write(each, columns) for name, each in given.items()}
-
-    return Form(read, write)
-
-
-def option() -> Form:
-    """A page's option: a word, a number, a flag, or a list of them. Its control checks it."""
-
-    def read(stored: Any, _: Columns) -> Any:
-        items = stored if isinstance(stored, list) else [stored]
-        _require(all(isinstance(item, str | int | float) for item in items), stored)
-        return tuple(stored) if isinstance(stored, list) else stored
-
-    return Form(read, lambda value, _: list(value) if isinstance(value, tuple) else value)
+Column = Annotated[str, AfterValidator(_read_column), PlainSerializer(_write_column)]
+Text = Annotated[str, Field(min_length=1, max_length=300)]
+# JSON has no infinity, so that is stored as "inf".
+Float = Annotated[
+    float,
+    BeforeValidator(lambda stored: math.inf if stored == "inf" else stored),
+    PlainSerializer(lambda value: "inf" if value == math.inf else float(value)),
+]
+Finite = Annotated[Float, Field(ge=-1e150, le=1e150)]

@@ -1,16 +1,17 @@
 """The one frozen description of a view: the data, the model, the validation and the picture.
 
 The sidebar, the link, the settings file, the cache key, the report and the script all come from
-it. A field's name and stored form are part of the link format, and so is its default.
+it. A field's name, stored form and default are part of the link format. Its annotation is checked
+when a stored value is read, and the class that it is in gives its group.
 """
 
-import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any
 
-from knn_explorer.state import codecs
-from knn_explorer.state.codecs import Form
+from pydantic import AfterValidator, Field
+
+from knn_explorer.state.codecs import Codec, Column, Finite, Float, Text, by_column, one_of
 from knncore import KNNClassifier, KNNRegressor, Validation
 from knncore.evaluation.scores import SCORES
 from knncore.evaluation.validation import METHODS
@@ -37,92 +38,94 @@ class Tuned:
     `held_out` is their score on rows that had no part in the pick.
     """
 
-    by: str
-    scoring: str
-    held_out: float
-    error: float
+    by: Annotated[str, one_of({"tune", "choose-k", "metrics"})]
+    scoring: Annotated[str, one_of(SCORES)]
+    held_out: Finite
+    error: Finite
 
 
-def _setting(group: str, default: Any, form: Form) -> Any:
-    return field(default=default, metadata={"group": group, "form": form})
+def _within_limits(edit: Edit) -> Edit:
+    if not 0 <= edit.row <= 2**31 or not all(abs(x) <= 1e150 for x in (edit.value, *edit.spot)):
+        raise ValueError("an edit is out of range")
+    return edit
 
 
-_NUMBER = codecs.number(-1e150, 1e150)
-_SPOT = codecs.listed(_NUMBER, 2, 2)
-_K = codecs.whole(1, MAX_K)
-_KINDS = codecs.choice("number", "category", "text", "left_out")
-_EDIT = codecs.record(
-    Edit,
-    action=codecs.choice("add", "remove", "relabel"),
-    row=codecs.whole(0, 2**31),
-    value=_NUMBER,
-    spot=_SPOT,
-)
-_TUNED = codecs.record(
-    Tuned,
-    by=codecs.choice("tune", "choose-k", "metrics"),
-    scoring=codecs.choice(*SCORES),
-    held_out=_NUMBER,
-    error=_NUMBER,
-)
+_K = Annotated[int, Field(ge=1, le=MAX_K)]
+_Kind = Annotated[str, one_of({"number", "category", "text", "left_out"})]
+_Weight = Annotated[Float, Field(ge=0, le=1e12)]
+_Edit = Annotated[Edit, AfterValidator(_within_limits)]
 
 
 @dataclass(frozen=True)
-class Settings:
-    # Which table. `data` is a built-in set's name, or "upload" with the file's fingerprint.
-    data: str = _setting("table", "toy", codecs.text())
-    file: str | None = _setting("table", None, codecs.text())
-    rows: int | None = _setting("table", None, codecs.whole(20, MAX_GENERATED_ROWS))
-    overlap: float | None = _setting("table", None, codecs.number(0, 1))
-    seed: int = _setting("table", 0, codecs.whole(0, 2**31))
-    sheet: str | None = _setting("table", None, codecs.text())
-    encoding: str | None = _setting("table", None, codecs.text())
-    separator: str | None = _setting("table", None, codecs.text())
-    decimal: str | None = _setting("table", None, codecs.choice(".", ","))
-    header: bool | None = _setting("table", None, codecs.flag())
+class _Table:
+    """Which table. `data` is a built-in set's name, or "upload" with the file's fingerprint."""
 
-    # What is learned from it: the arguments of `Dataset.from_table`.
-    target: str | None = _setting("dataset", None, codecs.column())
-    task: str | None = _setting("dataset", None, codecs.choice("classification", "regression"))
-    kinds: tuple[tuple[str, str], ...] = _setting("dataset", (), codecs.by_column(_KINDS))
-    missing_codes: tuple[tuple[str, float], ...] = _setting(
-        "dataset", (), codecs.by_column(_NUMBER)
-    )
-    drop_repeats: bool = _setting("dataset", False, codecs.flag())
-    min_class_rows: int = _setting("dataset", 0, codecs.whole(0, 10_000))
+    data: Text = "toy"
+    file: Text | None = None
+    rows: Annotated[int, Field(ge=20, le=MAX_GENERATED_ROWS)] | None = None
+    overlap: Annotated[Float, Field(ge=0, le=1)] | None = None
+    seed: Annotated[int, Field(ge=0, le=2**31)] = 0
+    sheet: Text | None = None
+    encoding: Text | None = None
+    separator: Text | None = None
+    decimal: Annotated[str, one_of({".", ","})] | None = None
+    header: bool | None = None
 
-    k: int = _setting("model", 5, _K)
-    metric: str = _setting("model", AUTO, codecs.choice(AUTO, *METRICS))
-    p: float = _setting("model", 2.0, codecs.number(0.1, math.inf))
-    scaling: str = _setting("model", "standard", codecs.choice(*SCALINGS))
-    weights: str = _setting("model", "uniform", codecs.choice(*KERNELS))
-    feature_weights: tuple[tuple[str, float], ...] = _setting(
-        "model", (), codecs.by_column(codecs.number(0, 1e12))
-    )
-    tie_break: str = _setting("model", "nearest", codecs.choice(*TIE_BREAKS))
-    class_weight: str = _setting("model", AUTO, codecs.choice(AUTO, "none", "balanced"))
-    aggregate: str = _setting("model", "mean", codecs.choice(*AGGREGATES))
-    algorithm: str = _setting("model", "auto", codecs.choice(*ALGORITHMS))
-    tuned: Tuned | None = _setting("model", None, _TUNED)
 
-    scoring: str = _setting("validation", AUTO, codecs.choice(AUTO, *SCORES))
-    validation: str = _setting("validation", "folds", codecs.choice(*METHODS))
-    folds: int = _setting("validation", 5, codecs.whole(2, 10))
-    test_share: float = _setting("validation", 0.3, codecs.number(0.1, 0.5))
-    fold_column: str | None = _setting("validation", None, codecs.column())
-    k_range: tuple[int, int] = _setting("validation", (1, 50), codecs.listed(_K, 2, 2))
-    odd_k: bool = _setting("validation", False, codecs.flag())
+@dataclass(frozen=True)
+class _Dataset:
+    """The arguments of `Dataset.from_table`."""
 
-    # The picture. No `axes` leaves them to the data, and empty ones are the principal components.
-    axes: tuple[str, ...] | None = _setting("view", None, codecs.listed(codecs.column(), 0, 2))
-    picture: str = _setting("view", "alone", codecs.choice("alone", "slice"))
-    labels: str = _setting("view", "true", codecs.choice("true", "predicted"))
-    points: str = _setting("view", "all", codecs.choice("all", "training", "test", "none"))
-    voronoi: bool = _setting("view", False, codecs.flag())
-    probe: tuple[float, float] | None = _setting("view", None, _SPOT)
-    edits: tuple[Edit, ...] = _setting("view", (), codecs.listed(_EDIT, 0, MAX_EDITS))
-    present: bool = _setting("view", False, codecs.flag())
+    target: Column | None = None
+    task: Annotated[str, one_of({"classification", "regression"})] | None = None
+    kinds: Annotated[tuple[tuple[str, str], ...], by_column(_Kind)] = ()
+    missing_codes: Annotated[tuple[tuple[str, float], ...], by_column(Finite)] = ()
+    drop_repeats: bool = False
+    min_class_rows: Annotated[int, Field(ge=0, le=10_000)] = 0
 
+
+@dataclass(frozen=True)
+class _Model:
+    k: _K = 5
+    metric: Annotated[str, one_of({AUTO}, METRICS)] = AUTO
+    p: Annotated[Float, Field(ge=0.1)] = 2.0
+    scaling: Annotated[str, one_of(SCALINGS)] = "standard"
+    weights: Annotated[str, one_of(KERNELS)] = "uniform"
+    feature_weights: Annotated[tuple[tuple[str, float], ...], by_column(_Weight)] = ()
+    tie_break: Annotated[str, one_of(TIE_BREAKS)] = "nearest"
+    class_weight: Annotated[str, one_of({AUTO, "none", "balanced"})] = AUTO
+    aggregate: Annotated[str, one_of(AGGREGATES)] = "mean"
+    algorithm: Annotated[str, one_of(ALGORITHMS)] = "auto"
+    tuned: Tuned | None = None
+
+
+@dataclass(frozen=True)
+class _Validation:
+    scoring: Annotated[str, one_of({AUTO}, SCORES)] = AUTO
+    validation: Annotated[str, one_of(METHODS)] = "folds"
+    folds: Annotated[int, Field(ge=2, le=10)] = 5
+    test_share: Annotated[Float, Field(ge=0.1, le=0.5)] = 0.3
+    fold_column: Column | None = None
+    k_range: tuple[_K, _K] = (1, 50)
+    odd_k: bool = False
+
+
+@dataclass(frozen=True)
+class _View:
+    """The picture. No `axes` leaves them to the data; empty ones are the principal components."""
+
+    axes: Annotated[tuple[Column, ...], Field(max_length=2)] | None = None
+    picture: Annotated[str, one_of({"alone", "slice"})] = "alone"
+    labels: Annotated[str, one_of({"true", "predicted"})] = "true"
+    points: Annotated[str, one_of({"all", "training", "test", "none"})] = "all"
+    voronoi: bool = False
+    probe: tuple[Finite, Finite] | None = None
+    edits: Annotated[tuple[_Edit, ...], Field(max_length=MAX_EDITS)] = ()
+    present: bool = False
+
+
+@dataclass(frozen=True)
+class Settings(_View, _Validation, _Model, _Dataset, _Table):
     options: tuple[tuple[str, Hashable], ...] = ()
     """One page's own controls, under names such as "metrics.p". They never hold users' data."""
 
@@ -161,6 +164,10 @@ class Settings:
         return range(first | 1, last + 1, 2) if self.odd_k else range(first, last + 1)
 
 
-FORMS: dict[str, Form] = {f.name: f.metadata["form"] for f in fields(Settings) if f.metadata}
-GROUPS: dict[str, str] = {f.name: f.metadata["group"] for f in fields(Settings) if f.metadata}
+GROUPS: dict[str, str] = {
+    field.name: group.__name__.strip("_").lower()
+    for group in reversed(Settings.__bases__)
+    for field in fields(group)
+}
+CODECS = {field.name: Codec(field.type) for field in fields(Settings) if field.name in GROUPS}
 DEFAULTS = Settings()

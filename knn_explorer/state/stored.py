@@ -3,18 +3,20 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_type_hints
 
-from knn_explorer.state import codecs
-from knn_explorer.state.codecs import Columns, Form
-from knn_explorer.state.settings import DEFAULTS, FORMS, GROUPS, UPLOAD, Settings
+from knn_explorer.state.codecs import Codec, ColumnNames
+from knn_explorer.state.settings import CODECS, DEFAULTS, GROUPS, UPLOAD, Settings
 from knncore import KNNError
 from knncore.data.wording import shortened
 
 VERSION = 1
 FILE_FORMAT = "knn-explorer-settings"
 MAX_SETTINGS_BYTES = 2**20
-_OPTION = codecs.option()
+# A page's option is a word, a number, a flag, or a list of them. Its control checks it.
+_Scalar = bool | int | float | str
+_OPTION = Codec(_Scalar | tuple[_Scalar, ...])
+_UNQUOTED = {name for name, kind in get_type_hints(Settings).items() if kind in (str, str | None)}
 
 
 @dataclass(frozen=True)
@@ -26,28 +28,28 @@ class Stored:
 
     def settings(self, names: list[str] | None) -> tuple[Settings, list[str]]:
         """The good values and a notice for each bad one. With no `names`, the table's alone."""
-        columns = Columns(names or (), self.is_link and self.values.get("data") == UPLOAD)
+        columns = ColumnNames(names or (), self.is_link and self.values.get("data") == UPLOAD)
         good, notices = {}, []
         for name, stored in self.values.items():
             if names is None and GROUPS.get(name) != "table":
                 continue
-            if (form := _form(name)) is None:
-                notices.append(f"There is no setting “{shortened(name, 40)}”, so it was ignored.")
+            if (codec := _codec(name)) is None:
+                notices.append(f"There is no setting “{_shown(name, 40)}”, so it was ignored.")
                 continue
             try:
-                good[name] = form.read(stored, columns)
-            except ValueError:
+                good[name] = codec.decode(stored, columns)
+            except (ValueError, RecursionError):
                 notices.append(bad_value_notice(name, stored))
         return DEFAULTS.changed(**good), notices
 
 
 def bad_value_notice(name: str, value: object) -> str:
-    return f"“{shortened(value, 40)}” is not a valid {shortened(name, 40)}, so the default is used."
+    return f"“{_shown(value, 40)}” is not a valid {_shown(name, 40)}, so the default is used."
 
 
 def to_link(settings: Settings, names: list[str]) -> dict[str, str]:
     """The query of an address: whatever differs from the defaults."""
-    values = _values(settings, Columns(names, settings.data == UPLOAD))
+    values = _values(settings, ColumnNames(names, settings.data == UPLOAD))
     query = {name: _link_text(name, value) for name, value in values.items()}
     return {"v": str(VERSION), **query} if query else {}
 
@@ -59,7 +61,8 @@ def from_link(query: Mapping[str, str]) -> Stored:
 
 
 def to_file(settings: Settings) -> str:
-    content = {"format": FILE_FORMAT, "version": VERSION, "settings": _values(settings, Columns())}
+    values = _values(settings, ColumnNames())
+    content = {"format": FILE_FORMAT, "version": VERSION, "settings": values}
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -80,22 +83,27 @@ def from_file(content: bytes) -> Stored:
 def _check_version(version: object, what: str) -> None:
     if version != VERSION:
         raise KNNError(
-            f"This {what} has format version {shortened(version, 20)}, and this KNN Explorer reads "
+            f"This {what} has format version {_shown(version, 20)}, and this KNN Explorer reads "
             f"version {VERSION}. Open it in a newer release."
         )
 
 
-def _form(name: str) -> Form | None:
-    return _OPTION if "." in name else FORMS.get(name)
+def _shown(value: object, most: int) -> str:
+    """JSON can hold a lone surrogate, which can't be sent to a browser."""
+    return shortened(value, most).encode(errors="backslashreplace").decode()
 
 
-def _values(settings: Settings, columns: Columns) -> dict[str, Any]:
+def _codec(name: str) -> Codec | None:
+    return _OPTION if "." in name and name.isprintable() else CODECS.get(name)
+
+
+def _values(settings: Settings, columns: ColumnNames) -> dict[str, Any]:
     values = {
-        name: form.write(value, columns)
-        for name, form in FORMS.items()
+        name: codec.encode(value, columns)
+        for name, codec in CODECS.items()
         if (value := getattr(settings, name)) != getattr(DEFAULTS, name)
     }
-    return values | {name: _OPTION.write(value, columns) for name, value in settings.options}
+    return values | {name: _OPTION.encode(value, columns) for name, value in settings.options}
 
 
 def _link_text(name: str, value: Any) -> str:
@@ -106,7 +114,7 @@ def _link_text(name: str, value: Any) -> str:
 
 def _link_value(name: str, text: str) -> Any:
     """JSON where it is that, and a bare word otherwise."""
-    if name in FORMS and FORMS[name].is_text:
+    if name in _UNQUOTED:
         return text
     try:
         return json.loads(text)

@@ -1,3 +1,4 @@
+import json
 import math
 from urllib.parse import parse_qsl, urlencode
 
@@ -5,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knn_explorer.state.settings import DEFAULTS, FORMS, Settings, Tuned
+from knn_explorer.state.settings import CODECS, DEFAULTS, Settings, Tuned
 from knn_explorer.state.stored import Stored, from_file, from_link, to_file, to_link
 from knncore import KNNError
+from knncore.space.metrics import METRICS
 from knncore.studies.boundary.edits import Edit
 
 COLUMNS = ["price", 'say "hi"', "a&b=c", "5"]
@@ -76,7 +78,7 @@ def test_version_1_leaves_out_these_defaults():
 def test_every_setting_survives_a_link_and_a_file(data):
     settings = EVERYTHING.changed(data=data, **{"page.word": "5", "page.p": math.inf})
     link = to_link(settings, COLUMNS)
-    assert link.keys() >= FORMS.keys()
+    assert link.keys() >= CODECS.keys()
     assert opened(urlencode(link)) == (settings, [])
     assert from_file(to_file(settings).encode()).settings(COLUMNS) == (settings, [])
 
@@ -97,6 +99,23 @@ def test_a_bad_value_falls_back_with_a_notice_and_the_rest_hold(bad):
     assert bad.split("=")[0] in notices[0]
 
 
+@pytest.mark.parametrize(
+    "bad",
+    [{"sheet": "\ud800"}, {"metric": "\ud800"}, {"page.word": ["\ud800"]}, {"page.\ud800": 1}],
+)
+def test_a_lone_surrogate_is_a_bad_value_whose_notice_can_be_sent(bad):
+    content = json.dumps({"format": "knn-explorer-settings", "version": 1, "settings": bad})
+    settings, [notice] = from_file(content.encode()).settings(COLUMNS)
+    assert settings == DEFAULTS
+    assert rb"\ud800" in notice.encode()
+
+
+def test_a_new_registry_entry_is_a_valid_choice(monkeypatch):
+    assert opened("metric=new")[0] == DEFAULTS
+    monkeypatch.setitem(METRICS, "new", METRICS["euclidean"])
+    assert opened("metric=new") == (DEFAULTS.changed(metric="new"), [])
+
+
 JSON = st.recursive(
     st.none()
     | st.booleans()
@@ -113,7 +132,7 @@ JSON = st.recursive(
 
 @given(JSON)
 def test_any_stored_value_gives_usable_settings(value):
-    for name in [*FORMS, "page.option"]:
+    for name in [*CODECS, "page.option"]:
         stored = Stored({name: value})
         settings, _ = stored.settings(COLUMNS)
         assert isinstance(hash(settings), int)

@@ -6,8 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from knn_explorer.state.codecs import Columns
-from knn_explorer.state.settings import FORMS, MAX_EDITS
+from knn_explorer.state.settings import CODECS, MAX_EDITS
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 
@@ -33,7 +32,7 @@ def board(
         # A click that crossed with a change of data belongs to a picture that is gone.
         if view["plane"] == plane:
             with suppress(ValueError):
-                update(**{name: _read(name, view[name]) for name in ("k", "probe", "edits")})
+                update(**{n: CODECS[n].decode(view[n]) for n in ("k", "probe", "edits")})
 
     last_heard = st.session_state.get(_KEY, {}).get("view") or {"turn": 0}
     data = {
@@ -43,7 +42,7 @@ def board(
         "plane": plane,
         "turn": last_heard["turn"],
         "k": settings.k,
-        "edits": FORMS["edits"].write(settings.edits, Columns()),
+        "edits": CODECS["edits"].encode(settings.edits),
         "mostEdits": MAX_EDITS,
         "view": {"labels": settings.labels, "points": settings.points, "present": settings.present},
     }
@@ -51,7 +50,3 @@ def board(
         "board", html=_SOURCES["html"], css=_SOURCES["css"], js=_SOURCES["js"]
     )
     mount(key=_KEY, data=data, on_view_change=heard)
-
-
-def _read(name: str, stored: Any) -> Any:
-    return None if stored is None and name == "probe" else FORMS[name].read(stored, Columns())
