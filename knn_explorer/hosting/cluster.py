@@ -4,13 +4,13 @@ import pickle
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from knncore import KNNError
 
 PATIENCE_SECONDS = 5.0
-"""For the scheduler to answer, and for it to have a worker."""
+"""To connect, and to find a worker. A job under way is given three times as long."""
 
 
 class Cluster(Executor):
@@ -32,10 +32,17 @@ class Cluster(Executor):
         """Refuse to go on waiting for a cluster that has lost its scheduler or all its workers."""
         if (waited := time.monotonic() - self._last_seen_well) < 1:
             return
-        if self._client.status == "running" and self._client.nthreads():
+        if self._client.status == "running" and self.has_workers():
             self._last_seen_well = time.monotonic()
         elif waited > 3 * PATIENCE_SECONDS:
             raise _refusal(self._address, "has lost its workers")
+
+    def has_workers(self) -> bool:
+        # Dask sets no limit of its own on the wait for a scheduler that is connected but silent.
+        try:
+            return bool(self._client.nthreads(callback_timeout=3 * PATIENCE_SECONDS))
+        except TimeoutError as error:
+            raise _refusal(self._address, "has stopped answering") from error
 
 
 @contextmanager
@@ -46,16 +53,21 @@ def connected(address: str) -> Iterator[Cluster]:
         client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except OSError as error:
         raise _refusal(address, "can't be reached") from error
+    except TypeError as error:
+        # Dask's complaint when a tls:// address comes with no SSL context.
+        raise _refusal(address, "needs Dask's TLS settings, which this server lacks") from error
     try:
-        try:
-            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
-        except TimeoutError as error:
-            raise _refusal(address, "has no workers") from error
-        yield Cluster(client, address)
+        cluster, deadline = Cluster(client, address), time.monotonic() + PATIENCE_SECONDS
+        while not cluster.has_workers():
+            if time.monotonic() > deadline:
+                raise _refusal(address, "has no workers")
+            time.sleep(0.1)
+        yield cluster
     except (CancelledError, KilledWorker, OSError) as error:
         raise _refusal(address, "dropped the job") from error
     finally:
-        client.close(timeout=PATIENCE_SECONDS)
+        with suppress(TimeoutError):
+            client.close(timeout=PATIENCE_SECONDS)
 
 
 def _refusal(address: str, trouble: str) -> KNNError:

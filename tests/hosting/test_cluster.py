@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from dataclasses import replace
 
 import pytest
@@ -107,3 +108,23 @@ def test_losing_every_worker_midway_gives_a_message(monkeypatch):
         local.sync(local._correct_state)
         watch = {"executor": connection, "progress": lambda done: connection.check()}
         sweep_k(KNNClassifier(), WINE.X, WINE.y, **watch)
+
+
+def test_a_scheduler_that_goes_silent_midway_gives_a_message(monkeypatch):
+    resume = threading.Event()
+    with LocalCluster(n_workers=1, **ON_LOOPBACK) as local:
+        with (
+            pytest.raises(KNNError, match="stopped answering"),
+            cluster.connected(local.scheduler_address) as connection,
+        ):
+            monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.5)
+            # Blocking the scheduler's loop leaves its sockets open.
+            local.loop.add_callback(resume.wait, 60)
+            watch = {"executor": connection, "progress": lambda done: connection.check()}
+            sweep_k(KNNClassifier(), WINE.X, WINE.y, **watch)
+        resume.set()
+
+
+def test_a_tls_address_without_tls_settings_gives_a_message(monkeypatch):
+    use_scheduler(monkeypatch, f"tls://127.0.0.1:{free_port()}")
+    assert "TLS settings" in words(run_page("choose-k", seed=405))
