@@ -3,7 +3,8 @@
 import streamlit as st
 
 from knn_explorer.shell import frame
-from knn_explorer.shell.startup import host_guard, lifespan
+from knn_explorer.shell.guards import guards
+from knn_explorer.shell.startup import lifespan
 from knn_explorer.ui.errors import show_error
 
 # Each page's address, which is also the name of its script, and its title.
@@ -27,7 +28,7 @@ def main() -> None:
 
 
 # Run as a plain script, a deep link to a fresh server would skip this file, and so the frame.
-app = st.App(main, lifespan=lifespan, middleware=[host_guard()], on_script_error=show_error)
+app = st.App(main, lifespan=lifespan, middleware=guards(), on_script_error=show_error)
 
 if __name__ == "__main__":
     main()

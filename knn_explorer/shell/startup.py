@@ -6,26 +6,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from starlette.formparsers import MultiPartParser
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from threadpoolctl import threadpool_limits
 
 from knn_explorer.hosting.config import config
 from knn_explorer.hosting.warming import warm_kernels
 from knn_explorer.state.reaper import reap_forever
+from knn_explorer.ui.errors import keep_messages_out_of_the_log
 from knncore.limits import MAX_FILE_BYTES
 from knncore.threads import set_thread_count
 
 
-def host_guard() -> Middleware:
-    """Refuse an unknown Host on every route. Streamlit's own option guards only the WebSocket."""
-    return Middleware(
-        TrustedHostMiddleware, allowed_hosts=config().allowed_hosts, www_redirect=False
-    )
-
-
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
+    keep_messages_out_of_the_log()
     set_thread_count(config().threads)
     threadpool_limits(config().threads)
     # Starlette would pass an upload over 1 MB through a temporary file.

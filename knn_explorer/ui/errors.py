@@ -1,8 +1,9 @@
-"""What a visitor sees when something fails. It is never a traceback."""
+"""When something fails, the visitor sees no traceback and the log gets no message."""
 
 import logging
 import secrets
 import traceback
+from typing import Any
 
 import streamlit as st
 
@@ -18,11 +19,36 @@ def show_error(error: Exception) -> bool:
         st.error(md(error), icon=":material/block:")
         return True
     error_id = secrets.token_hex(4)
-    # The message is left out, because a library's may quote cells of an upload.
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    log.error("Unexpected error %s: %s\n%s", error_id, type(error).__name__, frames)
+    log.error("Unexpected error %s:\n%s", error_id, _without_message(error))
     st.error(
         f"Something went wrong here. Your data and settings are kept. Error ID: `{error_id}`",
         icon=":material/error:",
     )
     return True
+
+
+def keep_messages_out_of_the_log() -> None:
+    """Drop the message of every exception that is logged, since it may quote a user's cells.
+
+    Streamlit itself logs those of dialogs, fragments, callbacks and downloads.
+    """
+    make_record = logging.getLogRecordFactory()
+
+    def redacted(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make_record(*args, **kwargs)
+        if record.exc_info and (error := record.exc_info[1]) is not None:
+            record.exc_info, record.exc_text = None, _without_message(error)
+        record.msg = _type_if_error(record.msg)
+        if isinstance(record.args, tuple):
+            record.args = tuple(map(_type_if_error, record.args))
+        return record
+
+    logging.setLogRecordFactory(redacted)
+
+
+def _without_message(error: BaseException) -> str:
+    return "".join([*traceback.format_tb(error.__traceback__), type(error).__name__])
+
+
+def _type_if_error(value: object) -> object:
+    return type(value).__name__ if isinstance(value, BaseException) else value

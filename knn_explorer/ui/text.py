@@ -15,13 +15,15 @@ _MARKUP = re.compile(f"(?!{_INERT})[{re.escape(string.punctuation)}]")
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 # Streamlit makes links, emoji and icons of these even after Markdown's own escapes are gone.
 _LIVE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+# It also turns these into signs such as ≥ and →, when they stand alone.
+_SIGN = re.compile(r"(?<!\S)(?=(?:<->|->|<-|--|[<>~]=)(?!\S))")
 _WORD_JOINER = "\u2060"
 _SHARES = ("accuracy", "balanced_accuracy")
 
 
 def md(value: object) -> str:
     """Any value as literal text, wherever Streamlit renders Markdown."""
-    inert = _LIVE.sub(_WORD_JOINER, " ".join(str(value).split()))
+    inert = _SIGN.sub(_WORD_JOINER, _LIVE.sub(_WORD_JOINER, " ".join(str(value).split())))
     return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", inert))
 
 

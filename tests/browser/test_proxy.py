@@ -12,15 +12,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.tables import AWKWARD
-from tests.browser.driving import ROOT, free_port, lead, upload, visit
+from tests.browser.driving import ROOT, WEBSOCKET, free_port, lead, upload, visit
 
 PASSWORD = "only for this test"
-WEBSOCKET = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
-}
 
 
 @pytest.fixture(scope="module")
