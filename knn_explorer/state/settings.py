@@ -159,9 +159,10 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
         return Validation(self.validation, self.folds, self.test_share, column, self.seed)
 
     def ks(self) -> range:
-        """The Ks that a sweep tries."""
+        """The Ks that a sweep tries. A range of one even K keeps it."""
         first, last = sorted(self.k_range)
-        return range(first | 1, last + 1, 2) if self.odd_k else range(first, last + 1)
+        skips_even = self.odd_k and first < last
+        return range(first | 1, last + 1, 2) if skips_even else range(first, last + 1)
 
 
 GROUPS: dict[str, str] = {

@@ -58,3 +58,8 @@ def test_a_jagged_curve_names_the_ks_that_are_as_good():
     jagged = replace(sweep, mean_scores=scores, best_k=4, plateau=(4,), standard_error=0.02)
     assert best_k_sentence(jagged).endswith("jagged: K=2 and K=6 are as good.")
     assert "ahead of every other" in best_k_sentence(replace(jagged, standard_error=0.001))
+
+
+def test_a_range_of_one_even_k_is_swept_even_with_odd_k_only():
+    assert "K=2" in words(app := run_page("choose-k", k_range=(2, 2), odd_k=True))
+    assert not app.error
