@@ -11,7 +11,7 @@ _MOST_TABLES = 500
 _DEEPEST = 3
 _SUFFIXES = {
     ".csv", ".tsv", ".txt", ".data", ".dat", ".xlsx", ".xlsm", ".xls", ".ods",
-    ".parquet", ".arff", ".gz", ".zip",
+    ".parquet", ".arff", ".json", ".jsonl", ".ndjson", ".gz", ".zip",
 }  # fmt: skip
 
 

@@ -1,23 +1,41 @@
 """Tables as CSV files that a spreadsheet opens as data, never as formulas."""
 
 import pandas as pd
+import pyarrow as pa
 
-# A spreadsheet runs a cell that starts with one of these, unless the cell is simply a number.
-_LIVE_START = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
-_NUMBER = r"\s*[+-]?\s?[$€£¥]?(?:\d[\d., ']*|[.,]\d+)(?:[eE][+-]?\d+)?\s?[%$€£¥]?\s*|\s*[+-]+\s*"
+from knncore.data import Table
+from knncore.data.formulas import escape_formulas
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """UTF-8 with the mark that Excel needs. Text that would run gets a leading apostrophe."""
+def csv_bytes(table: pd.DataFrame, like: Table | None = None) -> bytes:
+    """UTF-8 with the mark that Excel needs, in the separator and decimal mark of `like`.
+
+    Text that would run gets a leading apostrophe, which `read_table` takes off again.
+    """
     safe = table.copy(deep=False)
     for place, dtype in enumerate(table.dtypes):
         if dtype.kind not in "iufb":
-            safe.isetitem(place, _inert(table.iloc[:, place]))
-    header = _inert(pd.Series(table.columns)).tolist()
-    return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode("utf-8-sig")
+            safe.isetitem(place, _escaped(table.iloc[:, place]))
+    return safe.to_csv(
+        index=False,
+        header=_escaped(pd.Series(table.columns)).tolist(),
+        sep=_separator(like),
+        decimal=like.decimal if like else ".",
+        lineterminator="\r\n",
+    ).encode("utf-8-sig")
 
 
-def _inert(cells: pd.Series) -> pd.Series:
-    text = cells.astype("str")
-    would_run = text.str.contains(_LIVE_START) & ~text.str.fullmatch(_NUMBER)
-    return text.mask(would_run, "'" + text)
+def csv_name(stem: str, like: Table) -> str:
+    """A spreadsheet splits at tabs only in a file that is named for them."""
+    return f"{stem}.{'tsv' if _separator(like) == chr(9) else 'csv'}"
+
+
+def _separator(like: Table | None) -> str:
+    if like is None:
+        return ","
+    return like.separator or (";" if like.decimal == "," else ",")
+
+
+def _escaped(cells: pd.Series) -> pd.Series:
+    text = escape_formulas(pa.array(cells.astype("str"), pa.large_string()))
+    return pd.Series(text, dtype="str").set_axis(cells.index)

@@ -7,6 +7,7 @@ from knncore.data.dates import date_columns
 from knncore.data.generated import Truth
 from knncore.data.kinds import Kind, column_kinds
 from knncore.data.reading import read_table
+from knncore.data.reading.refusals import EncodingError, SheetError
 from knncore.data.table import Table
 from knncore.data.target import Task, guess_target, infer_task
 
@@ -14,7 +15,9 @@ __all__ = [
     "BUILT_IN",
     "BuiltIn",
     "Dataset",
+    "EncodingError",
     "Kind",
+    "SheetError",
     "Table",
     "Task",
     "Truth",

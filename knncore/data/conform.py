@@ -90,18 +90,27 @@ def _qualified_numbers(words: pd.Series, decimal: str) -> pd.Series:
     return numbers
 
 
+def _exact_numbers(labels: pd.Series, decimal: str) -> pd.Series:
+    """Labels as numbers, but for those too long for a float to tell apart."""
+    numbers = as_numbers(labels, decimal)
+    return numbers.where(numbers.abs() < 2**53)
+
+
 def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Series:
     known = trained.astype("category").cat.categories
     codes, distinct = pd.factorize(column)
     written = pd.Series(distinct.tolist(), dtype=object)
     exact = {str(label): label for label in known}
-    folded = {fold(label): label for label in known}
+    # A spelling that could be either of two labels, such as aA beside AA and Aa, is neither.
+    folds = pd.Series(list(map(fold, known)), dtype=object).drop_duplicates(keep=False)
+    folded = {spelling: known[place] for place, spelling in folds.items()}
     # 1, 1.0 and "1" are one label, and so is a 007 that a spreadsheet has turned into 7.
-    values = as_numbers(pd.Series(known), decimal).dropna()
+    values = _exact_numbers(pd.Series(known), decimal).dropna()
     by_value = {value: known[place] for place, value in values.drop_duplicates(keep=False).items()}
 
     def spelled(cell: object, value: float) -> object:
-        for label in (exact.get(str(cell)), folded.get(fold(cell)), by_value.get(value)):
+        spellings = exact.get(str(cell)), exact.get(tidy(cell)), folded.get(fold(cell))
+        for label in (*spellings, by_value.get(value)):
             if label is not None:
                 return label
         if tidy(cell) in MISSING_IN_LABELS | {"NA"}:
@@ -112,7 +121,7 @@ def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Serie
             return None
         return folded.setdefault(fold(cell), tidy(cell))
 
-    labels = pd.Index(list(map(spelled, written, as_numbers(written, decimal))), dtype=object)
+    labels = pd.Index(list(map(spelled, written, _exact_numbers(written, decimal))), dtype=object)
     unseen = labels.dropna().unique().difference(known, sort=False).tolist()
     categories = pd.Index([*known, *unseen]) if unseen else known
     places = np.append(categories.astype(object).get_indexer(labels), -1)[codes]

@@ -7,6 +7,8 @@ from typing import Any, cast, get_args
 import pandas as pd
 
 from knncore.data.columns import as_classes, as_numbers, check_finite, without_code
+from knncore.data.dates import open_order_note
+from knncore.data.exclusions import DATE
 from knncore.data.features import choose_features, type_features
 from knncore.data.generated import Truth
 from knncore.data.kinds import Kind, column_kinds
@@ -69,7 +71,9 @@ class Dataset:
         frame = table.frame.copy(deep=False)
         check_shape(*frame.shape)
         _check_rows(len(frame), "The table has")
-        target = guess_target(frame) if target is None else _column(frame, target, "The target")
+        if target is None:
+            target = guess_target(frame.drop(columns=list(table.index_columns)))
+        target = _column(frame, target, "The target")
         chosen = {_column(frame, n, "A column in kinds"): k for n, k in (kinds or {}).items()}
         for name, kind in chosen.items():
             require_choice(f"The kind of {quoted(name)}", kind, (*get_args(Kind), "left_out"))
@@ -94,6 +98,10 @@ class Dataset:
             frame.loc[y.index] if unlabelled else frame, features, table.decimal
         )
         notes += typing_notes
+        dates = [
+            name for name in frame if left_out.get(name) == DATE or name in X.attrs.get("times", ())
+        ]
+        notes += filter(None, (open_order_note(frame[name]) for name in dates))
         # What `conform` must do to new rows too.
         conventions = {
             "missing_codes": codes,

@@ -7,6 +7,8 @@ import pandas as pd
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
+from knncore.data.wording import quoted
+
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _DAY = r"(?:[0-2]?\d|3[01])"
 _NTH = rf"{_DAY}(?:st|nd|rd|th|\.)?"
@@ -20,7 +22,7 @@ _DAYS = (
     rf"(?:0?[1-9]|1[0-2])/{_YEAR}",
     rf"{_DAY}[-/]{_DAY}[-/]{_ANY_YEAR}",
     rf"{_DAY}\. ?{_DAY}\. ?{_YEAR}",
-    r"[0-3]\d\.[01]\d\.\d\d",
+    r"(?:0[1-9]|[12]\d|3[01])\.(?:0[1-9]|1[0-2])\.\d\d",
     rf"{_NTH}[-/ ]?{_MONTH}[-/, ]*{_ANY_YEAR}",
     rf"{_MONTH}[- ](?:{_NTH}[-, ]+)?{_ANY_YEAR}",
     rf"{_YEAR}[- ]{_MONTH}[- ]{_DAY}",
@@ -58,11 +60,51 @@ def is_clock(column: pd.Series) -> bool:
 
 
 def is_day_first(column: pd.Series) -> bool:
-    """Whether 01/02/2024 is in February here. The column's other dates decide, else the dots."""
-    written = pd.Series(column.dropna().unique()).astype("str")
-    if written.str.match(r"(?:1[3-9]|[23]\d)[-/.]").any():
+    """Whether 01/02/2024 is in February here. Where the column doesn't show, it is in January."""
+    return bool(_shown_order(_written_dates(column)))
+
+
+def open_order_note(column: pd.Series) -> str | None:
+    """A note for dates that could be day first or month first, with different results."""
+    written = _written_dates(column)
+    parts = _parts(written)
+    differing = written[parts.index[parts["first"] != parts["second"]]]
+    if differing.empty or _shown_order(written) is not None:
+        return None
+    return (
+        f"In {quoted(column.name)}, {quoted(differing.iloc[0])} could be day first or month first, "
+        "and is read month first. If that is wrong, write the dates as year-month-day."
+    )
+
+
+def _written_dates(column: pd.Series) -> pd.Series:
+    """The distinct cells that start with a day or a month in digits."""
+    cells = column.dropna().unique() if column.dtype.kind == "O" else []
+    written = pd.Series(cells).astype("str")
+    return written[written.str.match(r"\d\d?[-/.]")]
+
+
+def _parts(written: pd.Series) -> pd.DataFrame:
+    """The three numbers of each distinct day."""
+    days = written.str.replace(r"[ T].*", "", regex=True).drop_duplicates()
+    pattern = r"^(?P<first>[0-9]{1,2})[-/](?P<second>[0-9]{1,2})[-/](?P<year>[0-9]{2,4})"
+    return days.str.extract(pattern).dropna().astype(int)
+
+
+def _shown_order(written: pd.Series) -> bool | None:
+    """Whether the day comes first; None if the dates don't show."""
+    if written.str.match(r"(?:1[3-9]|[23]\d)[-/.]|\d\d?\.").any():
         return True
-    return bool(written.str.match(r"\d\d?\.").any())
+    parts = _parts(written)
+    if (parts["second"] > 12).any():
+        return False
+    # A series over several years keeps to one day of the month, not to a few days of one month.
+    if parts["year"].nunique() > 1:
+        for day, month in (("first", "second"), ("second", "first")):
+            usual = parts[parts[day] == parts[day].mode()[0]]
+            if len(usual) >= 0.8 * len(parts) and usual[month].nunique() > 1:
+                return day == "first"
+    return None
 
 
 def parse_dates(column: pd.Series, day_first: bool) -> pd.Series:

@@ -12,6 +12,7 @@ from knncore.data.dates import is_clock, is_date
 from knncore.data.kinds import Kind
 
 NAMES = "Names or codes that are nearly all different."
+DATE = "A date."
 _ROW_NUMBER = "A row number."
 _ID = "An ID, not a measurement."
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
@@ -47,8 +48,10 @@ def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
     present = column.dropna() if column.hasnans else column
     if present.empty:
         return "It is empty."
+    if re.fullmatch(r"__index_level_\d+__", str(column.name)):
+        return "The unnamed index of a saved DataFrame."
     if is_date(column):
-        return "A date."
+        return DATE
     if is_clock(column):
         return "A time of day."
     if kind is None:

@@ -25,6 +25,12 @@ class Table:
     """The unit, such as "kg", that was taken off every cell of a column."""
     missing_marks: dict[str, list[str]] = field(default_factory=dict)
     """The words, such as "MM", that a column of numbers has again and again for "no value"."""
+    separator: str | None = None
+    """The character between a text file's cells. None for spaces, one column or another format."""
+    empty_rows: tuple[int, ...] = ()
+    """For each empty row that was skipped under the header, how many rows of data lie above it."""
+    index_columns: tuple[str, ...] = ()
+    """The columns that were the index of a saved DataFrame."""
 
     @classmethod
     def of(cls, source: "Table | pd.DataFrame") -> "Table":
@@ -47,9 +53,14 @@ def tidy(value: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(value)).strip(PADDING).split())
 
 
+def trim(value: object) -> str:
+    """What is left of a name or label when padding and a final full stop don't count."""
+    return unicodedata.normalize("NFKC", tidy(value)).removesuffix(".")
+
+
 def fold(value: object) -> str:
-    """What is left of a name or label when case, padding and a final full stop don't count."""
-    return unicodedata.normalize("NFKC", tidy(value)).casefold().removesuffix(".")
+    """As `trim`, and case doesn't count either."""
+    return trim(value).casefold()
 
 
 def unique_names(written: Iterable[object]) -> list[str]:

@@ -58,9 +58,14 @@ def infer_task(column: pd.Series) -> Task:
     distinct = values.nunique()
     if distinct <= 2:
         return "classification"
-    named_as_class = " ".join(words_of(column.name)) in _CLASS_NAMES
-    few = distinct <= (MAX_CLASSES if named_as_class else 10) and len(values) >= 2 * distinct
-    return "classification" if few and (values % 1 == 0).all() else "regression"
+    if (values % 1 != 0).any():
+        return "regression"
+    few = distinct <= 10 and len(values) >= 2 * distinct
+    if not few and distinct <= MAX_CLASSES and " ".join(words_of(column.name)) in _CLASS_NAMES:
+        # Many collections call every target "class". Real classes are well filled, or of one size.
+        sizes = values.value_counts()
+        few = sizes.mean() >= 5 or sizes.min() == sizes.max() > 1
+    return "classification" if few else "regression"
 
 
 def _is_repeated_labels(column: pd.Series) -> bool:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from knncore.data.reading.arff import is_arff, read_arff
-from knncore.data.reading.cells import build_table
+from knncore.data.reading.cells import CellOptions, build_table
 from knncore.data.reading.delimited import read_delimited
+from knncore.data.reading.json_records import is_json, read_json
 from knncore.data.reading.layout import find_table
 from knncore.data.reading.parquet import is_parquet, read_parquet
 from knncore.data.reading.source import Source, decode, load
@@ -22,31 +23,39 @@ def read_table(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    keep_case: bool | None = None,
     verbatim: bool = False,
 ) -> Table:
     """Read a path, bytes or a binary file. The content decides the format; `name` is for messages.
 
     Whatever is left as None is worked out from the file, and `notes` says what was found.
-    A `separator` of " " means any run of spaces and tabs. With `verbatim`, the same rows and
-    columns come back as the strings that the file holds, an empty cell as "".
+    A `separator` of " " means any run of spaces and tabs. `keep_case` says whether "Aa" and "aa"
+    are two labels. With `verbatim`, the same rows and columns come back as the strings that the
+    file holds, an empty cell as "".
     """
     if decimal is not None:
         require_choice("The decimal mark", decimal, (".", ","))
-    if header not in (None, True, False):
-        raise KNNError(f"header is {header!r}. Choose True, False, or None to have it guessed.")
+    for option, value in {"header": header, "keep_case": keep_case}.items():
+        if value not in (None, True, False):
+            raise KNNError(
+                f"{option} is {value!r}. Choose True, False, or None to have it guessed."
+            )
+    options = CellOptions(decimal, keep_case, verbatim)
     data, notes = load(source, name)
     if is_parquet(data):
-        table = read_parquet(data, decimal, verbatim)
+        table = read_parquet(data, options)
     elif is_workbook(data):
-        table = read_workbook(data, sheet, decimal, header, verbatim)
+        table = read_workbook(data, sheet, header, options)
     else:
         text, encoding = decode(data, encoding)
         del data
         notes.append(f"Read the text as {encoding}.")
-        if is_arff(text):
-            table = read_arff(text, verbatim)
+        if is_arff(text) or is_json(text):
+            # Both formats fix the decimal mark.
+            grid = read_arff(text) if is_arff(text) else read_json(text)
+            table = build_table(grid, replace(options, decimal="."))
         else:
             grid, separator = read_delimited(text, separator, header)
             del text
-            table = build_table(find_table(grid, header), decimal, verbatim, separator)
+            table = build_table(find_table(grid, header), options, separator)
     return replace(table, notes=(*notes, *table.notes))

@@ -30,6 +30,8 @@ def read_body(text: str, separator: str, width: int, first: int) -> Grid:
         end = text.find("\n", len(text.rstrip(separator + "\n"))) + 1 or len(text)
         text = text[:end]
         notes.append("Skipped the empty rows at the end.")
+    if text.endswith("\n\n"):
+        text = text.rstrip("\n")
     body = _Body(separator, width, first)
     grid = body.read_regular(text) or Grid.of(body.even(records(text, separator, width)), width)
     if body.comments:

@@ -1,6 +1,7 @@
 """Give each column of strings its type."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,19 +9,27 @@ import pyarrow as pa
 
 from knncore.data.reading.decimals import file_decimal
 from knncore.data.reading.grid import Grid
-from knncore.data.reading.labels import read_labels
+from knncore.data.reading.labels import declared_labels, read_labels
 from knncore.data.reading.numeric import plain_numbers, written_numbers
+from knncore.data.reading.records import GUTTERS, SPACES
 from knncore.data.table import Table
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 200_000
 
 
-def build_table(
-    grid: Grid, decimal: str | None, verbatim: bool, separator: str | None = None
-) -> Table:
+@dataclass(frozen=True)
+class CellOptions:
+    """The options of `read_table` that say how cells are typed."""
+
+    decimal: str | None
+    keep_case: bool | None
+    verbatim: bool
+
+
+def build_table(grid: Grid, options: CellOptions, separator: str | None = None) -> Table:
     """A table from a grid that holds only rows of data, under the names of its columns."""
-    names = grid.cells.column_names
+    names, decimal = grid.cells.column_names, options.decimal
     rows = len(grid.cells)
     picked = np.linspace(
         0, rows - 1, min(rows, _SAMPLE_ROWS, _SAMPLE_CELLS // max(len(names), 1))
@@ -32,14 +41,18 @@ def build_table(
 
     def read(place: int) -> tuple[pd.Series, list[str]]:
         cells = grid.cells.column(place)
-        if verbatim:
+        if options.verbatim:
             return pd.Series(cells.fill_null(""), dtype="str"), []
+        if names[place] in grid.declared:
+            return declared_labels(cells), []
         if (numbers := plain_numbers(cells, samples[place], mark)) is not None:
             return numbers, []
         encoded = cells.combine_chunks().dictionary_encode()
-        return written_numbers(encoded, names[place], mark, decimal is None, grid) or read_labels(
-            encoded, names[place]
-        )
+        numbers, notes = written_numbers(encoded, names[place], mark, decimal is None, grid)
+        if numbers is not None:
+            return numbers, notes
+        labels, merged = read_labels(encoded, names[place], options.keep_case)
+        return labels, merged + notes
 
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         columns = list(pool.map(read, range(len(names))))
@@ -55,6 +68,8 @@ def build_table(
         decimal=mark,
         units=units,
         missing_marks=missing_marks,
+        separator=separator if len(names) > 1 and separator not in (SPACES, GUTTERS) else None,
+        empty_rows=grid.empty_rows,
     )
 
 

@@ -56,6 +56,8 @@ def read_delimited(text: str, separator: str | None, header: bool | None) -> tup
         top = Grid.of([names], width)
         cells, lines = pa.concat_tables([top.cells, grid.cells]), np.append(top.lines, grid.lines)
         grid = replace(grid, cells=cells, lines=lines)
+    if "'" in text:
+        grid = grid.unescaped()
     return replace(grid, notes=notes + grid.notes), separator
 
 

@@ -6,6 +6,7 @@ of a few kilobytes, would ask it for hundreds of gigabytes and end the process.
 
 import re
 import zipfile
+from collections.abc import Iterator
 
 from knncore.data.reading.grid import check_size
 from knncore.errors import KNNError
@@ -29,8 +30,9 @@ def check_extents(archive: zipfile.ZipFile) -> None:
             _check_excel(content)
 
 
-def _check_excel(sheet: bytes) -> None:
-    row = column = last_row = last_column = 0
+def excel_cells(sheet: bytes) -> Iterator[tuple[int, int, re.Match[bytes]]]:
+    """The row and column, counted from 1, and the tag of each cell that has a value."""
+    row = column = 0
     numbers: dict[bytes, int] = {}
     for found in _EXCEL_TAG.finditer(sheet):
         tag, letters, digits, empty = found.groups()
@@ -41,23 +43,38 @@ def _check_excel(sheet: bytes) -> None:
             numbers[letters] = sum((c - 64) * 26**p for p, c in enumerate(letters.upper()[::-1]))
         column = numbers[letters] if letters else column + 1
         if not empty:
-            last_row = max(last_row, int(digits) if digits else row)
-            last_column = max(last_column, column)
-    check_size(last_row, last_column)
+            yield int(digits) if digits else row, column, found
 
 
-def _check_ods(content: bytes) -> None:
-    row = column = last_column = 0
+def ods_cells(content: bytes) -> Iterator[tuple[int, slice, slice, re.Match[bytes]]]:
+    """The sheet, the rows and columns, and the tag of each run of cells that has a value."""
+    sheet, rows, column = -1, slice(0, 0), 0
     for found in _ODS_TAG.finditer(content):
         tag, attributes = found.groups()
         repeated = _REPEATED.search(attributes)
         count = int(repeated[1]) if repeated else 1
         if tag == b"table":
-            row = last_column = 0
+            sheet, rows = sheet + 1, slice(0, 0)
         elif tag == b"table-row":
-            row, column = row + count, 0
+            rows, column = slice(rows.stop, rows.stop + count), 0
         else:
             column += count
             if b"value" in attributes or b"formula" in attributes:
-                last_column = max(last_column, column)
-                check_size(row, last_column)
+                yield sheet, rows, slice(column - count, column), found
+
+
+def _check_excel(sheet: bytes) -> None:
+    last_row = last_column = 0
+    for row, column, _ in excel_cells(sheet):
+        if row > last_row:
+            last_row = row
+        if column > last_column:
+            last_column = column
+    check_size(last_row, last_column)
+
+
+def _check_ods(content: bytes) -> None:
+    widths: dict[int, int] = {}
+    for sheet, rows, columns, _ in ods_cells(content):
+        widths[sheet] = max(widths.get(sheet, 0), columns.stop)
+        check_size(rows.stop, widths[sheet])

@@ -1,7 +1,7 @@
 """A file's cells as strings, before their columns are typed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Ints
+from knncore.data.formulas import unescape_formulas
 from knncore.errors import KNNError
 from knncore.limits import check_shape
 
@@ -31,6 +32,10 @@ class Grid:
     """What `lines` counts: lines of a text, or rows of a sheet."""
     short_lines: Sequence[int] = ()
     """The lines that had too few cells, and were filled up with empty ones."""
+    empty_rows: tuple[int, ...] = ()
+    """As in Table."""
+    declared: frozenset[str] = frozenset()
+    """The columns whose labels the file declares."""
 
     @classmethod
     def of(cls, records: Iterable[Record], width: int, unit: str = "line") -> "Grid":
@@ -45,6 +50,11 @@ class Grid:
             starts = np.arange(len(batch)) * width
             batches.append(pa.record_batch([flat.take(starts + i) for i in range(width)], schema))
         return cls(pa.Table.from_batches(batches, schema), np.array(lines, np.int64), unit=unit)
+
+    def unescaped(self) -> "Grid":
+        """Without the apostrophes that keep a spreadsheet from running cells as formulas."""
+        columns = list(map(unescape_formulas, self.cells.columns))
+        return replace(self, cells=pa.table(columns, self.cells.column_names))
 
     def rows(self, start: int, stop: int) -> list[list[str]]:
         """A few rows, without their padding."""

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from knncore.data.columns import as_categories
 from knncore.data.marks import MISSING_IN_LABELS, PADDING
-from knncore.data.table import fold
+from knncore.data.table import fold, trim
 from knncore.data.wording import quoted
 
 # Past this many values a column is names or prose, where case can matter.
@@ -18,7 +19,15 @@ _MOST_LABELS = 5_000
 _MISSING = pa.array(sorted(MISSING_IN_LABELS), pa.large_string())
 
 
-def read_labels(encoded: pa.DictionaryArray, name: str) -> tuple[pd.Series, list[str]]:
+def declared_labels(cells: pa.ChunkedArray) -> pd.Series:
+    """A category with exactly the labels that a file declares. Plain digits become integers."""
+    is_whole = pc.all(pc.match_substring_regex(cells, r"^(?:0|-?[1-9][0-9]{0,14})$")).as_py()
+    return as_categories(cells.cast(pa.int64() if is_whole else cells.type).to_pandas())
+
+
+def read_labels(
+    encoded: pa.DictionaryArray, name: str, keep_case: bool | None
+) -> tuple[pd.Series, list[str]]:
     """A column as strings, and notes on the labels that were merged."""
     labels = pc.utf8_trim(encoded.dictionary, PADDING)
     labels = pc.if_else(pc.is_in(labels, _MISSING), None, labels)
@@ -28,7 +37,7 @@ def read_labels(encoded: pa.DictionaryArray, name: str) -> tuple[pd.Series, list
         if not _na_is_a_code(written):
             written = [None if label == "NA" else label for label in written]
         counts = np.bincount(encoded.indices.drop_null().to_numpy(), minlength=len(written))
-        merged, notes = _merge(written, counts, encoded.dictionary, name)
+        merged, notes = _merge(written, counts, encoded.dictionary, name, keep_case)
         labels = pa.array(merged, pa.large_string())
     else:
         labels = pc.if_else(pc.equal(labels, "NA"), None, labels)
@@ -44,13 +53,21 @@ def _na_is_a_code(labels: list[str | None]) -> bool:
 
 
 def _merge(
-    labels: list[str | None], counts: np.ndarray, padded: pa.Array, name: str
+    labels: list[str | None],
+    counts: np.ndarray,
+    padded: pa.Array,
+    name: str,
+    keep_case: bool | None,
 ) -> tuple[list[str | None], list[str]]:
     """Give each label its commonest spelling."""
+    if keep_case is None:
+        # Where only case tells the labels apart, as in AA, Aa and aa, it is their meaning.
+        keep_case = len({fold(label) for label in labels if label is not None}) == 1
+    key = trim if keep_case else fold
     groups = defaultdict(list)
     for place, label in enumerate(labels):
         if label is not None:
-            groups[fold(label)].append(place)
+            groups[key(label)].append(place)
     merged, examples = list(labels), []
     for group in groups.values():
         uses: dict[str, int] = defaultdict(int)
@@ -64,7 +81,10 @@ def _merge(
             examples.append(f"{odd[:60]!r} as {quoted(usual)}")
     if not examples:
         return merged, []
+    has_case = len(groups) < len({trim(label) for label in labels if label is not None})
     return merged, [
-        f"In {quoted(name)}, labels that differ only in case, padding or a final full stop are "
-        f"one: read {', '.join(examples[:3])}{', and others' if examples[3:] else ''}."
+        f"In {quoted(name)}, labels that differ only in {'case, ' * has_case}padding or a final "
+        f"full stop are one: read {', '.join(examples[:3])}{', and others' * bool(examples[3:])}."
+        + " If case matters, set letter case to be kept."
+        * has_case
     ]

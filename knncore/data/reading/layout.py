@@ -21,7 +21,9 @@ _HEAD_ROWS = 120
 def find_table(grid: Grid, header: bool | None) -> Grid:
     """The rows of data, with their columns named. The notes account for everything else."""
     notes = list(grid.notes)
-    if len(empty := _empty_rows(grid.cells)):
+    empty = _empty_rows(grid.cells)
+    empty_lines = grid.lines[empty]
+    if len(empty):
         grid = _without(grid, empty)
         notes.append(f"Skipped {counted(len(empty), 'empty row')}.")
     if not len(grid.lines):
@@ -48,6 +50,9 @@ def find_table(grid: Grid, header: bool | None) -> Grid:
         notes.append(f"The column names are on {places(grid.unit, [grid.lines[names_row]])}.")
         skipped(range(names_row + 1, start), "of units or remarks under the header")
     skipped(range(stop, len(grid.lines)), "of totals or remarks under the table")
+    is_inside = empty_lines > grid.lines[start - 1 if names_row is not None else start]
+    if stop < len(grid.lines):
+        is_inside &= empty_lines < grid.lines[stop - 1]
     grid = replace(grid, cells=grid.cells[start:stop], lines=grid.lines[start:stop])
 
     if len(repeats := _rows_equal_to(grid.cells, written)):
@@ -66,7 +71,8 @@ def find_table(grid: Grid, header: bool | None) -> Grid:
         ]
     cells = _named(grid.cells, written, notes)
     check_shape(*cells.shape)
-    return replace(grid, cells=cells, notes=notes)
+    empty_rows = tuple(np.searchsorted(grid.lines, empty_lines[is_inside]).tolist())
+    return replace(grid, cells=cells, notes=notes, empty_rows=empty_rows)
 
 
 def _is_blank(cells: pa.ChunkedArray) -> Bools:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Bools, Floats, Ints
+from knncore.data.kinds import are_long_codes
 from knncore.data.marks import MISSING_IN_LABELS, MISSING_IN_NUMBERS, PADDING
 from knncore.data.numbers import (
     ACCOUNTING_ZERO,
@@ -19,14 +20,12 @@ from knncore.data.numbers import (
     unqualified,
 )
 from knncore.data.reading.grid import Grid
-from knncore.data.reading.labels import read_labels
 from knncore.data.wording import counted, listed, places, quoted
 
 _PLAIN = {mark: re.compile(rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?") for mark in ".,"}
 _MISSING = pa.array(sorted(MISSING_IN_NUMBERS), pa.large_string())
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?([A-Za-zµ][A-Za-z/²³]{0,9})")
 _EXACT = 2**53
-# With more different numbers than this, a column is no list of choices such as 1, 2, 3+.
 _MOST_CHOICES = 30
 
 
@@ -63,13 +62,16 @@ def _cast(cells: pa.ChunkedArray, whole: bool) -> pd.Series | None:
         values = cells.cast(pa.int64() if whole else pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
+    # Beside a missing value, whole numbers have become floats.
+    if whole and cells.null_count and are_long_codes(values[~np.isnan(values)]):
+        return None
     return pd.Series(values, copy=False)
 
 
 def written_numbers(
     encoded: pa.DictionaryArray, name: str, decimal: str, guessed: bool, grid: Grid
-) -> tuple[pd.Series, list[str]] | None:
-    """A column that is numbers, or nearly all numbers, and notes on it; None for labels."""
+) -> tuple[pd.Series | None, list[str]]:
+    """A column that is numbers, or nearly all numbers, or else None; and notes on it."""
     cells = pc.utf8_trim(encoded.dictionary, PADDING)
     codes = encoded.indices.fill_null(len(cells)).to_numpy()
     counts = np.bincount(codes, minlength=len(cells) + 1)[:-1]
@@ -77,12 +79,12 @@ def written_numbers(
     if missing.all():
         # With no number among them, "None" and "-" are labels.
         is_empty = set(cells.to_pylist()) <= MISSING_IN_LABELS | {"NA"}
-        return (pd.Series(np.full(len(codes), np.nan)), []) if is_empty else None
+        return pd.Series(np.full(len(codes), np.nan)) if is_empty else None, []
     if (
         counts[matches(cells, rf"[\d０-９∞]|(?i:inf)|{ACCOUNTING_ZERO}")].sum()
         < counts[~missing].sum() / 2
     ):
-        return None
+        return None, []
 
     if unit := _shared_unit(cells.filter(~missing)):
         cells = pc.replace_substring_regex(cells, rf"\s*{unit}$", "")
@@ -91,21 +93,17 @@ def written_numbers(
         decimal = max(votes, key=votes.__getitem__)
     values = (parse_either if guessed else parse_numbers)(cells, decimal)
     qualified = cells[:0]
-    if np.isfinite(values).sum() > _MOST_CHOICES and (unread := np.isnan(values) & ~missing).any():
+    if (unread := np.isnan(values) & ~missing).any() and _are_measurements(values, counts):
         values[unread] = parse_numbers(unqualified(cells.filter(unread)), decimal)
         qualified = cells.filter(unread & ~np.isnan(values))
     stray = np.isnan(values) & ~missing
     if not _are_few(stray, counts, values) or _are_codes(cells, values):
-        return None
+        return None, []
 
     numbers = cells.filter(~np.isnan(values))
     signs = _signs(numbers)
     if len(signs) > 1:
-        labels, notes = read_labels(encoded, name)
-        return labels, [
-            *notes,
-            f"{quoted(name)} mixes {listed(signs)}, so it is not read as numbers.",
-        ]
+        return None, [f"{quoted(name)} mixes {listed(signs)}, so it is not read as numbers."]
     notes = _grouping_notes(numbers, name, decimal)
     if signs or unit:
         notes.append(f"Read {quoted(name)} as numbers, without {quoted(unit or signs[0])}.")
@@ -132,12 +130,22 @@ def written_numbers(
     return series, notes
 
 
+def _are_measurements(values: Floats, counts: Ints) -> bool:
+    """Whether a column's distinct numbers are no list of choices, such as 1, 2, 3+."""
+    finite = np.isfinite(values)
+    distinct = finite.sum()
+    is_varied = distinct > counts[finite].sum() / 2 or (values[finite] % 1 != 0).any()
+    return bool(distinct > _MOST_CHOICES or (distinct >= 5 and is_varied))
+
+
 def _are_few(stray: Bools, counts: Ints, values: Floats) -> bool:
     """Whether the words are slips in a column of numbers, and not labels such as 3+ beside 1, 2."""
     numeric = ~np.isnan(values)
     words, numbers = counts[stray].sum(), counts[numeric].sum()
     # One or two words, however often they come, are this file's own marks for "no value".
-    if words == 0 or (numeric.sum() > _MOST_CHOICES and stray.sum() <= 2):
+    if words == 0 or (
+        stray.sum() <= 2 and numeric.sum() > 10 and _are_measurements(values, counts)
+    ):
         return True
     if numeric.sum() > 10:
         return bool(words <= max(numbers / 9, 2))
@@ -146,9 +154,10 @@ def _are_few(stray: Bools, counts: Ints, values: Floats) -> bool:
 
 
 def _are_codes(cells: pa.Array, values: Floats) -> bool:
-    """Postcodes, and 007: whole numbers whose leading zeros mean something."""
-    padded = matches(cells, r"^0\d+$").any()
-    return bool(padded and matches(cells, r"^\d+$")[~np.isnan(values)].all())
+    """Whole numbers with leading zeros, as in 007, or with more digits than a float holds."""
+    numeric = ~np.isnan(values)
+    is_code = matches(cells, r"^0\d+$").any() or are_long_codes(values[numeric])
+    return bool(is_code and matches(cells, r"^\d+$")[numeric].all())
 
 
 def _shared_unit(cells: pa.Array) -> str | None:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import os
 import re
 import zipfile
@@ -14,6 +15,7 @@ from typing import IO, Any
 
 import charset_normalizer
 
+from knncore.data.reading.refusals import EncodingError
 from knncore.data.reading.workbook import is_workbook
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError
@@ -39,7 +41,6 @@ _DAMAGE = (
 _COMPANION = re.compile(r"^(?:readme|licen[cs]e|index$)|\.(?:names|md|pdf|html?)$", re.IGNORECASE)
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _NOT_TABLES = {
-    "JSON": r'\s*(?:\[\s*[\[{]|\{\s*")',
     "HTML or XML": r"(?i)\s*<(?:!doctype|html|\?xml|table)",
     "a PDF": r"%PDF-",
     "a tar archive": r"(?s).{257}ustar[\0 ][0 ]",
@@ -70,11 +71,18 @@ def load(source: Source, name: str | None) -> tuple[bytes, list[str]]:
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The text, with plain line ends, and the name of its encoding."""
     if encoding is None:
-        found = charset_normalizer.from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=1)
-        # Windows-1252 fits almost any bytes, and can outscore the UTF-8 that they really are.
-        best = min(found, key=lambda match: match.encoding == "cp1252", default=None)
+        # The library scores how natural a sample looks, and finds "12 €" odder than "12 â‚¬".
+        # With the least sample, what counts is only whether all the bytes decode.
+        best = charset_normalizer.from_bytes(
+            data,
+            cp_isolation=list(_ENCODINGS),
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            preemptive_behaviour=False,
+        ).best()
         if best is None:
-            raise KNNError(
+            raise EncodingError(
                 f"The file is not text in {', '.join(_ENCODINGS.values())}, nor a workbook or "
                 "Parquet. If it is text, set its encoding or save it as UTF-8."
             )
@@ -83,7 +91,7 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         try:
             text = data.decode(encoding)
         except (LookupError, ValueError) as error:
-            raise KNNError(
+            raise EncodingError(
                 f"The file can't be read as {quoted(encoding)} ({error}). Choose another encoding."
             ) from error
     text = text.removeprefix("\ufeff").removesuffix("\x1a")
@@ -98,7 +106,7 @@ def _check_is_table(start: str) -> None:
         if re.match(pattern, start):
             raise KNNError(f"The file is {what}. Save its table as CSV, Excel or Parquet.")
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > 0.05 * len(start) + 1:
-        raise KNNError(
+        raise EncodingError(
             "The file is full of control characters, so it is binary or in another encoding. "
             "Save it as CSV in UTF-8, or set its encoding."
         )

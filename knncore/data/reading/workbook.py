@@ -8,7 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from decimal import Decimal
 
+import numpy as np
+from numpy.typing import NDArray
 from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
@@ -17,10 +20,12 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from knncore.data.reading.cells import build_table
+from knncore.data.reading.cells import CellOptions, build_table
 from knncore.data.reading.extents import check_extents
-from knncore.data.reading.grid import Grid, check_size, no_rows
+from knncore.data.reading.grid import Grid, check_size
 from knncore.data.reading.layout import find_table
+from knncore.data.reading.number_formats import PERCENT, number_formats
+from knncore.data.reading.refusals import SheetError
 from knncore.data.table import Table
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError
@@ -39,7 +44,7 @@ def is_workbook(data: bytes) -> bool:
 
 
 def read_workbook(
-    data: bytes, sheet: str | None, decimal: str | None, header: bool | None, verbatim: bool
+    data: bytes, sheet: str | None, header: bool | None, options: CellOptions
 ) -> Table:
     """One sheet: the one named, or else the first that holds a sizeable table."""
     with _refusing_damage():
@@ -51,20 +56,19 @@ def read_workbook(
         if sheet is None:
             shown = [found.name for found in sheets if found.visible == SheetVisibleEnum.Visible]
             sheet = _main_sheet(book, shown or list(names))
-        elif sheet not in names:
+    try:
+        if sheet not in names:
             raise KNNError(
                 f"There is no sheet {quoted(sheet)}. Choose one of: {listed(names, 20)}."
             )
-        try:
-            cells = book.get_sheet_by_name(sheet, load_merged_cells=True)
-            merged = cells.merged_cell_ranges
-        except MergedCellsNotSupported:
-            cells, merged = book.get_sheet_by_name(sheet, load_merged_cells=False), []
-        grid = _grid(cells, merged, decimal or ".", verbatim)
-    others = [name for name in names if name != sheet]
-    note = f"Read the sheet {quoted(sheet)}" + (f", and not {listed(others)}." if others else ".")
-    table = build_table(find_table(replace(grid, notes=[note]), header), decimal, verbatim)
-    if verbatim and not decimal:
+        with _refusing_damage():
+            grid = _grid(data, book, sheet, options)
+        others = [name for name in names if name != sheet]
+        note = f"Read the sheet {quoted(sheet)}{f', and not {listed(others)}' if others else ''}."
+        table = build_table(find_table(replace(grid, notes=[note, *grid.notes]), header), options)
+    except KNNError as error:
+        raise SheetError(str(error), names, sheet) from error
+    if options.verbatim and not options.decimal:
         # A cell that is a number was written out with a point, however ambiguous that looks.
         notes = tuple(note for note in table.notes if "thousands separator" not in note)
         table = replace(table, decimal=".", notes=notes)
@@ -96,26 +100,75 @@ def _main_sheet(book: CalamineWorkbook, names: list[str]) -> str:
     return next(name for name, size in sizes.items() if size >= max(sizes.values()) / 4)
 
 
-def _grid(sheet: CalamineSheet, merged: list[_Range], decimal: str, verbatim: bool) -> Grid:
-    if sheet.start is None:
-        raise no_rows()
+def _grid(data: bytes, book: CalamineWorkbook, name: str, options: CellOptions) -> Grid:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    if sheet.start is None or sheet.end is None:
+        other = "another sheet" if len(book.sheet_names) > 1 else "a file that holds a table"
+        raise KNNError(f"The sheet {quoted(name)} is empty. Choose {other}.")
     check_size(sheet.height, sheet.width)
+    shape = sheet.end[0] + 1, sheet.end[1] + 1
+    notes = []
+    try:
+        formats = number_formats(data, name, book.sheet_names.index(name), shape)
+    # Other programs write malformed styles around sound values, and parsers fail in many ways.
+    except Exception:  # noqa: BLE001
+        formats = np.zeros(shape, np.int8)
+        notes.append("The number formats can't be read, so a cell that shows 64% is read as 0.64.")
+    rows = _written_rows(sheet, formats[:, -sheet.width :], options)
+    filled = enumerate(_filled_down(rows, merged, sheet.start[1]), 1)
+    return replace(Grid.of(filled, sheet.width, unit="row").unescaped(), notes=notes)
+
+
+def _written_rows(
+    sheet: CalamineSheet, formats: NDArray[np.int8], options: CellOptions
+) -> Iterator[list[str]]:
+    """Each row as text: a percentage as 64%, and in a verbatim table a padded number as 00007."""
 
     def written(cell: object) -> str:
         if isinstance(cell, float):
             text = f"{cell:.0f}" if cell.is_integer() and abs(cell) < 1e16 else repr(cell)
             # One more zero, and the number 1.234 can't be taken for the text 1.234, or 1234.
-            if not verbatim and _LIKE_THOUSANDS.fullmatch(text):
+            if not options.verbatim and _LIKE_THOUSANDS.fullmatch(text):
                 text += "0"
-            return text.replace(".", decimal)
+            return text.replace(".", options.decimal or ".")
         if isinstance(cell, datetime.timedelta):
             return written(cell.total_seconds())
         return str(cell).upper() if isinstance(cell, bool) else str(cell)
 
-    rows = (list(map(written, row[-sheet.width :])) for row in sheet.iter_rows())
-    return Grid.of(
-        enumerate(_filled_down(rows, merged, sheet.start[1]), 1), sheet.width, unit="row"
-    )
+    percentages = _percentage_columns(sheet, formats)
+    padded = np.flatnonzero((formats > 0).any(axis=0)).tolist() if options.verbatim else []
+    for row, codes in zip(sheet.iter_rows(), formats, strict=True):
+        values = row[-sheet.width :]
+        cells = list(map(written, values))
+        for place in percentages:
+            # A fraction that was pasted in without the column's format is a percentage too.
+            if (value := _number(values[place])) is not None and (
+                codes[place] == PERCENT or abs(value) <= 1
+            ):
+                cells[place] = written(float(Decimal(repr(value)).scaleb(2))) + "%"
+        for place in padded:
+            if _number(values[place]) is not None and cells[place].isdigit():
+                cells[place] = cells[place].zfill(codes[place])
+        yield cells
+
+
+def _percentage_columns(sheet: CalamineSheet, formats: NDArray[np.int8]) -> list[int]:
+    """The columns in which at least half of the numbers are shown as percentages."""
+    is_percent = formats == PERCENT
+    lead = dict.fromkeys(np.flatnonzero(is_percent.any(axis=0)).tolist(), 0)
+    for row, shown in zip(sheet.iter_rows(), is_percent, strict=True) if lead else ():
+        for place in lead:
+            if _number(row[place - sheet.width]) is not None:
+                lead[place] += 1 if shown[place] else -1
+    return [place for place, count in lead.items() if count >= 0]
+
+
+def _number(cell: object) -> float | None:
+    return cell if isinstance(cell, int | float) and not isinstance(cell, bool) else None
 
 
 def _filled_down(

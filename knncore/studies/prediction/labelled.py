@@ -4,6 +4,7 @@ import pandas as pd
 
 from knncore.data import Dataset, Table, conform
 from knncore.data.columns import as_numbers
+from knncore.data.kinds import are_long_codes
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
 from knncore.studies.prediction.new_rows import cells_by_name, typed_rows
@@ -31,6 +32,8 @@ def labelled_rows(table: Table, data: Dataset, like: pd.DataFrame) -> pd.DataFra
 def _as_in(column: pd.Series, cells: pd.Series, decimal: str) -> pd.Series:
     if column.dtype.kind == "M":
         return pd.to_datetime(cells, format="mixed", utc=True).dt.tz_convert(column.dt.tz)
+    if column.dtype.kind in "iu" and are_long_codes(column.dropna().to_numpy(float)):
+        return cells.astype(object)
     if column.dtype.kind not in "iuf":
         return cells.astype(object).infer_objects()
     numbers = as_numbers(cells, decimal)

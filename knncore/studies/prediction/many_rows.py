@@ -26,6 +26,8 @@ class FilePredictions:
     added: pd.DataFrame
     """The prediction, each class's share, the nearest row's distance and, last, the flags."""
     flag_counts: dict[str, int]
+    empty_rows: tuple[int, ...] = ()
+    """As in Table."""
 
     @property
     def is_flagged(self) -> pd.Series:
@@ -37,7 +39,16 @@ class FilePredictions:
         return int((self.added.iloc[:, -2] == 0).sum())
 
     def table(self) -> pd.DataFrame:
-        return pd.concat([self.own, self.added], axis=1)
+        """The file with the added columns, row for row: its empty rows are back in place."""
+        whole = pd.concat([self.own, self.added], axis=1)
+        if not self.empty_rows:
+            return whole
+        # Beside an empty cell, the class 1 would become 1.0.
+        whole = whole.astype(
+            {n: object for n, dtype in whole.dtypes.items() if dtype.kind in "iub"}
+        )
+        order = np.insert(np.arange(len(whole)), self.empty_rows, -1)
+        return whole.reset_index(drop=True).reindex(order).reset_index(drop=True)
 
 
 def predict_table(
@@ -65,7 +76,7 @@ def predict_table(
     names = [f"predicted {data.y.name}", *shares, "distance to nearest", "flags"]
     added = pd.concat(pieces).set_axis(table.frame.index)
     added.columns = pd.Index(_free_names(names, table.frame.columns))
-    return FilePredictions(table.frame, added, dict(+counts))
+    return FilePredictions(table.frame, added, dict(+counts), table.empty_rows)
 
 
 def _predict(

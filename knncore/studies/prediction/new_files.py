@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from knncore.data import Dataset, Table, read_table
+from knncore.data.numbers import decimal_votes
 from knncore.data.table import fold
 from knncore.errors import KNNError
 
@@ -18,6 +20,17 @@ _NUMBERED = re.compile(r"column \d+")
 def read_new_rows(content: bytes, name: str, data: Dataset, **options: Any) -> Table:
     """A file's cells as written. One with no header takes the names of the data's columns."""
     given = {option: value for option, value in options.items() if value is not None}
+    table = _read(content, name, data, given)
+    is_same_dialect = table.separator is not None and table.separator == data.table.separator
+    if is_same_dialect and "decimal" not in given and table.decimal != data.table.decimal:
+        # A few rows may not show their decimal mark, as with 1,234 or only whole numbers.
+        sample = table.frame.iloc[:: len(table.frame) // 200 + 1].to_numpy().ravel()
+        if not any(decimal_votes(pa.array([cell.strip() for cell in sample])).values()):
+            return _read(content, name, data, given | {"decimal": data.table.decimal})
+    return table
+
+
+def _read(content: bytes, name: str, data: Dataset, given: dict[str, Any]) -> Table:
     read = partial(read_table, content, name=name, verbatim=True, **given)
     if "header" not in given:
         # A header of labels over a few rows of labels can't be told from data, except by name.

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from knncore.data import Dataset, read_table
+from knncore.data import Dataset, EncodingError, read_table
 from knncore.errors import KNNError
 from knncore.limits import MAX_FILE_BYTES
 
@@ -82,6 +82,8 @@ FILES = {
     "ods": ods(ROWS),
     "parquet": FRAME.to_parquet(),
     "arff": ARFF,
+    "json": b'[{"x": 1.5, "kind": "a"}, {"kind": "b", "x": 2},\n{"x": 3, "kind": "a"}, '
+    b'{"x": 4.5, "kind": "b"}]',
 }
 
 
@@ -104,6 +106,24 @@ def test_symbols_survive_each_usual_encoding(encoding):
     assert frame.to_dict("list") == {"Größe €": [21, 22], "Café": [45, 4]}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["€a", "£a", "a°", "½a", "Zoë", "“ok”"])
+@pytest.mark.parametrize("rows_before", [0, 3_000])
+def test_one_symbol_anywhere_is_decoded_rightly(encoding, label, rows_before):
+    text = "n,x\n" + "1,a\n" * rows_before + f"2,{label}\n"
+    assert read_table(text.encode(encoding)).frame["x"].iloc[-1] == label
+
+
+@pytest.mark.parametrize(
+    ("written", "given"), [("shift_jis", None), ("utf-16-le", None), ("shift_jis", "utf-8")]
+)
+def test_a_refused_encoding_is_recognisable_and_the_right_one_reads(written, given):
+    content = "name,n\n東京、,1\n".encode(written)
+    with pytest.raises(EncodingError):
+        read_table(content, encoding=given)
+    assert read_table(content, encoding=written).frame["name"].tolist() == ["東京、"]
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -111,7 +131,7 @@ def test_symbols_survive_each_usual_encoding(encoding):
         (b" \r\n", "is empty"),
         (b"a,b\n", "no rows"),
         (b",,\n,,\n", "no rows"),
-        (b'[{"a": 1, "b": 2}]', "JSON"),
+        (b"[[1, 2], [3, 4]]", "not a list of flat records"),
         (b"<!DOCTYPE html><p>a,b", "HTML"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\x81\x8d\x90", "not text"),
         (FILES["gzip"][:-9], "damaged"),
