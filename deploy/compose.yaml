@@ -30,6 +30,7 @@ services:
 
   proxy:
     image: caddy:2.10
+    command: [sh, /etc/caddy/start-proxy]
     restart: unless-stopped
     mem_limit: 256m
     depends_on: [app]
@@ -37,6 +38,7 @@ services:
     networks: [inside, outside]
     volumes:
       - ./Caddyfile:/etc/caddy/Caddyfile:ro
+      - ./start-proxy:/etc/caddy/start-proxy:ro
       - certificates:/data
     environment:
       KNN_HOST: ${KNN_HOST:?Set KNN_HOST to the name that people will type}

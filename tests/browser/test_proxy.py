@@ -7,6 +7,7 @@ import shutil
 import ssl
 import subprocess
 import time
+from contextlib import contextmanager, suppress
 
 import pytest
 from playwright.sync_api import expect
@@ -15,65 +16,100 @@ from tests.app.tables import AWKWARD
 from tests.browser.driving import ROOT, WEBSOCKET, free_port, lead, upload, visit
 
 PASSWORD = "only for this test"
+TICKET = "__Host-knn-ticket="
+ON_LOOPBACK = "admin off\nskip_install_trust\nauto_https disable_redirects\ndefault_bind 127.0.0.1"
 
 
 @pytest.fixture(scope="module")
 def caddy(url, tmp_path_factory):
-    """A function that starts Caddy with a password hash, and the port that it listens on."""
+    """Starts the recipe's proxy, and yields its port, its process and its log."""
     if shutil.which("caddy") is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No Caddy: apt install caddy.")
-    home, port = tmp_path_factory.mktemp("caddy"), free_port()
-    on_loopback = (
-        "admin off\nskip_install_trust\nauto_https disable_redirects\ndefault_bind 127.0.0.1"
-    )
-    (home / "Caddyfile").write_text(f'{{\n{on_loopback}\n}}\nimport "{ROOT}/deploy/Caddyfile"\n')
+    hashing = ["caddy", "hash-password", "--plaintext", PASSWORD]
+    hashed = subprocess.check_output(hashing, text=True).strip()
 
-    def start(password_hash):
+    @contextmanager
+    def started(host="localhost", password_hash=hashed, command=("sh", "start-proxy")):
+        home, port = tmp_path_factory.mktemp("caddy"), free_port()
+        recipe = (ROOT / "deploy" / "Caddyfile").read_text()
+        options = f"{{\n{ON_LOOPBACK}\nhttps_port {port}\n"
+        (home / "Caddyfile").write_text(recipe.replace("{\n", options, 1))
+        shutil.copy(ROOT / "deploy" / "start-proxy", home)
         variables = {
             "PATH": os.environ["PATH"],
             "HOME": str(home),
-            "KNN_HOST": f"localhost:{port}",
+            "KNN_HOST": host,
             "KNN_UPSTREAM": url.removeprefix("http://"),
             "KNN_PASSWORD_HASH": password_hash,
         }
         with (home / "log").open("w") as log:
-            return subprocess.Popen(["caddy", "run"], cwd=home, env=variables, stderr=log)
+            process = subprocess.Popen(command, cwd=home, env=variables, stderr=log)
+        try:
+            deadline = time.monotonic() + 30
+            while process.poll() is None and time.monotonic() < deadline:
+                with suppress(OSError):
+                    status(port, "GET", "/")
+                    break
+                time.sleep(0.1)
+            yield port, process, home / "log"
+        finally:
+            process.kill()
 
-    return start, port, home / "log"
+    return started
 
 
 @pytest.fixture(scope="module")
 def port(caddy):
-    start, port, _ = caddy
-    hashing = ["caddy", "hash-password", "--plaintext", PASSWORD]
-    process = start(subprocess.check_output(hashing, text=True).strip())
-    try:
-        for _ in range(300):
-            try:
-                status(port, "GET", "/")
-                break
-            except OSError:
-                time.sleep(0.1)
+    with caddy() as (port, _, _):
         yield port
-    finally:
-        process.kill()
 
 
-def status(port, method, route, password=None, headers=None):
-    headers = dict(headers or {})
+def response(port, method, route, password=None, headers=None):
+    """From 127.0.0.1, so with no server name in the handshake."""
+    headers = {"Host": f"localhost:{port}", **(headers or {})}
     if password is not None:
         headers["Authorization"] = f"Basic {base64.b64encode(f'team:{password}'.encode()).decode()}"
     any_certificate = ssl.create_default_context()
     any_certificate.check_hostname, any_certificate.verify_mode = False, ssl.CERT_NONE
-    connection = http.client.HTTPSConnection("localhost", port, context=any_certificate, timeout=60)
+    connection = http.client.HTTPSConnection("127.0.0.1", port, context=any_certificate, timeout=60)
     connection.request(method, route, headers=headers)
-    return connection.getresponse().status
+    return connection.getresponse()
+
+
+def status(*request, **more):
+    return response(*request, **more).status
 
 
 def test_the_proxy_refuses_to_start_without_a_password(caddy):
-    start, _, log = caddy
-    assert start("").wait(60) != 0
+    with caddy(password_hash="") as (_, process, log):
+        assert process.wait(60) != 0
     assert "password cannot be empty" in log.read_text()
+
+
+def test_the_host_may_be_an_ip_address_other_than_the_one_that_caddy_listens_on(caddy):
+    # As in a container, whose own address is not the one that people type.
+    with caddy(host="127.0.0.2") as (port, _, _):
+        assert status(port, "GET", "/", headers={"Host": "127.0.0.2"}) == 401
+
+
+def test_a_signed_in_browser_that_sends_no_password_on_the_websocket_gets_only_that(port):
+    for password in (None, "a wrong password"):
+        assert response(port, "GET", "/", password).getheader("Set-Cookie") is None
+    cookies = response(port, "GET", "/_stcore/health", PASSWORD).headers.get_all("Set-Cookie")
+    [ticket] = [cookie.partition(";")[0] for cookie in cookies if cookie.startswith(TICKET)]
+    with_ticket = WEBSOCKET | {"Cookie": ticket}
+    assert status(port, "GET", "/_stcore/stream", headers=with_ticket) == 101
+    assert status(port, "GET", "/", headers=with_ticket) == 401
+    assert status(port, "GET", "/_stcore/stream", headers={"Cookie": ticket}) == 401
+    for wrong in (TICKET, f"{ticket}0", ticket[:-1]):
+        assert status(port, "GET", "/_stcore/stream", headers=WEBSOCKET | {"Cookie": wrong}) == 401
+
+
+def test_a_proxy_started_with_no_ticket_wants_the_password_on_the_websocket(caddy):
+    with caddy(command=("caddy", "run")) as (port, _, _):
+        for cookie in ({}, {"Cookie": TICKET}):
+            assert status(port, "GET", "/_stcore/stream", headers=WEBSOCKET | cookie) == 401
+        assert status(port, "GET", "/_stcore/stream", PASSWORD, WEBSOCKET) == 101
 
 
 def test_a_signed_in_browser_uploads_and_downloads_and_every_route_refuses_others(new_page, port):
@@ -87,6 +123,8 @@ def test_a_signed_in_browser_uploads_and_downloads_and_every_route_refuses_other
     with page.expect_download() as started:
         page.get_by_role("button", name="Curve as CSV").click()
     assert b"mean_rmse" in started.value.path().read_bytes()
+
+    assert TICKET in [f"{cookie['name']}=" for cookie in page.context.cookies()]
 
     media, upload_route = (u.partition(str(port))[2] for u in (started.value.url, puts[0]))
     assert status(port, "GET", media, PASSWORD) == 200
