@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: run test bench lock
 
-run: .venv/installed-requirements
+run: .venv/installed-package
 	$(BIN)/python -m knn_explorer.launcher $(FLAGS)
 
 test: .venv/installed-requirements-dev
@@ -27,6 +27,11 @@ lock: $(BIN)/python
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+# So that a script downloaded from the app can import knncore from any folder.
+.venv/installed-package: pyproject.toml .venv/installed-requirements
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
 
 .venv/installed-%: %.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -r $<

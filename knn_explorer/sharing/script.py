@@ -13,7 +13,12 @@ from knn_explorer.state.workspace import MAX_SCORED_ROWS, Workspace
 from knncore import Validation
 
 _TEMPLATE = '''\
-"""Reproduces a score from KNN Explorer's Choose K page."""
+"""Reproduces a score from KNN Explorer's Choose K page.
+
+It needs the knncore package, which comes with KNN Explorer. Run it with the Python that runs the
+app: after `make run`, that is .venv/bin/python in the clone. In any other environment, first run
+`pip install .` in a clone.
+"""
 
 {imports}
 
