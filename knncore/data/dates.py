@@ -37,7 +37,7 @@ DATE = re.compile(
 CLOCK = re.compile(_CLOCK, re.IGNORECASE)
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _TIME_NAME = re.compile(r"date|time|epoch|created|updated|_at$|^ts$", re.IGNORECASE)
-_DATE_NAME = re.compile(r"(?:^|[ _])(?i:date|datum)(?:$|[ _])|[a-z]Date$")
+_DATE_NAME = re.compile(r"(?:^|[ _])(?i:date|datum)(?:$|[ _])|[a-z]Date$|^[Dd]ay$")
 _EPOCH = pd.Timestamp("1970-01-01")
 
 

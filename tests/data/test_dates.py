@@ -26,6 +26,7 @@ def test_dates_are_read_in_any_spelling(spelling):
         ("x", DAYS.dt.date),
         ("x", DAYS.dt.strftime("%Y%m%d").astype(float)),
         ("created_at", (DAYS - pd.Timestamp("1970")).dt.total_seconds()),
+        ("day", (DAYS - pd.Timestamp("1899-12-30")).dt.days),
         ("Order Date", (DAYS - pd.Timestamp("1899-12-30")).dt.days),
     ],
 )

@@ -15,8 +15,9 @@ from knncore.data.wording import listed
 from knncore.errors import KNNError
 from knncore.limits import check_shape
 
-_START = re.compile(r'\s*(?:\[\s*[\[{]|\{\s*")')
-_NEXT_VALUE = re.compile(r"\S")
+# White space, and the comment lines and code fences that come with pasted JSON.
+_BETWEEN = re.compile(r"(?:\s++|(?://|#|```)[^\n]*+)*+")
+_START = re.compile(_BETWEEN.pattern + r'(?:\[\s*[\[{]|\{\s*")')
 # Numbers stay as written, so that they are typed as any other file's cells are.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -68,8 +69,8 @@ def _records(text: str) -> list[dict[str, Any]]:
 
 def _values(text: str) -> Iterator[Any]:
     end = count = 0
-    while start := _NEXT_VALUE.search(text, end):
-        value, end = _DECODER.raw_decode(text, start.start())
+    while (skipped := _BETWEEN.match(text, end)) and skipped.end() < len(text):
+        value, end = _DECODER.raw_decode(text, skipped.end())
         check_size(count := count + 1, 1)
         yield value
 

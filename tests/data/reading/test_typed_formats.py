@@ -145,8 +145,9 @@ RECORDS = [
         json.dumps(RECORDS, indent=2),
         "\r\n".join(map(json.dumps, RECORDS)) + "\r\n\r\n",
         json.dumps({"count": 2, "results": RECORDS}),
+        "```json\n// export\n" + "\n".join(map(json.dumps, RECORDS)) + "\n```",
     ],
-    ids=["a list", "lines", "wrapped"],
+    ids=["a list", "lines", "wrapped", "pasted"],
 )
 def test_json_records_are_rows(text):
     table = read_table(text.encode())
