@@ -14,10 +14,14 @@ def kernels_of(sources: Iterable[str | Path], **options: Any) -> Callable[[Any],
     Numba notices a change only in the kernel's own file, and would go on using old copies of parts
     from other files. So the cached name carries a checksum of them all.
     """
-    edition = zlib.crc32(b"".join(Path(source).read_bytes() for source in sources))
+    checksum = zlib.crc32(b"".join(Path(source).read_bytes() for source in sources))
 
     def compiled(function: Any) -> Any:
-        function.__qualname__ += f"_{edition:08x}"
-        return njit(**options, cache=True)(function)
+        function.__qualname__ += f"_{checksum:08x}"
+        try:
+            return njit(**options, cache=True)(function)
+        except RuntimeError:
+            # Numba found no folder that it can write to, so each process compiles for itself.
+            return njit(**options)(function)
 
     return compiled

@@ -6,6 +6,7 @@ from typing import Any
 
 from knncore.errors import require_choice
 from knncore.predict.weighting import KERNELS
+from knncore.space.metrics import SPELLINGS
 
 TIE_BREAKS = ("nearest", "prior", "first")
 AGGREGATES = ("mean", "median")
@@ -26,6 +27,8 @@ class Params:
     algorithm: str = "auto"
 
     def __post_init__(self) -> None:
+        if isinstance(self.metric, str):
+            object.__setattr__(self, "metric", SPELLINGS.get(self.metric, self.metric))
         require_choice("weights", self.weights, KERNELS)
         require_choice("tie_break", self.tie_break, TIE_BREAKS)
         require_choice("aggregate", self.aggregate, AGGREGATES)

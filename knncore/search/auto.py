@@ -13,16 +13,16 @@ from knncore.search.groups import RowGroups, group_rows
 from knncore.search.index import Index, Result
 from knncore.search.inverted import Inverted
 from knncore.search.kd_tree import KDTree
+from knncore.search.kernels.product import suits_product
 from knncore.search.neighbours import Neighbours
-from knncore.search.product import suits_product
 from knncore.space.geometry import Geometry
 
 # Up to this width, a tree that has been built always wins.
 _NARROW = 5
 _PROBES = 12
 _TRIAL_POINTS = 2048
-# A trial tree that makes its queries look at this share of its points is not worth growing.
-_HOPELESS = 0.6
+# A trial tree that makes its queries look at this share of its points is not worth building.
+_USELESS_SHARE = 0.6
 
 
 def choose(points: Points, groups: RowGroups, geometry: Geometry) -> Index:
@@ -45,7 +45,7 @@ class Deferred(Index):
         self._tree: KDTree | None = None
         self._brute: Brute | None = None
         self._asked = 0
-        self._verdicts: dict[int, bool] = {}
+        self._tree_wins_at: dict[int, bool] = {}
 
     def blocks(
         self,
@@ -80,18 +80,18 @@ class Deferred(Index):
         # A wide tree may turn out useless, so its build must be a small part of the whole.
         if self._asked * brute < 3 * build:
             return False
-        if k.bit_length() not in self._verdicts:
+        if k.bit_length() not in self._tree_wins_at:
             probes = queries[:: max(1, len(queries) // _PROBES)]
-            if not len(probes) or (self._tree is None and self._is_hopeless(probes)):
+            if not len(probes) or (self._tree is None and self._prunes_little(probes)):
                 return False
             share = self._built_tree().share_looked_at(probes, k)
-            self._verdicts[k.bit_length()] = share * (1 + 0.2 * width) < brute
-        return self._verdicts[k.bit_length()]
+            self._tree_wins_at[k.bit_length()] = share * (1 + 0.2 * width) < brute
+        return self._tree_wins_at[k.bit_length()]
 
-    def _is_hopeless(self, probes: Floats) -> bool:
+    def _prunes_little(self, probes: Floats) -> bool:
         stride = max(8, len(self._points) // _TRIAL_POINTS)
         sample = np.ascontiguousarray(self._points[::stride])
         if len(sample) < _TRIAL_POINTS // 4:
             return False
         trial = KDTree(sample, group_rows(sample), self.geometry)
-        return trial.share_looked_at(probes, 2) > _HOPELESS
+        return trial.share_looked_at(probes, 2) > _USELESS_SHARE

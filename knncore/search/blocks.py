@@ -11,10 +11,10 @@ from knncore.errors import KNNError
 from knncore.progress import Progress
 from knncore.search.groups import RowGroups
 from knncore.search.index import Index, Result
-from knncore.search.kernels import take_rows
+from knncore.search.kernels.arrays import take_rows
+from knncore.search.kernels.distance import Distance, can_square, distance_for
+from knncore.search.kernels.top_k import Output, TopK, new_output, new_top_k
 from knncore.search.neighbours import Neighbours
-from knncore.search.ruler import Ruler, can_square, ruler_for
-from knncore.search.shortlist import Answers, Shortlist, new_answers, new_shortlist
 from knncore.space.geometry import Geometry
 from knncore.threads import ordered_map, thread_count
 
@@ -38,14 +38,14 @@ class KernelIndex(Index):
         self._values = max(1, points.size // points.shape[0])
 
     @abstractmethod
-    def _answer(self, queries: Points, ruler: Ruler, best: Shortlist, answers: Answers) -> int:
+    def _answer(self, queries: Points, distance: Distance, top_k: TopK, output: Output) -> int:
         """Answer queries in order until the block is full. Returns how many were answered."""
 
     @abstractmethod
-    def _pace(self, ruler: Ruler) -> float:
+    def _pace(self, distance: Distance) -> float:
         """Rough nanoseconds to look at one group, which has `_values` values on average."""
 
-    def _looks(self, k: int) -> float:
+    def _groups_per_query(self, k: int) -> float:
         """A guess at the number of groups that one query looks at."""
         return len(self.groups.counts)
 
@@ -53,8 +53,8 @@ class KernelIndex(Index):
         """The order in which to answer the queries."""
         return np.arange(queries.shape[0])
 
-    def _ruler(self, queries: Points) -> Ruler:
-        return ruler_for(self.geometry, can_square(queries) and self._squarable)
+    def _distance(self, queries: Points) -> Distance:
+        return distance_for(self.geometry, can_square(queries) and self._squarable)
 
     def blocks(
         self,
@@ -63,14 +63,14 @@ class KernelIndex(Index):
         progress: Progress | None,
         finish: Callable[[Neighbours], Result],
     ) -> Iterator[Result]:
-        ruler = self._ruler(queries)
+        distance = self._distance(queries)
 
         def answer(chunk: Ints) -> tuple[Result, Ints]:
-            block = self._block(queries, chunk, ruler, k)
+            block = self._block(queries, chunk, distance, k)
             return finish(block), chunk[len(block.queries) :]
 
         waiting, answered = self._order(queries), 0
-        step = self._step(len(waiting), ruler, k)
+        step = self._step(len(waiting), distance, k)
         while len(waiting):
             chunks = [waiting[start : start + step] for start in range(0, len(waiting), step)]
             left_over = []
@@ -85,25 +85,27 @@ class KernelIndex(Index):
             before, waiting = len(waiting), np.concatenate(left_over)
             step = max(1, (before - len(waiting)) // len(chunks))
 
-    def _step(self, queries: int, ruler: Ruler, k: int) -> int:
+    def _step(self, queries: int, distance: Distance, k: int) -> int:
         """The number of queries to a block."""
         entries = min(k, len(self.groups.counts))
-        each = self._looks(k) * self._pace(ruler) + _PER_NEIGHBOUR * entries
+        each = self._groups_per_query(k) * self._pace(distance) + _PER_NEIGHBOUR * entries
         shared = max(queries / (_BLOCKS_PER_THREAD * thread_count()), _SHORTEST_BLOCK / each)
         step = min(shared, _LONGEST_BLOCK / each, BLOCK_ENTRIES / 2 / entries)
         return int(-(-step // self._queries_at_once)) * self._queries_at_once
 
-    def _block(self, queries: Points, chunk: Ints, ruler: Ruler, k: int) -> Neighbours:
+    def _block(self, queries: Points, chunk: Ints, distance: Distance, k: int) -> Neighbours:
         counts = self.groups.counts
-        patience = int(2 * _LONGEST_BLOCK / self._pace(ruler) + self._queries_at_once * len(counts))
-        answers = new_answers(len(chunk), len(counts), BLOCK_ENTRIES, patience)
+        max_looked = int(
+            2 * _LONGEST_BLOCK / self._pace(distance) + self._queries_at_once * len(counts)
+        )
+        output = new_output(len(chunk), len(counts), BLOCK_ENTRIES, max_looked)
         try:
-            done = self._answer(take_rows(queries, chunk), ruler, new_shortlist(k, counts), answers)
+            done = self._answer(take_rows(queries, chunk), distance, new_top_k(k, counts), output)
         except OverflowError:
             raise KNNError(
-                f"With Minkowski's p at {ruler.p:g}, these distances are too large for a float. "
+                f"With Minkowski's p at {distance.p:g}, these distances are too large for a float. "
                 "Raise p, or scale the values down."
             ) from None
-        starts = answers.starts[: done + 1]
-        groups, distances = answers.groups[: starts[-1]], answers.distances[: starts[-1]]
-        return Neighbours(chunk[:done], starts, groups, distances, int(answers.looked[done]))
+        starts = output.starts[: done + 1]
+        groups, distances = output.groups[: starts[-1]], output.distances[: starts[-1]]
+        return Neighbours(chunk[:done], starts, groups, distances, int(output.looked[done]))

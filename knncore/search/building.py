@@ -16,11 +16,12 @@ from knncore.search.index import Index
 from knncore.search.inputs import Intake, checked_points
 from knncore.search.inverted import Inverted
 from knncore.search.kd_tree import KDTree
-from knncore.search.kernels import take_rows
+from knncore.search.kernels.arrays import take_rows
 from knncore.search.lsh import LSH
 from knncore.search.naive import Naive
+from knncore.search.pairwise import Pairwise
 from knncore.space.geometry import Geometry
-from knncore.space.metrics import fit_metric
+from knncore.space.metrics import MetricLike, fit_metric
 
 ALGORITHMS: dict[str, Callable[..., Index]] = {
     "auto": choose,
@@ -44,11 +45,17 @@ def index_points(
             raise KNNError(f"The {algorithm} index has no option {name!r}. Leave it out.")
     groups = group_rows(points)
     distinct = take_rows(points, groups.first_rows).astype(np.float64, copy=False)
+    if geometry.pair is not None:
+        return Pairwise(distinct, groups, geometry, algorithm)
     return ALGORITHMS[algorithm](distinct, groups, geometry, **options)
 
 
 def build_index(
-    points: Any, metric: str = "euclidean", algorithm: str = "auto", p: float = 2, **options: Any
+    points: Any,
+    metric: MetricLike = "euclidean",
+    algorithm: str = "auto",
+    p: float = 2,
+    **options: Any,
 ) -> Index:
     """Index a dense or sparse table of numbers as it is: nothing is scaled, filled or dropped.
 

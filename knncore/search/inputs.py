@@ -46,7 +46,7 @@ def checked_points(given: Any, name: str) -> Points:
     except (TypeError, ValueError, OverflowError) as error:
         raise KNNError(
             f"The {name} are not a table of real numbers: {error}. Give rows of equal length, or "
-            "use KNNClassifier or KNNRegressor for text, categories and gaps."
+            "use KNNClassifier or KNNRegressor for text, categories and missing values."
         ) from error
     if points.ndim != 2 or points.shape[1] == 0:
         raise KNNError(

@@ -11,13 +11,14 @@ from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.limits import check_k
 from knncore.search.blocks import KernelIndex
-from knncore.search.groups import RowGroups, sort_by_label
-from knncore.search.kd_build import Tree, build_tree
-from knncore.search.kd_walk import SCRATCH, find_homes, search_tree
-from knncore.search.kernels import kernel_rows
-from knncore.search.lanes import LANES, aligned
-from knncore.search.ruler import POWERS, Ruler, ruler_for
-from knncore.search.shortlist import Answers, Shortlist, new_answers, new_shortlist
+from knncore.search.groups import RowGroups
+from knncore.search.kernels.arrays import kernel_rows
+from knncore.search.kernels.backend.simd import LANES, aligned
+from knncore.search.kernels.distance import POWERS, Distance, distance_for
+from knncore.search.kernels.hashing import sort_by_label
+from knncore.search.kernels.kd_build import Tree, build_tree
+from knncore.search.kernels.kd_walk import SCRATCH, find_leaves, search_tree
+from knncore.search.kernels.top_k import Output, TopK, new_output, new_top_k
 from knncore.space.geometry import Geometry
 
 # A tree under this size stays in the CPU's cache in whatever order the queries come.
@@ -66,7 +67,7 @@ class KDTree(KernelIndex):
                 f"leaf_size is {leaf_size!r}. Give a whole number from 1 to {_MAX_LEAF_SIZE}."
             )
         super().__init__(points, groups, geometry)
-        caps = ruler_for(geometry, self._squarable).caps
+        caps = distance_for(geometry, self._squarable).caps
         self._tree: Tree = build_tree(kernel_rows(points), caps, int(leaf_size))
 
     def nodes(self) -> dict[int, Node]:
@@ -88,38 +89,38 @@ class KDTree(KernelIndex):
         """Run the real search for one point, and note where it went."""
         queries = np.array(self.intake.accept(np.reshape(query, (1, -1))), np.float64)
         counts, nodes = self.groups.counts, self.nodes()
-        best, answers = (
-            new_shortlist(check_k(k, self.size), counts),
-            new_answers(1, len(counts), 1, 1),
+        top_k, output = (
+            new_top_k(check_k(k, self.size), counts),
+            new_output(1, len(counts), 1, 1),
         )
-        trail = np.zeros(2 << self._tree.depth, np.int64)
-        self._walk(queries, self._ruler(queries), best, answers, trail)
+        path = np.zeros(2 << self._tree.depth, np.int64)
+        self._walk(queries, self._distance(queries), top_k, output, path)
         # The walk takes several levels at a step, so it passes through the nodes between.
-        passed = (node >> up for node in trail.tolist() for up in range(node.bit_length())[::-1])
+        passed = (node >> up for node in path.tolist() for up in range(node.bit_length())[::-1])
         visited = dict.fromkeys(node for node in passed if node in nodes)
         pruned = (node for node in nodes if node not in visited and node // 2 in visited)
-        return Trace(tuple(visited), tuple(pruned), int(answers.looked[1]))
+        return Trace(tuple(visited), tuple(pruned), int(output.looked[1]))
 
-    def _pace(self, ruler: Ruler) -> float:
-        return (1 + 0.25 * self._values) * (4 if ruler.kind == POWERS else 1)
+    def _pace(self, distance: Distance) -> float:
+        return (1 + 0.25 * self._values) * (4 if distance.kind == POWERS else 1)
 
-    def _looks(self, k: int) -> float:
+    def _groups_per_query(self, k: int) -> float:
         return min(len(self.groups.counts), (k + 40) * 2 ** min(self._values / 2, 20))
 
     def _order(self, queries: Points) -> Ints:
         """By leaf, so that each query finds in the cache what the one before it read."""
         if self._tree.blocks.nbytes < _CACHED_BYTES or len(queries) < 2:
             return super()._order(queries)
-        homes, order = np.empty((2, len(queries)), np.int32)
-        find_homes(self._tree, kernel_rows(queries), homes)
-        sort_by_label(homes, np.zeros((1 << self._tree.depth) + 1, np.int64), order)
+        leaves, order = np.empty((2, len(queries)), np.int32)
+        find_leaves(self._tree, kernel_rows(queries), leaves)
+        sort_by_label(leaves, np.zeros((1 << self._tree.depth) + 1, np.int64), order)
         return order.astype(np.int64)
 
-    def _answer(self, queries: Points, ruler: Ruler, best: Shortlist, answers: Answers) -> int:
-        return self._walk(queries, ruler, best, answers, np.empty(0, np.int64))
+    def _answer(self, queries: Points, distance: Distance, top_k: TopK, output: Output) -> int:
+        return self._walk(queries, distance, top_k, output, np.empty(0, np.int64))
 
     def _walk(
-        self, queries: Points, ruler: Ruler, best: Shortlist, answers: Answers, trail: Ints
+        self, queries: Points, distance: Distance, top_k: TopK, output: Output, path: Ints
     ) -> int:
         scratch = aligned((SCRATCH,))
-        return search_tree(self._tree, kernel_rows(queries), ruler, best, answers, scratch, trail)
+        return search_tree(self._tree, kernel_rows(queries), distance, top_k, output, scratch, path)

@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
 
 from knncore.arrays import Bools, Floats, Points
 from knncore.space import transforms
-from knncore.space.geometry import Geometry
+from knncore.space.geometry import Geometry, PairFunction
 from knncore.space.unit_rows import unit_rows
 from knncore.space.whitening import whiten, whitening_matrix
 
@@ -31,6 +32,11 @@ class Embedding:
     embed: Callable[[Points], Points]
     embed_training_apart: Callable[[Points], Points] | None = None
     """Only where a training row is transformed differently from the same row as a query."""
+    terms: Callable[[Points, Points], Points] | None = None
+    """What each column adds to the distance between paired points, up to a factor for each pair.
+
+    Only where that is not the p-th power of its difference.
+    """
 
     def embed_training(self, points: Points) -> Points:
         return (self.embed_training_apart or self.embed)(points)
@@ -67,6 +73,16 @@ def cosine(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     return Embedding(Geometry(cosine=True), query, training)
 
 
+def correlation(points: Points, columns: ColumnInfo, p: float) -> Embedding:
+    """1 - Pearson's r between the two rows' values, and 1 where either is flat."""
+    return _cosine_of_centred(transforms.unchanged, columns.weights)
+
+
+def spearman(points: Points, columns: ColumnInfo, p: float) -> Embedding:
+    """`correlation` of the ranks within each row."""
+    return _cosine_of_centred(partial(rankdata, axis=1), columns.weights)
+
+
 def mahalanobis(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """√((a - b)ᵀ S⁺ (a - b)), with S the sample covariance before the weights apply."""
     matrix = columns.weights[:, None] * whitening_matrix(points)
@@ -88,6 +104,78 @@ def gower(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     ranges = np.where(columns.is_category | (ranges == 0), 1.0, ranges)
     factors, caps = _spaced_codes(columns.weights / ranges / len(ranges), columns.is_category)
     return Embedding(Geometry(1.0, caps), _stretched(points, factors))
+
+
+def canberra(points: Points, columns: ColumnInfo, p: float) -> Embedding:
+    """Σ |a - b| / (|a| + |b|), where 0 / 0 is 0."""
+    # Two categories differ in two of their one-hot columns.
+    weights = columns.weights / np.where(columns.is_category, 2, 1)
+    terms = partial(_canberra_terms, weights=weights)
+    return Embedding(Geometry(pair="canberra", weights=weights), transforms.unchanged, terms=terms)
+
+
+def bray_curtis(points: Points, columns: ColumnInfo, p: float) -> Embedding:
+    """Σ |a - b| / Σ |a + b|, and 0 between two rows of zeros."""
+    geometry = Geometry(pair="braycurtis", weights=_relative(columns.weights))
+    terms = partial(_absolute_terms, weights=columns.weights)
+    return Embedding(geometry, transforms.unchanged, terms=terms)
+
+
+def jaccard(points: Points, columns: ColumnInfo, p: float) -> Embedding:
+    """Of the columns where either row is not zero, the share where the other is."""
+    geometry = Geometry(pair="jaccard", weights=_relative(columns.weights))
+    terms = partial(_absolute_terms, weights=columns.weights)
+    return Embedding(geometry, transforms.presence, terms=terms)
+
+
+def own_function(
+    function: PairFunction, points: Points, columns: ColumnInfo, p: float
+) -> Embedding:
+    """function(a, b), with each column times its weight."""
+    weighted = partial(transforms.stretched, centre=None, factors=columns.weights)
+    return Embedding(Geometry(pair=function), weighted, terms=partial(_function_terms, function))
+
+
+def _relative(weights: Floats) -> Floats:
+    """For a formula in which a common factor cancels, and could only overflow."""
+    return weights / weights.max()
+
+
+def _cosine_of_centred(prepare: Callable[[Floats], Floats], weights: Floats) -> Embedding:
+    query, training = (
+        partial(_centred_units, prepare=prepare, weights=_relative(weights), are_queries=q)
+        for q in (True, False)
+    )
+    return Embedding(Geometry(cosine=True), query, training)
+
+
+def _centred_units(
+    points: Floats, prepare: Callable[[Floats], Floats], weights: Floats, are_queries: bool
+) -> Points:
+    rows = np.ascontiguousarray(prepare(points), dtype=np.float64)
+    return unit_rows(transforms.centred_rows(rows, weights**2), weights, are_queries)
+
+
+def _absolute_terms(first: Points, second: Points, weights: Floats) -> Points:
+    return transforms.stretched(abs(first - second), None, weights)
+
+
+def _canberra_terms(first: Points, second: Points, weights: Floats) -> Points:
+    sizes = sparse.csr_array(abs(first) + abs(second))
+    sizes.data = 1 / sizes.data
+    return sparse.csr_array(sizes.multiply(_absolute_terms(first, second, weights)))
+
+
+def _function_terms(function: PairFunction, first: Floats, second: Floats) -> Floats:
+    """A function has no terms, so each is how far the distance falls when its column agrees."""
+    falls = np.zeros_like(first)
+    for pair, (a, b) in enumerate(zip(first, second, strict=True)):
+        whole = function(a, b)
+        for column in np.flatnonzero(a != b):
+            agreeing = a.copy()
+            agreeing[column] = b[column]
+            falls[pair, column] = whole - function(agreeing, b)
+    return np.fmax(falls, 0)
 
 
 def _spaced_codes(factors: Floats, is_category: Bools) -> tuple[Floats, Floats | None]:

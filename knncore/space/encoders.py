@@ -1,36 +1,58 @@
 """What each kind of feature learns from the training rows, and the columns it becomes.
 
-A part leaves out the features that are constant in training. Its `sources` give, for each column
-it makes, the position of the feature that the column comes from.
+An encoder leaves out the features that are constant in training, unless it is told to keep them.
 """
+
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.space.features import SPARSE, Features
+from knncore.space.features import SPARSE, Features, Schema
 from knncore.space.scaling import SCALINGS
+
+_MOST_SPELLINGS = 6
+_YES_AND_NO = (
+    ("yes", "no"),
+    ("y", "n"),
+    ("true", "false"),
+    ("t", "f"),
+    ("1", "0"),
+    ("present", "absent"),
+)
+
+
+class Encoder(Protocol):
+    sources: Ints
+    """For each column that it makes, the position of the feature that the column comes from."""
+
+    def __call__(self, rows: Features) -> Points: ...
 
 
 class Numbers:
-    """Gaps filled with the training mean, then scaled."""
+    """Missing values filled with the training mean, then scaled."""
 
-    def __init__(self, training: Features, positions: Ints, scaling: str) -> None:
+    def __init__(
+        self, training: Features, positions: Ints, scaling: str, keep_constant: bool = False
+    ) -> None:
         columns = np.sort(training.values.T[positions], axis=1)
-        varies = np.fmax.reduce(columns, axis=1) > columns[:, 0]
-        columns = columns[varies]
-        self.sources = positions[varies]
-        gaps = np.isnan(columns)
-        self.means = columns.mean(axis=1, where=~gaps)
-        if gaps.any():
-            columns = np.sort(np.where(gaps, self.means[:, None], columns), axis=1)
+        if keep_constant:
+            columns[np.isnan(columns[:, 0])] = 0
+        kept = keep_constant | (np.fmax.reduce(columns, axis=1) > columns[:, 0])
+        columns = columns[kept]
+        self.sources = positions[kept]
+        missing = np.isnan(columns)
+        self.means = columns.mean(axis=1, where=~missing)
+        if missing.any():
+            columns = np.sort(np.where(missing, self.means[:, None], columns), axis=1)
         self.scale = SCALINGS[scaling if len(columns) else "none"].fit(columns)
 
     def __call__(self, rows: Features) -> Floats:
         numbers = rows.values.T[self.sources].T
-        gaps = np.isnan(numbers)
-        return self.scale(np.where(gaps, self.means, numbers) if gaps.any() else numbers)
+        missing = np.isnan(numbers)
+        return self.scale(np.where(missing, self.means, numbers) if missing.any() else numbers)
 
 
 class Codes:
@@ -53,12 +75,51 @@ class OneHot:
 
     def __call__(self, rows: Features) -> Points:
         codes = rows.values[:, self.position]
-        places = np.searchsorted(self.seen, codes).clip(max=len(self.seen) - 1)
-        places[self.seen[places] != codes] = len(self.seen)
+        slots = np.searchsorted(self.seen, codes).clip(max=len(self.seen) - 1)
+        slots[self.seen[slots] != codes] = len(self.seen)
         return sparse.csr_array(
-            (np.ones(len(rows)), places, np.arange(len(rows) + 1)),
+            (np.ones(len(rows)), slots, np.arange(len(rows) + 1)),
             shape=(len(rows), len(self.sources)),
         )
+
+
+class Presence:
+    """1 where a number is neither zero nor missing."""
+
+    def __init__(self, training: Features, positions: Ints) -> None:
+        columns = np.nan_to_num(training.values.T[positions])
+        self.sources = positions[np.ptp(columns, axis=1) > 0]
+
+    def __call__(self, rows: Features) -> Floats:
+        return (np.abs(rows.values.T[self.sources].T) > 0).astype(np.float64)
+
+
+class YesOrNo:
+    """Categories that `yes_codes` knows, each as one column: 1 for yes, and 0 for all else."""
+
+    def __init__(self, training: Features, codes: dict[int, list[int]]) -> None:
+        self.codes = {
+            position: yes
+            for position, yes in codes.items()
+            if 0 < np.isin(training.values[:, position], yes).sum() < len(training)
+        }
+        self.sources: Ints = np.array(list(self.codes), dtype=np.int64)
+
+    def __call__(self, rows: Features) -> Floats:
+        is_yes = [np.isin(rows.values[:, position], yes) for position, yes in self.codes.items()]
+        return np.column_stack(is_yes).astype(np.float64)
+
+
+def yes_codes(schema: Schema, position: int) -> list[int] | None:
+    """The codes that mean yes, if all of a category's values mean yes or no."""
+    levels = schema.levels[position]
+    if len(levels) > _MOST_SPELLINGS:
+        return None
+    words = [str(level).lower().removesuffix(".0") for level in levels]
+    for yes, no in _YES_AND_NO:
+        if set(words) <= {yes, no}:
+            return [code for code, word in enumerate(words) if word == yes]
+    return None
 
 
 class Words:
@@ -82,6 +143,3 @@ class Words:
     def __call__(self, rows: Features) -> Points:
         counts = rows.blocks[self.position]
         return counts if self.tfidf is None else self.tfidf.transform(counts[:, self.words])
-
-
-Part = Numbers | Codes | OneHot | Words

@@ -57,7 +57,7 @@ class Schema:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """`values` holds numbers, with NaN for a gap, and category codes. `blocks` holds the word
+    """`values` holds numbers, with NaN where missing, and category codes. `blocks` holds the word
     counts of each text column, by its position."""
 
     schema: Schema

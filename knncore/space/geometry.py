@@ -1,14 +1,22 @@
-"""The one form of distance that the indexes search. Every metric is brought to it."""
+"""The forms of distance that the indexes search. Every metric is brought to one of them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
-from knncore.arrays import Floats
+import numpy as np
+
+from knncore.arrays import Floats, Ints
 
 TIE_TOLERANCE = 1e-9
 """Two distances, or two votes, tie when they are this close, relatively."""
 
 COSINE_ZERO = 1e-15
 """A cosine distance under this is 0."""
+
+PairFunction: TypeAlias = Callable[[Floats, Floats], float]
+"""The distance from a query to a training row."""
+Ratio: TypeAlias = Literal["canberra", "braycurtis", "jaccard"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +29,28 @@ class Geometry:
 
     With `cosine`, every point has unit length, p is 2 and there are no caps. The distance is then
     half the squared Euclidean one, which equals 1 - cos and keeps its digits near 0.
+
+    With a `sphere_radius`, every point lies on that sphere, and the distance is the arc over the
+    Euclidean chord.
+
+    With a `pair`, the distance is not made of differences, and none of the above applies. It is a
+    function of two points, or a ratio whose terms are each multiplied by the column's `weights`.
     """
 
     p: float = 2.0
     caps: Floats | None = None
     cosine: bool = False
+    sphere_radius: float | None = None
+    pair: Ratio | PairFunction | None = None
+    weights: Floats | None = None
+
+    def on_columns(self, columns: Ints) -> "Geometry":
+        caps, weights = (None if a is None else a[columns] for a in (self.caps, self.weights))
+        return replace(self, caps=caps, weights=weights)
+
+    def from_norm(self, norms: Floats) -> Floats:
+        """The distances between points whose differences have these p-norms."""
+        if self.sphere_radius:
+            diameter = 2 * self.sphere_radius
+            return diameter * np.arcsin(np.minimum(norms / diameter, 1))
+        return norms**2 / 2 if self.cosine else norms

@@ -2,17 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from knncore.arrays import Points
 from knncore.errors import KNNError, require_choice
-from knncore.space import embeddings, suitability
+from knncore.space import embeddings, encodings, suitability
 from knncore.space.embeddings import ColumnInfo, Embedding
+from knncore.space.encodings import Encoding
 from knncore.space.features import Features
+from knncore.space.geometry import PairFunction
 from knncore.space.scaling import SCALINGS
+
+MetricLike: TypeAlias = str | PairFunction
 
 
 @dataclass(frozen=True)
@@ -24,14 +30,26 @@ class Metric:
     fit: Callable[[Points, ColumnInfo, float], Embedding]
     """From the training points, their columns and p."""
     why_unsuited: Callable[[Features], str | None] = suitability.any_table
-    one_hot: bool = False
-    """It needs a column for each value of a category, where others take a column of codes."""
+    encoding: Encoding = encodings.with_codes
     takes_sparse: bool = True
     uses_scaling: bool = True
     undoes_linear_scaling: bool = False
     uses_p: bool = False
     worth_tuning: bool = True
-    """False where it is another metric under some scaling or p, so a search would gain nothing."""
+    """False where a search over scalings and weights reaches the same by another metric."""
+    tried_scalings: tuple[str, ...] = tuple(SCALINGS)
+    """Those that the leaderboard tries it with."""
+    is_specialised: bool = False
+    """It is for one kind of table, and is the first to offer where it suits."""
+    is_discrete: bool = False
+    """It asks only whether values agree, and not by how much they differ."""
+    stand_in: str | None = None
+    """The metric to measure independent uniform numbers with, where its own would say no more."""
+
+    @property
+    def brings_own_scale(self) -> bool:
+        """Whether it measures the same with standard scaling as with none."""
+        return not self.uses_scaling or self.undoes_linear_scaling
 
     def equivalent_scaling(self, scaling: str) -> str | None:
         """The first scaling that gives the same distances as this one. None if all do."""
@@ -74,7 +92,7 @@ METRICS: dict[str, Metric] = {
         "1 − a·b / (|a| |b|)",
         embeddings.cosine,
         suitability.cosine,
-        one_hot=True,
+        encoding=encodings.with_one_hot,
     ),
     "mahalanobis": Metric(
         "Mahalanobis",
@@ -82,9 +100,10 @@ METRICS: dict[str, Metric] = {
         "√((a − b)ᵀ S⁻¹ (a − b))",
         embeddings.mahalanobis,
         suitability.mahalanobis,
-        one_hot=True,
+        encoding=encodings.with_one_hot,
         takes_sparse=False,
         undoes_linear_scaling=True,
+        stand_in="euclidean",
     ),
     "hamming": Metric(
         "Hamming",
@@ -94,6 +113,8 @@ METRICS: dict[str, Metric] = {
         suitability.hamming,
         takes_sparse=False,
         uses_scaling=False,
+        is_discrete=True,
+        stand_in="manhattan",
     ),
     "gower": Metric(
         "Gower",
@@ -103,28 +124,51 @@ METRICS: dict[str, Metric] = {
         takes_sparse=False,
         uses_scaling=False,
         worth_tuning=False,
+        stand_in="manhattan",
     ),
 }
 
+SPELLINGS = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
+"""scikit-learn's other names for these metrics."""
 
-def why_unsuited(metric: str, features: Features) -> str | None:
+
+def get_metric(metric: MetricLike) -> Metric:
+    """The entry for a name, or one made for a function of two rows."""
+    if callable(metric):
+        return Metric(
+            "custom",
+            "A function of two rows.",
+            "f(a, b)",
+            partial(embeddings.own_function, metric),
+            encoding=encodings.every_number,
+            takes_sparse=False,
+            stand_in="euclidean",
+        )
+    require_choice("metric", metric, [*METRICS, *SPELLINGS])
+    return METRICS[SPELLINGS.get(metric, metric)]
+
+
+def why_unsuited(metric: MetricLike, features: Features) -> str | None:
     """Why a metric can't measure these features, or is not meant for them. None if it suits."""
-    entry = METRICS[metric]
-    if features.blocks and not entry.takes_sparse:
+    entry = get_metric(metric)
+    # A specialised metric's own rule decides on text too: haversine reads only two columns.
+    if features.blocks and not entry.takes_sparse and not entry.is_specialised:
         return _refusal_of_sparse(entry)
     return entry.why_unsuited(features)
 
 
-def fit_metric(name: str, p: float, points: Points, columns: ColumnInfo | None = None) -> Embedding:
+def fit_metric(
+    metric: MetricLike, p: float, points: Points, columns: ColumnInfo | None = None
+) -> Embedding:
     """Fit a metric to training points. Without `columns`, all are numbers of weight 1."""
-    require_choice("metric", name, METRICS)
+    entry = get_metric(metric)
     if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
         raise KNNError(f"Minkowski's p is {p!r}. It must be a number above 0.")
-    if sparse.issparse(points) and not METRICS[name].takes_sparse:
-        raise KNNError(_refusal_of_sparse(METRICS[name]))
+    if sparse.issparse(points) and not entry.takes_sparse:
+        raise KNNError(_refusal_of_sparse(entry))
     width = points.shape[1]
     columns = columns or ColumnInfo(np.ones(width), np.zeros(width, dtype=bool))
-    return METRICS[name].fit(points, columns, float(p))
+    return entry.fit(points, columns, float(p))
 
 
 def _refusal_of_sparse(entry: Metric) -> str:

@@ -1,11 +1,13 @@
 """Whether a metric is meant for a table. Each rule gives the reason why not, or None.
 
-The rules read the schema and at most a thousand rows, so a page may call them on every run.
+The rules read the schema, a column or two, and at most a thousand rows, so they are cheap.
 """
 
 import numpy as np
 
 from knncore.arrays import Floats
+from knncore.space import globe
+from knncore.space.encoders import yes_codes
 from knncore.space.features import Features
 
 _SAMPLED_ROWS = 1_000
@@ -13,6 +15,10 @@ _SAMPLED_ROWS = 1_000
 _MOST_REPEATING_VALUES = 20
 # Past this many columns, a covariance costs more to fit than it tends to give.
 _WIDEST_MAHALANOBIS = 100
+_SHORTEST_PROFILE = 5
+# Features in one unit have like ranges: the upper quartile is within this factor of the lower.
+_LIKE_RANGES = 2
+_FEWEST_COUNTS = 3
 
 
 def any_table(features: Features) -> str | None:
@@ -52,6 +58,50 @@ def hamming(features: Features) -> str | None:
             "measurements that seldom are."
         )
     return None
+
+
+def profiles(features: Features) -> str | None:
+    if set(features.schema.kinds) == {"number"}:
+        numbers = _sampled_numbers(features)
+        ranges = np.fmax.reduce(numbers) - np.fmin.reduce(numbers)
+        if (ranges > 0).sum() >= _SHORTEST_PROFILE:
+            lower, upper = np.quantile(ranges[ranges > 0], [0.25, 0.75])
+            if upper <= _LIKE_RANGES * lower:
+                return None
+    return (
+        f"Correlation and Spearman compare profiles: {_SHORTEST_PROFILE} or more numbers in one "
+        "unit, such as a spectrum or a set of ratings."
+    )
+
+
+def counts(features: Features) -> str | None:
+    kinds = features.schema.kinds
+    if set(kinds) == {"number"} and len(kinds) >= _FEWEST_COUNTS:
+        values = np.nan_to_num(_sampled_numbers(features))
+        if values.min() >= 0 and values.max() > 1 and (values == np.floor(values)).all():
+            return None
+    return (
+        f"Canberra and Bray-Curtis are for counts: {_FEWEST_COUNTS} or more features, all of whole "
+        "numbers from 0 up."
+    )
+
+
+def sets(features: Features) -> str | None:
+    schema, numbers = features.schema, np.nan_to_num(_sampled_numbers(features))
+    is_binary = ((numbers == 0) | (numbers == 1)).all(axis=0)
+    yes_or_no = is_binary.sum() + sum(yes_codes(schema, at) is not None for at in schema.levels)
+    # Other categories are sets of one value, but a measurement would be reduced to being non-zero.
+    is_mostly_sets = yes_or_no + len(features.blocks) > len(schema.kinds) / 2
+    if is_binary.all() and is_mostly_sets and (features.blocks or yes_or_no > 1):
+        return None
+    return "Jaccard is for word sets and tables of yes/no columns, with no measurements."
+
+
+def places(features: Features) -> str | None:
+    # Two unnamed numbers could be anything, so they suit only when the caller says so.
+    if named := globe.named_coordinates(features.schema):
+        return globe.why_not_degrees(features.values[:, named])
+    return "Haversine is for places, and no two features are named latitude and longitude."
 
 
 def _sampled_numbers(features: Features) -> Floats:

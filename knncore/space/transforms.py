@@ -1,4 +1,4 @@
-"""The moves that place points for a metric. Equal rows always land on equal points."""
+"""Transforms of points that the metrics share. Equal rows always become equal points."""
 
 import numpy as np
 from scipy import sparse
@@ -41,3 +41,16 @@ def coded(points: Floats, values: list[Floats], factors: Floats) -> Floats:
         ranks = np.searchsorted(known, points[:, column]).clip(max=len(known) - 1)
         codes[:, column] = np.where(known[ranks] == points[:, column], ranks, -1)
     return codes * factors
+
+
+def centred_rows(points: Floats, weights: Floats) -> Floats:
+    """Each row less its own weighted mean. A row that varies only by rounding becomes zeros."""
+    shifted = points - points.min(axis=1, keepdims=True)
+    is_flat = shifted.max(axis=1) <= 8 * np.finfo(float).eps * np.abs(points).max(axis=1)
+    shifted[is_flat] = 0
+    return shifted - (shifted * weights).sum(axis=1, keepdims=True) / weights.sum()
+
+
+def presence(points: Points) -> Points:
+    """1 for each value that is not zero."""
+    return (points != 0).astype(np.float64)

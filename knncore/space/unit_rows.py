@@ -5,10 +5,10 @@ an all-zero training row points along the first, and an all-zero query along the
 """
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.compiling import kernels_of
 
 
 def unit_rows(points: Points, weights: Floats, are_queries: bool = False) -> Points:
@@ -26,7 +26,7 @@ def unit_rows(points: Points, weights: Floats, are_queries: bool = False) -> Poi
     return sparse.csr_array(_sparse_unit_rows(*given, weights.copy(), spare), (rows, width + 2))
 
 
-@njit(nogil=True, cache=True)
+@kernels_of([__file__], nogil=True)
 def _sparse_unit_rows(
     old_starts: Ints, old_columns: Ints, old_values: Floats, weights: Floats, spare: int
 ) -> tuple[Floats, Ints, Ints]:

@@ -1,9 +1,9 @@
 """The linear map under which Mahalanobis distance is Euclidean."""
 
 import numpy as np
-from numba import njit
 
 from knncore.arrays import Floats
+from knncore.compiling import kernels_of
 from knncore.errors import KNNError
 
 MAX_WHITENED_COLUMNS = 1_000
@@ -44,7 +44,7 @@ def whiten(points: Floats, centre: Floats, matrix: Floats) -> Floats:
     return _product(np.ascontiguousarray(points - centre), np.ascontiguousarray(matrix))
 
 
-@njit(nogil=True, cache=True)
+@kernels_of([__file__], nogil=True)
 def _product(points: Floats, matrix: Floats) -> Floats:
     # BLAS rounds a row differently by its place in the batch, which would part identical rows.
     result = np.zeros((points.shape[0], matrix.shape[1]))

@@ -10,6 +10,7 @@ from knncore.errors import KNNError
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, silent
 from knncore.search import build_index, index_points
+from knncore.space.metrics import get_metric
 from knncore.studies.dimensions.count import dimensions_of, sampled_features, space_of
 
 DIMENSIONS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -18,8 +19,6 @@ BINS = np.linspace(0, 2.5, 101)
 _ROWS = 500
 _QUERIES = 60
 _SHOWN = ("manhattan", "euclidean", "chebyshev", "cosine")
-# What these come to on independent uniform numbers, where Hamming itself has only one distance.
-_STAND_INS = {"mahalanobis": "euclidean", "gower": "manhattan", "hamming": "manhattan"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ def concentration(
     queries = space.points[random.permutation(rows)[:_QUERIES]]
     own = summarised(index_points(space.points, space.geometry).query(queries, rows)[0])
 
-    metric = _STAND_INS.get(params.metric, params.metric)
+    metric = get_metric(params.metric).stand_in or params.metric
     cube = random.uniform(-1, 1, (rows, DIMENSIONS[-1]))
     curves: dict[str, list[Distances]] = {name: [] for name in (*_SHOWN, metric)}
     for width in DIMENSIONS:

@@ -11,6 +11,7 @@ from knncore.errors import KNNError
 from knncore.predict.estimators import KNNClassifier, KNNModel
 from knncore.progress import Progress, part
 from knncore.search import group_rows, index_points
+from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 from knncore.studies.dimensions.count import dimensions_of, sampled_features, space_of
 
@@ -46,7 +47,7 @@ def intrinsic_dimension(
     model: KNNModel, X: Any, seed: int = 0, progress: Progress | None = None
 ) -> Intrinsic:
     features, params = sampled_features(X, _ROWS, seed), model.params()
-    if params.metric == "hamming":
+    if get_metric(params.metric).is_discrete and not features.blocks:
         params = replace(params, metric="gower")
     space = space_of(params, features)
     if all(space.schema.kinds[at] == "category" for at in space.used):

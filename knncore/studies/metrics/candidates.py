@@ -47,5 +47,6 @@ def candidates(features: Features, p: float) -> list[Candidate]:
         for scaling in SCALINGS
         if scaling != "quantile" or not is_too_wide_for_quantiles(features)
         for name, metric in suited.items()
+        if scaling in metric.tried_scalings
     )
     return list(dict.fromkeys(found))

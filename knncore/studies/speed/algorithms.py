@@ -26,10 +26,13 @@ class Searcher(Protocol):
 
 class ScikitTree:
     def __init__(self, points: Points, geometry: Geometry) -> None:
-        if not isinstance(points, np.ndarray) or geometry.caps is not None or geometry.p < 1:
-            raise KNNError("Scikit-learn's tree needs dense numbers, and p of 1 or more.")
+        is_norm = geometry.pair is None and geometry.caps is None and geometry.p >= 1
+        if not isinstance(points, np.ndarray) or not is_norm:
+            raise KNNError(
+                "Scikit-learn's tree needs dense numbers, and a Minkowski p of 1 or more."
+            )
         self._tree = KDTree(points, metric="minkowski", p=geometry.p)
-        self._rows, self._is_cosine = len(points), geometry.cosine
+        self._rows, self._geometry = len(points), geometry
 
     @property
     def nbytes(self) -> int:
@@ -37,7 +40,7 @@ class ScikitTree:
 
     def query(self, queries: Any, k: int) -> tuple[Floats, Ints]:
         distances, rows = self._tree.query(queries, k)
-        return distances**2 / 2 if self._is_cosine else distances, rows
+        return self._geometry.from_norm(distances), rows
 
     def share_looked_at(self, queries: Any, k: int) -> float:
         self._tree.reset_n_calls()

@@ -48,7 +48,7 @@ class Workload:
         """On the first columns, or of sparse points the most used."""
         if dimensions == self.dimensions:
             return self
-        columns, caps = np.arange(dimensions), self.geometry.caps
+        columns = np.arange(dimensions)
         if isinstance(self.points, sparse.csr_array):
             uses = np.bincount(self.points.indices, minlength=self.dimensions)[: self.dimensions]
             columns = np.sort(np.argsort(-uses, kind="stable")[:dimensions])
@@ -59,8 +59,7 @@ class Workload:
         )
         if self.geometry.cosine:
             return _under_cosine(points, queries, self.k)
-        geometry = replace(self.geometry, caps=None if caps is None else caps[columns])
-        return Workload(points, queries, geometry, self.k, dimensions)
+        return Workload(points, queries, self.geometry.on_columns(columns), self.k, dimensions)
 
 
 @dataclass(frozen=True, eq=False)

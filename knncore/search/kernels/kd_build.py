@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from knncore.arrays import Floats, Ints
-from knncore.search.kernels import inlined, kernel, unsigned
-from knncore.search.lanes import LANES, aligned
+from knncore.search.kernels.backend.jit import inlined, kernel, unsigned
+from knncore.search.kernels.backend.simd import LANES, aligned
 from knncore.threads import ordered_map
 
 # A node's widest feature is judged on about this many pairs of its points.
@@ -106,8 +106,10 @@ def _widest(points: Floats, caps: Floats, groups: Ints) -> int:
         total = 0.0
         cap = caps[feature] if len(caps) else np.inf
         for i in range(0, half, step):
-            gap = points[unsigned(groups[i]), feature] - points[unsigned(groups[i + half]), feature]
-            total += min(abs(gap), cap)
+            diff = (
+                points[unsigned(groups[i]), feature] - points[unsigned(groups[i + half]), feature]
+            )
+            total += min(abs(diff), cap)
         if total > most:
             widest, most = feature, total
     return widest
@@ -116,12 +118,12 @@ def _widest(points: Floats, caps: Floats, groups: Ints) -> int:
 @inlined
 def _select(values: Floats, groups: Ints, rank: int) -> None:
     """Quickselect: put the value of this rank in its place, with none larger before it."""
-    low, high, dice = 0, len(values), 1
+    low, high, state = 0, len(values), 1
     while high - low > 1:
         # The median of three, from places that sorted or patterned data can't foresee.
-        dice = (dice * 1664525 + 1013904223) & 0xFFFFFFFF
+        state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
         third = (high - low) // 3
-        first = low + (dice * (high - low - 2 * third) >> 32)
+        first = low + (state * (high - low - 2 * third) >> 32)
         a, b, c = values[first], values[first + third], values[first + 2 * third]
         pivot = max(min(a, b), min(max(a, b), c))
         cut = low + _partition(values[low:high], groups[low:high], pivot)

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.search.kernels import kernel
-from knncore.search.lanes import LANES, at_most
-from knncore.search.product import ROWS_AT_ONCE, six_products
+from knncore.search.kernels.backend.jit import kernel
+from knncore.search.kernels.backend.simd import LANES, at_most
+from knncore.search.kernels.product import ROWS_AT_ONCE, six_products
 from knncore.space.transforms import middle
 from knncore.threads import ordered_map
 

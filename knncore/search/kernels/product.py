@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from knncore.arrays import Floats
-from knncore.search.kernels import inlined, kernel, kernel_rows, unsigned
-from knncore.search.lanes import LANES, aligned, load, spread, store
-from knncore.search.ruler import Ruler
+from knncore.search.kernels.arrays import kernel_rows
+from knncore.search.kernels.backend.jit import inlined, kernel, unsigned
+from knncore.search.kernels.backend.simd import LANES, aligned, broadcast, load, store
+from knncore.search.kernels.distance import Distance
 from knncore.space.geometry import Geometry
 
 ROWS_AT_ONCE = 6
@@ -47,7 +48,9 @@ class ProductScorer:
         self._lengths = aligned((len(self._blocks) * LANES,), np.float32)
         _pack(kernel_rows(points), self._centre, self._scale, self._blocks, self._lengths)
 
-    def estimate(self, queries: Any, first: int, ruler: Ruler, lines: Any, errors: Floats) -> float:
+    def estimate(
+        self, queries: Any, first: int, distance: Distance, lines: Any, errors: Floats
+    ) -> float:
         width = queries.shape[1]
         rows, lengths = np.zeros((len(lines), width), np.float32), np.zeros(len(lines), np.float32)
         panel = queries[first : first + len(errors)]
@@ -98,7 +101,7 @@ def _place(
 @inlined
 def six_products(blocks: Floats, block: int, rows: Floats, row: int) -> tuple[Any, ...]:
     """The dot products of a block's points with each of six rows, which fill AVX2's registers."""
-    a = b = c = d = e = f = spread(np.float32(0))
+    a = b = c = d = e = f = broadcast(np.float32(0))
     six, start = rows[row : row + ROWS_AT_ONCE], block * rows.shape[1] * LANES
     for column in range(rows.shape[1]):
         values = load(blocks, start + column * LANES)

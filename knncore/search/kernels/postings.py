@@ -3,7 +3,8 @@
 import numpy as np
 
 from knncore.arrays import Floats, Ints
-from knncore.search.kernels import SparseRows, kernel, unsigned
+from knncore.search.kernels.arrays import SparseRows
+from knncore.search.kernels.backend.jit import kernel, unsigned
 from knncore.threads import ordered_map, thread_count
 
 _PART_VALUES = 100_000

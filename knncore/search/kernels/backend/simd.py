@@ -1,7 +1,7 @@
-"""Sixteen floats as one value in a kernel, which LLVM maps to the CPU's vector registers.
+"""SIMD: a vector of sixteen floats, its lanes, which LLVM maps to the CPU's vector registers.
 
 Numba vectorises simple loops by itself, but keeps their sums in memory and can't turn a comparison
-into a bit mask. With lanes, a kernel reads like the scalar formula and stays in registers.
+into a bit mask. With vectors, a kernel reads like the scalar formula and stays in registers.
 """
 
 import math
@@ -15,7 +15,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from knncore.search.kernels import INLINED
+from knncore.search.kernels.backend.jit import INLINED
 
 LANES = 16
 _CACHE_LINE = 64
@@ -24,17 +24,17 @@ _CACHE_LINE = 64
 intrinsic: Any = extending.intrinsic
 
 
-class Lanes(types.Type):
+class Vector(types.Type):
     def __init__(self, dtype: types.Float) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+        super().__init__(f"Vector({dtype})")
 
 
-@extending.register_model(Lanes)
-class _LanesModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+@extending.register_model(Vector)
+class _VectorModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, LANES))
 
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> Any:
@@ -57,15 +57,15 @@ def in_blocks(points: NDArray[Any]) -> Any:
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    vector = context.get_value_type(Lanes(signature.args[0].dtype))
+    vector = context.get_value_type(Vector(signature.args[0].dtype))
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
 
 
-def _spread(context: Any, builder: Any, value: Any, given: types.Type, lanes: Lanes) -> Any:
-    if given == lanes:
+def _broadcast(context: Any, builder: Any, value: Any, given: types.Type, vector: Vector) -> Any:
+    if given == vector:
         return value
-    blank = context.get_value_type(lanes)(ir.Undefined)
-    value = context.cast(builder, value, given, lanes.dtype)
+    blank = context.get_value_type(vector)(ir.Undefined)
+    value = context.cast(builder, value, given, vector.dtype)
     first = builder.insert_element(blank, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), LANES)(None))
 
@@ -78,11 +78,13 @@ def _call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, 
 
 
 def _lanewise(emit: Callable[..., Any], result: types.Type | None = None) -> Any:
-    """An operation on lanes and a second value: more lanes, or one number for every lane."""
+    """An operation on a vector and a second value: another vector, or one number for every lane."""
 
     def operation(typing: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return emit(builder, arguments[0], _spread(context, builder, arguments[1], right, left))
+            return emit(
+                builder, arguments[0], _broadcast(context, builder, arguments[1], right, left)
+            )
 
         return (result or left)(left, right), generate
 
@@ -93,7 +95,7 @@ def _operator(symbol: Any, instruction: str) -> None:
     # "contract" lets a product and a sum fuse into one instruction, which rounds once.
     apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
     extending.overload(symbol, strict=False, jit_options=INLINED)(
-        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
+        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None
     )
 
 
@@ -105,6 +107,7 @@ def _bits(builder: Any, a: Any, b: Any) -> Any:
 _operator(operator.add, "fadd")
 _operator(operator.sub, "fsub")
 _operator(operator.mul, "fmul")
+_operator(operator.truediv, "fdiv")
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 at_most = _lanewise(_bits, types.int64)
@@ -113,22 +116,22 @@ at_most = _lanewise(_bits, types.int64)
 
 @intrinsic
 def load(typing: Any, array: Any, start: Any) -> Any:
-    """The lanes from flat position `start` of a C-ordered array, with no check of its bounds."""
+    """The vector at flat position `start` of a C-ordered array, with no check of its bounds."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=1)
 
-    return Lanes(array.dtype)(array, types.intp), generate
+    return Vector(array.dtype)(array, types.intp), generate
 
 
 @intrinsic
-def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     """The reverse of `load`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
 
-    return types.void(array, types.intp, Lanes(array.dtype)), generate
+    return types.void(array, types.intp, Vector(array.dtype)), generate
 
 
 @intrinsic
@@ -147,21 +150,21 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
-def spread(typing: Any, number: Any) -> Any:
+def broadcast(typing: Any, number: Any) -> Any:
     """One float in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _spread(context, builder, arguments[0], number, Lanes(number))
+        return _broadcast(context, builder, arguments[0], number, Vector(number))
 
-    return Lanes(number)(number), generate
+    return Vector(number)(number), generate
 
 
 def _each_lane(name: str) -> Any:
-    def operation(typing: Any, lanes: Any) -> Any:
+    def operation(typing: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return _call(builder, name, arguments[0].type, arguments[0])
 
-        return lanes(lanes), generate
+        return vector(vector), generate
 
     return intrinsic(operation)
 
@@ -171,14 +174,14 @@ root = _each_lane("sqrt")
 
 
 @intrinsic
-def least(typing: Any, lanes: Any) -> Any:
+def least(typing: Any, vector: Any) -> Any:
     """The smallest of the lanes, none of which may be NaN."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         element = arguments[0].type.element
         return _call(builder, "vector.reduce.fmin", element, arguments[0], flags=("nnan", "nsz"))
 
-    return lanes.dtype(lanes), generate
+    return vector.dtype(vector), generate
 
 
 @intrinsic
