@@ -1,8 +1,10 @@
 """KNN Explorer: the page list, and the frame around every page."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from knn_explorer.shell import frame
+from knn_explorer.shell.cookie import BrowserCookie
 from knn_explorer.shell.guards import guards
 from knn_explorer.shell.startup import lifespan
 from knn_explorer.ui.errors import show_error
@@ -28,7 +30,12 @@ def main() -> None:
 
 
 # Run as a plain script, a deep link to a fresh server would skip this file, and so the frame.
-app = st.App(main, lifespan=lifespan, middleware=guards(), on_script_error=show_error)
+app = st.App(
+    main,
+    lifespan=lifespan,
+    middleware=[*guards(), Middleware(BrowserCookie)],
+    on_script_error=show_error,
+)
 
 if __name__ == "__main__":
     main()

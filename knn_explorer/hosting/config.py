@@ -28,7 +28,6 @@ class Config:
     threads: int
     heavy_jobs: int
     idle_seconds: float
-    reconnect_seconds: float
     scheduler: str | None
 
 
@@ -64,7 +63,6 @@ def read_config(environment: Mapping[str, str]) -> Config:
         threads=threads,
         heavy_jobs=int(number("KNN_HEAVY_JOBS", threads)),
         idle_seconds=60 * number("KNN_IDLE_MINUTES", 120, whole=False),
-        reconnect_seconds=number("KNN_RECONNECT_SECONDS", 60, 120, whole=False),
         scheduler=_scheduler(given.get("KNN_SCHEDULER")),
     )
 

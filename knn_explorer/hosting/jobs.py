@@ -6,7 +6,7 @@ so a change of setting, or leaving, abandons the work there.
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
@@ -32,32 +32,48 @@ def job(
     label: str, slot: DeltaGenerator | None = None, is_heavy: bool = False
 ) -> Iterator[Progress]:
     """Give a progress callback. The style sheet floats the bar, and fades it in after a moment."""
-    bar, thread = st.empty() if slot is None else slot, threading.current_thread()
-    started, last_report = time.monotonic(), 0.0
+    bar, last_report = st.empty() if slot is None else slot, 0.0
 
     def progress(done: float) -> None:
         nonlocal last_report
         if time.monotonic() - last_report < _SECONDS_BETWEEN_REPORTS:
             return
-        share = min(max(float(done), 0.0), 1.0)
-        if is_heavy or time.monotonic() - started > _LIGHT_SECONDS:
-            waiting = "Waiting for other people's work to finish. You are number {} in line."
-            slots.enter(lambda place: bar.progress(share, waiting.format(place)))
-        compiling = "" if warmed.is_set() else " (the first start also compiles the search)"
-        bar.progress(share, f"{label}…{compiling}")
+        wait(lambda place: show_progress(bar, label, done, place))
+        show_progress(bar, label, done)
         last_report = time.monotonic()
 
-    _count(thread, 1)
     try:
-        progress(0)
-        yield progress
+        with turn(is_heavy) as wait:
+            progress(0)
+            yield progress
     except Exception:
         bar.empty()
         raise
+    bar.empty()
+
+
+def show_progress(bar: DeltaGenerator, label: str, done: float, place: int = 0) -> None:
+    """`place` is the job's place in line, or 0 while it computes."""
+    compiling = "" if warmed.is_set() else " (the first start also compiles the search)"
+    waiting = f"Waiting for other people's work to finish. You are number {place} in line."
+    bar.progress(min(max(float(done), 0.0), 1.0), waiting if place else f"{label}…{compiling}")
+
+
+@contextmanager
+def turn(is_heavy: bool) -> Iterator[Callable[[Callable[[int], object]], None]]:
+    """Count a job on this thread. Give a function that waits for its turn, once it needs one."""
+    thread, started = threading.current_thread(), time.monotonic()
+
+    def wait(waiting: Callable[[int], object]) -> None:
+        if is_heavy or time.monotonic() - started > _LIGHT_SECONDS:
+            slots.enter(waiting)
+
+    _count(thread, 1)
+    try:
+        yield wait
     finally:
         if not _count(thread, -1):
             slots.leave(thread)
-    bar.empty()
 
 
 def others_are_computing() -> bool:

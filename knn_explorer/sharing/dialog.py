@@ -1,17 +1,21 @@
 """The Share dialog: the link, the settings file, the script and the report."""
 
+from collections.abc import Hashable
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from knn_explorer.sharing.report import report
 from knn_explorer.sharing.script import script
+from knn_explorer.state.items import TabItem
 from knn_explorer.state.settings import UPLOAD
 from knn_explorer.state.stored import from_file, to_file, to_link
 from knn_explorer.state.visitor import visitor, workspace
 from knn_explorer.ui.uploader import picker
 
 _LONGEST_SAFE_LINK = 8_000
+_REPORT = TabItem[tuple[Hashable, str]]("share.report")
+"""The last one built, after all that it depends on."""
 
 
 @st.dialog("Share this view", width="medium")
@@ -22,7 +26,7 @@ def share_dialog() -> None:
     work = workspace()
 
     query = urlencode(to_link(person.settings, work.source.columns), safe=":,")
-    st.code(f"{st.context.url}?{query}".removesuffix("?"), language=None)
+    st.code(f"{st.context.url}?{query}", language=None)
     about_link = "The link is also in the address bar."
     if work.settings.data == UPLOAD:
         about_link += " It holds none of your data: whoever opens it is asked for the same file."
@@ -41,10 +45,15 @@ def share_dialog() -> None:
     st.markdown("**Report:** one HTML file that opens offline.")
     with_rows = st.toggle("Include rows: a preview, and charts that draw a point for each row")
     label = "Build the report, revealing rows" if with_rows else "Build the report, without rows"
-    if st.button(label, type="primary"):
-        page = report(work, with_rows)
-        st.download_button(
-            "Download the report", page, "knn-report.html", "text/html", on_click="ignore"
+    key = work.key, work.settings, with_rows
+    with st.container(horizontal=True):
+        is_asked = st.button(label, type="primary")
+        beside = st.container(width="content")
+    if is_asked:
+        _REPORT.set((key, report(work, with_rows)))
+    if (built := _REPORT.get()) is not None and built[0] == key:
+        beside.download_button(
+            "Download the report", built[1], "knn-report.html", "text/html", on_click="ignore"
         )
 
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 import streamlit as st
 
 from knn_explorer.sharing.dialog import share_dialog
-from knn_explorer.shell import restore, tour
+from knn_explorer.shell import history, restore, tour
 from knn_explorer.shell.sidebar import health_warning, sidebar
 from knn_explorer.state.reaper import watch_for_release
 from knn_explorer.state.visitor import Visitor, update, visitor
@@ -33,6 +33,7 @@ def run(menu: Mapping[str, Mapping[str, str]]) -> None:
         ]
         for group, titles in menu.items()
     }
+    history.keep_address()
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · KNN Explorer")
     tour.follow()
@@ -48,12 +49,12 @@ def _framed(page: st.Page) -> None:
     _style("app")
     # All that comes and goes is in one container, so the page below it keeps its place and state.
     with st.container(key="notices"):
-        restore.read_address(person)
+        history.read_address(person, address)
         if not restore.open_awaited(person):
             restore.ask_for_upload(person)
             return
         work = person.open()
-        restore.write_address(person, work)
+        history.write_address(person, work)
         tour.bar()
         _notices(person, work, address)
     if work.settings.present:
@@ -93,7 +94,7 @@ def _notices(person: Visitor, work: Workspace, address: str) -> None:
                     st.page_link(
                         page_script("data"), label="Choose how to read it", icon=":material/edit:"
                     )
-    if person.notices:
-        st.warning("  \n".join(map(md, person.notices[:8])), icon=":material/warning:")
+    if notices := person.all_notices():
+        st.warning("  \n".join(map(md, notices[:8])), icon=":material/warning:")
     if address != "speed" and (caveat := optimism_sentence(work.settings)):
         st.caption(f":orange-badge[Optimistic] {md(caveat)}")

@@ -1,39 +1,27 @@
-"""Opening a link or a settings file, and keeping the address up to date."""
+"""Opening a link or a settings file, and asking for its upload if need be."""
 
 from typing import Any
 
 import streamlit as st
 
-from knn_explorer.state.settings import DEFAULTS, GROUPS, UPLOAD, Settings
-from knn_explorer.state.stored import Stored, bad_value_notice, from_link, to_link
-from knn_explorer.state.visitor import Visitor, show
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.state.settings import DEFAULTS, GROUPS, Settings
+from knn_explorer.state.stored import Stored, bad_value_notice, from_file, to_file
+from knn_explorer.state.visitor import Visitor
 from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import table_picker
 from knncore import KNNError
 
 
-def read_address(person: Visitor) -> None:
-    """Only as a visit starts. Later the address may lag behind a quick hand."""
-    if person.work is None and person.awaited is None and st.query_params:
-        try:
-            person.awaited = from_link(st.query_params.to_dict())
-        except KNNError as error:
-            person.notices.append(str(error))
-
-
-def write_address(person: Visitor, work: Workspace) -> None:
-    query = to_link(person.settings, work.source.columns)
-    if query != st.query_params.to_dict():
-        st.query_params.from_dict(query)
-
-
 def open_awaited(person: Visitor) -> bool:
     """Open the stored view, if there is one. False while it waits for its upload."""
+    if person.awaited is None and person.lacks_file(person.settings):
+        # Its file was freed, or removed in another tab.
+        person.awaited = from_file(to_file(person.settings).encode())
+        person.settings = person.latest_settings()
     if (stored := person.awaited) is None:
         return True
     table, _ = stored.settings(None)
-    if table.data == UPLOAD and table.file is not None and table.file not in person.uploads:
+    if person.lacks_file(table):
         return False
     notices = list(person.notices)
     try:
@@ -42,7 +30,7 @@ def open_awaited(person: Visitor) -> bool:
         notices.append(f"{error} The default data is shown.")
         stored, columns = Stored(_without_table(stored)), person.source_for(DEFAULTS).columns
     settings, bad_values = stored.settings(columns)
-    show(_workable(person, settings, notices))
+    person.show(_workable(person, settings, notices))
     person.awaited, person.notices = None, notices + bad_values
     return True
 
@@ -50,11 +38,11 @@ def open_awaited(person: Visitor) -> bool:
 def ask_for_upload(person: Visitor) -> None:
     st.title("This view needs its file")
     st.markdown(
-        "It was made from an uploaded table. Links and settings files never carry data, and the "
-        "server forgets an upload when its tab closes or reloads. Choose "
-        "the same file. Its fingerprint is checked, and the view then opens as it was saved."
+        "It was made from an uploaded table that the server doesn't hold for this browser. Links "
+        "and settings files never carry data. Choose the same file. Its fingerprint is checked, "
+        "and the view then opens as it was saved."
     )
-    for notice in person.notices:
+    for notice in person.all_notices():
         st.warning(md(notice))
     table_picker("The table", "awaited-table")
 

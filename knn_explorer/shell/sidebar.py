@@ -7,11 +7,9 @@ from dataclasses import replace
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from knn_explorer.hosting import team
-from knn_explorer.hosting.config import config
-from knn_explorer.state.changes import for_other_data
-from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS, UPLOAD
-from knn_explorer.state.visitor import Visitor, show, update
+from knn_explorer.shell.data_picker import data_picker, own_files
+from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS
+from knn_explorer.state.visitor import Visitor, update
 from knn_explorer.state.workspace import Workspace, largest_k
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.layout import page_script
@@ -31,11 +29,13 @@ _ROW_STEPS = (20, 50, 100, 200, 400, 1_000, 2_000, 5_000, 10_000, MAX_GENERATED_
 
 def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
     """Returns the place for `health_warning`, which is slow enough to come after the page."""
-    _data_choice(person)
+    data_picker(person)
     about_data = st.container(gap=None)
     if work.source.built_in is None:
         target = f"Predicting **{md(shortened(work.data.y.name, 20))}**"
         about_data.page_link(page_script("data"), label=target, icon=":material/edit:")
+    with about_data:
+        own_files(person)
     table_picker("Or upload a table", "sidebar-table")
     with st.container():
         if with_k:
@@ -86,30 +86,6 @@ def _uneven_classes(work: Workspace) -> str:
         f"{work.start.rare_share:.1%} of the rows. Using {weights} class weights and "
         f"{work.score.label}."
     )
-
-
-def _data_choice(person: Visitor) -> None:
-    choices = {name: entry.title for name, entry in BUILT_IN.items()}
-    in_folder = [team.PREFIX + name for name in team.tables(config().data_dir)]
-    if person.settings.data.startswith(team.PREFIX):
-        # The table stays open even if it has left the folder meanwhile.
-        in_folder.append(person.settings.data)
-    choices |= {name: f"{name.removeprefix(team.PREFIX)} (team)" for name in in_folder}
-    own = person.upload_settings
-    if own is not None and own.file in person.uploads:
-        choices = {UPLOAD: f"{person.uploads[own.file].name} (your file)", **choices}
-
-    def chosen() -> None:
-        name = st.session_state[key]
-        if name == UPLOAD and own is not None:
-            show(own.changed(present=person.settings.present))
-        else:
-            show(for_other_data(person.settings, name))
-
-    # A new key for each file, or the box would go on showing the last file's name.
-    key = f"setting-data-{own and own.file}"
-    st.session_state[key] = person.settings.data
-    st.selectbox("Data", choices, format_func=choices.__getitem__, key=key, on_change=chosen)
 
 
 def _more(work: Workspace) -> None:

@@ -1,35 +1,50 @@
-"""Moving through the scenes. The tour has a visitor of its own, so the person's stays untouched."""
+"""Moving through the scenes. They use tables of their own, so the person's stay untouched."""
 
 from dataclasses import dataclass
 
 import streamlit as st
 
 from knn_explorer.shell.scenes import SCENES
+from knn_explorer.state.settings import Settings
 from knn_explorer.state.stored import Stored
-from knn_explorer.state.visitor import Visitor, visitor
+from knn_explorer.state.tables import Tables
+from knn_explorer.state.visitor import visitor
 from knn_explorer.ui.layout import page_script
+
+_IN_ADDRESS = "tour"
 
 
 @dataclass
 class Tour:
-    own_visitor: Visitor
-    own_address: str
+    own_settings: Settings
+    own_page: str
     step: int = 0
 
 
-def start(address: str) -> None:
-    if "tour" not in st.session_state:
-        own = visitor()
-        st.session_state.tour = Tour(own, address)
-        st.session_state.visitor = Visitor()
-        visitor().settings = visitor().settings.changed(present=own.settings.present)
+def start(page: str) -> None:
+    _enter(page)
     _go_to(0)
+
+
+def to_address() -> dict[str, str]:
+    """The address says which scene is on, so that a reload stays in the tour."""
+    tour = st.session_state.get("tour")
+    return {} if tour is None else {_IN_ADDRESS: str(tour.step + 1)}
+
+
+def from_address(query: dict[str, str], page: str) -> None:
+    """Enter or leave the tour as the address says, and take that out of `query`."""
+    steps = {str(step + 1): step for step in range(len(SCENES))}
+    if (step := steps.get(query.pop(_IN_ADDRESS, ""))) is not None:
+        _enter(page).step = step
+    elif "tour" in st.session_state:
+        _exit()
 
 
 def follow() -> None:
     """Switch to the page that a button asked for, which a callback can't do itself."""
-    if (address := st.session_state.pop("tour-address", None)) is not None:
-        st.switch_page(page_script(address))
+    if (page := st.session_state.pop("tour-page", None)) is not None:
+        st.switch_page(page_script(page))
 
 
 def bar() -> None:
@@ -45,15 +60,31 @@ def bar() -> None:
         st.button("Leave", on_click=_leave)
 
 
+def _enter(page: str) -> Tour:
+    if "tour" not in st.session_state:
+        person = visitor()
+        st.session_state.tour = Tour(person.settings, page)
+        person.tour_tables = Tables()
+    return st.session_state.tour
+
+
+def _exit() -> Tour:
+    tour, person = st.session_state.pop("tour"), visitor()
+    person.tour_tables, person.awaited = None, None
+    person.show(
+        person.latest_settings() if person.lacks_file(tour.own_settings) else tour.own_settings
+    )
+    return tour
+
+
 def _go_to(step: int) -> None:
     person, scene = visitor(), SCENES[step]
     st.session_state.tour.step = step
     person.awaited = Stored({**scene.view, "present": person.settings.present})
     person.notices = []
-    st.session_state["tour-address"] = scene.address
+    st.session_state["tour-page"] = scene.address
 
 
 def _leave() -> None:
-    tour = st.session_state.pop("tour")
-    st.session_state.visitor = tour.own_visitor
-    st.session_state["tour-address"] = tour.own_address
+    if "tour" in st.session_state:
+        st.session_state["tour-page"] = _exit().own_page

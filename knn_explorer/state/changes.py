@@ -30,11 +30,7 @@ def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
     return settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
 
 
-def for_other_data(settings: Settings, data: str, file: str | None = None) -> Settings:
-    """A file starts from the safe defaults. Between built-in sets, the sidebar's choices stay."""
-    fresh = DEFAULTS.changed(data=data, file=file, present=settings.present)
-    if not {data, settings.data} <= BUILT_IN.keys() or settings.tuned:
-        return fresh
-    return fresh.changed(
-        **{name: getattr(settings, name) for name in _CARRIED_BETWEEN_BUILT_IN_SETS}
-    )
+def carried(leaving: Settings, data: str) -> dict[str, Any]:
+    """Between built-in sets, the sidebar's choices come along. A file inherits none."""
+    names = _CARRIED_BETWEEN_BUILT_IN_SETS if {data, leaving.data} <= BUILT_IN.keys() else ()
+    return {name: getattr(leaving, name) for name in names}

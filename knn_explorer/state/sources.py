@@ -1,6 +1,7 @@
 """From settings to a table, and from the table to a Dataset."""
 
 import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from knn_explorer.hosting import team
 from knn_explorer.hosting.config import MB, config
-from knn_explorer.state.settings import UPLOAD, Settings
+from knn_explorer.state.settings import DEFAULTS, Settings
 from knncore import Dataset, KNNError, load_dataset, read_table
 from knncore.data import BUILT_IN, Table
 
@@ -39,25 +40,31 @@ class Source:
 
     @cached_property
     def own_bytes(self) -> int:
-        """What the table and the Dataset made of it take. A built-in set is shared."""
-        return 0 if self.built_in else 2 * int(self.table.frame.memory_usage(deep=True).sum())
+        """What the table takes, as a Dataset made of it does again. A built-in set is free."""
+        return 0 if self.built_in else int(self.table.frame.memory_usage(deep=True).sum())
 
     @property
     def columns(self) -> list[str]:
         return list(self.table.frame.columns)
 
 
-def open_source(settings: Settings, upload: Upload | None) -> Source:
-    if settings.data.startswith(team.PREFIX):
-        upload = _team_file(settings.data.removeprefix(team.PREFIX))
-    elif settings.data != UPLOAD:
-        data = _built_in(settings.data, settings.rows, settings.overlap, settings.seed)
-        return Source(BUILT_IN[settings.data].title, data.table, data)
-    if upload is None:
-        raise KNNError("The uploaded file is no longer here. Upload it again.")
+def built_in_source(settings: Settings) -> Source:
+    data = _built_in(settings.data, settings.rows, settings.overlap, settings.seed)
+    return Source(BUILT_IN[settings.data].title, data.table, data)
+
+
+def read_source(settings: Settings, upload: Upload) -> Source:
     options = {name: getattr(settings, name) for name in READING}
     table = read_table(upload.content, name=upload.name, **options)
     return Source(upload.name, table, fingerprint=upload.fingerprint)
+
+
+def source_key(settings: Settings) -> Hashable:
+    """Equal for settings that give the same table."""
+    # The seed shapes a generated table. For any other it only moves the splits.
+    is_generated = settings.data in BUILT_IN and BUILT_IN[settings.data].generated
+    shaping = settings if is_generated else settings.changed(seed=DEFAULTS.seed)
+    return tuple(shaping.group("table").values())
 
 
 def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None) -> Dataset:
@@ -79,7 +86,7 @@ def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None)
     return replace(longer, left_out=data.left_out)
 
 
-def _team_file(name: str) -> Upload:
+def team_file(name: str) -> Upload:
     path, most = team.find(config().data_dir, name), config().max_file_bytes
     try:
         if (size := path.stat().st_size) > most:

@@ -48,10 +48,10 @@ def bad_value_notice(name: str, value: object) -> str:
 
 
 def to_link(settings: Settings, names: list[str]) -> dict[str, str]:
-    """The query of an address: whatever differs from the defaults."""
+    """The query of an address: the version, and whatever differs from the defaults."""
     values = _values(settings, ColumnNames(names, settings.data == UPLOAD))
     query = {name: _link_text(name, value) for name, value in values.items()}
-    return {"v": str(VERSION), **query} if query else {}
+    return {"v": str(VERSION), **query}
 
 
 def from_link(query: Mapping[str, str]) -> Stored:

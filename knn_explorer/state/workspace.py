@@ -12,6 +12,7 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from knn_explorer.hosting.background import Background
 from knn_explorer.hosting.cache import MISSING
 from knn_explorer.hosting.cluster import connected
 from knn_explorer.hosting.config import config
@@ -26,6 +27,7 @@ from knncore.evaluation.scores import SCORES, Score, scores_for
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
+from knncore.progress import Progress
 from knncore.studies.boundary.plane import axis_choices, first_axes
 from knncore.studies.starting_point import StartingPoint
 
@@ -46,7 +48,7 @@ class Workspace:
     start: StartingPoint
     key: Hashable
     owner: str | None
-    """The visitor, if the data is theirs alone."""
+    """The browser's id, if the data is its alone."""
 
     @property
     def is_classification(self) -> bool:
@@ -147,23 +149,27 @@ class Workspace:
                 yield result
             results.put(self.owner, key, result)
 
+    def in_background(
+        self,
+        study: Callable[Arguments, Iterator[Result]],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Background[Result]:
+        """As `stream`, but it outlives this run of the page. Keep it in a `TableItem`."""
+
+        def running(progress: Progress) -> Iterator[Result]:
+            with _extras(study, progress) as extras:
+                yield from study(*args, **kwargs, **extras)
+
+        return Background(running, self.is_big)
+
     @contextmanager
     def job(
         self, label: str, study: Callable[..., Any], slot: DeltaGenerator | None = None
     ) -> Iterator[dict[str, Any]]:
         """The keyword arguments that run `study` as a job, here or on the cluster."""
-        takes, address = inspect.signature(study).parameters, config().scheduler
-        with job(label, slot, is_heavy=self.is_big) as progress:
-            if address is None or "executor" not in takes:
-                yield {"progress": progress} if "progress" in takes else {}
-                return
-            with connected(address) as cluster:
-
-                def watching(done: float) -> None:
-                    cluster.check()
-                    progress(done)
-
-                yield {"progress": watching, "executor": cluster}
+        with job(label, slot, is_heavy=self.is_big) as progress, _extras(study, progress) as extras:
+            yield extras
 
     def _call_key(self, study: Callable[..., Any], args: Any, kwargs: Any) -> Hashable:
         if "<" in study.__qualname__:
@@ -187,6 +193,22 @@ class Workspace:
         if type(value).__hash__ in (None, object.__hash__) and value is not None:
             raise TypeError(f"A {type(value).__name__} has no value to key a result on.")
         return value
+
+
+@contextmanager
+def _extras(study: Callable[..., Any], progress: Progress) -> Iterator[dict[str, Any]]:
+    """`progress` and a cluster's `executor`, as far as `study` takes them."""
+    takes, address = inspect.signature(study).parameters, config().scheduler
+    if address is None or "executor" not in takes:
+        yield {"progress": progress} if "progress" in takes else {}
+        return
+    with connected(address) as cluster:
+
+        def watching(done: float) -> None:
+            cluster.check()
+            progress(done)
+
+        yield {"progress": watching, "executor": cluster}
 
 
 def largest_k(data: Dataset) -> int:

@@ -7,18 +7,18 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from knn_explorer.hosting.config import MB, config
-from knn_explorer.state.changes import for_other_data
-from knn_explorer.state.settings import UPLOAD
+from knn_explorer.state.browsers import browsers
+from knn_explorer.state.loading import FILE_GROWTH
 from knn_explorer.state.sources import Upload
-from knn_explorer.state.visitor import show, visitor
+from knn_explorer.state.visitor import visitor
 from knncore import KNNError
 
 
 def file_picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: Any) -> None:
-    """Upload a file that a page keeps in `private`. `receive` gets its name and content."""
+    """Upload a file that a page reads, if there is room. `receive` gets its name and content."""
 
     def within_budget(name: str, content: bytes) -> None:
-        visitor().claim_private(content)
+        browsers.require({id(content): FILE_GROWTH * len(content)})
         receive(name, content)
 
     picker(label, key, within_budget, **more)
@@ -58,4 +58,3 @@ def _open_table(name: str, content: bytes) -> None:
             "Choose the original, or go on without it."
         )
     person.receive(upload)
-    show(for_other_data(person.settings, UPLOAD, upload.fingerprint))

@@ -3,8 +3,7 @@
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
-from knn_explorer.state.changes import for_other_data
-from knn_explorer.state.settings import DEFAULTS, UPLOAD
+from knn_explorer.state.settings import UPLOAD
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.stored import Stored
 from knn_explorer.state.visitor import Visitor
@@ -17,19 +16,29 @@ PagesManager.is_pages_directory_enabled = False
 
 def run_page(address, table=None, **settings):
     """`table` is a DataFrame to upload. Pass a page's options as **{"metrics.p": 3}."""
+    app = new_tab()
+    person = app.session_state.visitor
+    if table is not None:
+        person.receive(Upload.of("table.csv", table.to_csv(index=False).encode()))
+    person.settings = person.settings.changed(**settings)
+    return checked(app.switch_page(page_script(address)).run())
+
+
+def new_tab(browser=None):
+    """A tab that has yet to open a page, in a browser of its own unless one is given."""
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=PATIENCE_SECONDS)
-    person, start = Visitor(), DEFAULTS
-    app.session_state["visitor"] = person
+    app.session_state["visitor"] = person = Visitor(browser)
     # The first run only makes the pages known, so it is given a view that has nothing to compute.
     person.awaited = Stored({"data": UPLOAD, "file": "absent"})
     app.run()
     person.awaited = None
-    if table is not None:
-        upload = Upload.of("table.csv", table.to_csv(index=False).encode())
-        person.receive(upload)
-        start = for_other_data(DEFAULTS, UPLOAD, upload.fingerprint)
-    person.settings = start.changed(**settings)
-    return checked(app.switch_page(page_script(address)).run())
+    return app
+
+
+def receive(app, content, name="next.csv"):
+    """Upload a table."""
+    app.session_state.visitor.receive(Upload.of(name, content))
+    return checked(app.run())
 
 
 def checked(app):

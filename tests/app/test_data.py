@@ -2,23 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.state.changes import for_other_data
-from knn_explorer.state.settings import UPLOAD
-from knn_explorer.state.sources import Upload
-from tests.app.running import checked, run_page, words
+from tests.app.running import checked, receive, run_page, words
 from tests.app.tables import AWKWARD
 from tests.studies.test_health import BASE, FAULTS
 
 
 def work(app):
     return app.session_state.visitor.work
-
-
-def receive(app, content):
-    person, upload = app.session_state.visitor, Upload.of("next.csv", content)
-    person.receive(upload)
-    person.settings = for_other_data(person.settings, UPLOAD, upload.fingerprint)
-    return checked(app.run())
 
 
 @pytest.mark.parametrize("kind", AWKWARD)

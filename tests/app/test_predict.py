@@ -17,7 +17,8 @@ def part(app, name):
 
 
 def with_file(app, text):
-    app.session_state.visitor.private[batch._FILE] = batch._File(Upload.of("n.csv", text.encode()))
+    file = batch._File(Upload.of("n.csv", text.encode()))
+    app.session_state.visitor.table.items.put(batch._FILE.name, file, len(text))
     return part(app, "file")
 
 

@@ -29,7 +29,7 @@ def with_settings(app, **changes):
 
 
 def only_run(app):
-    (run,) = app.session_state.visitor.private["speed.runs"].values()
+    (run,) = app.session_state.visitor.tab_items.get("speed.runs").values()
     return run
 
 

@@ -6,21 +6,13 @@ import pytest
 
 from knn_explorer.hosting.cache import MISSING, Cache
 from knn_explorer.state import workspace
-from knn_explorer.state.changes import after_change, for_other_data
+from knn_explorer.state.changes import after_change, carried
 from knn_explorer.state.settings import DEFAULTS, UPLOAD, Tuned
-from knn_explorer.state.sources import Upload
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import page_script
 from knncore.studies.boundary.edits import Edit
-from tests.app.running import checked, run_page, words
+from tests.app.running import checked, receive, run_page, words
 from tests.app.tables import AWKWARD
-
-
-def receive(app, content):
-    person, upload = app.session_state.visitor, Upload.of("next.csv", content)
-    person.receive(upload)
-    person.settings = for_other_data(person.settings, UPLOAD, upload.fingerprint)
-    return checked(app.run())
 
 
 @pytest.mark.parametrize(
@@ -100,8 +92,8 @@ def test_a_new_target_drops_what_belonged_to_the_old_one():
 
 def test_an_upload_never_inherits_a_risky_setting():
     careless = DEFAULTS.changed(scaling="none")
-    assert for_other_data(careless, "iris").scaling == "none"
-    assert for_other_data(careless, UPLOAD, "abc").scaling == "standard"
+    assert carried(careless, "iris")["scaling"] == "none"
+    assert carried(careless, UPLOAD) == {}
 
 
 def test_the_cache_is_bounded_in_bytes_and_keeps_owners_apart():

@@ -6,7 +6,6 @@ import pytest
 
 from knn_explorer.hosting import team
 from knn_explorer.hosting.config import MB, read_config
-from knn_explorer.hosting.ledger import Ledger
 from knn_explorer.hosting.slots import Slots
 from knncore import KNNError
 from tests.browser.driving import ROOT
@@ -43,17 +42,6 @@ def test_a_bad_option_stops_the_start_without_a_traceback(monkeypatch):
     started = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
     assert started.returncode == 1
     assert started.stderr.startswith("knn-explorer: KNN_THREADS is 'many'")
-
-
-def test_the_budget_is_shared_and_is_freed_with_its_owner():
-    ledger = Ledger(100)
-    ledger.claim("first", "table", 70)
-    ledger.claim("first", "table", 80)
-    with pytest.raises(KNNError, match="full just now"):
-        ledger.claim("second", "table", 30)
-    ledger.release("first")
-    ledger.claim("second", "table", 30)
-    assert ledger.bytes == 30
 
 
 def test_a_job_waits_its_turn_and_a_dead_thread_gives_its_turn_back():

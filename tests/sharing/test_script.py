@@ -42,7 +42,7 @@ def test_the_exported_script_prints_the_pages_numbers(
     assert not app.error
     work = app.session_state.visitor.work
     (tmp_path / "score.py").write_text(script(work), "utf-8")
-    for upload in app.session_state.visitor.uploads.values():
+    for upload in app.session_state.visitor.browser.uploads().values():
         (tmp_path / upload.name).write_bytes(upload.content)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["score.py"])

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from knn_explorer.state.items import TabItem
 from knn_explorer.state.visitor import update, visitor
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import chart, lead, notes
@@ -22,7 +23,7 @@ def columns(work: Workspace) -> None:
     data, kinds = work.data, work.data.kinds
     lead(md(sentences.shape_sentence(data)))
     # Those left out by default come first, and keep their place when they are brought back.
-    first = visitor().private.setdefault(f"data.first {data.y.name}", set(data.left_out))
+    first = TabItem[set[str]](f"data.first {data.y.name}").get_or(lambda: set(data.left_out))
     names = [name for name in work.source.columns if name != data.y.name]
     names = _one_page(sorted(names, key=lambda name: name not in first), "columns")
     about = summaries(work.source.table.frame[names]) if names else None

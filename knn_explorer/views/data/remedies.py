@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from knn_explorer.state.items import TableItem
 from knn_explorer.state.settings import Settings
 from knn_explorer.state.visitor import update, visitor
 from knncore.data.wording import listed
 from knncore.studies.health import Remedy
 
-_APPLIED = "data.remedies"
 # These have no control elsewhere, so their way back must outlive the session, as a link does.
 _READ_FROM_SETTINGS = {"missing_codes", "drop_repeats", "min_class_rows"}
 
@@ -18,6 +18,9 @@ class Applied:
     label: str
     made: dict[str, Any]
     undo: dict[str, Any]
+
+
+_APPLIED = TableItem[list[Applied]]("data.remedies")
 
 
 def changes_for(remedy: Remedy, settings: Settings) -> dict[str, Any]:
@@ -39,8 +42,8 @@ def apply(remedy: Remedy) -> None:
     changes = changes_for(remedy, person.settings)
     if made := {name: to for name, to in changes.items() if name not in _READ_FROM_SETTINGS}:
         undo = {name: getattr(person.settings, name) for name in made}
-        earlier = [each for each in person.private.get(_APPLIED, []) if each.made != made]
-        person.private[_APPLIED] = [*earlier, Applied(remedy.label, made, undo)]
+        earlier = [each for each in _APPLIED.get() or [] if each.made != made]
+        _APPLIED.set([*earlier, Applied(remedy.label, made, undo)])
     update(**changes)
 
 
@@ -60,6 +63,6 @@ def in_force() -> list[Applied]:
         found.append(Applied(label, {}, {"min_class_rows": 0}))
     return found + [
         each
-        for each in person.private.get(_APPLIED, [])
+        for each in _APPLIED.get() or []
         if all(getattr(settings, name) == value for name, value in each.made.items())
     ]

@@ -35,7 +35,7 @@ def rescue(person: Visitor, asked: Settings) -> None:
         table = person.source_for(asked).table
     except KNNError:
         table = None
-    upload = person.uploads.get(asked.file or "")
+    upload = person.table_of(asked.data, asked.file).upload
     name = f"“{md(upload.name)}”" if upload else "The table"
     if table is None:
         lead(f"**{name} could not be read.** Say how to read it, and it is tried again.")

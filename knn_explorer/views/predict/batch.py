@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from knn_explorer.state.items import TableItem
 from knn_explorer.state.sources import Upload
-from knn_explorer.state.visitor import visitor
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.errors import show_error
@@ -23,7 +23,6 @@ from knncore.data.wording import counted, listed
 from knncore.studies.prediction.many_rows import FilePredictions, predict_table
 from knncore.studies.prediction.new_files import read_new_rows
 
-_FILE = "predict.file"
 _PREVIEW_ROWS = 200
 
 
@@ -33,8 +32,11 @@ class _File:
     options: dict[str, Any] = field(default_factory=dict)
 
 
+_FILE = TableItem[_File]("predict.file")
+
+
 def batch(work: Workspace) -> None:
-    file: _File | None = visitor().private.get(_FILE)
+    file = _FILE.get()
     result = st.container()
     file_picker("Another file of new rows" if file else "A file of new rows", "new-rows", _receive)
     if file is None:
@@ -49,12 +51,16 @@ def batch(work: Workspace) -> None:
             is_refused = False
         except KNNError as error:
             is_refused = show_error(error)
+
+    def read_another_way(**options: Any) -> None:
+        _FILE.set(_File(file.upload, file.options | options))
+
     with st.expander("Read the file another way", expanded=is_refused):
-        reading_controls("new-rows", file.options, table, lambda **new: file.options.update(new))
+        reading_controls("new-rows", file.options, table, read_another_way)
 
 
 def _receive(name: str, content: bytes) -> None:
-    visitor().private[_FILE] = _File(Upload.of(name, content))
+    _FILE.set(_File(Upload.of(name, content)))
 
 
 def _invitation(work: Workspace) -> None:

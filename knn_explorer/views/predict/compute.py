@@ -4,8 +4,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import TypeVar
 
-from knn_explorer.hosting.cache import size_of
-from knn_explorer.state.visitor import visitor
+from knn_explorer.state.items import Item, PageItem, TabItem
 from knn_explorer.state.workspace import Workspace
 from knncore import KNNError
 from knncore.studies.prediction import one_row
@@ -17,14 +16,13 @@ Result = TypeVar("Result")
 
 def kept(slot: str, key: Hashable, make: Callable[[], Result], is_large: bool = False) -> Result:
     """The visitor's own result for `key`. A slot holds only its latest."""
-    person, name = visitor(), f"predict.{slot}"
-    private = person.for_this_page if is_large else person.private
-    if name not in private or private[name][0] != key:
-        private.pop(name, None)
-        private[name] = key, make()
-        if is_large:
-            person.count_private("page", size_of([result for _, result in private.values()]))
-    return private[name][1]
+    item: Item[tuple[Hashable, Result]] = (PageItem if is_large else TabItem)(f"predict.{slot}")
+    if (latest := item.get()) is not None and latest[0] == key:
+        return latest[1]
+    # The earlier result goes first, so that two large ones are never held at once.
+    del latest
+    item.clear()
+    return item.set((key, make()))[1]
 
 
 def own_rows(work: Workspace) -> int:

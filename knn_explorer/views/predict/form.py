@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.visitor import update, visitor
+from knn_explorer.state.items import TabItem
+from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.text import md
 from knn_explorer.views.predict.compute import kept, own_rows
@@ -31,6 +32,9 @@ class _Draft:
     row: int
     cells: dict[str, str] = field(default_factory=dict)
     token: str = field(default_factory=lambda: secrets.token_hex(4))
+
+
+_DRAFT = TabItem[_Draft]("predict.draft")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +72,7 @@ def row_form(work: Workspace, asked: Asked) -> None:
     draft, rows = _draft(asked.number), work.data.X.index[: own_rows(work)] + 1
 
     def pick(number: int) -> None:
-        visitor().private.pop("predict.draft", None)
+        _DRAFT.clear()
         update(**{_ROW: int(number)})
 
     def stepped() -> None:
@@ -77,7 +81,7 @@ def row_form(work: Workspace, asked: Asked) -> None:
         pick(rows[rows.searchsorted(number, "right") - 1] if number < asked.number else number)
 
     def clear() -> None:
-        visitor().private["predict.draft"] = _Draft(asked.number, dict.fromkeys(asked.cells, ""))
+        _DRAFT.set(_Draft(asked.number, dict.fromkeys(asked.cells, "")))
 
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         st.session_state[_ROW] = asked.number
@@ -102,10 +106,8 @@ def row_form(work: Workspace, asked: Asked) -> None:
 
 
 def _draft(number: int) -> _Draft:
-    private = visitor().private
-    if "predict.draft" not in private or private["predict.draft"].row != number:
-        private["predict.draft"] = _Draft(number)
-    return private["predict.draft"]
+    draft = _DRAFT.get()
+    return draft if draft is not None and draft.row == number else _DRAFT.set(_Draft(number))
 
 
 def _shown(work: Workspace, name: str, cell: str, draft: _Draft) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer.hosting.jobs import job, others_are_computing
-from knn_explorer.state.visitor import visitor
+from knn_explorer.state.items import TabItem
 from knn_explorer.ui.tabs import FINISHED, as_it_arrives, headline
 from knncore import KNNError
 from knncore.progress import Progress
@@ -36,6 +36,9 @@ class Run:
         self.is_stopped = True
 
 
+_RUNS = TabItem[dict[Hashable, Run]]("speed.runs")
+
+
 def show_run(
     key: Hashable,
     study: Study,
@@ -45,7 +48,7 @@ def show_run(
     is_heavy: bool,
 ) -> Run:
     """Show the run kept under `key`, or make it. One cut short by anything but Stop starts over."""
-    runs: dict[Hashable, Run] = visitor().private.setdefault("speed.runs", {})
+    runs = _RUNS.get_or(dict)
     run, slot = runs.get(key), buttons.empty()
     if run is not None and (run.is_finished or run.is_stopped):
         if run.result is None:

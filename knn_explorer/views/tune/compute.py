@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from knn_explorer.hosting.background import Background
+from knn_explorer.state.items import TableItem
 from knn_explorer.state.settings import DEFAULTS, Tuned
-from knn_explorer.state.visitor import visitor
 from knn_explorer.state.workspace import Workspace, resolved
 from knncore.predict.estimators import KNNModel
 from knncore.studies.tuning import Tuning
@@ -17,7 +18,6 @@ from knncore.studies.tuning.rivals import Rivals, rivals
 from knncore.studies.tuning.standings import Standings, knn_guesses, standings
 
 _SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights")
-_KEPT = "tune.run"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,11 @@ class Result:
 class _Run:
     question: Hashable
     start: KNNModel
-    nested: Nested
+    search: Background[Nested]
+    budget: int
+
+
+_RUN = TableItem[_Run]("tune.run")
 
 
 def has_seen_the_rows(work: Workspace) -> bool:
@@ -84,30 +88,46 @@ def before_tuning(work: Workspace) -> Iterator[Comparison]:
         yield Comparison(_standings(work, {"start": start, **others.guesses}), others.notes)
 
 
-def search(work: Workspace, budget: int) -> Iterator[Tuning]:
-    """Tune. Each result is kept as it arrives, because any click ends the script."""
+def start_search(work: Workspace, budget: int) -> None:
+    """It takes the place of the table's last search, which ends if it is still running."""
     start = fair_start(work)
-    for nested in work.stream("Tuning", tune_nested, start, *_terms(work), budget):
-        visitor().private[_KEPT] = _Run(_question(work), start, nested)
-        yield nested.found
+    search = work.in_background(tune_nested, start, *_terms(work), budget)
+    if (earlier := _RUN.get()) is not None:
+        earlier.search.stop()
+    _RUN.set(_Run(_question(work), start, search, budget))
+
+
+def running_search(work: Workspace) -> tuple[Background[Nested], int] | None:
+    """The search under way for this data, validation and score, with its budget."""
+    run = _run(work)
+    return (run.search, run.budget) if run is not None and run.search.is_running else None
 
 
 def last_result(work: Workspace) -> Result | None:
-    """This visitor's last search, or None if there is none for this data, validation and score."""
-    run = visitor().private.get(_KEPT)
-    if run is None or run.question != _question(work):
+    """The table's last search, or None if there is none for this data, validation and score."""
+    if (run := _run(work)) is None:
         return None
-    tuned = _guesses(work, run.start, run.nested.choices)
+    if run.search.error is not None:
+        _RUN.clear()
+        raise run.search.error
+    if (nested := run.search.latest) is None:
+        return None
+    tuned = _guesses(work, run.start, nested.choices)
     start = _guesses(work, run.start)
     *_, others = _rivals(work)
     table = _standings(work, {"tuned": tuned, "start": start, **others.guesses})
-    return Result(run.nested.found, Comparison(table, others.notes), run.nested.is_finished)
+    return Result(nested.found, Comparison(table, others.notes), nested.is_finished)
 
 
 def by_hand(work: Workspace) -> Standings:
     """The current weights, as "hand", against "equal" ones."""
     equal = work.model.set_params(feature_weights=None)
     return _standings(work, {"hand": _guesses(work, work.model), "equal": _guesses(work, equal)})
+
+
+def _run(work: Workspace) -> _Run | None:
+    run = _RUN.get()
+    return run if run is not None and run.question == _question(work) else None
 
 
 def _question(work: Workspace) -> Hashable:

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from knn_explorer.hosting.background import Background
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
@@ -13,6 +14,7 @@ from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.tune import compute, figures, sentences
 from knncore.studies.tuning import BUDGET
+from knncore.studies.tuning.nesting import Nested
 
 _BUDGETS = {budget: f"{budget} evaluations" for budget in (50, BUDGET, 500)}
 _ALT = "Held-out scores of KNN and of other models"
@@ -21,26 +23,26 @@ _ALT = "Held-out scores of KNN and of other models"
 def show(work: Workspace) -> None:
     # The same four places serve every state, so that nothing stale stays on show while one runs.
     said, buttons, picture, rest = st.empty(), st.container(), st.empty(), st.empty()
-    is_asked = st.session_state.pop("tune-asked", False)
+    running = compute.running_search(work)
     with buttons, st.container(horizontal=True, vertical_alignment="center"):
-        if is_asked:
-            # The click itself ends the running script, so the button needs no action.
-            st.button("Stop and keep the best", icon=":material/stop:")
+        if running is not None:
+            st.button("Stop and keep the best", icon=":material/stop:", on_click=running[0].stop)
         else:
             actions = st.container(horizontal=True, width="content")
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": 180}
         budget = controls.select(
-            "tune.budget", "Budget", _BUDGETS, BUDGET, disabled=is_asked, **look
+            "tune.budget", "Budget", _BUDGETS, BUDGET, disabled=running is not None, **look
         )
-    if is_asked:
-        _running(work, budget, said, picture)
+    if running is not None:
+        _running(*running, said, picture)
     elif (result := compute.last_result(work)) is None:
         with actions:
-            _tune_button("Tune", is_primary=True)
+            _tune_button(work, budget, "Tune", is_primary=True)
         _opening(work, said, picture, rest)
     else:
         with actions:
-            _result_buttons(work, result)
+            _use_button(work, result)
+            _tune_button(work, budget, "Tune again", is_primary=False)
         _finished(result, said, picture, rest)
 
 
@@ -61,10 +63,13 @@ def _opening(
         notes(*[reset] * compute.has_seen_the_rows(work), *sentences.comparison_notes(comparison))
 
 
-def _running(work: Workspace, budget: int, said: DeltaGenerator, picture: DeltaGenerator) -> None:
+def _running(
+    search: Background[Nested], budget: int, said: DeltaGenerator, picture: DeltaGenerator
+) -> None:
     said.markdown("Starting the search…")
     drawn = (-1, -1)
-    for found in compute.search(work, budget):
+    for nested in search.watch("Tuning"):
+        found = nested.found
         if (now := (len(found.steps), found.evaluations // 5)) != drawn:
             drawn = now
             said.markdown("**{}** {}".format(*map(md, sentences.searching(found))))
@@ -95,7 +100,7 @@ def _finished(
         notes(*sentences.search_notes(result))
 
 
-def _result_buttons(work: Workspace, result: compute.Result) -> None:
+def _use_button(work: Workspace, result: compute.Result) -> None:
     is_applied = result.is_applied(work)
     st.button(
         "Using these settings" if is_applied else "Use these settings",
@@ -104,14 +109,13 @@ def _result_buttons(work: Workspace, result: compute.Result) -> None:
         on_click=update,
         kwargs=result.changes(),
     )
-    _tune_button("Tune again", is_primary=False)
 
 
-def _tune_button(label: str, is_primary: bool) -> None:
+def _tune_button(work: Workspace, budget: int, label: str, is_primary: bool) -> None:
     st.button(
         label,
         type="primary" if is_primary else "secondary",
         icon=":material/tune:",
-        on_click=st.session_state.update,
-        args=({"tune-asked": True},),
+        on_click=compute.start_search,
+        args=(work, budget),
     )
