@@ -1,0 +1,81 @@
+"""A person's work belongs to their browser, and outlives any one connection."""
+
+from playwright.sync_api import expect
+
+from knn_explorer.state.browsers import COOKIE
+from tests.app.tables import AWKWARD
+from tests.browser.driving import choose, go_to, lead, press, settle, show, upload, visit
+
+MAIN = '[data-testid="stMain"]'
+TABLE = AWKWARD["one feature"].to_csv(index=False)
+
+
+def reload(page):
+    visit(page, page.url)
+
+
+def shown(page, label):
+    return page.get_by_role("combobox", name=label).first
+
+
+def test_a_reload_finds_the_upload_added_rows_and_tuning_and_another_browser_none(new_page, url):
+    page, other = new_page(), new_page()
+    visit(page, f"{url}/predict")
+    upload(page, "mine.csv", TABLE)
+    show(page, "Add rows")
+    press(page, "Add row")
+    show(page, "A file of rows")
+    upload(page, "new.csv", "a\n0.1\n0.9\n", within=MAIN)
+    go_to(page, "Tune")
+    press(page, "Tune")
+    tuned = lead(page).inner_text()
+    assert "never saw" in tuned
+
+    reload(page)
+    assert lead(page).inner_text() == tuned
+    second_tab = page.context.new_page()
+    visit(second_tab, f"{url}/predict")
+    expect(lead(second_tab)).to_contain_text("Predicted 2 rows")
+    show(second_tab, "Add rows")
+    expect(lead(second_tab)).to_contain_text("1 added row")
+
+    (cookie,) = (each for each in page.context.cookies() if each["name"] == COOKIE)
+    assert (cookie["httpOnly"], cookie["sameSite"], cookie["secure"]) == (True, "Lax", False)
+    assert cookie["value"] not in page.url + page.content()
+    visit(other, page.url)
+    expect(other.get_by_text("This view needs its file")).to_be_visible()
+    press(other, "Go on without it")
+    assert "mine.csv" not in other.content() and "My files" not in other.content()
+
+    address = page.url
+    press(page, "My files")
+    press(page, "Forget my files")
+    assert "mine.csv" not in page.content()
+    visit(page, address)
+    upload(page, "mine.csv", TABLE, within=MAIN)
+    expect(lead(page)).to_contain_text("Untuned")
+
+
+def test_back_and_forward_step_through_settings_and_pages(page, url):
+    def step(move):
+        move()
+        settle(page)
+        return page.title().split(" · ")[0], shown(page, "Metric").input_value()
+
+    visit(page, f"{url}/choose-k")
+    choose(page, "Metric", "Manhattan")
+    go_to(page, "Data")
+    choose(page, "Metric", "Chebyshev")
+    steps = [("Choose K", "Euclidean"), ("Choose K", "Manhattan"), ("Data", "Manhattan")]
+    assert [step(page.go_back) for _ in steps] == steps[::-1]
+    assert [step(page.go_forward) for _ in steps] == [*steps[1:], ("Data", "Chebyshev")]
+
+
+def test_a_reload_stays_in_the_tour_and_leaving_gives_the_upload_back(page, url):
+    visit(page, f"{url}/choose-k")
+    upload(page, "mine.csv", TABLE)
+    press(page, "Tour")
+    reload(page)
+    expect(page.locator(".st-key-tour")).to_contain_text("1/")
+    press(page, "Leave")
+    expect(shown(page, "Data")).to_have_value("mine.csv (your file)")
