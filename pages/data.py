@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import visitor, workspace
+from knn_explorer.state.visitor import update, visitor, workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.layout import why
+from knn_explorer.ui.reading_controls import sheet_picker
 from knn_explorer.ui.uploader import table_picker
 from knn_explorer.views.data.columns import columns, distributions
 from knn_explorer.views.data.overview import overview
@@ -17,6 +18,7 @@ work, refused = workspace(), refused_settings(visitor())
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Data", width="stretch")
     if refused is None:
+        sheet_picker("reading", work.source.table, update)
         titles = {name: name.capitalize() for name in PARTS}
         part = controls.segments(
             "data.part", "Show", titles, "overview", label_visibility="collapsed"
@@ -25,7 +27,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     with st.popover(
         "Upload", icon=":material/upload:", key=f"upload-{(refused or work.settings).file}"
     ):
-        table_picker("A CSV, text, Excel, Parquet or ARFF file, packed or not", "data-table")
+        table_picker("A CSV, text, Excel, Parquet, JSON or ARFF file, packed or not", "data-table")
 
 if refused is None:
     PARTS[part](work)

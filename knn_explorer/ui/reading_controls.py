@@ -5,9 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from knncore.data import Table
+from knncore import KNNError
+from knncore.data import EncodingError, SheetError, Table
 
 _DETECT = "Detect"
+_WIDTH = 240
 _ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
@@ -30,37 +32,60 @@ _SEPARATORS = {
     " ": "Any spaces",
     "  ": "Two or more spaces",
 }
+_BOXES: dict[str, tuple[str, Mapping[Any, str]]] = {
+    "encoding": ("Encoding", _ENCODINGS),
+    "separator": ("Separator", _SEPARATORS),
+    "decimal": ("Decimal mark", {".": "Point: 1.5", ",": "Comma: 1,5"}),
+    "header": ("Header row", {True: "Yes", False: "No"}),
+    "keep_case": ("Letter case", {True: "Keep: Aa is not aa", False: "Merge: Aa is aa"}),
+}
+_OF_TEXT = ("encoding", "separator")
+
+Outcome = Table | KNNError
+"""What came of reading a file."""
 
 
 def reading_controls(
-    key: str, options: Mapping[str, Any], table: Table | None, change: Callable[..., None]
+    key: str, options: Mapping[str, Any], outcome: Outcome, change: Callable[..., None]
 ) -> None:
-    """`table` is None for a file that didn't read. `change` gets the option that was changed."""
-    sheets = {name: name for name in table.sheets} if table else {}
-    boxes: dict[str, tuple[str, Mapping[Any, str]]] = {
-        "sheet": ("Sheet", sheets),
-        "encoding": ("Encoding", _ENCODINGS),
-        "separator": ("Separator", _SEPARATORS),
-        "decimal": ("Decimal mark", {".": "Point: 1.5", ",": "Comma: 1,5"}),
-        "header": ("Header row", {True: "Yes", False: "No"}),
-    }
-    hidden = () if table is None else ("encoding", "separator") if sheets else ("sheet",)
+    """A box for each of `options` that could help. `change` gets the one that was changed."""
+    names = [name for name in _BOXES if name in options]
+    if isinstance(outcome, EncodingError):
+        names = ["encoding"]
+    elif isinstance(outcome, Table | SheetError) and outcome.sheets:
+        names = [name for name in names if name not in _OF_TEXT]
     with st.container(horizontal=True):
-        for name, (label, choices) in boxes.items():
-            if name not in hidden:
-                is_open = name in ("encoding", "separator") or not choices
-                _box(f"{key}-{name}", name, label, choices, options.get(name), is_open, change)
+        for name in names:
+            _box(f"{key}-{name}", name, options[name], change)
 
 
-def _box(
-    key: str,
-    name: str,
-    label: str,
-    choices: Mapping[Any, str],
-    value: Any,
-    is_open: bool,
-    change: Callable[..., None],
-) -> None:
+def encoding_picker(key: str, encoding: str | None, change: Callable[..., None]) -> None:
+    """The one box that answers a refused encoding."""
+    _box(f"{key}-encoding", "encoding", encoding, change)
+
+
+def sheet_picker(key: str, outcome: Outcome, change: Callable[..., None]) -> None:
+    """Names the sheet that was read or refused, where there is another to choose."""
+    if not isinstance(outcome, Table | SheetError):
+        return
+    sheets, key = outcome.sheets, f"{key}-sheet"
+    if set(sheets) <= {outcome.sheet}:
+        return
+    st.session_state[key] = outcome.sheet if outcome.sheet in sheets else None
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        st.markdown(f"Sheet, of {len(sheets):,}", width="content")
+        st.selectbox(
+            "Sheet",
+            sheets,
+            key=key,
+            on_change=lambda: change(sheet=st.session_state[key]),
+            label_visibility="collapsed",
+            width=220,
+        )
+
+
+def _box(key: str, name: str, value: Any, change: Callable[..., None]) -> None:
+    label, choices = _BOXES[name]
     shown = {_DETECT: None} | {text: stored for stored, text in choices.items()}
     if value not in shown.values():
         shown[str(value)] = value
@@ -70,4 +95,7 @@ def _box(
         picked = st.session_state[key]
         change(**{name: shown.get(picked, picked)})
 
-    st.selectbox(label, list(shown), key=key, on_change=changed, accept_new_options=is_open)
+    is_open = name in _OF_TEXT
+    st.selectbox(
+        label, list(shown), key=key, on_change=changed, accept_new_options=is_open, width=_WIDTH
+    )

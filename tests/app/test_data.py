@@ -4,6 +4,7 @@ import pytest
 
 from tests.app.running import checked, receive, run_page, words
 from tests.app.tables import AWKWARD
+from tests.data.reading.test_formats import xlsx
 from tests.studies.test_health import BASE, FAULTS
 
 
@@ -74,6 +75,17 @@ def test_a_file_in_another_encoding_can_still_be_opened():
     assert "could not be read" in words(app)
     checked(app.selectbox("rescue-encoding").set_value("Cyrillic (cp1251)").run())
     assert work(app).source.columns[0] == "Ќ"
+
+
+def test_the_sheet_that_was_read_is_named_and_an_empty_one_leaves_the_others_listed():
+    rows = [list(BASE), *BASE[:30].to_numpy().tolist()]
+    app = receive(run_page("data"), xlsx(Blank=[], First=rows, Second=rows[:21]))
+    assert app.selectbox("reading-sheet").value == "First"
+    checked(app.selectbox("reading-sheet").set_value("Blank").run())
+    assert "is empty" in app.error[0].value
+    assert app.selectbox("rescue-sheet").options == ["Blank", "First", "Second"]
+    checked(app.selectbox("rescue-sheet").set_value("Second").run())
+    assert (app.selectbox("reading-sheet").value, len(work(app).data.y)) == ("Second", 20)
 
 
 def test_a_file_with_a_column_that_is_refused_can_still_be_opened():

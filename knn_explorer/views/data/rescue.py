@@ -9,7 +9,7 @@ from knn_explorer.state.settings import Settings
 from knn_explorer.state.sources import READING
 from knn_explorer.state.visitor import Visitor, show
 from knn_explorer.ui.layout import lead, notes
-from knn_explorer.ui.reading_controls import reading_controls
+from knn_explorer.ui.reading_controls import Outcome, reading_controls, sheet_picker
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.views.data.columns import natural_kind
@@ -32,9 +32,10 @@ def rescue(person: Visitor, asked: Settings) -> None:
         show(after_change(asked, changes))
 
     try:
-        table = person.source_for(asked).table
-    except KNNError:
-        table = None
+        outcome: Outcome = person.source_for(asked).table
+    except KNNError as error:
+        outcome = error
+    table = outcome if isinstance(outcome, Table) else None
     upload = person.table_of(asked.data, asked.file).upload
     name = f"“{md(upload.name)}”" if upload else "The table"
     if table is None:
@@ -42,7 +43,8 @@ def rescue(person: Visitor, asked: Settings) -> None:
     else:
         lead(f"**{name} reads, but not as data to learn from.** Change a choice to try again.")
     if asked.data not in BUILT_IN:
-        reading_controls("rescue", {n: getattr(asked, n) for n in READING}, table, retry)
+        sheet_picker("rescue", outcome, retry)
+        reading_controls("rescue", {n: getattr(asked, n) for n in READING}, outcome, retry)
     if table is not None:
         _learning_controls(table, asked)
         show_table(table.frame, "The refused table's first rows", 20, height=220)

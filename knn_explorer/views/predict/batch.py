@@ -9,21 +9,27 @@ import streamlit as st
 from knn_explorer.state.items import TableItem
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.downloads import csv_bytes
+from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.errors import show_error
 from knn_explorer.ui.layout import lead, notes
-from knn_explorer.ui.reading_controls import reading_controls
+from knn_explorer.ui.reading_controls import (
+    Outcome,
+    encoding_picker,
+    reading_controls,
+    sheet_picker,
+)
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import compute, sentences
 from knncore import KNNError
-from knncore.data import Table
+from knncore.data import EncodingError, Table
 from knncore.data.wording import counted, listed
 from knncore.studies.prediction.many_rows import FilePredictions, predict_table
 from knncore.studies.prediction.new_files import read_new_rows
 
 _PREVIEW_ROWS = 200
+_OPTIONS = ("encoding", "separator", "decimal", "header")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +49,27 @@ def batch(work: Workspace) -> None:
         with result:
             _invitation(work)
         return
-    table = None
-    with result:
-        try:
-            table = _read(work, file)
-            _result(work, file, table)
-            is_refused = False
-        except KNNError as error:
-            is_refused = show_error(error)
 
     def read_another_way(**options: Any) -> None:
         _FILE.set(_File(file.upload, file.options | options))
 
+    outcome: Outcome | None = None
+    with result:
+        sheets = st.container()
+        try:
+            outcome = table = _read(work, file)
+            _result(work, file, table)
+            is_refused = False
+        except KNNError as error:
+            outcome, is_refused = outcome or error, show_error(error)
+        with sheets:
+            sheet_picker("new-rows", outcome, read_another_way)
+        if isinstance(outcome, EncodingError):
+            encoding_picker("new-rows", file.options.get("encoding"), read_another_way)
+            return
     with st.expander("Read the file another way", expanded=is_refused):
-        reading_controls("new-rows", file.options, table, read_another_way)
+        options = dict.fromkeys(_OPTIONS) | file.options
+        reading_controls("new-rows", options, outcome, read_another_way)
 
 
 def _receive(name: str, content: bytes) -> None:
@@ -73,8 +86,8 @@ def _invitation(work: Workspace) -> None:
     show_table(example, "Rows in the shape that is needed", 5)
     st.download_button(
         "These rows as a template",
-        lambda: csv_bytes(example),
-        "new-rows.csv",
+        lambda: csv_bytes(example, data.table),
+        csv_name("new-rows", data.table),
         "text/csv",
         on_click="ignore",
     )
@@ -106,8 +119,8 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.download_button(
             "Download predictions",
-            lambda: csv_bytes(found.table()),
-            "predictions.csv",
+            lambda: csv_bytes(found.table(), table),
+            csv_name("predictions", table),
             "text/csv",
             type="primary",
             on_click="ignore",
