@@ -46,6 +46,17 @@ def test_one_click_removes_a_finding_and_another_brings_it_back(fault, settings)
     assert app.button(f"remedy-{check}")
 
 
+def test_a_remedys_undo_outlasts_a_change_to_another_column_and_keeps_it():
+    check, table, _ = FAULTS["a leaking amount"]
+    app = run_page("data", table.reset_index())
+    checked(app.button(f"remedy-{check}").click().run())
+    checked(app.segmented_control("setting-data.part").set_value("columns").run())
+    checked(app.button("back-kind-0").click().run())
+    checked(app.segmented_control("setting-data.part").set_value("overview").run())
+    checked(app.button("undo-0").click().run())
+    assert work(app).settings.kinds == (("index", "number"),)
+
+
 def test_a_left_out_column_shows_its_reason_and_comes_back():
     app = run_page("data", BASE.reset_index(), **{"data.part": "columns"})
     assert "A row number" in words(app)

@@ -16,11 +16,30 @@ _READ_FROM_SETTINGS = {"missing_codes", "drop_repeats", "min_class_rows"}
 @dataclass(frozen=True)
 class Applied:
     label: str
-    made: dict[str, Any]
     undo: dict[str, Any]
 
 
-_APPLIED = TableItem[list[Applied]]("data.remedies")
+@dataclass(frozen=True)
+class _Record:
+    """The settings that a remedy made, the columns' kinds apart, and the settings before it."""
+
+    label: str
+    made: dict[str, Any]
+    kinds: dict[str, str]
+    before: Settings
+
+    def holds(self, settings: Settings) -> bool:
+        is_made = all(getattr(settings, name) == value for name, value in self.made.items())
+        return is_made and self.kinds.items() <= dict(settings.kinds).items()
+
+    def undo(self, settings: Settings) -> dict[str, Any]:
+        """Kinds that were given to other columns since then stay."""
+        kinds = [pair for pair in settings.kinds if pair[0] not in self.kinds]
+        kinds += [pair for pair in self.before.kinds if pair[0] in self.kinds]
+        return {name: getattr(self.before, name) for name in self.made} | {"kinds": tuple(kinds)}
+
+
+_APPLIED = TableItem[list[_Record]]("data.remedies")
 
 
 def changes_for(remedy: Remedy, settings: Settings) -> dict[str, Any]:
@@ -40,10 +59,13 @@ def changes_for(remedy: Remedy, settings: Settings) -> dict[str, Any]:
 def apply(remedy: Remedy) -> None:
     person = visitor()
     changes = changes_for(remedy, person.settings)
-    if made := {name: to for name, to in changes.items() if name not in _READ_FROM_SETTINGS}:
-        undo = {name: getattr(person.settings, name) for name in made}
-        earlier = [each for each in _APPLIED.get() or [] if each.made != made]
-        _APPLIED.set([*earlier, Applied(remedy.label, made, undo)])
+    made = {n: to for n, to in changes.items() if n not in {"kinds", *_READ_FROM_SETTINGS}}
+    kinds = remedy.data.get("kinds", {})
+    if made or kinds:
+        earlier = [
+            each for each in (_APPLIED.get() or []) if (each.made, each.kinds) != (made, kinds)
+        ]
+        _APPLIED.set([*earlier, _Record(remedy.label, made, kinds, person.settings)])
     update(**changes)
 
 
@@ -55,14 +77,11 @@ def in_force() -> list[Applied]:
         names = [name for name, its in settings.missing_codes if its == code]
         others = tuple(pair for pair in settings.missing_codes if pair[1] != code)
         label = f"Read {code:.10g} as missing in {listed(names, 2)}"
-        found.append(Applied(label, {}, {"missing_codes": others}))
+        found.append(Applied(label, {"missing_codes": others}))
     if settings.drop_repeats:
-        found.append(Applied("Drop repeated rows", {}, {"drop_repeats": False}))
+        found.append(Applied("Drop repeated rows", {"drop_repeats": False}))
     if settings.min_class_rows:
         label = f"Drop classes with fewer than {settings.min_class_rows} rows"
-        found.append(Applied(label, {}, {"min_class_rows": 0}))
-    return found + [
-        each
-        for each in _APPLIED.get() or []
-        if all(getattr(settings, name) == value for name, value in each.made.items())
-    ]
+        found.append(Applied(label, {"min_class_rows": 0}))
+    held = [each for each in (_APPLIED.get() or []) if each.holds(settings)]
+    return found + [Applied(each.label, each.undo(settings)) for each in held]
