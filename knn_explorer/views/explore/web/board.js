@@ -114,11 +114,16 @@ class Board {
     const value = range ? this.find("brush-value").valueAsNumber : this.find("brush-class").selectedIndex;
     const at = this.picture.pointNear(pixel, this.view);
     if (this.tool !== "add" && at === null) return null;
-    if (this.tool === "remove") return { action: "remove", row: points.rows[at] };
-    if (!Number.isFinite(value)) return null;
+    if (this.tool !== "remove" && !Number.isFinite(value)) return null;
     if (this.tool === "add") return { action: "add", spot, value };
-    const next = range ? value : (points.looks[at] + 1) % looks.length;
-    return { action: "relabel", row: points.rows[at], value: next };
+    // The scene may not show this point's last edit yet. A stored edit leaves out a field of 0.
+    const row = points.rows[at];
+    const last = this.edits.findLast((edit) => edit.action !== "add" && (edit.row ?? 0) === row);
+    if (last?.action === "remove") return null;
+    if (this.tool === "remove") return { action: "remove", row };
+    const lastValue = last && (last.value ?? 0);
+    const next = range ? value : ((lastValue ?? points.looks[at]) + 1) % looks.length;
+    return next === lastValue ? null : { action: "relabel", row, value: next };
   }
 
   onPictureKey(event) {
@@ -166,7 +171,8 @@ class Board {
     for (const type of ["change", "pointerup"]) on(this.find("k"), type, () => this.isMoving && this.tell());
     on(this.find("play"), "click", () => this.togglePlay());
     on(this.find("undo"), "click", () => this.undo());
-    on(this.find("picture"), "click", (event) => this.click([event.offsetX, event.offsetY]));
+    // A double-click counts once.
+    on(this.find("picture"), "click", (event) => event.detail < 2 && this.click([event.offsetX, event.offsetY]));
     on(this.find("picture"), "keydown", (event) => this.onPictureKey(event));
     on(document, "keydown", (event) => this.onAnyKey(event));
     on(window, "resize", () => this.layOut());
