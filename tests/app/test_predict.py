@@ -3,6 +3,7 @@ import pytest
 from knn_explorer.hosting.shared import results
 from knn_explorer.state.sources import Upload
 from knn_explorer.views.predict import batch
+from knncore import load_dataset
 from knncore.predict.estimators import KNNModel
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
@@ -46,6 +47,32 @@ def test_an_added_row_moves_the_answer_until_it_is_removed():
     assert "moves from setosa to virginica" in words(app)
     checked(labelled(app.button, "Remove it").click().run())
     assert len(app.session_state.visitor.work.data.y) == 150
+
+
+@pytest.mark.parametrize(
+    ("remedy", "label", "cause"),
+    [
+        ({"drop_repeats": True}, "setosa", "repeated rows"),
+        ({"min_class_rows": 5}, "new", "classes with fewer than 5 rows"),
+    ],
+)
+def test_an_added_row_that_a_remedy_drops_is_said_not_to_be_learned(remedy, label, cause):
+    app = run_page("predict", data="iris", **remedy, **{"predict.part": "add"})
+    box = labelled(app.selectbox, "Add the row")
+    box.options.append(label)
+    box.set_value(label)
+    checked(labelled(app.button, "Add row").click().run())
+    assert f"1 added row is not learned, since {cause} are dropped" in words(app)
+    assert "With 1 added row" not in words(app)
+
+
+def test_the_form_folds_away_features_of_weight_0_and_those_that_do_not_fit():
+    names = list(load_dataset("wine").X)
+    app = run_page("predict", data="wine")
+    assert len(labelled(app.expander, "1 more feature").text_input) == 1
+    app = run_page("predict", data="wine", feature_weights=((names[0], 0), (names[2], 0)))
+    folded = labelled(app.expander, "2 features of weight 0").text_input
+    assert [field.label for field in folded] == [names[0], names[2]]
 
 
 def test_a_refused_added_row_leaves_the_data_as_it_was():

@@ -7,7 +7,7 @@ from knn_explorer.state.visitor import visitor
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.tables import show_table
-from knn_explorer.ui.text import md
+from knn_explorer.ui.text import joined, md
 from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import compute, sentences
 from knn_explorer.views.predict.figures import answer_figure
@@ -15,7 +15,7 @@ from knn_explorer.views.predict.form import Asked, asked_row, row_form
 from knn_explorer.views.predict.single import answer_sentence, neighbours
 from knncore import KNNError
 from knncore.data import Table
-from knncore.data.wording import shortened
+from knncore.data.wording import counted, shortened
 from knncore.studies.prediction.labelled import labelled_rows
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.new_rows import table_of
@@ -32,13 +32,15 @@ def adding(work: Workspace) -> None:
     k, own_rows = work.settings.k, compute.own_rows(work)
     after = grounds(compute.fitted(work), asked.query, k)
     answers = {"Now": after}
+    learned = len(work.data.y) - own_rows
+    dropped = "" if added is None else md(_dropped_sentence(work, len(added), learned))
     with top:
-        if added is None:
-            lead(answer_sentence(work, asked, after))
+        if not learned:
+            lead(dropped or answer_sentence(work, asked, after))
         else:
             before = grounds(compute.fitted(work, own_rows), asked.query, k)
             answers = {"Before": before, "After": after}
-            lead(md(sentences.change_sentence(before, after, len(added), own_rows)))
+            lead(f"{md(sentences.change_sentence(before, after, learned, own_rows))} {dropped}")
     with right:
         _label_and_add(work, asked)
         for column, (title, found) in zip(st.columns(len(answers)), answers.items(), strict=True):
@@ -62,14 +64,31 @@ def _added(work: Workspace) -> pd.DataFrame | None:
     return added.rows if added and has_more else None
 
 
+def _dropped_sentence(work: Workspace, added: int, learned: int) -> str:
+    if added == learned:
+        return ""
+    settings, data = work.settings, work.data
+    rules = {
+        "repeated rows": settings.drop_repeats,
+        f"classes with fewer than {settings.min_class_rows} rows": settings.min_class_rows,
+        "rows whose target is a missing code": data.y.name in data.missing_codes,
+    }
+    dropped = joined(rule for rule, is_on in rules.items() if is_on)
+    return (
+        f"{counted(added - learned, 'added row')} {'is' if added - learned == 1 else 'are'} not "
+        f"learned, since {dropped} are dropped. You can undo that on the Data page."
+    )
+
+
 def _label_and_add(work: Workspace, asked: Asked) -> None:
     y = work.data.y
     label = f"Add the row in the form, with {md(shortened(y.name, 40))}"
     key = f"label-{work.source.columns.index(y.name)}-{work.data.task}"
 
     def add() -> None:
+        cells = asked.fields.cells() | {y.name: st.session_state[key] or ""}
         try:
-            _add(work, table_of([asked.cells | {y.name: st.session_state[key] or ""}], work.data))
+            _add(work, table_of([cells], work.data))
         except KNNError as error:
             visitor().notices = [str(error)]
 

@@ -1,0 +1,100 @@
+"""Typing and clicking faster than the server answers."""
+
+import io
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.browser.driving import download, go_to, lead, press, settle, show, upload, visit
+
+# As a busy server: it takes up requests late and several at once, and its answers come late too.
+DELAYS = """
+window.delay = 0;
+window.WebSocket = class extends WebSocket {
+  held = [];
+  answered = Promise.resolve();
+  send(data) {
+    if (this.held.push(data) > 1) return;
+    setTimeout(() => this.held.splice(0).forEach((each) => super.send(each)), window.delay);
+  }
+  addEventListener(type, listener) {
+    super.addEventListener(type, type !== "message" ? listener : (event) => {
+      const due = new Promise((resolve) => setTimeout(resolve, window.delay));
+      this.answered = this.answered.then(() => due).then(() => listener(event));
+    });
+  }
+};
+"""
+DELAY_MS = 600
+
+
+def open_adding(page, url, features):
+    """Add rows, on a table whose features x0, x1... are all 33 in the first row."""
+    numbers = np.random.default_rng(0).integers(10, 90, (40, features))
+    numbers[0] = 33
+    table = pd.DataFrame(numbers).add_prefix("x").assign(label=["a", "b"] * 20)
+    page.add_init_script(DELAYS)
+    visit(page, f"{url}/predict")
+    upload(page, "table.csv", table.to_csv(index=False))
+    show(page, "Add rows")
+    page.evaluate(f"window.delay = {DELAY_MS}")
+
+
+def catch_up(page):
+    page.evaluate("window.delay = 0")
+    page.wait_for_timeout(DELAY_MS)
+    settle(page)
+
+
+def field(page, name):
+    return page.get_by_role("textbox", name=name, exact=True)
+
+
+def assert_learned(page, values):
+    expect(lead(page)).to_contain_text("With 1 added row")
+    settle(page)
+    neighbours = pd.read_csv(io.BytesIO(download(page, "Neighbours as CSV")), index_col="Row")
+    assert list(neighbours.filter(regex=r"^x\d").loc[41]) == [float(each) for each in values]
+
+
+def test_a_value_typed_just_before_add_row_is_the_one_learned(new_page, url):
+    page = new_page(has_touch=True)
+    open_adding(page, url, 2)
+    field(page, "x0").fill("17")
+    page.get_by_role("button", name="Add row", exact=True).tap()
+    catch_up(page)
+    assert_learned(page, ["17", "33"])
+
+
+def test_values_typed_with_tab_between_them_all_stay_until_reset(page, url):
+    open_adding(page, url, 11)
+    values = [str(value) for value in range(101, 112)]
+    field(page, "x0").click()
+    for at, value in enumerate(values):
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.type(value, delay=100 + 30 * at)
+        page.keyboard.press("Tab")
+    catch_up(page)
+    assert [field(page, f"x{at}").input_value() for at in range(11)] == values
+    page.get_by_role("button", name="Add row", exact=True).click()
+    assert_learned(page, values)
+
+    field(page, "x0").fill("5")
+    show(page, "A file of rows")
+    show(page, "One row")
+    field(page, "x1").fill("6")
+    go_to(page, "Data")
+    go_to(page, "Predict")
+    assert [field(page, f"x{at}").input_value() for at in range(3)] == ["5", "6", "103"]
+    press(page, "Reset")
+    assert {field(page, f"x{at}").input_value() for at in range(11)} == {"33"}
+
+
+def test_a_double_click_is_one_edit(page, url):
+    visit(page, url)
+    for edits, tool in enumerate(("Add", "Flip", "Remove"), 1):
+        press(page, tool)
+        page.locator("canvas.picture").dblclick(position={"x": 410, "y": 250})
+        settle(page)
+        assert page.url.count("action") == edits
