@@ -19,9 +19,9 @@ from knncore.studies.dimensions.concentration import concentration
 from knncore.studies.dimensions.hubs import hubs
 from knncore.studies.dimensions.intrinsic import intrinsic_dimension
 from knncore.studies.dimensions.noise_columns import noise_columns
-from knncore.studies.metrics.comparison import compare
 from knncore.studies.metrics.leaderboard import leaderboard
 from knncore.studies.metrics.scaling import scaling_effect
+from knncore.studies.metrics.side_by_side import side_by_side
 
 SHARE_OF_BASELINE = 0.25
 
@@ -48,7 +48,7 @@ def _studies(name: str) -> dict[str, dict[str, Callable[[], object]]]:
     return {
         "Metrics": {
             "leaderboard": lambda: leaderboard(model, X, y),
-            "side by side": lambda: compare(model, data, axes, ("euclidean", "manhattan")),
+            "side by side": lambda: side_by_side(model, data, axes, ("euclidean", "manhattan")),
             "scaling": lambda: scaling_effect(model, X, y),
         },
         "Bias and variance": {

@@ -12,8 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.timing import Row, Timed, best_of, print_table, ratio_row
-from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
-from knncore.evaluation.validation import hold_out
+from knncore import KNNClassifier, KNNRegressor, Validation, load_dataset, sweep_k
 from knncore.studies.boundary.frames import boundary_frames, sketch
 from knncore.studies.boundary.plane import make_plane
 
@@ -47,7 +46,7 @@ def california_sweep() -> Row:
 
 def toy_frames() -> Row:
     data, model = load_dataset("toy"), KNNClassifier(tie_break="first")
-    train, test = hold_out(len(data.y), 0.3, 0)
+    train, test = Validation().one_split(data)
     plane = make_plane(model, data, ("x1", "x2"))
     rows, labels = data.X.to_numpy()[train], pd.factorize(data.y, sort=True)[0][train]
 

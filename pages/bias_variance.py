@@ -19,7 +19,7 @@ def three_ks(work: Workspace) -> None:
     chart(figures.panels_figure(panels), "A small, the best and a large K, and a linear model")
     notes(
         plane_note(panels.backdrop),
-        "The scores are on held-out rows. The best K's is the score to expect, "
+        "The scores are on held-out rows. The picked K's is the score to expect, "
         "with K picked on other rows.",
         *panels.sweep.notes,
     )

@@ -2,16 +2,18 @@
 
 import streamlit as st
 
-from knn_explorer.state.settings import Tuned
 from knn_explorer.state.visitor import update, workspace
+from knn_explorer.state.workspace import largest_k
+from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes
-from knn_explorer.ui.layout import chart, lead, notes, why
+from knn_explorer.ui.layout import chart, notes, why
+from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
-from knn_explorer.ui.validation_controls import validation_controls
 from knn_explorer.views.choose_k import held_out_figures as figures
 from knn_explorer.views.choose_k import sentences
 from knn_explorer.views.choose_k.figures import elbow_figure
-from knncore.evaluation.held_out import NumberReport
+from knncore.evaluation.report import NumberReport
+from knncore.studies.boundary.frames import k_steps
 
 work = workspace()
 settings, data = work.settings, work.data
@@ -19,17 +21,19 @@ settings, data = work.settings, work.data
 st.title("Choose K")
 result = st.container()
 # The controls are drawn first, so that they are still there if the sweep is refused.
-validation_controls(work)
+with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+    controls.steps("k_range", "Range of K", k_steps(largest_k(data)), width=420)
+    controls.toggle("odd_k", "Odd K only")
 
 with result:
     sweep = work.sweep()
-    lead(f"**{md(sentences.best_k_sentence(sweep))}** {md(sentences.expectation_sentence(sweep))}")
+    headline(*sentences.headline(work, sweep))
     with st.container(horizontal=True, vertical_alignment="center"):
-        picked = Tuned("choose-k", settings.scoring, sweep.expected_score, sweep.standard_error)
+        picked = work.pick("choose-k", sweep.expected_score, sweep.standard_error)
         is_tuned = settings.tuned is not None and settings.tuned.by != "choose-k"
         st.button(
             f"Using K={sweep.best_k}" if settings.k == sweep.best_k else f"Use K={sweep.best_k}",
-            type="primary",
+            type="secondary" if sentences.is_own_k_as_good(work, sweep) else "primary",
             disabled=settings.k == sweep.best_k,
             on_click=update,
             kwargs={"k": sweep.best_k, "tuned": settings.tuned if is_tuned else picked},
@@ -46,7 +50,7 @@ with result:
             st.button(f"Widen to {wider[0]}–{wider[1]}", on_click=update, kwargs={"k_range": wider})
     chart(elbow_figure(sweep, settings.k), "Training and validation error against K")
 
-notes(sentences.method_sentence(sweep, settings.splitting()), *sweep.notes)
+notes(sentences.method_sentence(sweep, work.validation_text), *sweep.notes)
 
 report = work.held_out()
 st.header(f"Held-out predictions at K={report.k}")

@@ -26,7 +26,7 @@ with asking:
     probe, cells = compute.compute_probe(work, boundary), compute.compute_cells(work)
 with picture:
     board(work, scene, probe, cells)
-    notes(sentences.about_picture(boundary, features, compute.view_of(work).validation.method))
+    notes(sentences.about_picture(boundary, features, work.drawn_validation.rows(work.data)))
 if needs_axes:
     with scores:
         options.both_scores(work, min(work.settings.k, boundary.ks[-1]))

@@ -23,7 +23,7 @@ def scaling(work: Workspace) -> None:
         "" if effect.metric == own else f"{labels.METRICS[own]} brings its own scale.",
         f"The shares are of the {labels.METRICS[effect.metric]} distance, averaged over "
         f"{effect.pairs:,} random pairs of rows.",
-        f"The scores come from {labels.validation_text(work.settings.splitting())}, with K picked "
+        f"The scores come from {work.validation_text}, with K picked "
         f"for each: {effect.after.best_k} with scaling and {effect.before.best_k} without.",
         *effect.after.notes,
     )

@@ -3,9 +3,11 @@
 import pandas as pd
 
 from knn_explorer.sharing.document import Document
+from knn_explorer.state.health import checked_health
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
+from knn_explorer.ui.score_sentences import optimism_sentence
 from knn_explorer.ui.text import capitalised
 from knn_explorer.views.bias_variance import compute as bias_variance
 from knn_explorer.views.bias_variance import sentences as about_bias
@@ -22,11 +24,12 @@ from knn_explorer.views.metrics import compute as metrics
 from knn_explorer.views.metrics import sentences as about_metrics
 from knn_explorer.views.metrics.figures import shares_figure
 from knn_explorer.views.metrics.leaderboard_figures import elbows_figure, leaderboard_figure
+from knn_explorer.views.metrics.ranking import own_entry
 from knn_explorer.views.tune import compute as tuning
 from knn_explorer.views.tune import sentences as about_tuning
-from knn_explorer.views.tune.figures import standings_figure, steps_figure, weights_figure
+from knn_explorer.views.tune.figures import comparison_figure, steps_figure, weights_figure
 from knncore import KNNError
-from knncore.evaluation.held_out import ClassReport, NumberReport
+from knncore.evaluation.report import ClassReport, NumberReport
 from knncore.studies.boundary.pictures import picture
 
 _PREVIEW_ROWS = 20
@@ -36,7 +39,7 @@ _MANY_DIMENSIONS = 100
 def report(work: Workspace, with_rows: bool) -> str:
     """Without `with_rows`, nothing in the file stands for a single row."""
     page = Document(f"Nearest neighbours on {work.source.title}")
-    if caveat := sentences.optimism_sentence(work.settings):
+    if caveat := optimism_sentence(work):
         page.say("Optimistic.", caveat)
     for heading, section in (SECTIONS | ({"Rows": _rows} if with_rows else {})).items():
         page.heading(heading)
@@ -50,9 +53,9 @@ def report(work: Workspace, with_rows: bool) -> str:
 
 def _which_k(page: Document, work: Workspace) -> None:
     sweep = work.sweep()
-    page.say(sentences.best_k_sentence(sweep), sentences.expectation_sentence(sweep))
+    page.say(*sentences.headline(work, sweep))
     page.chart(elbow_figure(sweep, work.settings.k), "Training and validation error against K")
-    page.note(sentences.method_sentence(sweep, work.settings.splitting()), *sweep.notes)
+    page.note(sentences.method_sentence(sweep, work.validation_text), *sweep.notes)
 
 
 def _settings(page: Document, work: Workspace) -> None:
@@ -65,7 +68,7 @@ def _settings(page: Document, work: Workspace) -> None:
         "Weight of a neighbour": labels.WEIGHTS[settings.weights],
         "Search": labels.ALGORITHMS[settings.algorithm],
         "Score": capitalised(work.score.label),
-        "Validation": capitalised(labels.validation_text(settings.splitting())),
+        "Validation": capitalised(work.validation_text),
         "Seed": settings.seed,
     }
     if work.is_classification:
@@ -87,7 +90,7 @@ def _data(page: Document, work: Workspace) -> None:
 
 
 def _health(page: Document, work: Workspace) -> None:
-    health = data_page.health(work)
+    health = checked_health(work)
     page.say(about_data.health_sentence(health))
     for finding in health.findings.values():
         page.say(f"{finding.title}.", finding.sentence)
@@ -109,13 +112,16 @@ def _mistakes(page: Document, work: Workspace) -> None:
 
 
 def _metrics(page: Document, work: Workspace) -> None:
-    board, settings = metrics.leaderboard(work), work.settings
-    page.say(about_metrics.winner_sentence(board), about_metrics.expectation_sentence(board))
+    board = metrics.leaderboard(work)
+    page.say(
+        about_metrics.winner_sentence(board),
+        about_metrics.expectation_sentence(work, board, own_entry(work, board)),
+    )
     page.chart(leaderboard_figure(board), "Each metric and scaling's score, with its margin")
     page.table(board.table().round(4))
     page.chart(elbows_figure(board), "Error against K for each metric")
     page.note(
-        *about_metrics.leaderboard_notes(board, settings.splitting()), *board.unsuited.values()
+        *about_metrics.leaderboard_notes(board, work.validation_text), *board.unsuited.values()
     )
 
 
@@ -128,12 +134,12 @@ def _scaling(page: Document, work: Workspace) -> None:
 def _tuning(page: Document, work: Workspace) -> None:
     if (result := tuning.last_result(work)) is None:
         *_, comparison = tuning.before_tuning(work)
-        page.say(*about_tuning.opening(comparison.standings, tuning.fair_start(work).n_neighbors))
+        page.say(*about_tuning.opening(comparison, tuning.fair_start(work).n_neighbors))
     else:
         comparison = result.comparison
         page.say(*about_tuning.headline(result), about_tuning.found_settings(result.found))
-    page.chart(standings_figure(comparison.standings), "Held-out scores of KNN and other models")
-    page.note(*about_tuning.comparison_notes(comparison))
+    page.chart(comparison_figure(comparison), "Held-out scores of KNN and other models")
+    page.note(*about_tuning.method(comparison, work.validation_text))
     if result is not None and result.found.steps:
         page.chart(steps_figure(result.found), "What each step gained")
         page.chart(weights_figure(result.found), "The weight of each feature")

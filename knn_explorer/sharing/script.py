@@ -9,8 +9,9 @@ from typing import Any
 
 from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.sources import READING
-from knn_explorer.state.workspace import MAX_SCORED_ROWS, Workspace
+from knn_explorer.state.workspace import Workspace
 from knncore import Validation
+from knncore.evaluation.sampling import MOST_SCORED_ROWS
 
 _TEMPLATE = '''\
 """Reproduces a score from KNN Explorer's Choose K page.
@@ -43,8 +44,8 @@ def script(work: Workspace) -> str:
     names += [type(model).__name__, "Validation", "sweep_k"]
     imports = f"from knncore import {', '.join(sorted(names))}"
     options = {"scoring": settings.scoring, "seed": settings.seed}
-    if len(work.data.y) > MAX_SCORED_ROWS:
-        options["max_scored_rows"] = MAX_SCORED_ROWS
+    if len(work.data.y) > MOST_SCORED_ROWS:
+        options["max_scored_rows"] = MOST_SCORED_ROWS
     text = _TEMPLATE.format(
         imports=imports if work.source.built_in else f"import sys\n\n{imports}",
         data=data,
@@ -58,8 +59,8 @@ def script(work: Workspace) -> str:
         ks=settings.ks(),
         label=settings.scoring,
     )
-    if settings.tuned is not None:
-        held_out = f"{settings.tuned.scoring} {settings.tuned.held_out:.6g}"
+    if (picked := work.picked) is not None:
+        held_out = f"{picked.scoring} {picked.held_out:.6g}"
         text += f'print("These settings were picked on this data. Held out: {held_out}")\n'
     return text
 
@@ -76,7 +77,7 @@ def _data_lines(work: Workspace) -> tuple[str, list[str]]:
         loading = _call(
             "load_dataset", repr(settings.data), **_differing(shape, DEFAULTS.group("table"))
         )
-        if not choices:
+        if choices in ({}, {"missing_codes": ()}):
             return f"data = {loading}", ["load_dataset"]
         table, loader = f"table = {loading}.table", "load_dataset"
     choices |= {name: dict(choices[name]) for name in ("kinds", "missing_codes") if name in choices}

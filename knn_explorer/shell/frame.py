@@ -7,15 +7,14 @@ import streamlit as st
 
 from knn_explorer.sharing.dialog import share_dialog
 from knn_explorer.shell import history, restore, tour
+from knn_explorer.shell.score_notices import score_notices
 from knn_explorer.shell.sidebar import health_warning, sidebar
 from knn_explorer.state.reaper import watch_for_release
 from knn_explorer.state.visitor import Visitor, update, visitor
-from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.errors import show_error
 from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.text import md
-from knn_explorer.views.choose_k.sentences import optimism_sentence
 from knn_explorer.views.data.rescue import refused_settings
 
 HOME = "explore"
@@ -56,7 +55,8 @@ def _framed(page: st.Page) -> None:
         work = person.open()
         history.write_address(person, work)
         tour.bar()
-        _notices(person, work, address)
+        _notices(person, address)
+        add_figures = None if address == "speed" else score_notices(work)
     if work.settings.present:
         _style("present")
     with st.sidebar:
@@ -64,6 +64,8 @@ def _framed(page: st.Page) -> None:
         _for_the_room(address)
         watch_for_release(person)
     page.run()
+    if add_figures is not None:
+        add_figures()
     with about_data:
         health_warning(work)
     person.turn_to(address)
@@ -83,7 +85,7 @@ def _style(name: str) -> None:
     st.html(f"<style>{(_STYLES / f'{name}.css').read_text('utf-8')}</style>")
 
 
-def _notices(person: Visitor, work: Workspace, address: str) -> None:
+def _notices(person: Visitor, address: str) -> None:
     if person.refusal is not None:
         kept = "The earlier data and settings are kept."
         st.error(f"{md(person.refusal.message)} {kept}", icon=":material/block:")
@@ -96,5 +98,3 @@ def _notices(person: Visitor, work: Workspace, address: str) -> None:
                     )
     if notices := person.all_notices():
         st.warning("  \n".join(map(md, notices[:8])), icon=":material/warning:")
-    if address != "speed" and (caveat := optimism_sentence(work.settings)):
-        st.caption(f":orange-badge[Optimistic] {md(caveat)}")

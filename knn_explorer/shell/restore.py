@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from knn_explorer.state.migrations import with_guesses_of
 from knn_explorer.state.settings import DEFAULTS, GROUPS, Settings
 from knn_explorer.state.stored import Stored, bad_value_notice, from_file, to_file
 from knn_explorer.state.visitor import Visitor
@@ -25,11 +26,12 @@ def open_awaited(person: Visitor) -> bool:
         return False
     notices = list(person.notices)
     try:
-        columns = person.source_for(table).columns
+        source = person.source_for(table)
     except KNNError as error:
         notices.append(f"{error} The default data is shown.")
-        stored, columns = Stored(_without_table(stored)), person.source_for(DEFAULTS).columns
-    settings, bad_values = stored.settings(columns)
+        stored, source = Stored(_without_table(stored)), person.source_for(DEFAULTS)
+    settings, bad_values = stored.settings(source.columns)
+    settings = with_guesses_of(stored.version, settings, source.table.frame)
     person.show(_workable(person, settings, notices))
     person.awaited, person.notices = None, notices + bad_values
     return True

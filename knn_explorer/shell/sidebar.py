@@ -1,13 +1,12 @@
 """The sidebar, the same on every page."""
 
 import math
-from contextlib import suppress
-from dataclasses import replace
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer.shell.data_picker import data_picker, own_files
+from knn_explorer.state.health import traps
 from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS
 from knn_explorer.state.visitor import Visitor, update
 from knn_explorer.state.workspace import Workspace, largest_k
@@ -15,15 +14,13 @@ from knn_explorer.ui import controls, labels
 from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import table_picker
-from knn_explorer.views.data.compute import health
-from knncore import KNNError
+from knn_explorer.ui.validation_controls import validation_controls
 from knncore.data import BUILT_IN
-from knncore.data.wording import shortened
+from knncore.data.wording import counted, shortened
 from knncore.space.metrics import METRICS
 from knncore.studies.boundary.frames import k_steps
 
 P_STEPS = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, math.inf)
-_FLATTERING = {"missing_codes", "leaks", "repeats", "time_order"}
 _ROW_STEPS = (20, 50, 100, 200, 400, 1_000, 2_000, 5_000, 10_000, MAX_GENERATED_ROWS)
 
 
@@ -53,6 +50,7 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
         help=f"{labels.METRICS[metric]} brings its own scale." if is_unused else None,
     )
     controls.segments("weights", "Weight of a neighbour", labels.WEIGHTS, width="stretch")
+    validation_controls(work)
     with st.container():
         if work.start.rare_class is not None:
             st.caption(_uneven_classes(work))
@@ -63,16 +61,9 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
 
 def health_warning(work: Workspace) -> None:
     """On every page, so that nobody quotes a score that the Data page would have put in doubt."""
-    if work.source.built_in is not None:
-        return
-    # At one K, so that dragging it doesn't run the checks again.
-    at_one_k = replace(
-        work, settings=work.settings.changed(k=min(DEFAULTS.k, largest_k(work.data)))
-    )
-    with suppress(KNNError):
-        if count := len(health(at_one_k).findings.keys() & _FLATTERING):
-            label = f":orange[**{count} trap{'s' * (count > 1)}** may skew scores]"
-            st.page_link(page_script("data"), label=label, icon=":material/warning:")
+    if count := len(traps(work)):
+        label = f":orange[**{counted(count, 'trap')}** may skew scores]"
+        st.page_link(page_script("data"), label=label, icon=":material/warning:")
 
 
 def p_text(p: float) -> str:
@@ -95,6 +86,8 @@ def _more(work: Workspace) -> None:
         controls.select("tie_break", "A tied vote goes to", labels.TIE_BREAKS)
     else:
         controls.segments("aggregate", "Answer with the", labels.AGGREGATES, width="stretch")
+    if work.settings.splitting().scheme.setting == "folds":
+        controls.slider("folds", "Folds", 2, 10)
     controls.select("algorithm", "Search", labels.ALGORITHMS)
     built_in = BUILT_IN.get(settings.data)
     if built_in is not None and built_in.generated:

@@ -27,7 +27,8 @@ def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
     was_picked = settings.tuned is not None and settings.tuned.by != "tune"
     if was_picked and any(GROUPS[name] == "model" for name in moved):
         stale.add("tuned")
-    return settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
+    settings = settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
+    return settings.stamped() if "tuned" in changes else settings
 
 
 def carried(leaving: Settings, data: str) -> dict[str, Any]:

@@ -5,16 +5,27 @@ it. A field's name, stored form and default are part of the link format. Its ann
 when a stored value is read, and the class that it is in gives its group.
 """
 
+import hashlib
+import json
 from collections.abc import Hashable
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from knn_explorer.state.codecs import Codec, Column, Finite, Float, Text, by_column, one_of
+from knn_explorer.state.codecs import (
+    Codec,
+    Column,
+    ColumnNames,
+    Finite,
+    Float,
+    Text,
+    by_column,
+    one_of,
+)
 from knncore import KNNClassifier, KNNRegressor, Validation
 from knncore.evaluation.scores import SCORES
-from knncore.evaluation.validation import METHODS
+from knncore.evaluation.validation import SCHEMES
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import AGGREGATES, TIE_BREAKS
@@ -35,13 +46,16 @@ MAX_GENERATED_ROWS = 20_000
 class Tuned:
     """The settings were picked by their scores on this data, by the page `by`.
 
-    `held_out` is their score on rows that had no part in the pick.
+    `held_out` is their score on rows that had no part in the pick. It holds only while `of` is the
+    settings' digest, and `rows` that of the workspace's rows.
     """
 
     by: Annotated[str, one_of({"tune", "choose-k", "metrics"})]
     scoring: Annotated[str, one_of(SCORES)]
     held_out: Finite
     error: Finite
+    rows: Text | None = None
+    of: Text | None = None
 
 
 def _within_limits(edit: Edit) -> Edit:
@@ -79,7 +93,8 @@ class _Dataset:
     target: Column | None = None
     task: Annotated[str, one_of({"classification", "regression"})] | None = None
     kinds: Annotated[tuple[tuple[str, str], ...], by_column(_Kind)] = ()
-    missing_codes: Annotated[tuple[tuple[str, float], ...], by_column(Finite)] = ()
+    missing_codes: Annotated[tuple[tuple[str, float], ...], by_column(Finite)] | None = None
+    """None reads the unmistakable codes."""
     drop_repeats: bool = False
     min_class_rows: Annotated[int, Field(ge=0, le=10_000)] = 0
 
@@ -102,7 +117,7 @@ class _Model:
 @dataclass(frozen=True)
 class _Validation:
     scoring: Annotated[str, one_of({AUTO}, SCORES)] = AUTO
-    validation: Annotated[str, one_of(METHODS)] = "folds"
+    validation: Annotated[str, one_of(SCHEMES)] = "auto"
     folds: Annotated[int, Field(ge=2, le=10)] = 5
     test_share: Annotated[Float, Field(ge=0.1, le=0.5)] = 0.3
     fold_column: Column | None = None
@@ -155,8 +170,28 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
         return KNNClassifier(**shared, tie_break=self.tie_break, class_weight=class_weight)
 
     def splitting(self) -> Validation:
-        column = self.fold_column if self.validation in ("time", "groups") else None
+        column = self.fold_column if SCHEMES[self.validation].column_label else None
         return Validation(self.validation, self.folds, self.test_share, column, self.seed)
+
+    def digest(self) -> str:
+        """Stands for all that a score depends on. A setting at its default is left out, so that
+        a new setting changes no stored digest."""
+        values = self.group("table", "dataset", "model", "validation")
+        unused = {"tuned", "k_range", "odd_k", "folds", "test_share"} - {
+            SCHEMES[self.validation].setting
+        }
+        stored = {
+            name: CODECS[name].encode(value, ColumnNames())
+            for name, value in values.items()
+            if name not in unused and value != getattr(DEFAULTS, name)
+        }
+        return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()[:8]
+
+    def stamped(self) -> "Settings":
+        """With a fresh pick's score tied to these very settings."""
+        if self.tuned is None or self.tuned.of is not None:
+            return self
+        return replace(self, tuned=replace(self.tuned, of=self.digest()))
 
     def ks(self) -> range:
         """The Ks that a sweep tries. A range of one even K keeps it."""

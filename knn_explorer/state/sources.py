@@ -74,13 +74,15 @@ def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None)
         if added is None and not any(choices.values()):
             return source.built_in
         choices["target"] = choices["target"] or source.built_in.y.name
-    choices |= {"kinds": dict(settings.kinds), "missing_codes": dict(settings.missing_codes)}
+    codes = None if settings.missing_codes is None else dict(settings.missing_codes)
+    choices |= {"kinds": dict(settings.kinds), "missing_codes": codes}
     data = Dataset.from_table(source.table, **choices)
     if added is None:
         return data
-    # The added rows must not change how a column is typed, or which is the target.
+    # The added rows must not change how a column is read or typed, or which is the target.
     kinds = dict.fromkeys(data.left_out, "left_out") | data.kinds
     choices |= {"target": data.y.name, "task": data.task, "kinds": kinds}
+    choices["missing_codes"] = data.missing_codes
     frame = pd.concat([source.table.frame, added], ignore_index=True)
     longer = Dataset.from_table(replace(source.table, frame=frame), **choices)
     return replace(longer, left_out=data.left_out)

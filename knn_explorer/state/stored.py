@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, get_type_hints
 
 from knn_explorer.state.codecs import Codec, ColumnNames
+from knn_explorer.state.migrations import VERSION, with_defaults_of
 from knn_explorer.state.settings import CODECS, DEFAULTS, GROUPS, UPLOAD, Settings
 from knncore import KNNError
 from knncore.data.wording import shortened
 
-VERSION = 1
 FILE_FORMAT = "knn-explorer-settings"
 MAX_SETTINGS_BYTES = 2**20
 # A page's option is a word, a number, a flag, or a list of them. Its control checks it.
@@ -25,6 +25,7 @@ class Stored:
 
     values: dict[str, Any] = field(default_factory=dict)
     is_link: bool = False
+    version: int = VERSION
 
     def settings(self, names: list[str] | None) -> tuple[Settings, list[str]]:
         """The good values and a notice for each bad one. With no `names`, the table's alone."""
@@ -56,8 +57,8 @@ def to_link(settings: Settings, names: list[str]) -> dict[str, str]:
 
 def from_link(query: Mapping[str, str]) -> Stored:
     values = {name: _link_value(name, text) for name, text in query.items()}
-    _check_version(values.pop("v", VERSION), "link")
-    return Stored(values, is_link=True)
+    version = _checked_version(values.pop("v", VERSION), "link")
+    return Stored(with_defaults_of(version, values), True, version)
 
 
 def to_file(settings: Settings) -> str:
@@ -76,16 +77,17 @@ def from_file(content: bytes) -> Stored:
     is_ours = isinstance(parsed, dict) and parsed.get("format") == FILE_FORMAT
     if not is_ours or not isinstance(parsed.get("settings"), dict):
         raise KNNError("This JSON is not KNN Explorer's settings. Choose a saved settings file.")
-    _check_version(parsed.get("version"), "settings file")
-    return Stored(parsed["settings"])
+    version = _checked_version(parsed.get("version"), "settings file")
+    return Stored(with_defaults_of(version, parsed["settings"]), False, version)
 
 
-def _check_version(version: object, what: str) -> None:
-    if version != VERSION:
+def _checked_version(version: Any, what: str) -> int:
+    if version not in range(1, VERSION + 1):
         raise KNNError(
             f"This {what} has format version {_shown(version, 20)}, and this KNN Explorer reads "
-            f"version {VERSION}. Open it in a newer release."
+            f"up to version {VERSION}. Open it in a newer release."
         )
+    return int(version)
 
 
 def _shown(value: object, most: int) -> str:

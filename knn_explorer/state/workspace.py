@@ -4,11 +4,12 @@ import hashlib
 import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -18,11 +19,12 @@ from knn_explorer.hosting.cluster import connected
 from knn_explorer.hosting.config import config
 from knn_explorer.hosting.jobs import HEAVY_CELLS, job
 from knn_explorer.hosting.shared import results
-from knn_explorer.state.settings import AUTO, Settings
+from knn_explorer.state.settings import AUTO, Settings, Tuned
 from knn_explorer.state.sources import Source
-from knncore import Dataset, sweep_k
+from knncore import Dataset, Validation, sweep_k
 from knncore.data import BUILT_IN
-from knncore.evaluation.held_out import ClassReport, NumberReport, held_out
+from knncore.evaluation.report import ClassReport, NumberReport, held_out
+from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import SCORES, Score, scores_for
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
@@ -33,9 +35,6 @@ from knncore.studies.starting_point import StartingPoint
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-MAX_SCORED_ROWS = 25_000
-"""A bigger table is validated on a sample of this many held-out rows. Models train on all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +79,45 @@ class Workspace:
     def cv(self) -> Any:
         return self.settings.splitting().cv(self.data)
 
+    @property
+    def drawn_validation(self) -> Validation:
+        """What splits a picture's rows, even while folds by group still wait for their column."""
+        validation = self.settings.splitting()
+        scheme = validation.scheme
+        is_waiting = scheme.column_label and not (validation.column or scheme.without_column)
+        return replace(validation, method="auto") if is_waiting else validation
+
+    @property
+    def validation_text(self) -> str:
+        """A phrase such as "5 shuffled folds". It may hold a column's name."""
+        return self.settings.splitting().describe(self.data)
+
+    @cached_property
+    def rows_digest(self) -> str | None:
+        """Stands for what the settings don't say of the rows: a team file's, and added ones."""
+        added = self.data.table.frame.iloc[len(self.source.table.frame) :]
+        if added.empty and (self.source.built_in or self.settings.file):
+            return None
+        cells = pd.util.hash_pandas_object(added).to_numpy().tobytes()
+        return hashlib.sha256(f"{self.source.fingerprint}".encode() + cells).hexdigest()[:8]
+
+    @property
+    def picked(self) -> Tuned | None:
+        """The held-out score of the pick, while the data and the settings that earned it hold."""
+        tuned = self.settings.tuned
+        holds = tuned and tuned.of and tuned.scoring == self.settings.scoring
+        return tuned if tuned and holds and tuned.rows == self.rows_digest else None
+
+    def pick(self, by: str, held_out: float, error: float) -> Tuned:
+        """The `tuned` setting for a change that was picked by its score on this data."""
+        return Tuned(by, self.settings.scoring, held_out, error, self.rows_digest)
+
+    def with_settings(self, **changes: Any) -> "Workspace":
+        """The same data under another model or validation."""
+        return replace(
+            self, settings=resolved(self.settings.changed(**changes), self.data, self.start)
+        )
+
     @cached_property
     def axes(self) -> tuple[str, ...]:
         """The two features that pictures are drawn on, or none for the principal components."""
@@ -88,7 +126,7 @@ class Workspace:
         for axes in (self.settings.axes, built_in.axes if built_in else None):
             if axes is not None and set(axes) <= choices and len(set(axes)) == len(axes):
                 return axes
-        return self.run("Choosing the axes", first_axes, self.data, self.settings.seed)
+        return self.run("Choosing the axes", first_axes, self.data, self.drawn_validation)
 
     def sweep(self) -> Sweep:
         """The elbow curve under these settings."""
@@ -103,13 +141,15 @@ class Workspace:
             self.settings.scoring,
             seed=self.settings.seed,
             training_scores=True,
-            max_scored_rows=MAX_SCORED_ROWS,
+            max_scored_rows=MOST_SCORED_ROWS,
         )
 
     def held_out(self) -> ClassReport | NumberReport:
         """Each row's prediction at this K, from the fold that left it out."""
         X, y, label = self.data.X, self.data.y, "Predicting held-out rows"
-        return self.run(label, held_out, self.model, X, y, self.cv, MAX_SCORED_ROWS)
+        return self.run(
+            label, held_out, self.model, X, y, self.cv, MOST_SCORED_ROWS, self.settings.seed
+        )
 
     def run(
         self,
@@ -224,6 +264,8 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
         "class_weight": "balanced" if is_uneven else "none",
         "scoring": "balanced_accuracy" if is_uneven else scores[0],
     }
+    if settings.tuned is not None and settings.tuned.of != settings.digest():
+        settings = settings.changed(tuned=replace(settings.tuned, of=None))
     if settings.scoring not in scores:
         settings = settings.changed(scoring=AUTO)
     return settings.changed(

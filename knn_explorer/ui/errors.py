@@ -19,7 +19,7 @@ def show_error(error: Exception) -> bool:
         st.error(md(error), icon=":material/block:")
         return True
     error_id = secrets.token_hex(4)
-    log.error("Unexpected error %s:\n%s", error_id, _without_message(error))
+    log.error("Unexpected error %s: %s", error_id, _without_message(error))
     st.error(
         f"Something went wrong here. Your data and settings are kept. Error ID: `{error_id}`",
         icon=":material/error:",
@@ -47,7 +47,7 @@ def keep_messages_out_of_the_log() -> None:
 
 
 def _without_message(error: BaseException) -> str:
-    return "".join([*traceback.format_tb(error.__traceback__), type(error).__name__])
+    return "".join([f"{type(error).__name__}\n", *traceback.format_tb(error.__traceback__)])
 
 
 def _type_if_error(value: object) -> object:

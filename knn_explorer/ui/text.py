@@ -1,13 +1,11 @@
 """Users' text made safe to show, and numbers made easy to read."""
 
 import html
-import math
 import re
 import string
 from collections.abc import Iterable
 
 from knncore.data.wording import shortened
-from knncore.evaluation.scores import Score
 
 # Screen readers speak a label's escapes, so the marks that Markdown can't act on are left alone.
 _INERT = r"""[(),.'"?%/;]|(?<=[^\W_])[-_](?=[^\W_])"""
@@ -18,7 +16,6 @@ _LIVE = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
 # It also turns these into signs such as ≥ and →, when they stand alone.
 _SIGN = re.compile(r"(?<!\S)(?=(?:<->|->|<-|--|[<>~]=)(?!\S))")
 _WORD_JOINER = "\u2060"
-_SHARES = ("accuracy", "balanced_accuracy")
 
 
 def md(value: object) -> str:
@@ -31,32 +28,6 @@ def chart_text(value: object, most: int | None = None) -> str:
     """Any value as literal text in a Plotly figure, cut to `most` characters."""
     text = shortened(value, most) if most else " ".join(str(value).split())
     return html.escape(text, quote=False).replace("%{", "%&#123;")
-
-
-def number(value: float, digits: int = 3) -> str:
-    """To `digits` significant digits, with whole numbers written in full."""
-    if value == 0 or not math.isfinite(value):
-        return f"{value:g}"
-    if not 1e-4 <= abs(value) < 1e12:
-        return f"{value:.{digits - 1}e}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
-
-
-def is_share(score: Score) -> bool:
-    return score.name in _SHARES
-
-
-def score_text(score: Score, value: float, error: float | None = None) -> str:
-    """Such as "88.2% ± 1.4%" or "0.635 ± 0.004"."""
-    if math.isnan(value):
-        return "undefined"
-    if is_share(score):
-        return f"{value:.1%}" + ("" if error is None else f" ± {error:.1%}")
-    text = f"{value:.3f}" if score.higher_is_better else number(value)
-    if error is None:
-        return text
-    decimals = len(text.partition(".")[2])
-    return f"{text} ± {number(error, 2) if 'e' in text else f'{error:,.{decimals}f}'}"
 
 
 def capitalised(text: str) -> str:

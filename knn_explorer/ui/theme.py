@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb, sample_colorscale
 
-from knn_explorer.ui.text import capitalised, is_share
+from knn_explorer.ui.text import capitalised
 from knncore.evaluation.scores import Score
 from knncore.space.metrics import METRICS
 
@@ -67,4 +67,4 @@ def k_axis(ks: Sequence[int] | np.ndarray) -> dict[str, Any]:
 
 
 def score_axis(score: Score) -> dict[str, Any]:
-    return {"title": capitalised(score.label), "tickformat": ".1~%" if is_share(score) else ".4~r"}
+    return {"title": capitalised(score.label), "tickformat": ".1~%" if score.as_percent else ".4~r"}

@@ -14,7 +14,7 @@ from knncore.data.kinds import Kind
 NAMES = "Names or codes that are nearly all different."
 DATE = "A date."
 _ROW_NUMBER = "A row number."
-_ID = "An ID, not a measurement."
+ID = "An ID, not a measurement."
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 _CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "phone", "ticket"}
 _ROW_NAME = re.compile(r"unnamed:? ?\d*|index|idx|#|row ?(?:names?|id|index)?|index level \d|obs")
@@ -66,7 +66,7 @@ def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
     if kind == "category":
         distinct = present.nunique()
         if distinct > 20 and is_named_as_id(column.name):
-            return _ID
+            return ID
         if distinct > max(0.6 * len(present), 12) or 5 <= distinct == len(present):
             return NAMES
     return None
@@ -83,9 +83,9 @@ def _numbering(name: str, values: Floats) -> str | None:
     if _ROW_NAME.fullmatch(" ".join(words)) and (counts_up or distinct >= 0.9 * rows):
         return _ROW_NUMBER
     if (is_named_as_id(name) or " ".join(words) in _WHO) and distinct > min(20, rows / 2):
-        return _ID
+        return ID
     if _CODE_WORDS & set(words[-1:]) and distinct >= 0.9 * rows:
-        return _ID
+        return ID
     is_year_or_age = (low >= 1700 and high <= 2100) or (low > 1 and high <= 120)
     if is_year_or_age or distinct < rows / 2 or not np.isfinite(high - low):
         return None
@@ -95,10 +95,10 @@ def _numbering(name: str, values: Floats) -> str | None:
         # Measurements packed this closely would repeat by chance; only assigned numbers never do.
         steps = np.diff(np.sort(values))
         if steps.min() == 1 and np.sum(steps == 1) >= 20:
-            return _ID
+            return ID
     # With no header to go by, a first column of long, unrounded, varied numbers is a key.
     is_long = np.median(values) >= 1e5 and low > 0 and np.mean(values % 10 == 0) < 0.3
-    return _ID if name == "column 1" and is_long and distinct >= 0.9 * rows else None
+    return ID if name == "column 1" and is_long and distinct >= 0.9 * rows else None
 
 
 def is_target_renamed(column: pd.Series, y: pd.Series) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 from knncore.data.columns import as_categories, as_numbers, check_finite
 from knncore.data.dates import as_days, as_hours, is_clock, is_date, is_day_first
 from knncore.data.exclusions import NAMES, is_named_as_id, is_target_renamed, reason_to_leave_out
+from knncore.data.identifiers import OWNER, names_owners
 from knncore.data.kinds import kind_of
 from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError
@@ -33,6 +34,8 @@ def choose_features(
             column, kind := "text" if name in text else kind_of(column)
         ):
             left_out[name] = reason
+        elif kind != "text" and names_owners(column):
+            left_out[name] = OWNER
         elif kind != "text" and is_target_renamed(column, y):
             left_out[name] = "The target under another name."
         else:

@@ -18,7 +18,7 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _LABELS = {"string", "boolean", "mixed", "mixed-integer", "bytes"}
 # A leading zero, as in 007, marks a code.
 _PLAIN_NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_POSTAL_NAME = re.compile(
+POSTAL_NAME = re.compile(
     r"(?i:zip|post|postal)[ _-]?(?i:code)$|(?:^|[ _.-])(?i:zip5?|plz)$|[a-z]Z(?:ip|IP)$"
 )
 
@@ -76,7 +76,7 @@ def are_long_codes(whole_numbers: Floats) -> bool:
 
 def _are_codes(numbers: pd.Series) -> bool:
     """Whether numbers name things: postal codes by the column's name, others by their length."""
-    is_postal = _POSTAL_NAME.search(str(numbers.name))
+    is_postal = POSTAL_NAME.search(str(numbers.name))
     if numbers.dtype.kind == "f" and not is_postal:
         return False
     values = numbers.dropna().astype(float).to_numpy()

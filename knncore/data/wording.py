@@ -1,5 +1,6 @@
 """Small pieces of the sentences in notes and refusals."""
 
+import math
 from collections.abc import Collection, Iterable
 from itertools import islice
 
@@ -7,6 +8,15 @@ from itertools import islice
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """To `digits` significant digits, with whole numbers written in full."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
 def quoted(value: object) -> str:

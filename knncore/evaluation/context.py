@@ -1,153 +1,177 @@
-"""Rows and folds of a bounded size, for a study that runs many sweeps on the same ones."""
+"""The rows, the folds and the score on which models are evaluated."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-from scipy import stats
 
-from knncore.arrays import Floats
-from knncore.evaluation.fanout import Fanout
-from knncore.evaluation.fold_scores import score_fold
-from knncore.evaluation.folds import Folds, make_folds, sample
-from knncore.evaluation.scores import Score, choose_score
-from knncore.evaluation.sweep import Sweep, summarise, sweep_tasks
+from knncore.arrays import Floats, Ints
+from knncore.errors import KNNError
+from knncore.evaluation import held_out
+from knncore.evaluation.baseline import baseline_predictions
+from knncore.evaluation.estimates import Blocks, Estimate, ScoreTable, score_by_block
+from knncore.evaluation.folds import (
+    Fold,
+    Rows,
+    deal,
+    sample,
+)
+from knncore.evaluation.sampling import FEWEST_ROWS, affordable_rows, cells_per_row
+from knncore.evaluation.scores import Score
 from knncore.predict.examples import Examples
 from knncore.predict.params import Params
-from knncore.progress import Progress
-from knncore.space.features import Features
+from knncore.predict.predictions import Predictions
+from knncore.progress import Progress, part
 
-CONFIDENCE = 0.95
-_MOST_CELLS = 2_000_000
-_FEWEST_ROWS = 400
+_BLOCKS = 20
 # Scored rows times training cells: what one sweep costs where no tree helps.
 _SEARCH_BUDGET = 4e9
-_FOLDS_FOR_LEAVE_ONE_OUT = 5
-
-
-@dataclass(frozen=True)
-class Gap:
-    """How much better one model scores than another, and how much of that chance could give."""
-
-    size: float
-    margin: float
-
-    @property
-    def is_clear(self) -> bool:
-        return abs(self.size) > self.margin + 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    examples: Examples
-    folds: Folds
-    score: Score
-    seed: int
-    row_notes: tuple[str, ...]
-    """How the rows and the folds differ from those asked for. The folds' notes include these."""
+class Context:
+    """Models that are evaluated in the same context can be compared."""
 
-    def sweep(self, params: Params, ks: Iterable[int], progress: Progress | None = None) -> Sweep:
-        tasks = sweep_tasks(params, self.folds, ks, self.score, self.seed)
-        results = list(Fanout(self.examples).map(score_fold, tasks, progress))
-        return summarise(self.examples, self.folds, tasks[0], results)
+    examples: Examples
+    folds: tuple[Fold, ...]
+    score: Score
+    seed: int = 0
+    repeats: int = 1
+    """The folds come in this many equal runs, which each test the same rows."""
+    notes: tuple[str, ...] = ()
 
     @property
-    def overlap(self) -> float:
-        """Test rows over training rows, had every row been scored. One fold has no overlap."""
-        folds = len(self.folds) // self.folds.repeats
-        return 1 / (folds - 1) if folds > 1 else 0.0
+    def rows_scored(self) -> int:
+        return sum(len(fold.test) for fold in self.folds) // self.repeats
 
-    def gap(self, first: Sweep, second: Sweep) -> Gap:
-        """The lead of `first`, with each at its own best K. One fold gives no pairs to test."""
-        size = self.score.sign * (first.best_score - second.best_score)
-        if len(self.folds) == self.folds.repeats:
-            error = np.hypot(first.standard_error, second.standard_error)
-            return Gap(size, float(stats.norm.interval(CONFIDENCE)[1] * error))
-        ours, theirs = (s.fold_scores[:, s.ks == s.best_k][:, 0] for s in (first, second))
-        return Gap(size, paired_margin(ours - theirs, self.overlap, self.folds.repeats))
+    @property
+    def truth(self) -> np.ndarray:
+        """The targets of the test rows, fold after fold."""
+        return self.examples.targets[held_out.scored_rows(self.folds)]
 
-
-def paired_margin(differences: Floats, overlap: float, repeats: int = 1) -> float:
-    """Half the confidence interval of the mean of paired differences.
-
-    Folds share most of their training rows, so the plain t-test is too sure. `overlap` is Nadeau
-    and Bengio's correction. Repeats test the same rows again, so they don't count as folds.
-    """
-    folds = len(differences) // repeats
-    if folds < 2:
-        return np.inf
-    error = differences.std(ddof=1) * np.sqrt(1 / folds + overlap)
-    return float(stats.t.interval(CONFIDENCE, folds - 1)[1] * error)
-
-
-def cells_per_row(features: Features) -> float:
-    """A text column counts as the words in an average row."""
-    words = sum(block.nnz for block in features.blocks.values()) / len(features)
-    return features.values.shape[1] + words
-
-
-def affordable_rows(features: Features, most: int, added_columns: int = 0) -> int:
-    cells = cells_per_row(features) + added_columns
-    return int(min(len(features), most, max(_FEWEST_ROWS, _MOST_CELLS / cells)))
-
-
-def make_trial(
-    examples: Examples,
-    cv: Any,
-    scoring: str | None,
-    seed: int = 0,
-    *,
-    most_rows: int = 25_000,
-    most_scored: int = 25_000,
-    added_columns: int = 0,
-    needs_training_rows: bool = False,
-) -> Trial:
-    """The folds of `cv`, cut down to a seeded sample of a big table. Their notes say so.
-
-    A study that alters the training rows `needs_training_rows`, which leave-one-out doesn't list.
-    """
-    score = choose_score(scoring, examples.classes is not None)
-    folds, given, notes = make_folds(cv, examples, seed=seed), len(examples), []
-    if needs_training_rows and folds.folds[0].train is None:
-        count = min(_FOLDS_FOR_LEAVE_ONE_OUT, given)
-        part_of_row = np.random.default_rng(seed).permutation(given) % count
-        pairs = [
-            [examples.rows[(part_of_row == at) == own] for own in (0, 1)] for at in range(count)
-        ]
-        folds = make_folds(pairs, examples)
-        notes.append(f"This study refits for each fold, so {count} folds replace leave-one-out.")
-
-    kept = sample(given, affordable_rows(examples.features, most_rows, added_columns), seed)
-    if len(kept) < given:
-        notes.append(f"This study uses a sample of {len(kept):,} of the {given:,} rows.")
-    cells = len(kept) * (cells_per_row(examples.features) + added_columns)
-    scored = int(min(most_scored, max(_FEWEST_ROWS, _SEARCH_BUDGET / cells)))
-    examples = replace(examples.take(kept), rows=np.arange(len(kept)), given_rows=len(kept))
-    cv = _within(folds, kept, given)
-    held_out, cut = (
-        make_folds(cv, examples).rows_scored,
-        make_folds(cv, examples, None, seed, scored),
-    )
-    scoring_notes = list(folds.notes)
-    if cut.rows_scored < held_out:
-        scoring_notes.append(
-            f"A sample of {cut.rows_scored:,} of the {held_out:,} held-out rows is scored."
+    def smallest_training(self, params: Params) -> int:
+        fitted = (
+            f for fold in self.folds for f in held_out.folds_to_fit(self.examples, fold, params)
         )
-    return Trial(examples, replace(cut, notes=(*notes, *scoring_notes)), score, seed, tuple(notes))
+        return min(len(self.examples) - 1 if f.train is None else len(f.train) for f in fitted)
+
+    def predict(
+        self,
+        params: Params,
+        ks: Sequence[int],
+        shares: bool = False,
+        progress: Progress | None = None,
+    ) -> list[Predictions]:
+        """KNN's held-out predictions for each fold."""
+        reports = (part(progress, step, len(self.folds)) for step in range(len(self.folds)))
+        return [
+            held_out.FoldModel(self.examples, fold, params, part(report, 0, 2)).predict(
+                ks, shares or self.score.needs_shares, part(report, 1, 2)
+            )
+            for fold, report in zip(self.folds, reports, strict=True)
+        ]
+
+    def evaluate(self, params: Params, k: int, progress: Progress | None = None) -> Estimate:
+        """KNN's score at one K, which is capped at the smallest training fold."""
+        k = min(k, self.smallest_training(params))
+        return self.scored(self.predict(params, [k], progress=progress)).at(0)
+
+    def scored(self, predictions: Iterable[Predictions]) -> ScoreTable:
+        """The scores of each column of any predictions, which come fold after fold."""
+        folds = zip(self.folds, predictions, self.block_of_row, strict=True)
+        targets = self.examples.targets
+        return self.gathered(
+            [score_by_block(self.score, targets[f.test], p, b) for f, p, b in folds]
+        )
+
+    def gathered(self, by_fold: Sequence[Floats]) -> ScoreTable:
+        """From what `score_by_block` gave for each fold."""
+        fold_scores = np.array([scores[0] for scores in by_fold])
+        if np.isnan(fold_scores).any():
+            raise KNNError(
+                f"A test fold holds only one value of the target, so it has no {self.score.label}. "
+                "Use fewer folds, or another score."
+            )
+        shares = [np.bincount(blocks) / len(blocks) for blocks in self.block_of_row]
+        folds = np.repeat(np.arange(len(shares)), [len(each) for each in shares])
+        blocks = Blocks(folds, np.concatenate(shares), self.repeats)
+        return ScoreTable(self.score, blocks, fold_scores, np.vstack([s[1:] for s in by_fold]))
+
+    @cached_property
+    def baseline(self) -> Estimate:
+        average = self.score.best_constant
+        return self.scored(
+            baseline_predictions(self.examples, f, average) for f in self.folds
+        ).best()
+
+    @cached_property
+    def block_of_row(self) -> list[Ints]:
+        """For each fold's test rows. Rows whose errors go together share a block."""
+        count = -(-_BLOCKS * self.repeats // len(self.folds))
+        if len(self.folds) == self.repeats:
+            # A single fold's own error comes from its blocks, so it gets more where that is cheap.
+            count = int(np.clip(80_000 // self.rows_scored, _BLOCKS, 100))
+        return [_blocks(Rows.of(self.examples).take(f.test), count, self.seed) for f in self.folds]
+
+    def with_training_rows(self) -> "Context":
+        """For a study that alters each fold's training rows, which leave-one-out doesn't list."""
+        if self.folds[0].train is not None:
+            return self
+        folds = tuple(held_out.with_training_rows(self.examples, self.folds[0]))
+        note = f"This study refits for each fold, so {len(folds)} folds replace leave-one-out."
+        return replace(self, folds=folds, notes=(*self.notes, note))
+
+    def take(self, rows: Ints) -> "Context":
+        """The same folds within some of the rows, given in order."""
+        place = np.full(len(self.examples), -1)
+        place[rows] = np.arange(len(rows))
+
+        def kept(side: Ints) -> Ints:
+            return place[side][place[side] >= 0]
+
+        folds = (Fold(None if f.train is None else kept(f.train), kept(f.test)) for f in self.folds)
+        return replace(self, examples=self.examples.take(rows)).with_folds(folds)
+
+    def testing(self, rows: Ints) -> "Context":
+        """Scoring only these rows. Every fold still trains on all of its own."""
+        return self.with_folds(Fold(f.train, f.test[np.isin(f.test, rows)]) for f in self.folds)
+
+    def sampled(self, most_rows: int | None = None, most_scored: int | None = None) -> "Context":
+        """Within a seeded sample of the rows, and scoring a sample of those. The notes say so."""
+        context, rows = self, len(self.examples)
+        if most_rows is not None and rows > most_rows:
+            note = f"This uses a sample of {most_rows:,} of {rows:,} rows."
+            context = self.take(sample(rows, most_rows, self.seed))._noting(note)
+        if most_scored is None or context.rows_scored <= most_scored:
+            return context
+        tested = np.unique(held_out.scored_rows(context.folds))
+        note = f"A sample of {most_scored:,} of the {len(tested):,} held-out rows is scored."
+        return context.testing(tested[sample(len(tested), most_scored, self.seed)])._noting(note)
+
+    def affordable(
+        self, most_rows: int = 25_000, most_scored: int = 25_000, added_columns: int = 0
+    ) -> "Context":
+        """`sampled`, for a study that sweeps many times. A wide table gets fewer rows."""
+        rows = affordable_rows(self.examples.features, most_rows, added_columns)
+        cells = rows * (cells_per_row(self.examples.features) + added_columns)
+        return self.sampled(rows, int(min(most_scored, max(FEWEST_ROWS, _SEARCH_BUDGET / cells))))
+
+    def _noting(self, note: str) -> "Context":
+        return replace(self, notes=(*self.notes, note))
+
+    def with_folds(self, folds: Iterable[Fold]) -> "Context":
+        kept = tuple(f for f in folds if len(f.test) and (f.train is None or len(f.train)))
+        if not kept:
+            raise KNNError("No fold has both training rows and test rows. Add different rows.")
+        times_tested = np.bincount(held_out.scored_rows(kept))
+        repeats = int(times_tested.max())
+        are_runs = (times_tested[times_tested > 0] == repeats).all() and not len(kept) % repeats
+        return replace(self, folds=kept, repeats=repeats if are_runs else 1)
 
 
-def _within(folds: Folds, kept: np.ndarray, rows: int) -> Any:
-    """The same folds as a `cv` for the kept rows alone."""
-    if folds.folds[0].train is None:
-        return "loo"
-    place = np.full(rows, -1)
-    place[kept] = np.arange(len(kept))
-    pairs = [(place[fold.train], place[fold.test]) for fold in folds.folds]
-    pairs = [(train[train >= 0], test[test >= 0]) for train, test in pairs]
-    return [(train, test) for train, test in pairs if len(train) and len(test)]
-
-
-def spread_ks(largest: int, count: int = 28) -> list[int]:
-    """Ks from 1 to `largest` in growing steps."""
-    return np.unique(np.geomspace(1, largest, count).round().astype(int)).tolist()
+def _blocks(rows: Rows, count: int, seed: int) -> Ints:
+    if rows.times is None:
+        return deal(rows, count, seed)
+    periods = np.searchsorted(np.sort(rows.times), rows.times) * count // rows.count
+    return np.unique(periods, return_inverse=True)[1]

@@ -1,46 +1,57 @@
 """Rows that were entered twice. A model that has seen one copy is flattered by the other."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from knncore.arrays import Ints
-from knncore.evaluation.folds import Fold
 from knncore.predict.examples import Examples
-from knncore.search.groups import group_rows
+from knncore.search import group_rows
 
-# Equal rows are copies when independent columns would give such a row fewer twins than this.
-_CHANCE_TWINS = 1e-3
+# Fewer repeats than this share of the rows, or than two, can't move a score.
+_LEAST_SHARE = 0.01
+_TIMES_CHANCE = 2
+_TIMES_CHANCE_FOR_CERTAIN = 100
 
 
-def originals(examples: Examples) -> Ints:
-    """For each row, the first row that it is a copy of, or itself.
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """More rows agree in the target and every feature than chance explains."""
 
-    Among a few categories, equal rows are separate cases that agree by chance, and new rows will
-    agree with them as often. Those are not copies.
-    """
+    count: int
+    """How many rows repeat an earlier one."""
+    groups: Ints
+    """The same number for rows with the same features. Grouping by the target too would show a
+    held-out row just those of its twins that disagree with it."""
+    are_certain: bool
+    """False where features with few values, if they go together, could repeat this often."""
+
+
+def find_repeats(examples: Examples) -> Repeats | None:
     rows, features = len(examples), examples.features
-    columns = [*features.values.T, examples.targets]
-    columns += [group_rows(block).of_row for block in features.blocks.values()]
-    kind_of_row = np.zeros(rows, dtype=np.int64)
-    log_twins = np.full(rows, np.log(rows))
-    for column in columns:
-        codes, seen = pd.factorize(column, use_na_sentinel=False)
-        kind_of_row, kinds = pd.factorize(kind_of_row * len(seen) + codes)
-        if len(kinds) == rows:
-            return np.arange(rows)
-        log_twins += np.log(np.bincount(codes) / rows)[codes]
-    first = np.unique(kind_of_row, return_index=True)[1][kind_of_row]
-    return np.where(log_twins < np.log(_CHANCE_TWINS), first, np.arange(rows))
+    fewest = max(2, _LEAST_SHARE * rows)
+    columns = [*features.values.T, *(group_rows(b).of_row for b in features.blocks.values())]
+    # The classes are taken one by one, because their rows are alike for good reason.
+    strata = np.zeros(rows, np.int64) if examples.classes is None else examples.targets
+    in_stratum = np.bincount(strata)[strata]
+    groups: Ints = np.zeros(rows, np.int64)
+    log_twins = np.log(in_stratum)
+    for column in [*columns, examples.targets]:
+        by_features, codes = groups, pd.factorize(column, use_na_sentinel=False)[0]
+        groups = _crossed(groups, codes)
+        if (count := rows - 1 - int(groups.max())) < fewest:
+            return None
+        cells = _crossed(codes, strata)
+        log_twins += np.log(np.bincount(cells)[cells] / in_stratum)
+    # Had the columns been independent, a row would have a Poisson number of twins.
+    twins = np.maximum(np.exp(log_twins), 1e-300)
+    by_chance = (1 + np.expm1(-twins) / twins).sum()
+    if count <= _TIMES_CHANCE * by_chance or not by_features.any():
+        return None
+    return Repeats(count, by_features, bool(count > _TIMES_CHANCE_FOR_CERTAIN * by_chance))
 
 
-def kept_together(fold: Fold, original: Ints) -> Fold:
-    """The fold with no test row's copy in training. It may be left with no rows on one side."""
-    if fold.train is None:
-        return Fold(None, fold.test[np.bincount(original)[original[fold.test]] == 1])
-    is_first = original == np.arange(len(original))
-    # A copy follows its original: into training if that trains, and otherwise out of the fold.
-    is_train = np.zeros(len(original), dtype=bool)
-    is_train[fold.train] = True
-    followers = np.flatnonzero(is_train[original] & ~is_train)
-    train = np.concatenate([fold.train[is_train[original[fold.train]]], followers])
-    return Fold(train, fold.test[is_first[fold.test]])
+def _crossed(first: Ints, second: Ints) -> Ints:
+    """A number for each pair of codes, from 0 in order of appearance."""
+    return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]

@@ -1,22 +1,19 @@
-"""Any `cv` as a list of folds, and the model that each fold trains."""
+"""The ways to divide rows into training and test rows."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
+from sklearn import model_selection
 
 from knncore.arrays import Ints
 from knncore.errors import KNNError
 from knncore.predict.examples import Examples
-from knncore.predict.params import Params
-from knncore.predict.predictions import Predictions
-from knncore.predict.trained import Trained
-from knncore.progress import Progress
+
+Split = tuple[Ints, Ints]
+"""The positions of the training rows, and those of the test rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,99 +23,40 @@ class Fold:
     train: Ints | None
     test: Ints
 
-    def fit(self, params: Params, examples: Examples) -> Trained:
-        return Trained(params, examples if self.train is None else examples.take(self.train))
-
-    def predict(
-        self,
-        trained: Trained,
-        examples: Examples,
-        ks: Sequence[int],
-        shares: bool = False,
-        progress: Progress | None = None,
-    ) -> Predictions:
-        """The held-out answers for the test rows, from the model that `fit` gave."""
-        if self.train is None:
-            return trained.predict_left_out(self.test, ks, shares, progress)
-        return trained.predict(examples.features.take(self.test), ks, shares, progress)
-
 
 @dataclass(frozen=True, eq=False)
-class Folds:
-    """The folds, in `repeats` equal runs that each test the same rows."""
+class Rows:
+    """All that a split depends on."""
 
-    folds: tuple[Fold, ...]
-    repeats: int
-    smallest_training: int
-    notes: tuple[str, ...]
+    count: int
+    labels: Ints | None = None
+    """Each row's class, to stratify by. None for regression."""
+    groups: Ints | None = None
+    """Rows with the same number stay on one side."""
+    times: Ints | None = None
+    """Each row's rank in time. Test rows come after training rows."""
 
-    def __len__(self) -> int:
-        return len(self.folds)
+    @classmethod
+    def of(cls, examples: Examples) -> "Rows":
+        labels = None if examples.classes is None else examples.targets
+        return cls(len(examples), labels, examples.groups, examples.times)
 
     @property
-    def rows_scored(self) -> int:
-        return sum(len(fold.test) for fold in self.folds) // self.repeats
+    def are_independent(self) -> bool:
+        return self.groups is None and self.times is None
+
+    def take(self, rows: Ints) -> "Rows":
+        arrays = (self.labels, self.groups, self.times)
+        return Rows(len(rows), *(None if array is None else array[rows] for array in arrays))
 
 
-def make_folds(
-    cv: Any,
-    examples: Examples,
-    groups: Any = None,
-    seed: int = 0,
-    max_scored_rows: int | None = None,
-) -> Folds:
-    """`cv` is a number of shuffled folds, "loo", a splitter, or (train, test) pairs.
+class Splits(list[Split]):
+    """A `cv` that also tells the groups and times that it respects, so that whatever splits a
+    fold's training rows again can respect them too."""
 
-    With `max_scored_rows`, a seeded sample of each fold's test rows is scored. A fold always
-    trains on all its rows.
-    """
-    rows, notes = len(examples), []
-    if rows < 2:
-        raise KNNError("There is only 1 row, so none is left to test on. Add rows.")
-    if groups is not None and np.shape(groups)[:1] != (examples.given_rows,):
-        raise KNNError(
-            f"X has {examples.given_rows} rows, but groups has {np.size(groups)}. "
-            "Give one group a row."
-        )
-    if isinstance(cv, LeaveOneOut) or (isinstance(cv, str) and cv == "loo"):
-        folds = [Fold(None, np.arange(rows))]
-        notes.append("Leave-one-out fits the scaling and the filling once, on all rows.")
-    else:
-        folds = [Fold(*pair) for pair in _pairs(cv, examples, groups, seed)]
-    if not folds:
-        raise KNNError("cv gives no folds. Pass a list, since a generator can be read only once.")
-
-    times_tested = np.bincount(np.concatenate([fold.test for fold in folds]))
-    repeats = int(times_tested.max())
-    if (times_tested[times_tested > 0] != repeats).any() or len(folds) % repeats:
-        repeats = 1
-    tested = int(np.count_nonzero(times_tested))
-    if max_scored_rows is not None and tested > max_scored_rows:
-        scored = np.zeros(rows, dtype=bool)
-        scored[np.flatnonzero(times_tested)[sample(tested, max_scored_rows, seed)]] = True
-        folds = [
-            Fold(fold.train, fold.test[scored[fold.test]] if scored[fold.test].any() else fold.test)
-            for fold in folds
-        ]
-        notes.append(
-            f"The scores come from a sample of {max_scored_rows:,} of the {tested:,} held-out "
-            "rows. Each model trains on all of its rows."
-        )
-    smallest = min(rows - 1 if fold.train is None else len(fold.train) for fold in folds)
-    return Folds(tuple(folds), repeats, smallest, tuple(notes))
-
-
-def require_whole_groups(folds: Iterable[Fold], groups: np.ndarray) -> Ints:
-    """Each row's group as a code, unless a fold tests a group that it also trains on."""
-    codes = pd.factorize(groups.ravel(), use_na_sentinel=False)[0]
-    for fold in folds:
-        if fold.train is None:
-            is_split = np.bincount(codes).max() > 1
-        else:
-            is_split = np.isin(codes[fold.test], codes[fold.train], kind="table").any()
-        if is_split:
-            raise KNNError("This cv would split the groups, which flatters. Give cv=GroupKFold().")
-    return codes
+    def __init__(self, splits: Iterable[Split], rows: Rows) -> None:
+        super().__init__(splits)
+        self.rows = rows
 
 
 def sample(rows: int, most: int, seed: int = 0) -> Ints:
@@ -128,48 +66,101 @@ def sample(rows: int, most: int, seed: int = 0) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
-def split(splitter: Any, targets: np.ndarray, groups: Any = None) -> list[tuple[Ints, Ints]]:
-    """A scikit-learn splitter's pairs, with its refusals as ours."""
+def k_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
+    """In time order if the rows have times, and otherwise shuffled. Groups stay whole."""
+    if rows.times is not None:
+        return forward_folds(rows, count, seed)
+    if rows.groups is not None:
+        return dealt_folds(rows, count, seed)
+    kind = model_selection.KFold if rows.labels is None else model_selection.StratifiedKFold
+    splitter = kind(count, shuffle=True, random_state=seed)
+    return run_splitter(splitter, np.empty((rows.count, 0)), rows.labels)
+
+
+def dealt_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
+    """Up to `count` shuffled folds. Unlike scikit-learn's, they exist for any two rows."""
+    parts = deal(rows, count, seed)
+    return [_sides(parts == part) for part in range(parts.max() + 1)] if parts.any() else []
+
+
+def forward_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
+    """Up to `count` periods, each tested by all before it, as in `TimeSeriesSplit`."""
+    assert rows.times is not None
+    ordered, size = np.sort(rows.times), max(1, rows.count // (count + 1))
+    starts = ordered[max(1, rows.count - count * size) :: size]
+    ends = [*starts[1:], np.inf]
+    splits = (_period(rows, start, end, seed) for start, end in zip(starts, ends, strict=False))
+    return [(train, test) for train, test in splits if len(train) and len(test)]
+
+
+def hold_out(rows: Rows, test_share: float, seed: int = 0) -> Split:
+    """One split, which tests the latest rows, whole groups, or else shuffled rows."""
+    if not 0 < test_share < 1:
+        raise KNNError(f"The test share is {test_share}. It must lie between 0 and 1.")
+    units = rows.count if rows.groups is None or rows.times is not None else rows.groups.max() + 1
+    tested = min(max(1, int(np.ceil(round(units * test_share, 9)))), units - 1)
+    if rows.times is not None:
+        start = max(np.sort(rows.times)[-tested], rows.times.min() + 1)
+        return _period(rows, start, np.inf, seed)
+    _, test = model_selection.train_test_split(
+        np.arange(units), test_size=tested, random_state=seed
+    )
+    return _sides(np.isin(np.arange(units) if rows.groups is None else rows.groups, test))
+
+
+def deal(rows: Rows, count: int, seed: int = 0) -> Ints:
+    """Each row's part, of up to `count` that have whole groups and a like share of each class."""
+    groups = np.arange(rows.count) if rows.groups is None else rows.groups
+    _, firsts, group_of_row, sizes = np.unique(groups, True, True, True)
+    keys = [np.random.default_rng(seed).permutation(len(sizes)), -sizes]
+    order = np.lexsort(keys if rows.labels is None else [*keys, rows.labels[firsts]])
+    part_of_group = np.empty(len(order), dtype=np.intp)
+    part_of_group[order] = np.arange(len(order)) % count
+    return part_of_group[group_of_row]
+
+
+def run_splitter(splitter: Any, X: Any, y: Any = None, groups: Any = None) -> list[Split]:
+    """A scikit-learn splitter's splits, with its refusals as ours."""
     try:
         with warnings.catch_warnings():
             # A class with fewer rows than folds is simply absent from some test folds.
             warnings.filterwarnings("ignore", "The least populated class")
-            pairs = splitter.split(np.empty((len(targets), 0)), targets, groups)
-            return [(train.astype(np.int32), test.astype(np.int32)) for train, test in pairs]
+            splits = splitter.split(X, y, groups)
+            return [(np.asarray(a, np.int32), np.asarray(b, np.int32)) for a, b in splits]
     except ValueError as error:
         raise KNNError(
-            f"These {len(targets):,} rows can't be split that way. {error} "
+            f"These {np.shape(X)[0]:,} rows can't be split that way. {error} "
             "Use fewer folds or leave-one-out, or add rows."
         ) from error
 
 
-def _pairs(cv: Any, examples: Examples, groups: Any, seed: int) -> list[tuple[Ints, Ints]]:
-    if isinstance(cv, Integral):
-        if int(cv) < 2:
-            raise KNNError(f"cv is {cv}, but folds come in twos at least. Use 2 or more.")
-        kind = KFold if examples.classes is None else StratifiedKFold
-        return split(kind(int(cv), shuffle=True, random_state=seed), examples.targets)
-    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise KNNError(
-            f"cv is {cv!r}. Give a number of folds, 'loo', a splitter, or (train, test) pairs."
-        )
-    if hasattr(cv, "split"):
-        kept_groups = None if groups is None else np.asarray(groups)[examples.rows]
-        return split(cv, examples.targets, kept_groups)
-    return [_checked_pair(train, test, examples) for train, test in cv]
+def splits_groups(fold: Fold, groups: Ints) -> bool:
+    """Whether the fold tests a group that it also trains on."""
+    if fold.train is None:
+        return bool(np.bincount(groups).max() > 1)
+    return bool(np.isin(groups[fold.test], groups[fold.train], kind="table").any())
 
 
-def _checked_pair(train: Any, test: Any, examples: Examples) -> tuple[Ints, Ints]:
-    """A caller's pair counts rows of X, which include any that were dropped for no target."""
-    place_of_row = np.full(examples.given_rows, -1, dtype=np.int32)
-    place_of_row[examples.rows] = np.arange(len(examples))
-    try:
-        train, test = (place_of_row[np.asarray(rows)] for rows in (train, test))
-    except IndexError as error:
-        raise KNNError(f"A fold names no rows, or rows that X lacks ({error}). Mend it.") from error
-    train, test = train[train >= 0], test[test >= 0]
-    if not len(train) or not len(test):
-        raise KNNError("A fold has no training rows or no test rows. Give both some.")
-    if np.isin(test, train, kind="table").any():
-        raise KNNError("A fold tests rows that it trains on, which flatters it. Keep them apart.")
-    return train, test
+def trains_on_future(fold: Fold, times: Ints) -> bool:
+    return fold.train is None or bool(times[fold.train].max() > times[fold.test].min())
+
+
+def _sides(is_test: np.ndarray) -> Split:
+    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+def _period(rows: Rows, start: float, end: float, seed: int) -> Split:
+    """Rows of one time are never parted."""
+    assert rows.times is not None
+    train = np.flatnonzero(rows.times < start)
+    test = np.flatnonzero((rows.times >= start) & (rows.times < end))
+    if rows.groups is None:
+        return train, test
+    # Of the groups on both sides, half leave the training rows and half the test rows.
+    shared = np.random.default_rng(seed).permutation(
+        np.intersect1d(rows.groups[train], rows.groups[test])
+    )
+    return (
+        train[~np.isin(rows.groups[train], shared[::2])],
+        test[~np.isin(rows.groups[test], shared[1::2])],
+    )

@@ -1,91 +1,93 @@
-"""What does the model get wrong at one K? Every row is answered by a fold that never saw it."""
+"""Predictions for a fold's test rows, from a model that never saw them."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import pandas as pd
-from sklearn import metrics
 
-from knncore.arrays import Floats, Ints
-from knncore.evaluation.folds import make_folds
-from knncore.predict.estimators import KNNModel
+from knncore.arrays import Ints
+from knncore.evaluation.folds import Fold, Rows, dealt_folds
+from knncore.predict.examples import Examples
+from knncore.predict.params import Params
+from knncore.predict.predictions import Predictions
+from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
+from knncore.space.features import Features
+from knncore.space.metrics import METRICS
+
+FOLDS_FOR_LEAVE_ONE_OUT = 5
+
+Predictor = Callable[[Examples, Features], Predictions]
+"""Any model: it learns from the examples, and predicts the rows."""
 
 
-@dataclass(frozen=True, eq=False)
-class Roc:
-    """For two classes. `label` is the rarer one."""
-
-    label: Any
-    false_alarms: Floats
-    recalls: Floats
-    area: float
+def can_leave_one_out(examples: Examples, params: Params) -> bool:
+    """Not where a row must leave with its copies, or the metric has learned from its target."""
+    return examples.groups is None and not METRICS[params.metric].supervised
 
 
-@dataclass(frozen=True, eq=False)
-class ClassReport:
-    k: int
-    classes: np.ndarray
-    confusion: Ints
-    """Actual by predicted."""
-    per_class: pd.DataFrame
-    """Recall, precision, F1 and rows of each class. NaN where there is nothing to divide by."""
-    roc: Roc | None
+def with_training_rows(examples: Examples, fold: Fold) -> list[Fold]:
+    """The fold itself or, for leave-one-out, a few folds that together test the same rows."""
+    if fold.train is not None:
+        return [fold]
+    splits = dealt_folds(Rows.of(examples), FOLDS_FOR_LEAVE_ONE_OUT)
+    folds = (Fold(train, np.intersect1d(test, fold.test)) for train, test in splits)
+    return [each for each in folds if len(each.test)]
 
 
-@dataclass(frozen=True, eq=False)
-class NumberReport:
-    k: int
-    actual: Floats
-    predicted: Floats
-
-    @property
-    def residuals(self) -> Floats:
-        return self.actual - self.predicted
+def folds_to_fit(examples: Examples, fold: Fold, params: Params) -> list[Fold]:
+    return [fold] if can_leave_one_out(examples, params) else with_training_rows(examples, fold)
 
 
-def held_out(
-    model: KNNModel,
-    X: Any,
-    y: Any,
-    cv: Any = 5,
-    max_scored_rows: int | None = None,
-    progress: Progress | None = None,
-) -> ClassReport | NumberReport:
-    """At the model's K, capped at the smallest training fold. Of repeats, the first is used."""
-    examples = model.examples(X, y)
-    folds = make_folds(cv, examples, max_scored_rows=max_scored_rows)
-    k = min(model.n_neighbors, folds.smallest_training)
-    first_run = folds.folds[: len(folds) // folds.repeats]
-    answers = [
-        fold.predict(
-            fold.fit(model.params(), examples),
-            examples,
-            [k],
-            True,
-            part(progress, at, len(first_run)),
-        )
-        for at, fold in enumerate(first_run)
+class FoldModel:
+    """KNN fitted for one fold. That takes several fits only where they replace leave-one-out."""
+
+    def __init__(
+        self, examples: Examples, fold: Fold, params: Params, progress: Progress | None = None
+    ) -> None:
+        self._examples, self._folds = examples, folds_to_fit(examples, fold, params)
+        self.fits = [
+            Trained(params, examples if each.train is None else examples.take(each.train))
+            for each in self._folds
+        ]
+
+    def predict(
+        self, ks: Sequence[int], shares: bool = False, progress: Progress | None = None
+    ) -> Predictions:
+        """For the fold's test rows, in their order."""
+        pieces = []
+        for step, (fold, trained) in enumerate(zip(self._folds, self.fits, strict=True)):
+            report = part(progress, step, len(self.fits))
+            if fold.train is None:
+                pieces.append(trained.predict_left_out(fold.test, ks, shares, report))
+            else:
+                rows = self._examples.features.take(fold.test)
+                pieces.append(trained.predict(rows, ks, shares, report))
+        return _in_row_order(pieces, self._folds)
+
+
+def predict_fold(examples: Examples, fold: Fold, predictor: Predictor) -> Predictions:
+    """Another kind of model's predictions for the fold's test rows, in their order."""
+    folds = with_training_rows(examples, fold)
+    pieces = [
+        predictor(examples.take(np.asarray(each.train)), examples.features.take(each.test))
+        for each in folds
     ]
-    actual = np.concatenate([examples.targets[fold.test] for fold in first_run])
-    predicted = np.concatenate([answer.values[:, 0] for answer in answers])
-    if (classes := examples.classes) is None:
-        return NumberReport(k, actual, predicted)
+    return _in_row_order(pieces, folds)
 
-    labels = np.arange(len(classes))
-    precision, recall, f1, rows = metrics.precision_recall_fscore_support(
-        actual, predicted, labels=labels, zero_division=np.nan
-    )
-    per_class = pd.DataFrame(
-        {"recall": recall, "precision": precision, "f1": f1, "rows": rows.astype(int)},
-        index=classes,
-    )
-    roc = None
-    if len(classes) == 2 and rows.all():
-        rarer = 0 if rows[0] < rows[1] else 1
-        shares = np.concatenate([a.shares[:, 0, rarer] for a in answers if a.shares is not None])
-        false_alarms, recalls, _ = metrics.roc_curve(actual == rarer, shares.round(12))
-        roc = Roc(classes[rarer], false_alarms, recalls, metrics.auc(false_alarms, recalls))
-    confusion = metrics.confusion_matrix(actual, predicted, labels=labels)
-    return ClassReport(k, classes, confusion, per_class, roc)
+
+def pooled(pieces: Sequence[Predictions]) -> Predictions:
+    """The rows of all the pieces, one after another."""
+    if len(pieces) == 1:
+        return pieces[0]
+    arrays = zip(*((each.values, each.leads, each.shares) for each in pieces), strict=True)
+    values, leads, shares = (None if a[0] is None else np.concatenate(a) for a in arrays)
+    return Predictions(np.asarray(values), leads, shares)
+
+
+def scored_rows(folds: Sequence[Fold]) -> Ints:
+    return np.concatenate([fold.test for fold in folds])
+
+
+def _in_row_order(pieces: list[Predictions], folds: list[Fold]) -> Predictions:
+    # Only leave-one-out comes in pieces, and its test rows ascend.
+    return pieces[0] if len(pieces) == 1 else pooled(pieces).take(np.argsort(scored_rows(folds)))

@@ -1,8 +1,11 @@
 """Which K? Every K is scored from one search a fold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,16 +13,21 @@ import pandas as pd
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
+from knncore.evaluation.context import Context
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.estimates import Estimate, ScoreTable, compare, score_by_block
 from knncore.evaluation.fanout import Fanout
-from knncore.evaluation.fold_scores import FoldScores, FoldTask, score_fold
-from knncore.evaluation.folds import Folds, make_folds, require_whole_groups
-from knncore.evaluation.scores import Score, choose_score
-from knncore.evaluation.uncertainty import nested_scores, standard_errors
+from knncore.evaluation.folds import sample
+from knncore.evaluation.held_out import FOLDS_FOR_LEAVE_ONE_OUT, FoldModel, can_leave_one_out
+from knncore.evaluation.scores import Score
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
-from knncore.predict.examples import Examples
 from knncore.predict.params import Params
-from knncore.progress import Progress
+from knncore.progress import Progress, part
+
+# Predictions held at once. A fold with more rows times Ks than this takes its Ks in batches.
+_MOST_PREDICTIONS = 25_000_000
+_TRAINING_ROWS_SCORED = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,36 +35,70 @@ class Sweep:
     """The score of each K. Scores keep their natural sign."""
 
     ks: Ints
-    score: Score
-    fold_scores: Floats
-    """Folds by Ks."""
-    mean_scores: Floats
-    best_k: int
-    """The K with the best mean score; of equals, the largest."""
-    plateau: tuple[int, ...]
-    """The unbroken run of Ks around the best whose means lie within its standard error."""
-    standard_error: float
-    """Of the best K's score."""
-    expected_score: float
-    """What choosing K this way scores on rows that had no part in the choice."""
-    baseline: float
-    """The score of a constant guess, on the same folds."""
+    by_k: ScoreTable
+    """A column for each K."""
+    constant: Estimate
+    """The baseline, on the same folds."""
     training_scores: Floats | None
     """The mean score on rows that the model has seen, if asked for."""
-    repeats: int
     largest_possible_k: int
     rows_scored: int
     notes: tuple[str, ...]
+
+    @property
+    def score(self) -> Score:
+        return self.by_k.score
+
+    @property
+    def fold_scores(self) -> Floats:
+        """Folds by Ks."""
+        return self.by_k.fold_scores
+
+    @property
+    def mean_scores(self) -> Floats:
+        return self.by_k.means
+
+    @cached_property
+    def best_k(self) -> int:
+        """The K with the best mean score; of equals, the largest."""
+        return int(self.ks[self.score.best(self.mean_scores)])
 
     @property
     def best_score(self) -> float:
         return self.score_at(self.best_k)
 
     @property
+    def standard_error(self) -> float:
+        """Of the best K's score."""
+        return self.at(self.best_k).fold_error
+
+    @cached_property
+    def expected(self) -> Estimate:
+        """What choosing K this way scores on rows that had no part in the choice."""
+        return self.by_k.nested()
+
+    @property
+    def expected_score(self) -> float:
+        return self.expected.value
+
+    @property
+    def baseline(self) -> float:
+        return self.constant.value
+
+    @property
+    def beats_baseline(self) -> bool:
+        return compare(self.expected, self.constant).is_better
+
+    @property
     def close_ks(self) -> list[int]:
         """The other Ks within the best one's standard error, on its plateau or apart from it."""
-        is_close = np.abs(self.mean_scores - self.best_score) <= self.standard_error
-        return [k for k in self.ks[is_close].tolist() if k != self.best_k]
+        return [k for k in self.ks[self._is_close].tolist() if k != self.best_k]
+
+    @property
+    def plateau(self) -> tuple[int, ...]:
+        """The unbroken run of Ks around the best whose means lie within its standard error."""
+        runs = np.cumsum(~self._is_close)
+        return tuple(self.ks[self._is_close & (runs == runs[self.ks == self.best_k])].tolist())
 
     @property
     def wider_range(self) -> tuple[int, int] | None:
@@ -67,10 +109,8 @@ class Sweep:
             return first, min(max(3 * last, 10), self.largest_possible_k)
         return (1, last) if self.best_k == first > 1 else None
 
-    @property
-    def beats_baseline(self) -> bool:
-        """The score to expect is better than a constant guess by over two standard errors."""
-        return self.score.sign * (self.expected_score - self.baseline) > 2 * self.standard_error
+    def at(self, k: int) -> Estimate:
+        return self.by_k.at(self.ks.tolist().index(k))
 
     def score_at(self, k: int) -> float:
         return float(self.mean_scores[self.ks.tolist().index(k)])
@@ -84,6 +124,11 @@ class Sweep:
         return pd.DataFrame(
             {"k": self.ks, f"mean_{name}": self.mean_scores, **seen, "on_plateau": plateau, **folds}
         )
+
+    @cached_property
+    def _is_close(self) -> np.ndarray:
+        reach = self.standard_error + 1e-12 * abs(self.best_score)
+        return np.abs(self.mean_scores - self.best_score) <= reach
 
 
 def sweep_k(
@@ -107,90 +152,108 @@ def sweep_k(
     which is given `groups`, or a list of (train, test) pairs of row positions. With `groups`,
     the folds must keep each group whole.
     """
-    if not isinstance(model, KNNModel):
-        raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
-    examples = model.examples(X, y)
-    score = choose_score(scoring, examples.classes is not None)
-    folds = make_folds(cv, examples, groups, seed, max_scored_rows)
-    if groups is not None:
-        require_whole_groups(folds.folds, np.asarray(groups)[examples.rows])
-    tasks = sweep_tasks(model.params(), folds, ks, score, seed, training_scores)
-    results = list(Fanout(examples, executor).map(score_fold, tasks, progress))
-    return summarise(examples, folds, tasks[0], results)
+    context = make_context(model, X, y, cv, scoring, groups=groups, seed=seed)
+    context = context.sampled(most_scored=max_scored_rows)
+    (found,) = sweeps(context, [model.params()], ks, progress, executor, training_scores)
+    return found
 
 
-def sweep_tasks(
-    params: Params,
-    folds: Folds,
+def sweep(
+    context: Context, params: Params, ks: Iterable[int], progress: Progress | None = None
+) -> Sweep:
+    (found,) = sweeps(context, [params], ks, progress)
+    return found
+
+
+def sweeps(
+    context: Context,
+    variants: Sequence[Params],
     ks: Iterable[int],
-    score: Score,
-    seed: int = 0,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
     training_scores: bool = False,
-) -> list[FoldTask]:
-    """A task for `score_fold` for each fold, with K capped at the smallest training fold."""
+) -> Iterator[Sweep]:
+    """A sweep for each of `variants` in turn, with K capped at the smallest training fold."""
     if not isinstance(ks, Iterable):
         raise KNNError(f"ks is {ks!r}. Give a list or a range of Ks, such as range(1, 51).")
-    asked = sorted({check_k(k, MAX_K) for k in ks})
-    if not asked:
+    if not (asked := sorted({check_k(k, MAX_K) for k in ks})):
         raise KNNError("ks is empty. Give at least one K.")
-    possible = tuple(k for k in asked if k <= folds.smallest_training)
-    if not possible:
-        raise KNNError(
-            f"K is {asked[0]}, but the smallest training fold has {folds.smallest_training} rows. "
-            "Lower K, or use more folds."
-        )
-    alone = len(folds) == folds.repeats
-    return [
-        FoldTask(
-            params, fold, possible, len(possible) < len(asked), score, alone, training_scores, seed
-        )
-        for fold in folds.folds
-    ]
+    folds, constant, tasks = len(context.folds), context.baseline, []
+    for params in variants:
+        if asked[0] > (rows := context.smallest_training(params)):
+            raise KNNError(
+                f"K is {asked[0]}, but the smallest training fold has {rows} rows. "
+                "Lower K, or use more folds."
+            )
+        possible = tuple(k for k in asked if k <= rows)
+        tasks += [_Task(params, at, possible, training_scores) for at in range(folds)]
+    arriving: Any = Fanout(context, executor).map(_score_fold, tasks, progress)
+    with closing(arriving):
+        for task in tasks[::folds]:
+            by_block, seen, recalls = zip(*islice(arriving, folds), strict=True)
+            rows = context.smallest_training(task.params)
+            yield Sweep(
+                ks=np.array(task.ks),
+                by_k=context.gathered(by_block),
+                constant=constant,
+                training_scores=np.mean(seen, axis=0) if training_scores else None,
+                largest_possible_k=min(MAX_K, rows),
+                rows_scored=context.rows_scored,
+                notes=_notes(context, task, asked[-1], rows, float(np.mean(recalls))),
+            )
+        # Running on to the end reports the last of the progress.
+        next(arriving, None)
 
 
-def summarise(examples: Examples, folds: Folds, task: FoldTask, results: list[FoldScores]) -> Sweep:
-    """One params's folds, as a sweep."""
-    score, ks = task.score, np.array(task.ks)
-    fold_scores = np.array([result.scores for result in results])
-    if np.isnan(fold_scores).any():
-        raise KNNError(
-            f"A test fold holds only one value of the target, so it has no {score.label}. "
-            "Use fewer folds, or another score."
-        )
-    means = fold_scores.mean(axis=0)
-    best = score.best(means)
-    error, expected = results[0].single_fold or (
-        float(standard_errors(fold_scores, folds.repeats)[best]),
-        float(nested_scores(fold_scores, score, folds.repeats).mean()),
-    )
-    apart = np.flatnonzero(np.abs(means - means[best]) > error + 1e-12 * abs(means[best]))
-    first, last = apart[apart < best].max(initial=-1), apart[apart > best].min(initial=len(ks))
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """One fold's part of a sweep: the unit of work that an executor is sent."""
 
-    notes = list(folds.notes)
-    if task.capped:
+    params: Params
+    fold: int
+    ks: tuple[int, ...]
+    with_training_scores: bool
+
+
+def _score_fold(
+    context: Context, task: _Task, progress: Progress
+) -> tuple[Floats, Floats | None, float]:
+    """The fold's scores by block, its training scores, and the recall of its index."""
+    examples, score, fold = context.examples, context.score, context.folds[task.fold]
+    model = FoldModel(examples, fold, task.params, part(progress, 0, 2))
+    width = len(examples.classes) if score.needs_shares and examples.classes is not None else 1
+    size = max(1, _MOST_PREDICTIONS // (len(fold.test) * width))
+    truth, starts, batches = examples.targets[fold.test], range(0, len(task.ks), size), []
+    for step, start in enumerate(starts):
+        report = part(part(progress, 1, 2), step, len(starts))
+        predictions = model.predict(task.ks[start : start + size], score.needs_shares, report)
+        batches.append(score_by_block(score, truth, predictions, context.block_of_row[task.fold]))
+
+    trained, on_training = model.fits[0], None
+    if task.with_training_scores:
+        rows = sample(len(trained.training), _TRAINING_ROWS_SCORED, context.seed)
+        seen = trained.training.take(rows)
+        predictions = trained.predict(seen.features, task.ks, score.needs_shares)
+        on_training = score.measure(seen.targets, predictions)
+    recall = trained.recall(examples.features.take(fold.test[:200]), task.ks[-1])
+    return np.hstack(batches), on_training, recall
+
+
+def _notes(
+    context: Context, task: _Task, largest_k: int, rows: int, recall: float
+) -> tuple[str, ...]:
+    notes = list(context.notes)
+    if context.folds[0].train is None:
         notes.append(
-            f"K stops at {ks[-1]}, because the smallest training fold has "
-            f"{folds.smallest_training} rows."
+            "Leave-one-out fits the scaling and the filling once, on all rows."
+            if can_leave_one_out(context.examples, task.params)
+            else "A row can't be left out alone when it has copies or the metric learns from its "
+            f"target, so {FOLDS_FOR_LEAVE_ONE_OUT} folds replace leave-one-out."
         )
-    if dropped := examples.given_rows - len(examples):
-        notes.append(f"Rows dropped for having no target: {dropped:,}.")
+    if largest_k > rows:
+        notes.append(
+            f"K stops at {task.ks[-1]}, because the smallest training fold has {rows} rows."
+        )
     if task.params.algorithm == "lsh":
-        recall = np.mean([result.recall for result in results])
         notes.append(f"LSH is approximate: it found {recall:.0%} of the true neighbours.")
-    seen = [result.training_scores for result in results if result.training_scores is not None]
-    return Sweep(
-        ks=ks,
-        score=score,
-        fold_scores=fold_scores,
-        mean_scores=means,
-        best_k=int(ks[best]),
-        plateau=tuple(ks[first + 1 : last].tolist()),
-        standard_error=error,
-        expected_score=expected,
-        baseline=float(np.mean([result.baseline for result in results])),
-        training_scores=np.mean(seen, axis=0) if seen else None,
-        repeats=folds.repeats,
-        largest_possible_k=min(MAX_K, folds.smallest_training),
-        rows_scored=folds.rows_scored,
-        notes=tuple(notes),
-    )
+    return tuple(notes)

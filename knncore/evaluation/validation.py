@@ -1,99 +1,229 @@
 """The named ways to hold rows out, as one small value that a link or a script can carry."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import model_selection
+from sklearn.model_selection import GroupKFold, LeaveOneOut
 
 from knncore.arrays import Ints
 from knncore.data import Dataset, date_columns
+from knncore.data.wording import quoted
 from knncore.errors import KNNError, require_choice
-from knncore.evaluation.folds import split
+from knncore.evaluation.dependence import find_dependence
+from knncore.evaluation.folds import Fold, Rows, Split, Splits, hold_out, k_folds, run_splitter
 
-METHODS = ("folds", "repeated", "loo", "split", "ordered_split", "time", "groups")
 REPEATS = 3
+_INNER_FOLDS = 4
 
 
 @dataclass(frozen=True)
 class Validation:
-    """`column` names the groups for "groups". For "time" it names the clock, or is None for the
-    file's order. It may be any column of the table, a left-out one too."""
+    """`method` is one of `SCHEMES`. `column` names the groups for "groups". For "time" it names
+    the dates, or is None for the file's order. It may be any column, a left-out one too."""
 
-    method: str = "folds"
+    method: str = "auto"
     folds: int = 5
     test_share: float = 0.3
     column: str | None = None
     seed: int = 0
 
+    @property
+    def scheme(self) -> "Scheme":
+        require_choice("method", self.method, SCHEMES)
+        return SCHEMES[self.method]
+
+    def rows(self, data: Dataset) -> Rows:
+        """With the groups and times that it respects."""
+        return self.scheme.rows(self, data)
+
     def cv(self, data: Dataset) -> Any:
         """What `sweep_k` and the other studies take as `cv`."""
-        require_choice("method", self.method, METHODS)
-        if self.method == "loo":
-            return "loo"
-        if self.method in ("split", "ordered_split"):
-            return [self.one_split(data)]
-        targets = pd.factorize(data.y)[0]
-        if self.method == "time":
-            order = self._time_order(data)
-            pairs = split(model_selection.TimeSeriesSplit(self.folds), targets)
-            return [(order[train], order[test]) for train, test in pairs]
-        if self.method == "groups":
-            groups = self._groups(data)
-            folds = min(self.folds, groups.max() + 1)
-            return split(model_selection.GroupKFold(folds), targets, groups)
-        # The first run of repeated folds is the plain shuffled folds of the same seed.
-        is_classification = data.task == "classification"
-        kind = model_selection.StratifiedKFold if is_classification else model_selection.KFold
-        runs = range(REPEATS if self.method == "repeated" else 1)
-        splitters = [kind(self.folds, shuffle=True, random_state=self.seed + run) for run in runs]
-        return [pair for splitter in splitters for pair in split(splitter, targets)]
+        rows = self.rows(data)
+        splits = self.scheme.splits(self, rows)
+        return Splits(splits, rows) if isinstance(splits, list) else splits
 
-    def one_split(self, data: Dataset) -> tuple[Ints, Ints]:
+    def one_split(self, data: Dataset) -> Split:
         """A single split in the same spirit: the last rows, whole groups, or else shuffled rows."""
-        rows = len(data.y)
-        if self.method == "groups":
-            groups = self._groups(data)
-            _, tested = hold_out(groups.max() + 1, self.test_share, self.seed)
-            return np.flatnonzero(~np.isin(groups, tested)), np.flatnonzero(np.isin(groups, tested))
-        shuffle = self.method not in ("time", "ordered_split")
-        train, test = hold_out(rows, self.test_share, self.seed, shuffle)
-        order = self._time_order(data) if self.method == "time" else np.arange(rows)
-        return order[train], order[test]
+        rows = self.rows(data)
+        if self.scheme.shuffles or not rows.are_independent:
+            return hold_out(rows, self.test_share, self.seed)
+        return self.scheme.splits(self, rows)[-1]
 
-    def _groups(self, data: Dataset) -> Ints:
-        groups = pd.factorize(self._column(data), use_na_sentinel=False)[0]
-        if groups.max() == 0:
-            raise KNNError(f"Column {self.column!r} has only one group. Pick another.")
-        return groups
+    def inner_cv(self, rows: Rows) -> Any:
+        """The `cv` for a search within some of the rows, such as one fold's training rows."""
+        if not rows.are_independent:
+            splits = k_folds(rows, _INNER_FOLDS, self.seed)
+        else:
+            splits = [] if self.scheme.shuffles else self.scheme.splits(self, rows)
+        return Splits(splits, rows) if splits else "loo"
 
-    def _column(self, data: Dataset) -> pd.Series:
-        if self.column not in data.table.frame.columns:
-            raise KNNError(
-                "Folds by group need a column that names the groups. Pick one."
-                if self.column is None
-                else f"The table has no column {self.column!r}. Pick one that it has."
-            )
-        return data.table.frame[self.column].reindex(data.X.index)
+    def ignores(self, data: Dataset) -> list[str]:
+        """What "auto" would respect in this data, and this does not."""
+        found = find_dependence(data)
+        if found.rows.are_independent or self.method == "auto":
+            return []
+        cv = self.cv(data)
+        is_loo = isinstance(cv, LeaveOneOut)
+        return found.ignored_by(
+            [Fold(None, np.arange(len(data.y)))] if is_loo else [Fold(*s) for s in cv]
+        )
 
-    def _time_order(self, data: Dataset) -> Ints:
-        if self.column is None:
-            return np.arange(len(data.y))
-        clock = self._column(data)
-        if not pd.api.types.is_numeric_dtype(clock):
-            clock = date_columns(clock.to_frame()).get(self.column)
-        if clock is None:
-            raise KNNError(f"Column {self.column!r} holds neither dates nor numbers. Pick another.")
-        return clock.reset_index(drop=True).sort_values(kind="stable").index.to_numpy()
+    def describe(self, data: Dataset) -> str:
+        """A phrase such as "5 shuffled folds". It may hold a column's name."""
+        return self.scheme.describe(self, data)
 
 
-def hold_out(rows: int, test_share: float, seed: int, shuffle: bool = True) -> tuple[Ints, Ints]:
-    """One split into training and test rows, each with at least one."""
-    if not 0 < test_share < 1:
-        raise KNNError(f"The test share is {test_share}. It must lie between 0 and 1.")
-    tested = min(max(1, int(np.ceil(round(rows * test_share, 9)))), rows - 1)
-    train, test = model_selection.train_test_split(
-        np.arange(rows), test_size=tested, shuffle=shuffle, random_state=seed if shuffle else None
-    )
-    return np.sort(train), np.sort(test)
+def _independent(validation: Validation, data: Dataset) -> Rows:
+    return Rows(len(data.y), pd.factorize(data.y)[0] if data.task == "classification" else None)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    label: str
+    describe: Callable[[Validation, Dataset], str]
+    splits: Callable[[Validation, Rows], Any]
+    """A list of (train, test) positions, or scikit-learn's `LeaveOneOut`."""
+    rows: Callable[[Validation, Dataset], Rows] = _independent
+    """The classes, groups and times that `splits` is given."""
+    shuffles: bool = False
+    """Where rows have no groups or times, any other shuffled split would serve as well."""
+    setting: str | None = "folds"
+    """The field of `Validation` that sizes it, if any."""
+    column_label: str | None = None
+    """What to ask, if it takes a column."""
+    without_column: str | None = None
+    """What stands in for that column, if anything can."""
+    suits: Callable[[Dataset], bool] = lambda data: True
+
+
+def _folds(validation: Validation, rows: Rows) -> list[Split]:
+    return k_folds(rows, validation.folds, validation.seed)
+
+
+def _repeated(validation: Validation, rows: Rows) -> list[Split]:
+    # The first run is the plain shuffled folds of the same seed.
+    seeds = range(validation.seed, validation.seed + REPEATS)
+    return [split for seed in seeds for split in k_folds(rows, validation.folds, seed)]
+
+
+def _one_split(validation: Validation, rows: Rows) -> list[Split]:
+    return [hold_out(rows, validation.test_share, validation.seed)]
+
+
+def _by_group(validation: Validation, rows: Rows) -> list[Split]:
+    splitter = GroupKFold(min(validation.folds, len(np.unique(np.asarray(rows.groups)))))
+    return run_splitter(splitter, np.empty((rows.count, 0)), None, rows.groups)
+
+
+def _in_file_order(validation: Validation, data: Dataset) -> Rows:
+    return replace(_independent(validation, data), times=np.arange(len(data.y)))
+
+
+def _in_time_order(validation: Validation, data: Dataset) -> Rows:
+    if validation.column is None:
+        return _in_file_order(validation, data)
+    clock = _column(validation, data)
+    if not pd.api.types.is_numeric_dtype(clock):
+        clock = date_columns(clock.to_frame()).get(validation.column)
+    if clock is None:
+        raise KNNError(
+            f"Column {validation.column!r} holds neither dates nor numbers. Pick another."
+        )
+    times: Ints = clock.rank(method="first", na_option="bottom").to_numpy(np.int64)
+    return replace(_independent(validation, data), times=times)
+
+
+def _in_groups(validation: Validation, data: Dataset) -> Rows:
+    groups = pd.factorize(_column(validation, data), use_na_sentinel=False)[0]
+    if groups.max() == 0:
+        raise KNNError(f"Column {validation.column!r} has only one group. Pick another.")
+    return replace(_independent(validation, data), groups=groups)
+
+
+def _column(validation: Validation, data: Dataset) -> pd.Series:
+    if validation.column not in data.table.frame.columns:
+        raise KNNError(
+            "Folds by group need a column that names the groups. Pick one."
+            if validation.column is None
+            else f"The table has no column {validation.column!r}. Pick one that it has."
+        )
+    return data.table.frame[validation.column].reindex(data.X.index)
+
+
+def _describe_auto(validation: Validation, data: Dataset) -> str:
+    found = find_dependence(data)
+    if found.rows.are_independent:
+        return f"{validation.folds} shuffled folds"
+    kept = [f"each {quoted(found.group_column)}"] * (found.group_column is not None)
+    kept += ["copies"] * (found.copies is not None)
+    order = f" in order of {quoted(found.time_column)}" * (found.time_column is not None)
+    return f"folds{order}" + f" that keep {' and '.join(kept)} together" * bool(kept)
+
+
+def _shares(validation: Validation) -> str:
+    test = round(100 * validation.test_share)
+    return f"{100 - test}/{test}"
+
+
+SCHEMES: dict[str, Scheme] = {
+    "auto": Scheme(
+        "Automatic",
+        _describe_auto,
+        _folds,
+        lambda _, data: find_dependence(data).rows,
+        shuffles=True,
+    ),
+    "folds": Scheme(
+        "Shuffled folds", lambda v, _: f"{v.folds} shuffled folds", _folds, shuffles=True
+    ),
+    "repeated": Scheme(
+        "Repeated folds",
+        lambda v, _: f"{v.folds} shuffled folds, repeated {REPEATS} times",
+        _repeated,
+        shuffles=True,
+    ),
+    "loo": Scheme(
+        "Leave-one-out",
+        lambda *_: "leave-one-out",
+        lambda *_: LeaveOneOut(),
+        shuffles=True,
+        setting=None,
+    ),
+    "split": Scheme(
+        "One split, shuffled",
+        lambda v, _: f"one shuffled {_shares(v)} split",
+        _one_split,
+        shuffles=True,
+        setting="test_share",
+    ),
+    "ordered_split": Scheme(
+        "One split, in file order",
+        lambda v, _: f"one {_shares(v)} split in file order",
+        _one_split,
+        _in_file_order,
+        setting="test_share",
+    ),
+    "time": Scheme(
+        "Folds in time order",
+        lambda v, _: (
+            f"{v.folds} folds in {'file' if v.column is None else 'time'} order, "
+            "each trained on the rows before it"
+        ),
+        _folds,
+        _in_time_order,
+        column_label="Time is given by",
+        without_column="The file's order",
+    ),
+    "groups": Scheme(
+        "Folds by group",
+        lambda v, _: f"up to {v.folds} folds that keep each {quoted(v.column)} together",
+        _by_group,
+        _in_groups,
+        column_label="Keep rows together that share",
+        # A generated set has no column but its features and its target.
+        suits=lambda data: data.truth is None,
+    ),
+}

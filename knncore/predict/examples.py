@@ -1,6 +1,6 @@
 """Rows with their targets, read once into the form that models train on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,13 +23,20 @@ class Examples:
     classes: np.ndarray | None
     rows: Ints
     given_rows: int
+    groups: Ints | None = None
+    """Rows with the same number, such as one person's, must stay on one side of any split."""
+    times: Ints | None = None
+    """Each row's rank in time, where held-out rows must come after the training rows."""
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: Ints) -> "Examples":
-        features = self.features.take(rows)
-        return replace(self, features=features, targets=self.targets[rows], rows=self.rows[rows])
+        groups, times = (None if a is None else a[rows] for a in (self.groups, self.times))
+        features, targets = self.features.take(rows), self.targets[rows]
+        return Examples(
+            features, targets, self.classes, self.rows[rows], self.given_rows, groups, times
+        )
 
 
 def read_examples(X: Any, y: Any, classify: bool) -> Examples:

@@ -35,6 +35,8 @@ class Metric:
     uses_scaling: bool = True
     undoes_linear_scaling: bool = False
     uses_p: bool = False
+    supervised: bool = False
+    """It learns from the target, so it must be fitted inside each fold."""
     worth_tuning: bool = True
     """False where a search over scalings and weights reaches the same by another metric."""
     tried_scalings: tuple[str, ...] = tuple(SCALINGS)

@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from knn_explorer.ui import labels
 from knn_explorer.views.choose_k.sentences import best_k_sentence
 from knncore import KNNClassifier, sweep_k
+from knncore.evaluation.estimates import Blocks, ScoreTable
+from knncore.evaluation.validation import SCHEMES
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 
@@ -19,7 +20,7 @@ def test_every_kind_of_table_gets_a_best_k(kind):
     assert "is best" in words(run_page("choose-k", AWKWARD[kind]))
 
 
-@pytest.mark.parametrize("method", labels.VALIDATIONS)
+@pytest.mark.parametrize("method", SCHEMES)
 def test_every_validation_gets_a_best_k(method):
     column = "island" if method == "groups" else None
     app = run_page("choose-k", data="penguins", validation=method, fold_column=column)
@@ -55,9 +56,16 @@ def test_a_metric_that_does_not_suit_is_refused_and_the_earlier_one_survives():
 def test_a_jagged_curve_names_the_ks_that_are_as_good():
     scores = np.array([0.5, 0.79, 0.6, 0.8, 0.6, 0.79])
     sweep = sweep_k(KNNClassifier(), [[0], [1]] * 9, [0, 1] * 9, range(1, 7))
-    jagged = replace(sweep, mean_scores=scores, best_k=4, plateau=(4,), standard_error=0.02)
-    assert best_k_sentence(jagged).endswith("jagged: K=2 and K=6 are as good.")
-    assert "ahead of every other" in best_k_sentence(replace(jagged, standard_error=0.001))
+
+    def with_error(error):
+        by_fold, blocks = (
+            np.array([scores - error, scores + error]),
+            Blocks(np.arange(2), np.ones(2), 1),
+        )
+        return replace(sweep, by_k=ScoreTable(sweep.score, blocks, by_fold, by_fold))
+
+    assert best_k_sentence(with_error(0.02)).endswith("jagged: K=2 and K=6 are as good.")
+    assert "ahead of every other" in best_k_sentence(with_error(0.001))
 
 
 def test_a_range_of_one_even_k_is_swept_even_with_odd_k_only():

@@ -25,10 +25,10 @@ def test_every_kind_of_table_gets_every_part(kind):
 @pytest.mark.parametrize(
     ("fault", "settings"),
     [
-        ("-999", {}),
+        ("-999", {"missing_codes": ()}),
         ("a leaking amount", {}),
         ("copies", {}),
-        ("oldest first", {}),
+        ("oldest first", {"validation": "folds"}),
         ("a class of 4", {}),
         ("an outvoted class", {"class_weight": "none"}),
         ("large units", {"scaling": "none"}),

@@ -59,7 +59,7 @@ def test_every_part_copes_with_a_single_fold(address, settings):
 
 def test_the_leaderboard_places_the_visitors_own_setting():
     app = run_page("metrics", data="wine", scaling="none", k_range=(1, 12))
-    assert "Yours, Euclidean with no scaling, is clearly behind" in words(app)
+    assert "Yours, Euclidean with no scaling at K=5, is clearly behind" in words(app)
     assert "Hamming is not ranked" in words(app)
 
 

@@ -72,9 +72,7 @@ def test_the_page_says_when_knn_is_the_wrong_tool():
 
 def test_the_page_says_when_nothing_was_learned():
     shuffled = NOISY.assign(label=np.random.default_rng(0).permutation(NOISY["label"]))
-    assert "better than a constant guess" in lead(
-        press(run_page("tune", shuffled, **QUICK), "Tune")
-    )
+    assert "better than the baseline" in lead(press(run_page("tune", shuffled, **QUICK), "Tune"))
 
 
 def test_a_slider_moves_the_score_which_never_passes_for_held_out():

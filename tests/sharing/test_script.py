@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from knn_explorer.sharing.script import script
-from knn_explorer.ui.text import score_text
 from tests.app.running import run_page, words
 from tests.app.tables import AWKWARD
 
@@ -50,5 +49,5 @@ def test_the_exported_script_prints_the_pages_numbers(
 
     best, expected, at_k = (line.split(": ")[1] for line in capsys.readouterr().out.splitlines())
     assert f"K={best.split(',')[0]} is best" in words(app)
-    assert f"{score_text(work.score, float(expected.split()[0]))} ±" in words(app)
-    assert f"at K=7 is {score_text(work.score, float(at_k))}." in words(app)
+    assert f"{work.score.text(float(expected.split()[0]))} ±" in words(app)
+    assert f"at K=7 is {work.score.text(float(at_k))}." in words(app)

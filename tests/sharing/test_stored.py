@@ -2,10 +2,12 @@ import json
 import math
 from urllib.parse import parse_qsl, urlencode
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from knn_explorer.state.migrations import with_guesses_of
 from knn_explorer.state.settings import CODECS, DEFAULTS, Settings, Tuned
 from knn_explorer.state.stored import Stored, from_file, from_link, to_file, to_link
 from knncore import KNNError
@@ -63,12 +65,34 @@ def test_a_version_1_link_and_file_open_whole():
     assert from_file(VERSION_1_FILE).settings(COLUMNS) == (EVERYTHING, [])
 
 
-def test_version_1_leaves_out_these_defaults():
+def test_a_version_1_view_keeps_its_shuffled_folds_and_reads_no_missing_code():
+    link, _ = opened("v=1&k=7")
+    file = b'{"format": "knn-explorer-settings", "version": 1, "settings": {"k": 7}}'
+    assert link == from_file(file).settings(COLUMNS)[0]
+    assert link == DEFAULTS.changed(k=7, validation="folds", missing_codes=())
+    assert opened(urlencode(to_link(link, COLUMNS))) == (link, [])
+    assert opened("v=2&k=7")[0] == DEFAULTS.changed(k=7)
+
+
+def test_a_version_1_view_keeps_a_persons_column_as_a_feature_and_its_tuned_score():
+    table = pd.DataFrame({"speaker": list("abcd") * 5, "subject": [1, 2, 3, 4] * 5})
+    old = DEFAULTS.changed(tuned=Tuned("tune", "rmse", 0.43, 0.01))
+    new = with_guesses_of(1, old, table)
+    assert dict(new.kinds) == {"speaker": "category", "subject": "number"}
+    assert new.tuned.of == new.digest()
+    assert with_guesses_of(2, old, table) == old
+
+
+def test_a_digest_is_part_of_the_format():
+    assert DEFAULTS.changed(data="wine", k=7, probe=(1, 2), k_range=(1, 9)).digest() == "cef00303"
+
+
+def test_version_2_leaves_out_these_defaults():
     left_out = {name: value for name, value in vars(DEFAULTS).items() if value}
     assert left_out == {
         "data": "toy", "k": 5, "metric": "auto", "p": 2, "scaling": "standard",
         "weights": "uniform", "tie_break": "nearest", "class_weight": "auto", "aggregate": "mean",
-        "algorithm": "auto", "scoring": "auto", "validation": "folds", "folds": 5,
+        "algorithm": "auto", "scoring": "auto", "validation": "auto", "folds": 5,
         "test_share": 0.3, "k_range": (1, 50), "picture": "alone", "labels": "true",
         "points": "all",
     }  # fmt: skip
@@ -104,7 +128,7 @@ def test_a_bad_value_falls_back_with_a_notice_and_the_rest_hold(bad):
     [{"sheet": "\ud800"}, {"metric": "\ud800"}, {"page.word": ["\ud800"]}, {"page.\ud800": 1}],
 )
 def test_a_lone_surrogate_is_a_bad_value_whose_notice_can_be_sent(bad):
-    content = json.dumps({"format": "knn-explorer-settings", "version": 1, "settings": bad})
+    content = json.dumps({"format": "knn-explorer-settings", "version": 2, "settings": bad})
     settings, [notice] = from_file(content.encode()).settings(COLUMNS)
     assert settings == DEFAULTS
     assert rb"\ud800" in notice.encode()
@@ -144,7 +168,7 @@ def test_any_stored_value_gives_usable_settings(value):
     [
         (b"a,b\n1,2", "not JSON"),
         (b"[1]", "not KNN Explorer's settings"),
-        (b'{"format": "knn-explorer-settings", "version": 2, "settings": {}}', "format version 2"),
+        (b'{"format": "knn-explorer-settings", "version": 3, "settings": {}}', "format version 3"),
     ],
 )
 def test_another_file_is_refused_with_its_cause(content, cause):

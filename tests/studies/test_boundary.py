@@ -12,10 +12,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from knncore import Dataset, KNNClassifier, KNNError, load_dataset
-from knncore.evaluation.held_out import held_out
+from knncore import Dataset, KNNClassifier, KNNError, Validation, load_dataset
+from knncore.evaluation.report import held_out
 from knncore.evaluation.scores import SCORES
-from knncore.evaluation.validation import hold_out
 from knncore.studies.boundary.edits import Edit
 from knncore.studies.boundary.frames import boundary, k_steps, sketch, voronoi_edges
 from knncore.studies.boundary.plane import first_axes, make_plane
@@ -27,7 +26,7 @@ TOY, IRIS = load_dataset("toy"), load_dataset("iris")
 
 def sketched(data=TOY, axes=("x1", "x2"), as_slice=False, edits=(), **parameters):
     model = KNNClassifier(**parameters)
-    train, test = hold_out(len(data.y), 0.3, 0)
+    train, test = Validation().one_split(data)
     return sketch(model, make_plane(model, data, axes, as_slice, train), data.y, train, test, edits)
 
 
@@ -73,8 +72,8 @@ def test_a_category_axis_maps_each_band_to_its_value():
 
 
 def test_the_first_axes_are_the_most_telling_features():
-    assert set(first_axes(IRIS)) == {"petal length (cm)", "petal width (cm)"}
-    assert first_axes(load_dataset("digits")) == ()
+    assert set(first_axes(IRIS, Validation())) == {"petal length (cm)", "petal width (cm)"}
+    assert first_axes(load_dataset("digits"), Validation()) == ()
 
 
 @pytest.mark.parametrize(

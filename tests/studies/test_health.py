@@ -1,13 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_predict
+from sklearn.model_selection import (
+    cross_val_score,
+)
 from sklearn.neighbors import KNeighborsClassifier
 
 from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset
 from knncore.data import BUILT_IN
 from knncore.studies.health import CHECKS, check_health
 from knncore.studies.starting_point import starting_point
+from tests.evaluation.tables import visits
 
 
 def plain(rows=400, seed=0):
@@ -20,7 +23,7 @@ def plain(rows=400, seed=0):
 def health(table, model=None, validation=None, **options):
     data = Dataset.from_table(table, "target", **{"missing_codes": {}} | options)
     kind = KNNClassifier if data.task == "classification" else KNNRegressor
-    return check_health(kind(**(model or {})), data, validation)
+    return check_health(kind(**(model or {})), data, validation or Validation("folds"))
 
 
 def drifting(rows=400):
@@ -44,6 +47,7 @@ FAULTS = {
     "two leaks": ("leaks", BASE.assign(x=IS_YES * BASE.a, z=IS_YES * BASE.b), {}),
     "a leak in regression": ("leaks", BASE.assign(target=BASE.a**3), {}),
     "copies": ("repeats", pd.concat([BASE, BASE[:150]]), {}),
+    "visits": ("groups", visits(np.random.default_rng(0)), {}),
     "-999": ("missing_codes", with_cells(BASE, "a", -999), {}),
     "9999": ("missing_codes", with_cells(BASE, "b", 9999, 400), {}),
     "-1": ("missing_codes", with_cells(BASE, "b", -1), {}),
@@ -99,14 +103,21 @@ def test_what_only_looks_like_a_fault_raises_no_alarm(kind):
     assert health(LOOKALIKES[kind]).findings == {}
 
 
-def test_the_score_without_copies_is_scikit_learns_with_each_group_held_out():
+def test_the_scores_with_and_without_copies_are_scikit_learns_on_the_same_folds():
     table = pd.concat([BASE[:80], BASE[:40]])
-    X, y, nearest = table[["a", "b", "c"]], table.target, KNeighborsClassifier(1)
+    data, nearest = Dataset.from_table(table, "target"), KNeighborsClassifier(1)
     measures = health(table, {"n_neighbors": 1, "scaling": "none"}).findings["repeats"].measures
-    apart = cross_val_predict(nearest, X, y, groups=table.index, cv=LeaveOneGroupOut())
-    together = cross_val_predict(nearest, X, y, cv=LeaveOneOut())
-    expected = {"repeats": 40, "with": (together == y).mean(), "without": (apart == y).mean()}
+    expected = {
+        name: cross_val_score(nearest, data.X, data.y, cv=Validation(method).cv(data)).mean()
+        for name, method in (("with", "folds"), ("without", "auto"))
+    }
     assert measures == pytest.approx(expected)
+
+
+def test_what_the_automatic_validation_respects_skews_no_score():
+    for table in (pd.concat([BASE, BASE[:150]]), drifting(), visits(np.random.default_rng(0))):
+        findings = health(table, validation=Validation()).findings
+        assert not [finding for finding in findings.values() if finding.skews_scores]
 
 
 def test_tied_votes_and_shared_seats_match_a_count_row_by_row():
@@ -117,7 +128,7 @@ def test_tied_votes_and_shared_seats_match_a_count_row_by_row():
     assert health(table, model).findings["ties"].measures == pytest.approx(
         {
             "tied_votes": np.mean([np.isclose(*each.class_shares) for each in grounds]),
-            "shared_seats": np.mean([len(each.rows) > 4 for each in grounds]),
+            "shared_votes": np.mean([len(each.rows) > 4 for each in grounds]),
         }
     )
 
@@ -133,7 +144,10 @@ def test_a_big_table_is_sampled_without_losing_its_copies_or_its_rare_class():
     table.loc[:2, "target"] = "odd"
     result = health(pd.concat([table, table[3:]]), {"n_neighbors": 1})
     assert (result.rows, result.rows_used) == (79_997, 25_000)
-    assert result.findings["repeats"].measures["with"] > 0.99
+    assert (
+        result.findings["repeats"].measures["with"]
+        > result.findings["repeats"].measures["without"] + 0.05
+    )
     assert result.findings["repeats"].measures["without"] < 0.8
     assert result.findings["rare_classes"].measures["rows"] == 3
 

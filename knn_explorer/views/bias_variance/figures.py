@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from knn_explorer.ui import boundary_figure
-from knn_explorer.ui.text import capitalised, chart_text, score_text
+from knn_explorer.ui.text import capitalised, chart_text
 from knn_explorer.ui.theme import (
     BLUE,
     GREEN,
@@ -19,6 +19,7 @@ from knn_explorer.ui.theme import (
     k_axis,
     score_axis,
 )
+from knn_explorer.views.bias_variance.sentences import is_clearly_worse
 from knncore.studies.bias_variance.decomposition import Decomposition
 from knncore.studies.bias_variance.learning import LearningCurve
 from knncore.studies.bias_variance.mislabelling import PERCENTS, Mislabelling
@@ -29,18 +30,16 @@ _STAR = {"symbol": "star", "size": 16}
 
 
 def panels_figure(panels: Panels) -> go.Figure:
-    """An end of the range is only called too small or too large if it is off the plateau."""
     sweep, back, shown = panels.sweep, panels.backdrop, []
     for k, values in panels.pictures.items():
-        verdict = "too small" if k < sweep.best_k else "too large"
-        verdict = "best" if k == sweep.best_k else "as good" if k in sweep.plateau else verdict
+        verdict = ": picked" if k == sweep.best_k else ""
+        if sweep.beats_baseline and is_clearly_worse(sweep, k):
+            verdict = ": too small" if k < sweep.best_k else ": too large"
         value = sweep.expected_score if k == sweep.best_k else sweep.score_at(k)
-        shown.append((f"K={k}: {verdict}", value, values))
-    shown.append(("Linear model", panels.linear_score, panels.linear_picture))
+        shown.append((f"K={k}{verdict}", value, values))
+    shown.append(("Linear model", panels.linear.value, panels.linear_picture))
     label = capitalised(sweep.score.label)
-    titles = [
-        f"<b>{name}</b><br>{label} {score_text(sweep.score, value)}" for name, value, _ in shown
-    ]
+    titles = [f"<b>{name}</b><br>{label} {sweep.score.text(value)}" for name, value, _ in shown]
     figure = boundary_figure.panels_on(back, titles, 380)
     for column, (_, _, values) in enumerate(shown, 1):
         boundary_figure.add_answers(figure, back, values, column)

@@ -1,6 +1,8 @@
 """The Bias and variance page's results as plain text. None assumes the textbook's outcome."""
 
-from knn_explorer.ui.text import capitalised, number, score_text
+from knn_explorer.ui.text import capitalised
+from knncore.data.wording import number
+from knncore.evaluation.estimates import compare
 from knncore.evaluation.sweep import Sweep
 from knncore.studies.bias_variance.decomposition import Decomposition
 from knncore.studies.bias_variance.learning import LearningCurve
@@ -14,29 +16,36 @@ def panels_sentence(panels: Panels) -> str:
     return capitalised(verdict if panels.backdrop.is_whole else f"on these axes alone, {verdict}")
 
 
+def is_clearly_worse(sweep: Sweep, k: int) -> bool:
+    """Than the best K's score to expect, which is the figure shown beside it."""
+    return k != sweep.best_k and compare(sweep.expected, sweep.at(k)).is_better
+
+
 def _k_verdict(sweep: Sweep) -> str:
     best, largest = sweep.best_k, int(sweep.ks[-1])
     if not sweep.beats_baseline:
-        return "no K clearly beats a constant guess, so there is little to balance."
-    is_small_fine, is_large_fine = 1 in sweep.plateau, largest in sweep.plateau
-    if is_small_fine and is_large_fine:
-        return f"K hardly matters: anything from 1 to {largest} is as good."
-    if is_small_fine:
-        return f"no K is too small: K=1 is as good as any, while K={largest} blurs the detail."
-    if is_large_fine:
-        return f"K=1 follows the noise, but no K tried is too large: K={largest} is as good as any."
-    return f"K=1 follows the noise and K={largest} blurs the detail; K={best} is best in between."
+        return "no K clearly beats the baseline, so there is little to balance."
+    is_too_small, is_too_large = is_clearly_worse(sweep, 1), is_clearly_worse(sweep, largest)
+    if is_too_small and is_too_large:
+        return f"K=1 is too small and K={largest} too large; K={best} is best in between."
+    if is_too_large:
+        return f"K={largest} is too large, but K=1 is not clearly too small."
+    if is_too_small:
+        return f"K=1 is too small, but K={largest} is not clearly too large."
+    return f"neither K=1 nor K={largest} is clearly worse than the best K."
 
 
 def linear_sentence(panels: Panels) -> str:
-    sweep = panels.sweep
-    lead = sweep.score.sign * (sweep.expected_score - panels.linear_score)
-    linear, own = (score_text(sweep.score, s) for s in (panels.linear_score, sweep.expected_score))
-    verdict = "does about as well"
-    if abs(lead) > 2 * sweep.standard_error and linear != own:
-        verdict = "does worse" if lead > 0 else "does better"
-    scores = f"{sweep.score.label} {linear} against {own}"
-    return f"A linear model, with its fixed form, {verdict}: {scores}."
+    score, lead = panels.sweep.score, compare(panels.sweep.expected, panels.linear)
+    verdict = (
+        "does worse"
+        if lead.is_better
+        else "does better"
+        if lead.is_worse
+        else "is too close to call"
+    )
+    linear, own = score.text(panels.linear.value), score.text(panels.sweep.expected_score)
+    return f"A linear model, with its fixed form, {verdict}: {score.label} {linear} against {own}."
 
 
 def scatter_sentence(redraws: Redraws) -> str:
@@ -117,7 +126,7 @@ def damage_sentence(study: Mislabelling, percent: int) -> str:
         return "Move the slider to spoil some."
 
     def change(k: int) -> str:
-        before, after = (score_text(study.score, study.score_at(at, k)) for at in (0, percent))
+        before, after = (study.score.text(study.score_at(at, k)) for at in (0, percent))
         return f"from {before} to {after}"
 
     k = study.best_k(percent)
@@ -141,7 +150,7 @@ def doubling_sentence(curve: LearningCurve) -> str:
     if len(curve.sizes) < 2:
         return ""
     (half, whole), (before, after) = curve.sizes[-2:], curve.sweeps[-2:]
-    first, last = (score_text(after.score, sweep.expected_score) for sweep in (before, after))
+    first, last = (after.score.text(sweep.expected_score) for sweep in (before, after))
     change = (
         f"leaves the {after.score.label} at {last}"
         if first == last

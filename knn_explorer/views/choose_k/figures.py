@@ -3,9 +3,9 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from knn_explorer.ui.text import number
 from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, faded, finished, k_axis, score_axis
 from knncore.arrays import Floats
+from knncore.data.wording import number
 from knncore.evaluation.sweep import Sweep
 
 

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, GREY, faded, finished
 from knncore.evaluation.folds import sample
-from knncore.evaluation.held_out import ClassReport, NumberReport, Roc
+from knncore.evaluation.report import ClassReport, NumberReport, Roc
 
 _MOST_POINTS = 3_000
 _GUIDE = {"mode": "lines", "line": {"color": GREY, "dash": "dash"}, "hoverinfo": "skip"}

@@ -1,10 +1,10 @@
 """A sweep in sentences, as plain text. The page and the report say the same."""
 
-from knn_explorer.state.settings import Settings
-from knn_explorer.ui import labels
-from knn_explorer.ui.text import joined, score_text
-from knncore import Validation
-from knncore.evaluation.scores import SCORES
+from knn_explorer.state.health import likely_leak
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
+from knn_explorer.ui.text import joined
+from knncore.evaluation.estimates import compare
 from knncore.evaluation.sweep import Sweep
 
 
@@ -25,38 +25,32 @@ def best_k_sentence(sweep: Sweep) -> str:
     return f"K={sweep.best_k} is best; anything from {first} to {last} is as good."
 
 
-def expectation_sentence(sweep: Sweep) -> str:
-    score = sweep.score
-    expected = score_text(score, sweep.expected_score, sweep.standard_error)
-    guess = score_text(score, sweep.baseline)
-    if sweep.beats_baseline:
-        return f"Expect {score.label} {expected} on new rows, where a constant guess gets {guess}."
-    return (
-        f"But the {score.label} to expect, {expected}, is not clearly better than a constant "
-        f"guess at {guess}."
-    )
+def headline(work: Workspace, sweep: Sweep) -> list[str]:
+    """The claim, the score to expect and, if there is a likely leak, the score without it."""
+    expected = expectation_sentence(sweep.expected, sweep.standard_error, sweep.constant)
+    leak = leak_sentence(work, likely_leak(work))
+    if is_own_k_as_good(work, sweep):
+        claim = f"Your K={work.settings.k} stands: no K tried is clearly better."
+        return [claim, picked_sentence(work) or expected, leak]
+    return [best_k_sentence(sweep), picked_sentence(work) or expected, leak]
+
+
+def is_own_k_as_good(work: Workspace, sweep: Sweep) -> bool:
+    """Settings that were tuned along with their K keep it, unless another is clearly better."""
+    k = work.settings.k
+    if work.picked is None or k == sweep.best_k or k not in sweep.ks:
+        return False
+    return not compare(sweep.at(sweep.best_k), sweep.at(k)).is_better
 
 
 def score_at_k_sentence(sweep: Sweep, k: int) -> str:
-    return f"The mean {sweep.score.label} at K={k} is {score_text(sweep.score, sweep.score_at(k))}."
+    return f"The mean {sweep.score.label} at K={k} is {sweep.score.text(sweep.score_at(k))}."
 
 
-def method_sentence(sweep: Sweep, validation: Validation) -> str:
+def method_sentence(sweep: Sweep, validation: str) -> str:
     return (
-        f"Validated by {labels.validation_text(validation)}, on {sweep.rows_scored:,} rows. The "
-        f"best K's own score is {score_text(sweep.score, sweep.best_score)}, which winning can "
+        f"Validated by {validation}, on {sweep.rows_scored:,} rows. The "
+        f"best K's own score is {sweep.score.text(sweep.best_score)}, which winning can "
         "flatter, so the score to expect picks K on other rows than it scores. "
         "± is one standard error."
-    )
-
-
-def optimism_sentence(settings: Settings) -> str | None:
-    """Why the scores of these settings flatter them, if they do."""
-    if (tuned := settings.tuned) is None:
-        by_hand = "These feature weights were set by hand on this data, so its scores may flatter."
-        return by_hand if settings.feature_weights else None
-    score, how = SCORES[tuned.scoring], "tuned" if tuned.by == "tune" else "picked"
-    return (
-        f"These settings were {how} on this data, so its scores flatter them. On rows that had no "
-        f"part in that: {score.label} {score_text(score, tuned.held_out, tuned.error)}."
     )

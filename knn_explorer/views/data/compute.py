@@ -4,19 +4,6 @@ from collections.abc import Sequence
 
 from knn_explorer.state.workspace import Workspace
 from knncore.studies import distributions as study
-from knncore.studies.health import Health, check_health
-
-
-def health(work: Workspace) -> Health:
-    settings = work.settings
-    return work.run(
-        "Checking the data",
-        check_health,
-        work.model,
-        work.data,
-        settings.splitting(),
-        settings.scoring,
-    )
 
 
 def target(work: Workspace) -> study.Distribution:

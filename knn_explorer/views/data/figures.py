@@ -7,8 +7,9 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from knn_explorer.ui.text import chart_text, number
+from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, class_colour, finished
+from knncore.data.wording import number
 from knncore.studies.distributions import Distribution, Distributions
 
 _ACROSS = 4

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from knn_explorer.state.health import checked_health
 from knn_explorer.state.sources import READING
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
@@ -31,7 +32,7 @@ def overview(work: Workspace) -> None:
         chart(target_figure(compute.target(work)), alt)
     _preview(work)
     with top:
-        health = compute.health(work)
+        health = checked_health(work)
         lead(f"{md(sentences.shape_sentence(data))} **{sentences.health_sentence(health)}**")
     with left:
         _health(health)

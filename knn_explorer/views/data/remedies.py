@@ -5,7 +5,7 @@ from typing import Any
 
 from knn_explorer.state.items import TableItem
 from knn_explorer.state.settings import Settings
-from knn_explorer.state.visitor import update, visitor
+from knn_explorer.state.visitor import update, visitor, workspace
 from knncore.data.wording import listed
 from knncore.studies.health import Remedy
 
@@ -47,7 +47,7 @@ def changes_for(remedy: Remedy, settings: Settings) -> dict[str, Any]:
     for name, value in remedy.data.items():
         is_mapping = isinstance(value, dict)
         changes[name] = (
-            tuple((dict(getattr(settings, name)) | value).items()) if is_mapping else value
+            tuple((dict(getattr(settings, name) or ()) | value).items()) if is_mapping else value
         )
     if remedy.validation is not None:
         changes |= {"validation": remedy.validation.method, "fold_column": remedy.validation.column}
@@ -73,9 +73,10 @@ def in_force() -> list[Applied]:
     """The remedies that the settings still hold."""
     person = visitor()
     settings, found = person.settings, []
-    for code in sorted({code for _, code in settings.missing_codes}):
-        names = [name for name, its in settings.missing_codes if its == code]
-        others = tuple(pair for pair in settings.missing_codes if pair[1] != code)
+    codes = workspace().data.missing_codes
+    for code in sorted(set(codes.values())):
+        names = [name for name, its in codes.items() if its == code]
+        others = tuple(pair for pair in codes.items() if pair[1] != code)
         label = f"Read {code:.10g} as missing in {listed(names, 2)}"
         found.append(Applied(label, {"missing_codes": others}))
     if settings.drop_repeats:

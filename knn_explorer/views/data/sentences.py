@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from knn_explorer.ui.text import number
 from knncore import Dataset
-from knncore.data.wording import counted, quoted
+from knncore.data.wording import counted, number, quoted
 from knncore.studies.health import Health
 
 
@@ -24,7 +23,7 @@ def health_sentence(health: Health) -> str:
 
 
 def sampling_sentence(health: Health) -> str:
-    method = "Effects are measured by leave-one-out, and time order by folds"
+    method = "Effects are measured on the validation's own folds"
     if health.rows_used < health.rows:
         return (
             f"Counts come from all {health.rows:,} rows. {method}, on a sample of "

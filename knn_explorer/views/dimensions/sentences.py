@@ -2,8 +2,7 @@
 
 import math
 
-from knn_explorer.ui.text import number, score_text
-from knncore.data.wording import counted
+from knncore.data.wording import counted, number
 from knncore.studies.dimensions.concentration import DIMENSIONS, Concentration
 from knncore.studies.dimensions.cube import ROWS_ALONG_A_FEATURE, Locality
 from knncore.studies.dimensions.hubs import Hubs, never_chosen, skew
@@ -53,7 +52,7 @@ def noise_sentence(study: NoiseColumns, count: int) -> str:
     """While the study is under way, it speaks of the largest count so far."""
     count = min(count, max(study.sweeps))
     score = study.sweeps[0].score
-    before, after = (score_text(score, study.sweeps[at].expected_score) for at in (0, count))
+    before, after = (score.text(study.sweeps[at].expected_score) for at in (0, count))
     if not count:
         return f"With no noise columns, the {score.label} to expect is {before}."
     start = f"Adding {counted(count, 'noise column')}"
@@ -65,12 +64,12 @@ def noise_sentence(study: NoiseColumns, count: int) -> str:
 
 def recovery_sentence(study: NoiseColumns) -> str:
     clean, score = study.sweeps[0], study.sweeps[0].score
-    guess = f"A constant guess gets {score_text(score, clean.baseline)}"
+    guess = f"The baseline gets {score.text(clean.baseline)}"
     if not clean.beats_baseline:
         return f"{guess}, so there was little to lose."
     if study.dropped is None:
         return f"{guess}."
-    recovered = score_text(score, study.dropped.expected_score)
+    recovered = score.text(study.dropped.expected_score)
     return f"{guess}. With the noise dropped again, it is back at {recovered}."
 
 

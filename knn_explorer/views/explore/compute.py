@@ -9,16 +9,18 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.views.explore.images import cells_image
 from knn_explorer.views.explore.scene import probe_of, scene_of
 from knncore import Dataset, Validation
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.folds import Splits
 from knncore.evaluation.scores import SCORES
 from knncore.predict.estimators import KNNModel
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress
 from knncore.studies.boundary.edits import Edit
 from knncore.studies.boundary.frames import (
+    MOST_ROWS_SCORED,
     Boundary,
     Sketch,
     boundary,
-    held_out_score,
     k_steps,
     sketch,
     voronoi_edges,
@@ -40,9 +42,7 @@ class View:
 
 def view_of(work: Workspace) -> View:
     settings = work.settings
-    validation = settings.splitting()
-    if validation.method == "groups" and validation.column is None:
-        validation = replace(validation, method="split")
+    validation = work.drawn_validation
     return View(
         work.axes, settings.picture == "slice", validation, settings.edits, settings.scoring
     )
@@ -76,7 +76,7 @@ def compute_score(work: Workspace, as_slice: bool, k: int) -> tuple[float, float
 def sketch_of(model: KNNModel, data: Dataset, view: View) -> Sketch:
     train, test = view.validation.one_split(data)
     plane = make_plane(model, data, view.axes, view.as_slice, train)
-    return sketch(model, plane, data.y, train, test, view.edits)
+    return sketch(model, plane, data.y, train, test, view.edits, view.validation.rows(data))
 
 
 def _scene(
@@ -110,4 +110,7 @@ def _score(
     if not view.as_slice:
         plane = make_plane(model, data, view.axes, False, train)
         model, X = plane.adapted(model), plane.X
-    return held_out_score(model, X, data.y, train, test, k, SCORES[view.scoring], progress)
+    cv = Splits([(train, test)], view.validation.rows(data))
+    context = make_context(model, X, data.y, cv, view.scoring).sampled(None, MOST_ROWS_SCORED)
+    found = context.evaluate(model.params(), k, progress)
+    return found.value, found.error

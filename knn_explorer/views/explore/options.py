@@ -5,7 +5,7 @@ import streamlit as st
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
-from knn_explorer.ui.text import md, score_text
+from knn_explorer.ui.text import md
 from knn_explorer.ui.validation_controls import test_share_slider
 from knn_explorer.views.explore.compute import compute_score
 from knncore.studies.boundary.plane import axis_choices
@@ -44,9 +44,7 @@ def axis_controls(work: Workspace) -> None:
 
 
 def both_scores(work: Workspace, k: int) -> None:
-    alone, full = (
-        score_text(work.score, *compute_score(work, is_full, k)) for is_full in (False, True)
-    )
+    alone, full = (work.score.text(*compute_score(work, is_full, k)) for is_full in (False, True))
     st.markdown(
         f"Test {work.score.label} at K={k}{', before edits' if work.settings.edits else ''}: "
         f"**{md(alone)}** for these two alone, **{md(full)}** for the full model."
@@ -61,7 +59,9 @@ def drawing_controls(work: Workspace) -> None:
     with labels:
         controls.segments("labels", "Their labels", {"true": "True", "predicted": "Predicted"})
     with share:
-        test_share_slider()
+        # Under one split, the sidebar has it.
+        if work.settings.splitting().scheme.setting != "test_share":
+            test_share_slider()
     with cells:
         st.session_state["voronoi"] = is_on = work.settings.voronoi
         changes = {"voronoi": False} if is_on else {"voronoi": True, "k": 1}

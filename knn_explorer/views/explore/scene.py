@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from knn_explorer.ui.text import is_share, number
 from knn_explorer.ui.theme import BLUE, ORANGE, class_colour, class_shape, value_colours
 from knn_explorer.views.explore import sentences
 from knn_explorer.views.explore.images import VALUE_STEPS, encoded, frame_images, looks_of
-from knncore.data.wording import shortened
+from knncore.data.wording import number, shortened
 from knncore.studies.boundary.frames import Boundary
 from knncore.studies.boundary.plane import Axis
 from knncore.studies.boundary.probe import Probe
@@ -93,10 +92,10 @@ def _curve(boundary: Boundary) -> dict[str, Any]:
         {"name": name, "colour": colour, "errors": [None if np.isnan(e) else e for e in line]}
         for name, colour, line in zip(("training", "test"), (ORANGE, BLUE), errors, strict=True)
     ]
-    ticks = [(at, f"{100 * at:g}%" if is_share(score) else text) for at, text in _ticks(0, top, 5)]
+    ticks = [(at, f"{100 * at:g}%" if score.as_percent else text) for at, text in _ticks(0, top, 5)]
     label = f"1 − {score.label}" if score.higher_is_better else score.label
     return {
-        "label": "Error" if is_share(score) else label,
+        "label": "Error" if score.as_percent else label,
         "top": top,
         "ticks": ticks,
         "lines": lines,

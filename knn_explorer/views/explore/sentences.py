@@ -3,30 +3,24 @@
 import numpy as np
 
 from knn_explorer.state.settings import MAX_EDITS
-from knn_explorer.ui.text import number, score_text
-from knncore.data.wording import shortened
+from knncore.data.wording import number, shortened
+from knncore.evaluation.folds import Rows
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.studies.boundary.frames import MOST_POINTS_DRAWN, Boundary
 from knncore.studies.boundary.probe import Probe
-
-_TESTED_ON = {
-    "ordered_split": ", and tests on the file's last ones",
-    "time": ", and tests on the latest ones",
-    "groups": ", and tests on other groups",
-}
 
 
 def at_k(boundary: Boundary, step: int) -> str:
     score, test = boundary.score, boundary.test_scores
     return (
         f"At K={boundary.ks[step]}, {_subject(boundary)} has {score.label} "
-        f"{score_text(score, test.values[step])} on {test.rows:,} test points and "
-        f"{score_text(score, boundary.training_scores[step])} on training points. "
-        f"A constant guess gets {score_text(score, test.baseline)}."
+        f"{score.text(test.values[step])} on {test.rows:,} test points and "
+        f"{score.text(boundary.training_scores[step])} on training points. "
+        f"The baseline gets {score.text(test.baseline)}."
     )
 
 
-def about_picture(boundary: Boundary, features: int, method: str) -> str:
+def about_picture(boundary: Boundary, features: int, rows: Rows) -> str:
     said = []
     if boundary.is_slice:
         held = "follow the components" if boundary.is_components else "are held at typical values"
@@ -34,7 +28,9 @@ def about_picture(boundary: Boundary, features: int, method: str) -> str:
     elif not boundary.is_whole:
         full = f"all {features:,} features" if features > 1 else "the whole text"
         said.append(f"A model of these two axes alone, not of {full}.")
-    said.append(f"It trains on {boundary.training_rows:,} rows{_TESTED_ON.get(method, '')}.")
+    tested = "" if rows.groups is None else ", and tests on other groups"
+    tested = tested if rows.times is None else ", and tests on the latest ones"
+    said.append(f"It trains on {boundary.training_rows:,} rows{tested}.")
     if boundary.training_rows + boundary.test_rows > MOST_POINTS_DRAWN + MAX_EDITS:
         said.append(f"A sample of {len(boundary.rows):,} points is drawn.")
     if boundary.points_outside:

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 
-from knn_explorer.state.workspace import MAX_SCORED_ROWS, Workspace
+from knn_explorer.state.workspace import Workspace
+from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.studies.metrics.balls import Cloud, cloud
 from knncore.studies.metrics.candidates import distinct_p
-from knncore.studies.metrics.comparison import Comparison, Neighbourhoods, compare, neighbourhoods
 from knncore.studies.metrics.leaderboard import QUICK_SCORED_ROWS, Leaderboard, growing_leaderboard
 from knncore.studies.metrics.scaling import ScalingEffect, scaling_effect
+from knncore.studies.metrics.side_by_side import (
+    Neighbourhoods,
+    SideBySide,
+    neighbourhoods,
+    side_by_side,
+)
 
 
 def leaderboards(work: Workspace, every_row: bool = False) -> Iterator[Leaderboard]:
@@ -26,7 +32,7 @@ def leaderboards(work: Workspace, every_row: bool = False) -> Iterator[Leaderboa
         work.cv,
         settings.scoring,
         seed=settings.seed,
-        max_scored_rows=MAX_SCORED_ROWS if every_row else QUICK_SCORED_ROWS,
+        max_scored_rows=MOST_SCORED_ROWS if every_row else QUICK_SCORED_ROWS,
     )
 
 
@@ -36,9 +42,9 @@ def leaderboard(work: Workspace) -> Leaderboard:
     return board
 
 
-def comparison(work: Workspace, metrics: tuple[str, ...], p: float) -> Comparison:
+def comparison(work: Workspace, metrics: tuple[str, ...], p: float) -> SideBySide:
     model = work.model.set_params(metric="euclidean", p=p)
-    return work.run("Drawing each metric", compare, model, work.data, work.axes, metrics)
+    return work.run("Drawing each metric", side_by_side, model, work.data, work.axes, metrics)
 
 
 def neighbours(

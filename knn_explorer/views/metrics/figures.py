@@ -11,8 +11,8 @@ from knn_explorer.ui.theme import BLUE, GREY, ORANGE, PINK, faded, finished, met
 from knncore.arrays import Floats
 from knncore.studies.boundary.pictures import Backdrop
 from knncore.studies.metrics.balls import Cloud, cosine_wedge, unit_ball
-from knncore.studies.metrics.comparison import Comparison, Disagreement, Neighbourhoods
 from knncore.studies.metrics.scaling import ScalingEffect
+from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, SideBySide
 
 WEDGE_DISTANCE = 0.05
 _REACH = 1.7
@@ -83,7 +83,7 @@ def balls_figure(p: float, cloud: Cloud | None) -> go.Figure:
 
 
 def comparison_figure(
-    comparison: Comparison,
+    comparison: SideBySide,
     p: float,
     pair: tuple[str, str],
     apart: Disagreement,
@@ -100,7 +100,7 @@ def comparison_figure(
         boundary_figure.add_rows(figure, back, column)
     bar = boundary_figure.colour_bar("Difference", 1.1)
     boundary_figure.add_gaps(
-        figure, back, apart.gaps, len(titles), showscale=back.classes is None, **bar
+        figure, back, apart.differences, len(titles), showscale=back.classes is None, **bar
     )
     boundary_figure.add_rows(figure, back, len(titles), is_faint=True)
 

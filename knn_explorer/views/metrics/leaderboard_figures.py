@@ -4,7 +4,6 @@ import numpy as np
 import plotly.graph_objects as go
 
 from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_name
-from knn_explorer.ui.text import score_text
 from knn_explorer.ui.theme import GREEN, GREY, faded, finished, k_axis, metric_colour, score_axis
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
 
@@ -62,7 +61,7 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
         mode="markers",
         marker={"symbol": "star", "size": 16, "color": metric_colour(board.best.candidate.metric)},
         showlegend=False,
-        hovertemplate=f"Best: {score_text(score, best.best_score)}<extra></extra>",
+        hovertemplate=f"Best: {score.text(best.best_score)}<extra></extra>",
     )
     axis = score_axis(score)
     if score.higher_is_better:

@@ -5,7 +5,6 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.settings import Tuned
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls, labels
@@ -13,7 +12,7 @@ from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_name
 from knn_explorer.ui.tabs import FINISHED, as_it_arrives
-from knn_explorer.ui.text import capitalised, md, score_text
+from knn_explorer.ui.text import capitalised, md
 from knn_explorer.views.metrics import compute, sentences
 from knn_explorer.views.metrics.leaderboard_figures import elbows_figure, leaderboard_figure
 from knncore.studies.metrics.leaderboard import QUICK_SCORED_ROWS, Entry, Leaderboard
@@ -41,26 +40,30 @@ def show(work: Workspace) -> None:
     for metric, reason in board.unsuited.items():
         st.markdown(f":gray-badge[{labels.METRICS[metric]} is not ranked] {md(reason)}")
     notes(
-        *sentences.leaderboard_notes(board, work.settings.splitting()),
+        *sentences.leaderboard_notes(board, work.validation_text),
         "Bold curves are each metric's best scaling, and the dashed one is yours.",
     )
-    with st.expander("Every gap with its margin"):
+    with st.expander("Every score with its margin"):
         chart(leaderboard_figure(board), "Each metric and scaling's score, with its margin")
 
 
-def _own(work: Workspace, board: Leaderboard) -> Entry | None:
+def own_entry(work: Workspace, board: Leaderboard) -> Entry | None:
     return board.entry_for(work.settings.metric, work.settings.scaling, work.settings.p)
 
 
 def _say(work: Workspace, board: Leaderboard) -> list[str]:
     if board.waiting:
         return [sentences.winner_sentence(board)]
-    place = sentences.own_place_sentence(board, _own(work, board))
-    return [sentences.winner_sentence(board), place, sentences.expectation_sentence(board)]
+    own = own_entry(work, board)
+    return [
+        sentences.winner_sentence(board),
+        sentences.expectation_sentence(work, board, own),
+        sentences.own_place_sentence(board, own, work.settings.k),
+    ]
 
 
 def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
-    own = _own(work, board)
+    own = own_entry(work, board)
     left, right = st.columns([4, 3])
     click = f"leaderboard-click-{key}"
     # A button, since a table that took a selected cell would adopt a row as Tab passed through it.
@@ -100,7 +103,7 @@ def _table(board: Leaderboard, own: Entry | None, can_adopt: bool) -> pd.DataFra
             + metric_name(entry.candidate.metric, entry.candidate.p),
             "Scaling": scaling_name(entry.candidate),
             "K": entry.sweep.best_k,
-            capitalised(board.score.label): score_text(board.score, entry.sweep.best_score),
+            capitalised(board.score.label): board.score.text(entry.sweep.best_score),
             "Verdict": verdict(entry),
         }
         for entry in board.entries
@@ -132,5 +135,5 @@ def _row_picker(work: Workspace, board: Leaderboard) -> None:
 def _adopt(work: Workspace, board: Leaderboard, row: int) -> None:
     entry, tuned = board.entries[row], work.settings.tuned
     if tuned is None or tuned.by != "tune":
-        tuned = Tuned("metrics", board.score.name, *board.expectation_for(entry))
+        tuned = work.pick("metrics", *board.expectation_for(entry))
     update(**entry.candidate.parameters(), k=entry.sweep.best_k, tuned=tuned)

@@ -2,17 +2,16 @@
 
 import math
 
-from knn_explorer.ui import labels
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import score_sentences
 from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_phrase
-from knn_explorer.ui.text import number, score_text
-from knncore import Validation
-from knncore.data.wording import counted
-from knncore.evaluation.context import CONFIDENCE
+from knncore.data.wording import counted, number
+from knncore.evaluation.estimates import compare
 from knncore.studies.boundary.pictures import Backdrop
 from knncore.studies.metrics.balls import Cloud, diagonal_length
-from knncore.studies.metrics.comparison import Comparison, Disagreement, Neighbourhoods
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
 from knncore.studies.metrics.scaling import ScalingEffect
+from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, SideBySide
 
 
 def winner_sentence(board: Leaderboard) -> str:
@@ -27,45 +26,44 @@ def winner_sentence(board: Leaderboard) -> str:
     return f"{best} scores best, but {level} of the other {others} can't be told from it."
 
 
-def expectation_sentence(board: Leaderboard) -> str:
-    score, sweep = board.score, board.best.sweep
-    expected = score_text(score, board.expected_score, sweep.standard_error)
-    if board.beats_baseline:
-        return f"Expect {score.label} {expected} from the winner on new rows."
-    return (
-        f"The {score.label} to expect, {expected}, is not clearly better than a constant guess at "
-        f"{score_text(score, sweep.baseline)}."
+def expectation_sentence(work: Workspace, board: Leaderboard, own: Entry | None) -> str:
+    """Of the winner, which may be the very settings that were picked."""
+    sweep = board.best.sweep
+    is_in_use = own is board.best and work.settings.k == sweep.best_k
+    if is_in_use and (picked := score_sentences.picked_sentence(work)):
+        return picked
+    return score_sentences.expectation_sentence(
+        board.expected, sweep.standard_error, sweep.constant
     )
 
 
-def leaderboard_notes(board: Leaderboard, validation: Validation) -> list[str]:
-    pairs = f"{board.pairs} {'parts of the held-out rows' if board.is_single_fold else 'folds'}"
-    test = (
-        f"A row is clearly behind when its gap to the best is outside the {CONFIDENCE:.0%} margin "
-        f"of their paired differences over {pairs}."
-        if board.pairs > 1
-        else "There are too few held-out rows to tell any two apart."
-    )
+def leaderboard_notes(board: Leaderboard, validation: str) -> list[str]:
     return [
-        f"Validated by {labels.validation_text(validation)}, the same for all.",
-        test,
+        f"Validated by {validation}, the same for all.",
+        "A row is clearly behind when it trails the best by more than the margin of their paired "
+        "differences.",
         "The winner's own score flatters it, so the score to expect picks the metric, the scaling "
         "and K on other rows than it scores.",
         *board.notes,
     ]
 
 
-def own_place_sentence(board: Leaderboard, own: Entry | None) -> str:
+def own_place_sentence(board: Leaderboard, own: Entry | None, k: int) -> str:
     if own is None:
         return ""
-    if own is board.best:
+    if own is board.best and k == own.sweep.best_k:
         return "That is your setting."
-    verdict = "is clearly behind" if own.behind.is_clear else "is too close to call"
-    return f"Yours, {candidate_name(own.candidate)}, {verdict}."
+    name = "that one" if own is board.best else candidate_name(own.candidate)
+    if k not in own.sweep.ks:
+        return f"Yours is {name} at K={k}, which is outside the range tried."
+    yours = own.sweep.at(k)
+    is_behind = compare(board.best.sweep.by_k.best(), yours).is_better
+    verdict = "is clearly behind" if is_behind else "is too close to call"
+    return f"Yours, {name} at K={k}, {verdict} at {board.score.text(yours.value)}."
 
 
 def disagreement_sentence(
-    comparison: Comparison, apart: Disagreement, names: tuple[str, str]
+    comparison: SideBySide, apart: Disagreement, names: tuple[str, str]
 ) -> str:
     where = "" if comparison.backdrop.is_whole else " on these axes alone"
     start = f"At K={comparison.k}{where}, {names[0]} and {names[1]}"
@@ -115,10 +113,10 @@ def shares_sentence(effect: ScalingEffect) -> str:
 
 def scaling_score_sentence(effect: ScalingEffect) -> str:
     score = effect.after.score
-    before, after = (score_text(score, s.expected_score) for s in (effect.before, effect.after))
+    before, after = (score.text(s.expected_score) for s in (effect.before, effect.after))
     if before == after:
         return f"The {score.label} to expect is {after} either way."
-    verdict = "a gap that chance could explain"
+    verdict = "a difference that chance could explain"
     if effect.gain.is_clear:
         verdict = f"so scaling clearly {'helps' if effect.gain.size > 0 else 'hurts'} here"
     return f"Expect {score.label} {after} with it and {before} without, {verdict}."

@@ -17,7 +17,7 @@ from knn_explorer.ui.text import md
 from knn_explorer.views.metrics import compute, sentences
 from knn_explorer.views.metrics.figures import comparison_figure, neighbourhoods_figure
 from knncore.studies.metrics.candidates import distinct_p
-from knncore.studies.metrics.comparison import Neighbourhoods
+from knncore.studies.metrics.side_by_side import Neighbourhoods
 
 _MOST_METRICS = 4
 _PICTURE = "side-by-side"
@@ -81,7 +81,7 @@ def show(work: Workspace) -> None:
         )
     notes(
         plane_note(back),
-        f"The {comparison.rows_asked:,} rows compared are each left out of their own neighbours.",
+        f"The {comparison.rows_compared:,} rows compared are left out of their own neighbours.",
         "The spot is Explore's probe, which the keyboard can move there.",
         "" if back.is_whole else "Choose the axes on Explore.",
     )

@@ -4,8 +4,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from knn_explorer.ui import labels
-from knn_explorer.ui.text import chart_text, number
+from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import GREY, ORANGE, RED, SKY, class_colour, class_shape, faded, finished
+from knncore.data.wording import number
 from knncore.predict.explanation import Explanation
 from knncore.studies.prediction.one_row import Strip
 

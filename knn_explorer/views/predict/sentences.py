@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from knn_explorer.ui.text import capitalised, joined, number
-from knncore.data.wording import counted, shortened
+from knn_explorer.ui.text import capitalised, joined
+from knncore.data.wording import counted, number, shortened
 from knncore.studies.prediction.many_rows import FilePredictions
 from knncore.studies.prediction.one_row import Grounds, Strip
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from knn_explorer.ui.text import capitalised, joined, number
+from knn_explorer.ui.text import capitalised, joined
 from knn_explorer.views.speed.names import IN_A_SENTENCE, NEEDS
+from knncore.data.wording import number
 from knncore.studies.speed.benchmark import Benchmark
 from knncore.studies.speed.break_even import (
     TimingPair,

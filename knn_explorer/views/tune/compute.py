@@ -4,28 +4,17 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from knn_explorer.hosting.background import Background
 from knn_explorer.state.items import TableItem
-from knn_explorer.state.settings import DEFAULTS, Tuned
-from knn_explorer.state.workspace import Workspace, resolved
+from knn_explorer.state.settings import DEFAULTS
+from knn_explorer.state.workspace import Workspace
+from knncore import Dataset, Validation
 from knncore.predict.estimators import KNNModel
 from knncore.studies.tuning import Tuning
-from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.nesting import Nested, tune_nested
-from knncore.studies.tuning.rivals import Rivals, rivals
-from knncore.studies.tuning.standings import Standings, knn_guesses, standings
+from knncore.studies.tuning.comparison import Comparison, score_knn, score_others, score_tuned
+from knncore.studies.tuning.nested import Nested, tune_nested
 
-_SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights")
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Contenders are named "tuned", "start", "constant", "linear" and "boosting"."""
-
-    standings: Standings
-    notes: tuple[str, ...]
+_SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights", "algorithm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,25 +23,17 @@ class Result:
 
     found: Tuning
     comparison: Comparison
+    """Of "tuned", "start", "baseline", "linear" and "boosting"."""
     is_finished: bool
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self, work: Workspace) -> dict[str, Any]:
         """What `update` takes to apply it."""
-        choice, table = self.found.choice, self.comparison.standings
-        held_out, error = (float(f"{of['tuned']:.4g}") for of in (table.scores, table.errors))
-        return {
-            "k": choice.k,
-            "metric": choice.metric,
-            "p": self.found.model.params().p,
-            "algorithm": self.found.model.params().algorithm,
-            "scaling": choice.scaling,
-            "weights": choice.weights,
-            "feature_weights": tuple((choice.feature_weights(self.found.names) or {}).items()),
-            "tuned": Tuned("tune", table.score.name, held_out, error),
-        }
+        tuned = self.comparison.estimates["tuned"]
+        return _searched(self.found.model) | {"tuned": work.pick("tune", tuned.value, tuned.error)}
 
     def is_applied(self, work: Workspace) -> bool:
-        return all(getattr(work.settings, name) == v for name, v in self.changes().items())
+        is_tuned = work.picked is not None and work.picked.by == "tune"
+        return is_tuned and _searched(work.model) == _searched(self.found.model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,16 +57,19 @@ def fair_start(work: Workspace) -> KNNModel:
     way to the defaults."""
     if not has_seen_the_rows(work):
         return work.model
-    fresh = work.settings.changed(**{name: getattr(DEFAULTS, name) for name in _SEARCHED})
-    # The chosen index may suit the chosen metric alone.
-    return resolved(fresh.changed(algorithm="auto"), work.data, work.start).model(work.data.task)
+    return work.with_settings(**{name: getattr(DEFAULTS, name) for name in _SEARCHED}).model
+
+
+def untuned(work: Workspace) -> dict[str, Any]:
+    """What `update` takes to go back to where the search started."""
+    run = _RUN.get()
+    return _searched(fair_start(work) if run is None else run.start) | {"tuned": None}
 
 
 def before_tuning(work: Workspace) -> Iterator[Comparison]:
-    """The starting settings against the rivals: first the quick ones, then all."""
-    start = _guesses(work, fair_start(work))
-    for others in _rivals(work):
-        yield Comparison(_standings(work, {"start": start, **others.guesses}), others.notes)
+    """The starting settings against the other models: first the quick ones, then all."""
+    start = _knn(work, "start", fair_start(work), False)
+    return (start | others for others in _others(work, False))
 
 
 def start_search(work: Workspace, budget: int) -> None:
@@ -112,17 +96,27 @@ def last_result(work: Workspace) -> Result | None:
         raise run.search.error
     if (nested := run.search.latest) is None:
         return None
-    tuned = _guesses(work, run.start, nested.choices)
-    start = _guesses(work, run.start)
-    *_, others = _rivals(work)
-    table = _standings(work, {"tuned": tuned, "start": start, **others.guesses})
-    return Result(nested.found, Comparison(table, others.notes), nested.is_finished)
+    tuned = work.run("Scoring held-out rows", score_tuned, run.start, *_terms(work), nested.choices)
+    *_, others = _others(work, True)
+    return Result(
+        nested.found, tuned | _knn(work, "start", run.start, True) | others, nested.is_finished
+    )
 
 
-def by_hand(work: Workspace) -> Standings:
+def by_hand(work: Workspace) -> Comparison:
     """The current weights, as "hand", against "equal" ones."""
     equal = work.model.set_params(feature_weights=None)
-    return _standings(work, {"hand": _guesses(work, work.model), "equal": _guesses(work, equal)})
+    return _knn(work, "hand", work.model, False) | _knn(work, "equal", equal, False)
+
+
+def _searched(model: KNNModel) -> dict[str, Any]:
+    """The settings that a search may change."""
+    given = model.get_params()
+    given |= {
+        "k": model.n_neighbors,
+        "feature_weights": tuple((given["feature_weights"] or {}).items()),
+    }
+    return {name: given[name] for name in _SEARCHED}
 
 
 def _run(work: Workspace) -> _Run | None:
@@ -137,24 +131,15 @@ def _question(work: Workspace) -> Hashable:
     return work.key, settings.splitting(), settings.scoring, *fixed
 
 
-def _terms(work: Workspace) -> tuple[Any, Any, str]:
+def _terms(work: Workspace) -> tuple[Dataset, Validation, str]:
     return work.data, work.settings.splitting(), work.settings.scoring
 
 
-def _plain_model(work: Workspace) -> KNNModel:
-    """The task and the class weights alone, so that other settings keep the cached rivals."""
-    return DEFAULTS.changed(class_weight=work.settings.class_weight).model(work.data.task)
+def _knn(work: Workspace, name: str, model: KNNModel, for_search: bool) -> Comparison:
+    return work.run("Scoring held-out rows", score_knn, name, model, *_terms(work), for_search)
 
 
-def _guesses(
-    work: Workspace, model: KNNModel, choices: tuple[Choice, ...] | None = None
-) -> np.ndarray:
-    return work.run("Scoring held-out rows", knn_guesses, model, *_terms(work), choices)
-
-
-def _rivals(work: Workspace) -> Iterator[Rivals]:
-    return work.stream("Fitting other models", rivals, _plain_model(work), *_terms(work))
-
-
-def _standings(work: Workspace, guesses: dict[str, np.ndarray]) -> Standings:
-    return work.run("Comparing", standings, _plain_model(work), *_terms(work), guesses)
+def _others(work: Workspace, for_search: bool) -> Iterator[Comparison]:
+    # The task and the class weights alone, so that other settings keep the cached result.
+    plain = DEFAULTS.changed(class_weight=work.settings.class_weight).model(work.data.task)
+    return work.stream("Fitting other models", score_others, plain, *_terms(work), for_search)

@@ -1,56 +1,56 @@
-"""Tuning: the contenders, the climb, the steps and the weights."""
+"""Tuning: the models compared, the search, the steps and the weights."""
 
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from knn_explorer.ui.text import chart_text, score_text
+from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, SKY, faded, finished, score_axis
 from knncore.studies.tuning import Tuning
-from knncore.studies.tuning.standings import Standings
+from knncore.studies.tuning.comparison import Comparison
 
-_CONTENDERS = {
+_MODELS = {
     "tuned": ("Tuned KNN", BLUE),
     "start": ("Starting settings", SKY),
     "hand": ("These weights", BLUE),
     "equal": ("Equal weights", SKY),
     "boosting": ("Gradient boosting", ORANGE),
     "linear": ("Linear model", ORANGE),
-    "constant": ("Constant guess", GREY),
+    "baseline": ("Baseline", GREY),
 }
 _MOST_BARS = 20
 _ROW_HEIGHT = 26
 
 
-def standings_figure(table: Standings, height: int = 330) -> go.Figure:
-    """A dot for each contender, with one standard error on either side."""
+def comparison_figure(table: Comparison, height: int = 330) -> go.Figure:
+    """A dot for each model, with one standard error on either side."""
     score, figure = table.score, go.Figure()
-    for name, (label, colour) in _CONTENDERS.items():
-        if name in table.scores:
-            value, error = table.scores[name], table.errors[name]
+    for name, (label, colour) in _MODELS.items():
+        if name in table.estimates:
+            value, error = table.estimates[name].value, table.estimates[name].error
             figure.add_scatter(
                 x=[value],
                 y=[label],
                 error_x={"array": [error], "color": colour, "thickness": 3, "width": 5},
                 mode="markers+text",
                 marker={"size": 14, "color": colour},
-                text=[score_text(score, value, error)],
+                text=[score.text(value, error)],
                 textposition="top center",
                 cliponaxis=False,
                 hovertemplate="%{y}: %{text}<extra></extra>",
             )
-    low = min(table.scores[name] - table.errors[name] for name in table.scores)
-    high = max(table.scores[name] + table.errors[name] for name in table.scores)
+    low = min(each.value - each.error for each in table.estimates.values())
+    high = max(each.value + each.error for each in table.estimates.values())
     room = 0.08 * ((high - low) or abs(high) or 1)
     axis = score_axis(score)
     axis |= {"range": [low - room, high + room], "zeroline": False}
     axis["title"] += ": higher is better" if score.higher_is_better else ": lower is better"
-    rows = {"range": [len(table.scores) - 0.6, -0.7], "showgrid": True}
+    rows = {"range": [len(table.estimates) - 0.6, -0.7], "showgrid": True}
     return finished(figure, height, xaxis=axis, yaxis=rows, showlegend=False, margin_t=8)
 
 
-def climb_chart(found: Tuning, budget: int) -> tuple[pd.DataFrame, dict[str, Any]]:
+def search_chart(found: Tuning, budget: int) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The search's own score against the evaluations spent, as data and a Vega-Lite spec.
 
     Streamlit redraws such a chart in place, where each new Plotly figure would start blank.
@@ -90,7 +90,7 @@ def steps_figure(found: Tuning) -> go.Figure:
         y=places,
         mode="markers+text",
         marker={"size": 8, "color": [GREY] + [GREEN] * len(found.steps)},
-        text=[f" {score_text(score, value)} " for value in after],
+        text=[f" {score.text(value)} " for value in after],
         textposition="middle right" if score.higher_is_better else "middle left",
         hovertext=["Start"]
         + [f"K={s.choice.k}; gained by {s.clearance:.1f} standard errors" for s in found.steps],

@@ -6,15 +6,17 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer.hosting.background import Background
+from knn_explorer.state.health import likely_leak
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.score_sentences import leak_sentence
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.tune import compute, figures, sentences
 from knncore.studies.tuning import BUDGET
-from knncore.studies.tuning.nesting import Nested
+from knncore.studies.tuning.nested import Nested
 
 _BUDGETS = {budget: f"{budget} evaluations" for budget in (50, BUDGET, 500)}
 _ALT = "Held-out scores of KNN and of other models"
@@ -43,7 +45,7 @@ def show(work: Workspace) -> None:
         with actions:
             _use_button(work, result)
             _tune_button(work, budget, "Tune again", is_primary=False)
-        _finished(result, said, picture, rest)
+        _finished(work, result, said, picture, rest)
 
 
 def _opening(
@@ -51,16 +53,19 @@ def _opening(
 ) -> None:
     k = compute.fair_start(work).n_neighbors
     for comparison in compute.before_tuning(work):
-        if "boosting" not in comparison.standings.scores:
-            claim, _ = sentences.opening(comparison.standings, k)
+        if "boosting" not in comparison.estimates:
+            claim, _ = sentences.opening(comparison, k)
             said.markdown(f"**{md(claim)}** Gradient boosting is still being fitted.")
         with picture:
-            chart(figures.standings_figure(comparison.standings), _ALT)
+            chart(figures.comparison_figure(comparison), _ALT)
     with said:
-        headline(*sentences.opening(comparison.standings, k))
+        headline(*sentences.opening(comparison, k))
     reset = "Your settings have seen this data, so the search starts again from the defaults."
     with rest:
-        notes(*[reset] * compute.has_seen_the_rows(work), *sentences.comparison_notes(comparison))
+        notes(
+            *[reset] * compute.has_seen_the_rows(work),
+            *sentences.method(comparison, work.validation_text),
+        )
 
 
 def _running(
@@ -73,20 +78,24 @@ def _running(
         if (now := (len(found.steps), found.evaluations // 5)) != drawn:
             drawn = now
             said.markdown("**{}** {}".format(*map(md, sentences.searching(found))))
-            picture.vega_lite_chart(*figures.climb_chart(found, budget), alt="The score so far")
+            picture.vega_lite_chart(*figures.search_chart(found, budget), alt="The score so far")
     st.rerun()
 
 
 def _finished(
-    result: compute.Result, said: DeltaGenerator, picture: DeltaGenerator, rest: DeltaGenerator
+    work: Workspace,
+    result: compute.Result,
+    said: DeltaGenerator,
+    picture: DeltaGenerator,
+    rest: DeltaGenerator,
 ) -> None:
-    found = result.found
+    found, leak = result.found, leak_sentence(work, likely_leak(work))
     with said:
-        headline(*sentences.headline(result))
+        headline(*sentences.headline(result), leak)
     with picture:
-        chart(figures.standings_figure(result.comparison.standings), _ALT)
+        chart(figures.comparison_figure(result.comparison), _ALT)
     with rest.container():
-        notes(*sentences.comparison_notes(result.comparison))
+        notes(*sentences.method(result.comparison, work.validation_text))
         st.header("What the search found")
         st.markdown(md(f"{sentences.found_settings(found)} {sentences.dropped(found)}"))
         left, right = st.columns(2)
@@ -107,7 +116,7 @@ def _use_button(work: Workspace, result: compute.Result) -> None:
         type="primary",
         disabled=is_applied,
         on_click=update,
-        kwargs=result.changes(),
+        kwargs=result.changes(work),
     )
 
 

@@ -1,72 +1,75 @@
 """Tuning in sentences, as plain text. They may hold column names."""
 
 from knn_explorer.ui import labels
-from knn_explorer.ui.text import capitalised, joined, score_text
-from knn_explorer.views.tune.compute import Comparison, Result
+from knn_explorer.ui.text import capitalised, joined
+from knn_explorer.views.tune.compute import Result
 from knncore.data.wording import shortened
 from knncore.studies.tuning import Tuning
-from knncore.studies.tuning.standings import Standings
+from knncore.studies.tuning.comparison import Comparison
 
-_RIVALS = {"linear": "a linear model", "boosting": "gradient boosting"}
+_OTHERS = {"linear": "a linear model", "boosting": "gradient boosting"}
 _MOST_NAMED = 30
 
 
-def opening(table: Standings, k: int) -> tuple[str, str]:
+def opening(table: Comparison, k: int) -> tuple[str, str]:
     """The claim and its grounds, before any search."""
     claim = f"Untuned, KNN gets {_scored(table, 'start')} on held-out rows, at K={k}."
-    rival = _best_rival(table)
-    theirs = f"{_RIVALS[rival]}, at {_plain(table, rival)}"
-    if not table.beats_guessing("start"):
-        return claim, f"{_like_a_guess(table, 'start')}."
-    if table.is_ahead(rival, "start"):
-        return claim, f"{capitalised(theirs)}, is clearly ahead. Tuning may close the gap."
-    if table.is_ahead("start", rival):
-        return claim, f"That is clearly ahead of its best rival, {theirs}."
-    return claim, f"Its best rival, {theirs}, is too close to call."
+    other = _best_other(table)
+    theirs = f"{_OTHERS[other]}, at {_plain(table, other)}"
+    if not table.lead("start", "baseline").is_better:
+        return claim, f"{_like_the_baseline(table, 'start')}."
+    if table.lead(other, "start").is_better:
+        return claim, f"{capitalised(theirs)}, is clearly ahead. Tuning may catch up."
+    if table.lead("start", other).is_better:
+        return claim, f"That is clearly ahead of the best other model, {theirs}."
+    return claim, f"The best other model, {theirs}, is too close to call."
 
 
 def headline(result: Result) -> tuple[str, str]:
     """The claim and its grounds, after a search."""
-    table, start = result.comparison.standings, _plain(result.comparison.standings, "start")
+    table, start = result.comparison, _plain(result.comparison, "start")
     how = "Tuned" if result.is_finished else "Stopped early"
     claim = f"{how}, KNN gets {_scored(table, 'tuned')} on rows that the search never saw."
-    if table.is_ahead("tuned", "start"):
+    if table.lead("tuned", "start").is_better:
         change = f"That is a clear gain on the starting settings, at {start}."
-    elif table.is_ahead("start", "tuned"):
+    elif table.lead("start", "tuned").is_better:
         change = f"That is clearly worse than the starting settings, at {start}: keep those."
     else:
         change = f"That is within the noise of the starting settings, at {start}."
-    rival = _best_rival(table)
-    theirs = f"{_RIVALS[rival]} gets {_plain(table, rival)}"
-    if not table.beats_guessing("tuned"):
-        guess = _like_a_guess(table, "tuned")
-        if table.beats_guessing(rival):
+    other = _best_other(table)
+    theirs = f"{_OTHERS[other]} gets {_plain(table, other)}"
+    if not table.lead("tuned", "baseline").is_better:
+        guess = _like_the_baseline(table, "tuned")
+        if table.lead(other, "baseline").is_better:
             return claim, f"{guess}, while {theirs}: KNN is the wrong tool for this data."
         return claim, f"{guess}, and nor is any other model here."
-    if table.is_ahead(rival, "tuned"):
+    if table.lead(other, "tuned").is_better:
         return claim, f"{change} But {theirs}: KNN is the wrong tool for this data."
-    if table.is_ahead("tuned", rival):
-        return claim, f"{change} It beats {_RIVALS[rival]}, at {_plain(table, rival)}."
-    return claim, f"{change} Its gap to {_RIVALS[rival]}, at {_plain(table, rival)}, is not clear."
+    if table.lead("tuned", other).is_better:
+        return claim, f"{change} It beats {_OTHERS[other]}, at {_plain(table, other)}."
+    return (
+        claim,
+        f"{change} Against {_OTHERS[other]}, at {_plain(table, other)}, it is too close to call.",
+    )
 
 
 def searching(found: Tuning) -> tuple[str, str]:
     score = found.score
     latest = f" Last step: {shortened(found.steps[-1].change, 30)}." if found.steps else ""
     return (
-        f"Searching: {score.label} {score_text(score, found.search_score)}, from "
-        f"{score_text(score, found.start_score)}.",
+        f"Searching: {score.label} {score.text(found.search_score)}, from "
+        f"{score.text(found.start_score)}.",
         "That is its own score, which flatters." + latest,
     )
 
 
-def by_hand(table: Standings, is_weighted: bool) -> tuple[str, str]:
+def by_hand(table: Comparison, is_weighted: bool) -> tuple[str, str]:
     if not is_weighted:
         claim = f"With equal weights, the {table.score.label} is {_plain(table, 'equal')}."
         return claim, "Move a slider, and the score follows. A weight of 0 drops the feature."
     verdict = "within the noise of"
-    if table.is_ahead("hand", "equal") or table.is_ahead("equal", "hand"):
-        verdict = "better than" if table.lead("hand", "equal") > 0 else "worse than"
+    if table.lead("hand", "equal").is_clear:
+        verdict = "better than" if table.lead("hand", "equal").is_better else "worse than"
     return (
         f"These weights get {table.score.label} {_plain(table, 'hand')}, {verdict} "
         f"{_plain(table, 'equal')} with equal weights.",
@@ -109,33 +112,28 @@ def search_notes(result: Result) -> list[str]:
     ]
 
 
-def method(table: Standings, is_tuned: bool = False) -> list[str]:
-    how = labels.validation_text(table.validation)
-    if table.folds == 1 and table.validation.method == "folds":
-        how = f"one of {how}"
-    said = [f"Scored on the same {table.rows_scored:,} rows, by {how}."]
-    if is_tuned and table.folds > 1:
+def method(table: Comparison, validation: str) -> list[str]:
+    said = [f"Scored on the same {table.rows_scored:,} rows, by {validation}."]
+    if "tuned" in table.estimates and table.estimates["tuned"].blocks.folds > 1:
         said.append("Each fold had a search of its own, and the settings come from all the rows.")
-    return [*said, "± is one standard error, and a clear gap is over two, paired.", *table.notes]
+    return [*said, "± is one standard error.", *table.notes]
 
 
-def comparison_notes(comparison: Comparison) -> list[str]:
-    table = comparison.standings
-    return [*method(table, "tuned" in table.scores), *comparison.notes]
+def _like_the_baseline(table: Comparison, name: str) -> str:
+    how = "not clearly" if table.lead(name, "baseline").size > 0 else "no"
+    return f"That is {how} better than the baseline, at {_plain(table, 'baseline')}"
 
 
-def _like_a_guess(table: Standings, name: str) -> str:
-    how = "not clearly" if table.lead(name, "constant") > table.errors[name] else "no"
-    return f"That is {how} better than a constant guess, at {_plain(table, 'constant')}"
+def _best_other(table: Comparison) -> str:
+    return max(
+        (n for n in _OTHERS if n in table.estimates), key=lambda n: table.lead(n, "baseline").size
+    )
 
 
-def _best_rival(table: Standings) -> str:
-    return max((n for n in _RIVALS if n in table.scores), key=lambda n: table.lead(n, "constant"))
+def _scored(table: Comparison, name: str) -> str:
+    found = table.estimates[name]
+    return f"{table.score.label} {table.score.text(found.value, found.error)}"
 
 
-def _scored(table: Standings, name: str) -> str:
-    return f"{table.score.label} {score_text(table.score, table.scores[name], table.errors[name])}"
-
-
-def _plain(table: Standings, name: str) -> str:
-    return score_text(table.score, table.scores[name])
+def _plain(table: Comparison, name: str) -> str:
+    return table.score.text(table.estimates[name].value)

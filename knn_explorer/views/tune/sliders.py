@@ -8,7 +8,7 @@ from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.tune import compute, sentences
-from knn_explorer.views.tune.figures import standings_figure
+from knn_explorer.views.tune.figures import comparison_figure
 from knncore.data.wording import shortened
 
 _WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0)
@@ -34,8 +34,8 @@ def show(work: Workspace) -> None:
     with result:
         table = compute.by_hand(work)
         headline(*sentences.by_hand(table, bool(weights)))
-        chart(standings_figure(table, 190), "The score with these weights and with equal ones")
-    notes("These weights apply on every page.", *sentences.method(table))
+        chart(comparison_figure(table, 190), "The score with these weights and with equal ones")
+    notes("These weights apply on every page.", *sentences.method(table, work.validation_text))
 
 
 def _on_show(names: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """The squared error against K, split into squared bias, variance and noise.
 
-For classes the error is the Brier score: the squared gap between the shares of the vote and the
-one-hot class, summed over the classes. It splits exactly as a squared error does.
+For classes the error is the Brier score: the squared difference between the shares of the vote and
+the one-hot class, summed over the classes. It splits exactly as a squared error does.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
-from knncore.evaluation.context import make_trial, spread_ks
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.sampling import affordable_rows, spread_ks
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.predict.trained import Trained
@@ -21,6 +22,7 @@ from knncore.progress import Progress, part
 from knncore.space.features import Features
 
 LARGEST_K = 200
+_MOST_ROWS = 25_000
 _MOST_TESTED = 400
 
 
@@ -90,13 +92,13 @@ def exact_decomposition(
         training = (
             draw(rows) if fixed is None or fixed_means is None else redrawn(fixed, fixed_means)
         )
-        answers = _outputs(
+        predictions = _outputs(
             Trained(params, training), test.features, ks, part(progress, done - 1, models)
         )
-        errors = answers - true[:, None]
+        errors = predictions - true[:, None]
         sums += errors
         squares += _mean_square(errors)
-        measured += _mean_square(answers - _observed(redrawn(test, true)))
+        measured += _mean_square(predictions - _observed(redrawn(test, true)))
         if done == models or done % 10 == 0:
             of_mean = _mean_square(sums / done)
             variance = np.maximum(squares / done - of_mean, 0) * done / (done - 1)
@@ -118,20 +120,22 @@ def estimated_decomposition(
 ) -> Iterator[Decomposition]:
     """From the table alone: two models on disjoint halves of a fold's training rows, many times.
 
-    Half their squared gap is the variance. Subsamples that overlap would understate it.
+    Half their squared difference is the variance. Overlapping subsamples would understate it.
     """
-    trial = make_trial(model.examples(X, y), cv, None, seed, needs_training_rows=True)
-    examples, folds = trial.examples, trial.folds
-    half, params = folds.smallest_training // 2, model.params()
+    context = make_context(model, X, y, cv, seed=seed).with_training_rows()
+    context = context.sampled(affordable_rows(context.examples.features, _MOST_ROWS))
+    examples, folds, params = context.examples, context.folds, model.params()
+    smallest = context.smallest_training(params)
+    half = smallest // 2
     if half < 2:
         raise KNNError(
-            f"The smallest training fold has {folds.smallest_training} rows, too few to cut into "
+            f"The smallest training fold has {smallest} rows, too few to cut into "
             "two halves. Use more folds, or add rows."
         )
     ks, random = spread_ks(min(LARGEST_K, max(2, half // 2))), np.random.default_rng(seed)
     rounds = -(-partitions // len(folds))
     variance, measured = np.zeros((2, len(ks)))
-    for done, fold in enumerate(folds.folds * rounds, 1):
+    for done, fold in enumerate(folds * rounds, 1):
         assert fold.train is not None
         test = examples.take(random.permutation(fold.test)[:_MOST_TESTED])
         report = part(progress, done - 1, rounds * len(folds))
@@ -151,14 +155,14 @@ def estimated_decomposition(
                 is_brier=examples.classes is not None,
                 training_rows=half,
                 models=2 * done,
-                notes=(f"Each pair answers up to {_MOST_TESTED} held-out rows.", *trial.row_notes),
+                notes=(f"Each pair predicts up to {_MOST_TESTED} held-out rows.", *context.notes),
             )
 
 
 def _outputs(trained: Trained, rows: Features, ks: list[int], progress: Progress) -> Floats:
     """Rows by Ks by outputs: one number, or each class's share."""
-    answers = trained.predict(rows, ks, trained.training.classes is not None, progress)
-    return answers.values[:, :, None] if answers.shares is None else answers.shares
+    predictions = trained.predict(rows, ks, trained.training.classes is not None, progress)
+    return predictions.values[:, :, None] if predictions.shares is None else predictions.shares
 
 
 def _observed(examples: Examples) -> Floats:
@@ -167,5 +171,5 @@ def _observed(examples: Examples) -> Floats:
     return np.eye(len(examples.classes))[examples.targets][:, None]
 
 
-def _mean_square(gaps: Floats) -> Floats:
-    return np.einsum("rko,rko->k", gaps, gaps) / len(gaps)
+def _mean_square(differences: Floats) -> Floats:
+    return np.einsum("rko,rko->k", differences, differences) / len(differences)

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from knncore.evaluation.context import Gap, Trial, make_trial
+from knncore.evaluation.context import Context
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.estimates import Difference, compare
 from knncore.evaluation.folds import Fold
-from knncore.evaluation.sweep import Sweep
+from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
 
@@ -24,7 +26,7 @@ class LearningCurve:
     sizes: tuple[int, ...]
     """Training rows, each about twice the one before."""
     sweeps: tuple[Sweep, ...]
-    last_gain: Gap | None
+    last_gain: Difference | None
     """From the last doubling. None until there are two sizes."""
     is_finished: bool
 
@@ -40,30 +42,25 @@ def learning_curve(
     progress: Progress | None = None,
 ) -> Iterator[LearningCurve]:
     """The curve after each size. Every size is scored on the same held-out rows."""
-    examples = model.examples(X, y)
-    trial = make_trial(
-        examples, cv, scoring, seed, most_rows=250_000, needs_training_rows=True, most_scored=25_000
-    )
-    most = trial.folds.smallest_training
+    context = make_context(model, X, y, cv, scoring, seed=seed).with_training_rows()
+    context = context.affordable(most_rows=250_000)
+    most = context.smallest_training(model.params())
     halved = [most >> times for times in range(_MOST_HALVINGS, 0, -1)]
     sizes = [size for size in halved if size >= min(_FEWEST_ROWS, max(1, most // 2))] + [most]
-    sweeps: list[Sweep] = []
+    found: list[Sweep] = []
     for step, size in enumerate(sizes):
-        smaller = _with_training_rows(trial, size)
-        ks = range(1, min(largest_k, size) + 1)
-        sweeps.append(smaller.sweep(model.params(), ks, part(progress, step, len(sizes))))
-        gain = smaller.gap(sweeps[-1], sweeps[-2]) if step else None
-        yield LearningCurve(tuple(sizes[: step + 1]), tuple(sweeps), gain, size == most)
+        smaller, ks = _with_training_rows(context, size), range(1, min(largest_k, size) + 1)
+        found.append(sweep(smaller, model.params(), ks, part(progress, step, len(sizes))))
+        gain = compare(found[-1].expected, found[-2].expected) if step else None
+        yield LearningCurve(tuple(sizes[: step + 1]), tuple(found), gain, size == most)
 
 
-def _with_training_rows(trial: Trial, size: int) -> Trial:
+def _with_training_rows(context: Context, size: int) -> Context:
     """The same seed at each size makes a fold's smaller training sets parts of its larger ones."""
-    folds, random = trial.folds, np.random.default_rng(trial.seed)
-    is_redrawn = len(trial.examples) <= _SMALL_TABLE and folds.repeats == 1 < len(folds)
+    folds, random = context.folds, np.random.default_rng(context.seed)
+    is_redrawn = len(context.examples) <= _SMALL_TABLE and context.repeats == 1 < len(folds)
     draws = _DRAWS_OF_A_SMALL_TABLE if is_redrawn else 1
     cut = tuple(
-        Fold(random.permutation(np.asarray(fold.train))[:size], fold.test)
-        for fold in folds.folds * draws
+        Fold(random.permutation(np.asarray(fold.train))[:size], fold.test) for fold in folds * draws
     )
-    folds = replace(folds, folds=cut, repeats=folds.repeats * draws, smallest_training=size)
-    return replace(trial, folds=folds)
+    return replace(context, folds=cut, repeats=context.repeats * draws)

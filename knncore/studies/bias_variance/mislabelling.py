@@ -8,7 +8,9 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
-from knncore.evaluation.context import make_trial, spread_ks
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.held_out import FoldModel
+from knncore.evaluation.sampling import spread_ks
 from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
@@ -64,16 +66,15 @@ def mislabelling(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Mislabelling:
-    trial = make_trial(
-        model.examples(X, y), cv, scoring, seed, most_scored=_MOST_SCORED, needs_training_rows=True
-    )
-    folds, score, params = trial.folds, trial.score, model.params()
-    ks = spread_ks(min(_LARGEST_K, max(1, folds.smallest_training // 2)), 40)
-    draws = int(np.clip(_MOST_SCORED // (folds.rows_scored * folds.repeats), 1, 10))
+    context = make_context(model, X, y, cv, scoring, seed=seed).with_training_rows()
+    context = context.affordable(most_scored=_MOST_SCORED)
+    folds, score, params = context.folds, context.score, model.params()
+    ks = spread_ks(min(_LARGEST_K, max(1, context.smallest_training(params) // 2)), 40)
+    draws = int(np.clip(_MOST_SCORED // (context.rows_scored * context.repeats), 1, 10))
     scores = np.zeros((len(PERCENTS), len(ks)))
-    for step, fold in enumerate(folds.folds):
-        trained = fold.fit(params, trial.examples)
-        test, report = trial.examples.take(fold.test), part(progress, step, len(folds))
+    for step, fold in enumerate(folds):
+        (trained,) = FoldModel(context.examples, fold, params).fits
+        test, report = context.examples.take(fold.test), part(progress, step, len(folds))
         cases = list(product(range(len(PERCENTS)), range(draws)))
         targets = (mislabelled(trained.training, PERCENTS[at], [seed, step, d]) for at, d in cases)
         predicted = trained.predict_for_targets(
@@ -87,4 +88,4 @@ def mislabelling(
             f"A test fold has no {score.label}, since its targets are all alike. "
             "Use fewer folds, or another score."
         )
-    return Mislabelling(np.array(ks), score, scores, draws, folds.notes)
+    return Mislabelling(np.array(ks), score, scores, draws, context.notes)

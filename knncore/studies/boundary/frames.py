@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from knncore.arrays import Bools, Floats, Ints
-from knncore.evaluation.folds import sample
+from knncore.evaluation.baseline import baseline_predictions
+from knncore.evaluation.folds import Fold, Rows, sample
 from knncore.evaluation.scores import Score
-from knncore.evaluation.uncertainty import bootstrap_error
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
@@ -21,7 +21,7 @@ from knncore.studies.boundary.plane import Axis, Plane
 
 EVERY_K_UP_TO = 50
 MOST_POINTS_DRAWN = 3_000
-_MOST_ROWS_SCORED = 10_000
+MOST_ROWS_SCORED = 10_000
 _FINEST_GRID = 200
 _COARSEST_GRID = 48
 # Rows times features times spots that a brute-force picture may cost.
@@ -96,14 +96,28 @@ def k_steps(largest: int, also: int | None = None) -> tuple[int, ...]:
 
 
 def sketch(
-    model: KNNModel, plane: Plane, y: object, train: Ints, test: Ints, edits: Sequence[Edit] = ()
+    model: KNNModel,
+    plane: Plane,
+    y: object,
+    train: Ints,
+    test: Ints,
+    edits: Sequence[Edit] = (),
+    structure: Rows | None = None,
 ) -> Sketch:
+    """`structure` has the groups and times that the split respects."""
     examples = model.examples(plane.X, y)
     points = apply_edits(plane, examples, train, test, edits)
     if edits:
         features = examples.features if points.X is plane.X else read_features(points.X)
         rows = np.arange(len(points.targets))
         examples = replace(examples, features=features, targets=points.targets, rows=rows)
+    if structure is not None:
+        # Added points count as the earliest rows, of the first group.
+        groups, times = (
+            None if codes is None else np.pad(codes, (0, len(examples) - len(codes)), "minimum")
+            for codes in (structure.groups, structure.times)
+        )
+        examples = replace(examples, groups=groups, times=times)
     trained = Trained(plane.adapted(model).params(), examples.take(points.train))
     return Sketch(plane, points, examples, trained)
 
@@ -127,29 +141,16 @@ def boundary_frames(
 def held_out_scores(
     sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
 ) -> Scores:
-    test = _scored(sketched.examples, sketched.points.test, score, len(ks))
-    answers = sketched.trained.predict(test.features, ks, score.needs_shares, progress)
-    baseline = score.of_constant_guess(sketched.trained.training, test.targets)
-    return Scores(score.measure(test.targets, answers), baseline, len(test))
-
-
-def held_out_score(
-    model: KNNModel,
-    X: object,
-    y: object,
-    train: Ints,
-    test: Ints,
-    k: int,
-    score: Score,
-    progress: Progress | None = None,
-) -> tuple[float, float]:
-    """The test score at one K, and its standard error."""
-    examples = model.examples(X, y)
-    trained = Trained(model.params(), examples.take(train))
-    scored = _scored(examples, test, score, 1)
-    answers = trained.predict(scored.features, [min(k, len(train))], score.needs_shares, progress)
-    error = bootstrap_error(score, scored.targets, answers)
-    return float(score.measure(scored.targets, answers)[0]), error
+    examples, points = sketched.examples, sketched.points
+    fold = Fold(points.train, _scored_rows(examples, points.test, score, len(ks)))
+    test = examples.take(fold.test)
+    predictions = sketched.trained.predict(test.features, ks, score.needs_shares, progress)
+    constants = score.measure(
+        test.targets, baseline_predictions(examples, fold, score.best_constant)
+    )
+    return Scores(
+        score.measure(test.targets, predictions), constants[score.best(constants)], len(test)
+    )
 
 
 def boundary(
@@ -160,9 +161,8 @@ def boundary(
     frames = boundary_frames(sketched, ks, cells, part(progress, 0, 2))
     test_scores = held_out_scores(sketched, ks, score, part(progress, 2, 4))
 
-    seen = _scored(
-        sketched.examples, points.train[sample(len(points.train), 2_000)], score, len(ks)
-    )
+    some = points.train[sample(len(points.train), 2_000)]
+    seen = sketched.examples.take(_scored_rows(sketched.examples, some, score, len(ks)))
     training_answers = trained.predict(seen.features, ks, score.needs_shares, part(progress, 6, 8))
 
     # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
@@ -218,11 +218,11 @@ def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:
     return (across != 0) | (up != 0)
 
 
-def _scored(examples: Examples, rows: Ints, score: Score, ks: int) -> Examples:
+def _scored_rows(examples: Examples, rows: Ints, score: Score, ks: int) -> Ints:
     classes = examples.classes
     shares = ks * len(classes) if score.needs_shares and classes is not None else 1
-    most = min(_MOST_ROWS_SCORED, 20_000_000 // shares)
-    return examples.take(rows[sample(len(rows), most)])
+    most = min(MOST_ROWS_SCORED, 20_000_000 // shares)
+    return rows[sample(len(rows), most)]
 
 
 def _true_aspect(sketched: Sketch) -> float:

@@ -1,7 +1,7 @@
 """A flat view of a table: where each row lies on it, and which row each spot stands for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
-from knncore.evaluation.validation import hold_out
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.studies.boundary.components import COMPONENTS, principal_components, rows_on_components
 
@@ -23,7 +23,7 @@ _SCATTER = 0.32
 
 @dataclass(frozen=True)
 class Axis:
-    """A number, or a category with its values at 0, 1, 2 and so on. None is its gap."""
+    """A number, or a category with its values at 0, 1, 2 and so on. None is a missing value."""
 
     label: str
     low: float
@@ -82,7 +82,7 @@ def axis_choices(data: Dataset) -> list[str]:
     ]
 
 
-def first_axes(data: Dataset, seed: int = 0) -> tuple[str, ...]:
+def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
     """The axes to open on: the two features that say most of the target alone, numbers first.
 
     Wide tables and text get none, which means the principal components. The pick sees only rows
@@ -93,7 +93,7 @@ def first_axes(data: Dataset, seed: int = 0) -> tuple[str, ...]:
         return tuple(choices)
     if len(choices) < 2 or len(kinds) > 40 or "text" in kinds.values():
         return ()
-    train, _ = hold_out(len(data.y), 0.5, seed)
+    train, _ = replace(validation, test_share=0.5).one_split(data)
     rows = train[sample(len(train), 5_000)]
     y = data.y.iloc[rows]
     targets = pd.get_dummies(y, dtype=float) if data.task == "classification" else y.to_frame()

@@ -1,9 +1,9 @@
-"""A sample of a table's rows, placed as a model measures them."""
+"""How many dimensions a model measures in, from a sample of the rows."""
 
 from typing import Any
 
-from knncore.evaluation.context import affordable_rows
 from knncore.evaluation.folds import sample
+from knncore.evaluation.sampling import affordable_rows
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.space.features import Features, as_table, read_features

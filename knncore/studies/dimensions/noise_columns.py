@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from knncore.arrays import Floats
-from knncore.evaluation.context import Gap, Trial, make_trial
-from knncore.evaluation.sweep import Sweep
+from knncore.evaluation.context import Context
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.estimates import Difference, compare
+from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
@@ -21,7 +23,7 @@ COUNTS = (0, 1, 2, 5, 10, 20, 50, 100, 200)
 class NoiseColumns:
     sweeps: dict[int, Sweep]
     """By the number of noise columns, as far as the study has got."""
-    losses: dict[int, Gap]
+    losses: dict[int, Difference]
     """The lead of the table's own features over each."""
     dropped: Sweep | None
     """With all the noise columns there, but weighted 0. It comes last."""
@@ -38,22 +40,23 @@ def noise_columns(
     progress: Progress | None = None,
 ) -> Iterator[NoiseColumns]:
     """The curve after each count. K is picked afresh at each, on the same folds."""
-    examples, params, ks = model.examples(X, y), model.params(), list(ks)
-    trial = make_trial(
-        examples, cv, scoring, seed, most_rows=5_000, most_scored=2_000, added_columns=COUNTS[-1]
-    )
-    noise, steps = _noise(trial.examples.features, params, seed), len(COUNTS) + 1
+    params, ks = model.params(), list(ks)
+    context = make_context(model, X, y, cv, scoring, seed=seed)
+    context = context.affordable(most_rows=5_000, most_scored=2_000, added_columns=COUNTS[-1])
+    noise, steps = _noise(context.examples.features, params, seed), len(COUNTS) + 1
     sweeps: dict[int, Sweep] = {}
-    losses: dict[int, Gap] = {}
+    losses: dict[int, Difference] = {}
     for step, count in enumerate(COUNTS):
-        widened = _widened(trial, noise[:, :count])
-        sweeps[count] = widened.sweep(params, ks, part(progress, step, steps))
-        losses[count] = trial.gap(sweeps[0], sweeps[count])
+        widened = _widened(context, noise[:, :count])
+        sweeps[count] = sweep(widened, params, ks, part(progress, step, steps))
+        losses[count] = compare(sweeps[0].expected, sweeps[count].expected)
         yield NoiseColumns(dict(sweeps), dict(losses), None)
     weights: dict[Any, float] = dict.fromkeys(_names(COUNTS[-1]), 0.0)
     weights.update(params.feature_weights or {})
     without = replace(params, feature_weights=weights)
-    yield NoiseColumns(sweeps, losses, widened.sweep(without, ks, part(progress, steps - 1, steps)))
+    yield NoiseColumns(
+        sweeps, losses, sweep(widened, without, ks, part(progress, steps - 1, steps))
+    )
 
 
 def _noise(features: Features, params: Params, seed: int) -> Floats:
@@ -74,9 +77,9 @@ def _names(count: int) -> tuple[tuple[str, int], ...]:
     return tuple(("noise", at) for at in range(count))
 
 
-def _widened(trial: Trial, noise: Floats) -> Trial:
-    own, count = trial.examples.features, noise.shape[1]
+def _widened(context: Context, noise: Floats) -> Context:
+    own, count = context.examples.features, noise.shape[1]
     names, kinds = own.schema.names + _names(count), own.schema.kinds + ("number",) * count
     values = np.asfortranarray(np.hstack([own.values, noise]))
     features = Features(replace(own.schema, names=names, kinds=kinds), values, own.blocks)
-    return replace(trial, examples=replace(trial.examples, features=features))
+    return replace(context, examples=replace(context.examples, features=features))

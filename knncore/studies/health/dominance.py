@@ -6,7 +6,7 @@ import pandas as pd
 from knncore.data.wording import listed
 from knncore.space.metrics import METRICS
 from knncore.space.space import Space
-from knncore.studies.health.checkup import Checkup
+from knncore.studies.health.inputs import CheckInputs
 from knncore.studies.health.results import Clear, Finding, Remedy
 
 _DOMINANT = 0.8
@@ -16,14 +16,14 @@ _PAIRS = 500
 _TITLE = "No column dominates the distance"
 
 
-def dominance(checkup: Checkup) -> Finding | Clear:
-    metric, scaling = checkup.params.metric, checkup.params.scaling
-    if not METRICS[metric].uses_scaling or metric == "mahalanobis":
-        return Clear(_TITLE, f"{metric.capitalize()} distance brings its own scale.")
-    if len(checkup.trained.space.used) < 2:
+def dominance(inputs: CheckInputs) -> Finding | Clear:
+    metric, scaling = inputs.params.metric, inputs.params.scaling
+    if not METRICS[metric].uses_scaling or METRICS[metric].undoes_linear_scaling:
+        return Clear(_TITLE, f"{METRICS[metric].label} distance brings its own scale.")
+    if len(inputs.trained.space.used) < 2:
         return Clear(_TITLE, "There is only one feature.")
-    standard = _shares(checkup, "standard")
-    shares = standard if scaling == "standard" else _shares(checkup, scaling)
+    standard = _shares(inputs, "standard")
+    shares = standard if scaling == "standard" else _shares(inputs, scaling)
     if names := _dominant(shares, standard):
         now, cured = shares[names].sum(), standard[names].sum()
         return Finding(
@@ -32,8 +32,9 @@ def dominance(checkup: Checkup) -> Finding | Clear:
             f"features barely count. Standard scaling brings that to {cured:.0%}.",
             Remedy("Use standard scaling", model={"scaling": "standard"}),
             {"share": now, "scaled_share": cured},
+            skews_scores=False,
         )
-    if names := _dominant(unscaled := _shares(checkup, "none"), standard):
+    if names := _dominant(unscaled := _shares(inputs, "none"), standard):
         return Clear(
             _TITLE,
             f"Unscaled, {listed(names)} would make up {unscaled[names].sum():.0%} of it. "
@@ -44,9 +45,9 @@ def dominance(checkup: Checkup) -> Finding | Clear:
     )
 
 
-def _shares(checkup: Checkup, scaling: str) -> pd.Series:
+def _shares(inputs: CheckInputs, scaling: str) -> pd.Series:
     """Each feature's mean share of the distance between random rows."""
-    params, features = checkup.params, checkup.examples.features
+    params, features = inputs.params, inputs.examples.features
     # A weight is meant to make a column count for more, so only a weight of 0 is heeded.
     dropped = {name: 0.0 for name, weight in (params.feature_weights or {}).items() if not weight}
     # A vast column sets a row's direction, which cosine's own shares would not show.

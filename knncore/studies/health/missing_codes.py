@@ -3,15 +3,15 @@
 import pandas as pd
 
 from knncore.data.missing_codes import find_missing_codes
-from knncore.data.wording import counted, listed, quoted
-from knncore.studies.health.checkup import Checkup, figure
+from knncore.data.wording import counted, listed, number, quoted
+from knncore.studies.health.inputs import CheckInputs
 from knncore.studies.health.results import Clear, Finding, Remedy
 
 
-def missing_codes(checkup: Checkup) -> Finding | Clear:
-    data = checkup.data
+def missing_codes(inputs: CheckInputs) -> Finding | Clear:
+    data = inputs.data
     earlier = data.missing_codes
-    has_target = not checkup.is_classification and data.y.name not in earlier
+    has_target = not inputs.is_classification and data.y.name not in earlier
     columns = pd.concat([data.X, data.y], axis=1) if has_target else data.X
     found = find_missing_codes(columns, data.y.name)
     if not found:
@@ -25,8 +25,8 @@ def missing_codes(checkup: Checkup) -> Finding | Clear:
     sentence = (
         f"{counted(cells, 'cell')} in {listed(found, 3)} {'holds' if cells == 1 else 'hold'} "
         f"{codes}, far from the other values. Taken as a measurement, that moves the mean of "
-        f"{quoted(name)} from {figure(column[column != worst.value].mean())} "
-        f"to {figure(column.mean())}."
+        f"{quoted(name)} from {number(column[column != worst.value].mean())} "
+        f"to {number(column.mean())}."
     )
     if name == data.y.name:
         sentence += f" That is the target, so the remedy drops {counted(worst.cells, 'row')}."

@@ -7,9 +7,9 @@ import pandas as pd
 
 from knncore.data.wording import counted, listed, quoted
 from knncore.evaluation.folds import sample
+from knncore.evaluation.held_out import pooled, scored_rows
 from knncore.predict.params import Params
-from knncore.predict.trained import Trained
-from knncore.studies.health.checkup import Checkup
+from knncore.studies.health.inputs import CheckInputs
 from knncore.studies.health.results import Clear, Finding, Remedy
 
 _ENOUGH_ROWS = 10
@@ -19,22 +19,22 @@ _MOST_RARE_ROWS = 1_000
 _TITLE = "No class is neglected"
 
 
-def rare_classes(checkup: Checkup) -> Finding | Clear:
-    if not checkup.is_classification:
-        return Clear(_TITLE, "The target is an amount, so it has no classes.")
-    sizes = checkup.data.y.value_counts().sort_index().sort_values(kind="stable")
+def rare_classes(inputs: CheckInputs) -> Finding | Clear:
+    if not inputs.is_classification:
+        return Clear(_TITLE, "The target is a number, so it has no classes.")
+    sizes = inputs.data.y.value_counts().sort_index().sort_values(kind="stable")
     if len(tiny := _tiny(sizes)):
-        return _too_small(checkup, tiny, len(sizes) - len(tiny))
+        return _too_small(inputs, tiny, len(sizes) - len(tiny))
 
     share = sizes.iloc[0] / sizes.sum()
     seen = f"The smallest class, {quoted(sizes.index[0])}, has {counted(sizes.iloc[0], 'row')}"
     seen += f" ({share:.1%})"
     if share >= _OF_AN_EVEN_SHARE / len(sizes):
         return Clear(_TITLE, f"{seen}.")
-    if checkup.params.class_weight == "balanced":
+    if inputs.params.class_weight == "balanced":
         return Clear(_TITLE, f"{seen}, and balanced class weights make up for that.")
-    balanced = replace(checkup.params, class_weight="balanced")
-    now, weighted = _recalls(checkup, sizes.index[:1], checkup.params, balanced)
+    balanced = replace(inputs.params, class_weight="balanced")
+    now, weighted = _recalls(inputs, sizes.index[:1], inputs.params, balanced)
     seen += f". The model finds {now:.0%} of them, and {weighted:.0%} with balanced class weights."
     if weighted - now < _RECALL_GAINED:
         return Clear(_TITLE, seen)
@@ -45,6 +45,7 @@ def rare_classes(checkup: Checkup) -> Finding | Clear:
             "Balance the classes", model={"class_weight": "balanced"}, scoring="balanced_accuracy"
         ),
         {"recall": now, "balanced_recall": weighted},
+        skews_scores=False,
     )
 
 
@@ -56,8 +57,8 @@ def _tiny(sizes: pd.Series) -> pd.Series:
     return sizes.iloc[: len(sizes) - len(rest)]
 
 
-def _too_small(checkup: Checkup, tiny: pd.Series, others: int) -> Finding:
-    (recall,) = _recalls(checkup, tiny.index, checkup.params)
+def _too_small(inputs: CheckInputs, tiny: pd.Series, others: int) -> Finding:
+    (recall,) = _recalls(inputs, tiny.index, inputs.params)
     is_one, rows = len(tiny) == 1, int(tiny.sum())
     sentence = (
         f"{listed(tiny.index)} {'has' if is_one else 'have between them'} only "
@@ -73,16 +74,21 @@ def _too_small(checkup: Checkup, tiny: pd.Series, others: int) -> Finding:
         sentence,
         remedy if others >= 2 else None,
         {"rows": rows, "recall": recall},
+        skews_scores=False,
     )
 
 
-def _recalls(checkup: Checkup, labels: pd.Index, *variants: Params) -> list[float]:
-    """The share of these classes' rows that each params gets right, by leave-one-out."""
-    is_rare = checkup.data.y.isin(labels).to_numpy()
+def _recalls(inputs: CheckInputs, labels: pd.Index, *variants: Params) -> list[float]:
+    """The share of these classes' held-out rows that each variant gets right."""
+    whole, rare = inputs.whole, np.flatnonzero(inputs.data.y.isin(labels))
+    rare = np.intersect1d(rare, scored_rows(whole.folds))
+    if not len(rare):
+        return [0.0] * len(variants)
     # A sample of a big table could miss them altogether.
-    rare = np.flatnonzero(is_rare)
-    rows = np.union1d(checkup.rows, rare[sample(len(rare), _ENOUGH_ROWS * len(labels))])
-    examples, scored = checkup.examples_of(rows), np.flatnonzero(is_rare[rows])
-    scored = scored[sample(len(scored), _MOST_RARE_ROWS)]
-    answers = (checkup.left_out(Trained(each, examples), scored, [checkup.k]) for each in variants)
-    return [float(np.mean(each.values[:, 0] == examples.targets[scored])) for each in answers]
+    rows = sample(len(whole.examples), inputs.most_rows, whole.seed)
+    rows = np.union1d(rows, rare[sample(len(rare), _ENOUGH_ROWS * len(labels))])
+    context = whole.take(rows).testing(np.flatnonzero(np.isin(rows, rare)))
+    context = context.sampled(most_scored=_MOST_RARE_ROWS)
+    k = min(inputs.k, context.smallest_training(inputs.params))
+    found = (pooled(context.predict(each, [k], progress=inputs.progress)) for each in variants)
+    return [float(np.mean(each.values[:, 0] == context.truth)) for each in found]

@@ -27,6 +27,7 @@ class Finding:
     """None only where nothing but more rows would help."""
     measures: dict[str, float] = field(default_factory=dict)
     """The figures that the sentence quotes."""
+    skews_scores: bool = True
 
 
 @dataclass(frozen=True)

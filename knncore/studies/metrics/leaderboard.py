@@ -4,20 +4,15 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from knncore.arrays import Floats
-from knncore.evaluation.context import Gap, Trial, make_trial, paired_margin
-from knncore.evaluation.fanout import Fanout
-from knncore.evaluation.fold_scores import score_fold
-from knncore.evaluation.folds import Fold
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.estimates import Difference, Estimate, ScoreTable, compare
 from knncore.evaluation.scores import Score
-from knncore.evaluation.sweep import Sweep, summarise, sweep_tasks
-from knncore.evaluation.uncertainty import nested_scores
+from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
 from knncore.space.metrics import METRICS, why_unsuited
@@ -28,16 +23,15 @@ from knncore.studies.metrics.candidates import (
     is_too_wide_for_quantiles,
 )
 
-# With half as many, the paired test misses gaps on California that all the rows show.
+# With half as many, the paired test misses differences on California that all the rows show.
 QUICK_SCORED_ROWS = 8_000
-_PARTS_OF_A_SINGLE_FOLD = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     candidate: Candidate
     sweep: Sweep
-    behind: Gap
+    behind: Difference
     """The best entry's lead over this one."""
 
 
@@ -47,11 +41,8 @@ class Leaderboard:
     """The best first; of equals, the commoner choice."""
     unsuited: dict[str, str]
     """The reason for each metric that has no entry."""
-    expected_score: float
+    expected: Estimate
     """What picking the metric, the scaling and K this way scores on rows outside the pick."""
-    pairs: int
-    """How many folds, or parts of a single fold, the paired test rests on."""
-    is_single_fold: bool
     waiting: int
     """How many candidates are still to be scored."""
     notes: tuple[str, ...]
@@ -70,9 +61,12 @@ class Leaderboard:
         return tuple(entry for entry in self.entries[1:] if not entry.behind.is_clear)
 
     @property
+    def expected_score(self) -> float:
+        return self.expected.value
+
+    @property
     def beats_baseline(self) -> bool:
-        sweep = self.best.sweep
-        return self.score.sign * (self.expected_score - sweep.baseline) > 2 * sweep.standard_error
+        return compare(self.expected, self.best.sweep.constant).is_better
 
     def expectation_for(self, entry: Entry) -> tuple[float, float]:
         """The score to expect of an entry that was picked from this board, and its error.
@@ -108,18 +102,6 @@ class Leaderboard:
         return None
 
 
-@dataclass(frozen=True, eq=False)
-class _Scored:
-    candidate: Candidate
-    sweep: Sweep
-    paired: Floats
-    """Folds, or parts of the only fold, by Ks."""
-
-    @property
-    def at_best_k(self) -> Floats:
-        return self.paired[:, self.sweep.ks.tolist().index(self.sweep.best_k)]
-
-
 def leaderboard(*args: Any, **kwargs: Any) -> Leaderboard:
     """The finished board, from the arguments of `growing_leaderboard`."""
     *_, board = growing_leaderboard(*args, **kwargs)
@@ -140,69 +122,34 @@ def growing_leaderboard(
     progress: Progress | None = None,
 ) -> Iterator[Leaderboard]:
     """The board after each candidate. The model gives all but the metric, the scaling and K."""
-    trial = make_trial(model.examples(X, y), cv, scoring, seed, most_scored=max_scored_rows)
-    examples, folds = trial.examples, trial.folds
+    context = make_context(model, X, y, cv, scoring, seed=seed)
+    context = context.affordable(most_scored=max_scored_rows)
     # An index that the model names may not suit every metric, and all exact ones agree.
-    params = replace(model.params(), algorithm="auto")
-    reasons = {name: why_unsuited(name, examples.features) for name in METRICS}
-    unsuited = {name: reason for name, reason in reasons.items() if reason}
-    tried = candidates(examples.features, params.p)
-    own_tasks = sweep_tasks(params, folds, ks, trial.score, seed)
-    if len(folds) == 1:
-        own_tasks += [
-            replace(own_tasks[0], fold=part, is_only_fold=False) for part in _parts(trial)
-        ]
+    params, features = replace(model.params(), algorithm="auto"), context.examples.features
+    unsuited = {name: reason for name in METRICS if (reason := why_unsuited(name, features))}
+    tried = candidates(features, params.p)
+    notes: tuple[str, ...] = ()
+    if is_too_wide_for_quantiles(features):
+        notes = (f"Quantile scaling is not tried on over {WIDEST_FOR_QUANTILES} features.",)
     changes: list[dict[str, Any]] = [candidate.parameters() for candidate in tried]
-    tasks = [replace(task, params=replace(params, **c)) for c in changes for task in own_tasks]
-
-    scored: list[_Scored] = []
-    arriving: Any = Fanout(examples, executor).map(score_fold, tasks, progress)
+    arriving: Any = sweeps(context, [replace(params, **c) for c in changes], ks, progress, executor)
+    scored: dict[Candidate, Sweep] = {}
     with closing(arriving):
-        for done, candidate in enumerate(tried, 1):
-            results = list(islice(arriving, len(own_tasks)))
-            sweep = summarise(examples, folds, own_tasks[0], results[: len(folds)])
-            paired = np.array([each.scores for each in results[len(folds) :] or results])
-            scored.append(_Scored(candidate, sweep, paired[~np.isnan(paired).any(axis=1)]))
-            yield _ranked(trial, scored, unsuited, len(tried) - done)
-
-
-def _parts(trial: Trial) -> list[Fold]:
-    """The only fold's test rows, dealt into parts that each get their share of every class."""
-    (fold,) = trial.folds.folds
-    rows = np.random.default_rng(trial.seed).permutation(fold.test)
-    if trial.examples.classes is not None:
-        rows = rows[np.argsort(trial.examples.targets[rows], kind="stable")]
-    count = int(np.clip(len(rows) // 2, 1, _PARTS_OF_A_SINGLE_FOLD))
-    return [Fold(fold.train, rows[at::count]) for at in range(count)]
+        for candidate, found in zip(tried, arriving, strict=True):
+            scored[candidate] = found
+            yield _ranked(scored, unsuited, len(tried) - len(scored), notes)
 
 
 def _ranked(
-    trial: Trial, scored: list[_Scored], unsuited: dict[str, str], waiting: int
+    scored: dict[Candidate, Sweep], unsuited: dict[str, str], waiting: int, notes: tuple[str, ...]
 ) -> Leaderboard:
-    score, repeats = trial.score, trial.folds.repeats
-    order = sorted(scored, key=lambda each: -float(f"{score.sign * each.sweep.best_score:.11e}"))
-    best = order[0]
-    entries = tuple(
-        Entry(
-            each.candidate,
-            each.sweep,
-            Gap(
-                abs(best.sweep.best_score - each.sweep.best_score),
-                paired_margin(best.at_best_k - each.at_best_k, trial.overlap, repeats),
-            ),
-        )
-        for each in order
-    )
-    expected = best.sweep.expected_score
-    if len(best.paired) > repeats:
-        # Of equal columns the last is picked, so the commoner choices go last.
-        columns = np.hstack([each.paired for each in reversed(scored)])
-        # Over folds this is the mean score of the picks. Small parts of one fold would bias that
-        # mean, so it is taken as a loss from the winner's score on the whole fold.
-        loss = best.at_best_k.mean() - nested_scores(columns, score, repeats).mean()
-        expected = best.sweep.best_score - float(loss)
-    pairs, is_single = len(best.paired) // repeats, len(trial.folds) == 1
-    notes = best.sweep.notes
-    if is_too_wide_for_quantiles(trial.examples.features):
-        notes += (f"Quantile scaling is not tried on over {WIDEST_FOR_QUANTILES} features.",)
-    return Leaderboard(entries, unsuited, expected, pairs, is_single, waiting, notes)
+    def rank(candidate: Candidate) -> float:
+        return -float(f"{scored[candidate].score.sign * scored[candidate].best_score:.11e}")
+
+    order = sorted(scored, key=rank)
+    best = scored[order[0]]
+    winner = best.by_k.best()
+    entries = tuple(Entry(c, scored[c], compare(winner, scored[c].by_k.best())) for c in order)
+    # Of equal columns the last is picked, so the commoner choices go last.
+    expected = ScoreTable.joined([found.by_k for found in reversed(scored.values())]).nested()
+    return Leaderboard(entries, unsuited, expected, waiting, (*best.notes, *notes))

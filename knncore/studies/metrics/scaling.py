@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knncore.evaluation.context import Gap, make_trial
-from knncore.evaluation.sweep import Sweep
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.estimates import Difference, compare
+from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
-from knncore.progress import Progress, part
+from knncore.progress import Progress
 from knncore.space.features import Features
 from knncore.space.metrics import METRICS
-from knncore.studies.dimensions.count import space_of
+from knncore.space.space import Space
 
 _MOST_PAIRS = 4_000
 _MOST_CELLS = 2_000_000
@@ -31,7 +32,7 @@ class ScalingEffect:
     pairs: int
     before: Sweep
     after: Sweep
-    gain: Gap
+    gain: Difference
     has_numbers: bool
 
 
@@ -45,23 +46,19 @@ def scaling_effect(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> ScalingEffect:
-    trial, params, ks = (
-        make_trial(model.examples(X, y), cv, scoring, seed),
-        model.params(),
-        list(ks),
-    )
-    if params.metric == "mahalanobis" or not METRICS[params.metric].uses_scaling:
+    context = make_context(model, X, y, cv, scoring, seed=seed).affordable()
+    params = model.params()
+    if METRICS[params.metric].undoes_linear_scaling or not METRICS[params.metric].uses_scaling:
         params = replace(params, metric="euclidean")
     scaled = replace(params, scaling="standard") if params.scaling == "none" else params
-    unscaled, features = replace(params, scaling="none"), trial.examples.features
+    unscaled, features = replace(params, scaling="none"), context.examples.features
 
     pairs = min(_MOST_PAIRS, _MOST_CELLS // len(features.schema.names))
     variants = {"before": unscaled, "after": scaled}
     shares = pd.DataFrame(
         {n: distance_shares(r, features, pairs, seed) for n, r in variants.items()}
     )
-    before = trial.sweep(unscaled, ks, part(progress, 0, 2))
-    after = trial.sweep(scaled, ks, part(progress, 1, 2))
+    before, after = sweeps(context, [unscaled, scaled], ks, progress)
     return ScalingEffect(
         metric=scaled.metric,
         scaling=scaled.scaling,
@@ -69,14 +66,14 @@ def scaling_effect(
         pairs=pairs,
         before=before,
         after=after,
-        gain=trial.gap(after, before),
+        gain=compare(after.expected, before.expected),
         has_numbers="number" in features.schema.kinds,
     )
 
 
 def distance_shares(params: Params, features: Features, pairs: int, seed: int = 0) -> pd.Series:
     """Each feature's share of the distance, averaged over random pairs of rows that differ."""
-    space = space_of(params, features)
+    space = Space(features, params.metric, params.p, params.scaling, params.feature_weights)
     first, second = np.random.default_rng(seed).integers(len(features), size=(2, pairs))
     sums = space.shares(space.points[first], space.points[second]).sum(axis=0)
     return pd.Series(sums / (sums.sum() or 1), index=list(features.schema.names))

@@ -1,4 +1,4 @@
-"""The changes that the search tries. Each function gives one batch of rival changes."""
+"""The changes that the search tries. Each function gives one batch of alternatives."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,38 +10,36 @@ from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
 from knncore.predict.trained import Trained
 from knncore.predict.weighting import KERNELS
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import METRICS, why_unsuited
 from knncore.space.scaling import SCALINGS
 from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.ground import Ground
+from knncore.studies.tuning.objective import Objective
 from knncore.studies.tuning.relevance import Relevance, relevance
 
-# Past this many features, a covariance costs more to fit than it tends to give.
-_WIDEST_MAHALANOBIS = 50
-_LINEAR = [name for name in SCALINGS if name != "quantile"]
+_LINEAR = [name for name, scaling in SCALINGS.items() if scaling.is_linear]
 # A wide table spends its budget before its round ends, so only this many come before the rest.
 _LEADING_FEATURES = 20
 _LEAST_FACTOR, _GREATEST_FACTOR = 1e-6, 1e6
 
 
 @dataclass(frozen=True)
-class Move:
-    """`kind` becomes the kind of the step, if the move is kept."""
+class CandidateStep:
+    """A change to try. If it is kept, it becomes a `Step` of this `kind`."""
 
     kind: str
     choice: Choice
 
 
-Batch = Callable[[Choice], list[Move]]
+Batch = Callable[[Choice], list[CandidateStep]]
 
 
-class Moves:
+class CandidateSteps:
     """The batches of one round, in the order in which they tend to pay."""
 
-    def __init__(self, ground: Ground) -> None:
-        self._relevance: Relevance = relevance(ground.examples)
-        self._kinds = np.array(ground.examples.features.schema.kinds)
-        self._metrics = [name for name in METRICS if _suits(ground, name)]
+    def __init__(self, objective: Objective) -> None:
+        self._relevance: Relevance = relevance(objective.context.examples)
+        self._kinds = np.array(objective.context.examples.features.schema.kinds)
+        self._metrics = [name for name in METRICS if _suits(objective, name)]
 
     def round(self) -> Iterator[Batch]:
         ranked = np.argsort(-self._relevance.strength, kind="stable").tolist()
@@ -54,78 +52,77 @@ class Moves:
         yield from (self.lightest, partial(self.scalings, list(SCALINGS)))
         yield from features[_LEADING_FEATURES:]
 
-    def metrics(self, now: Choice) -> list[Move]:
-        return [Move("metric", replace(now, metric=name)) for name in self._metrics]
+    def metrics(self, now: Choice) -> list[CandidateStep]:
+        return [CandidateStep("metric", replace(now, metric=name)) for name in self._metrics]
 
-    def weightings(self, now: Choice) -> list[Move]:
-        return [Move("weights", replace(now, weights=name)) for name in KERNELS]
+    def weightings(self, now: Choice) -> list[CandidateStep]:
+        return [CandidateStep("weights", replace(now, weights=name)) for name in KERNELS]
 
-    def scalings(self, names: list[str], now: Choice) -> list[Move]:
+    def scalings(self, names: list[str], now: Choice) -> list[CandidateStep]:
         has_numbers = ((self._kinds == "number") & (np.array(now.factors) > 0)).any()
         if not has_numbers or not METRICS[now.metric].uses_scaling:
             return []
-        return [Move("scaling", replace(now, scaling=name)) for name in names]
+        return [CandidateStep("scaling", replace(now, scaling=name)) for name in names]
 
-    def by_relevance(self, now: Choice) -> list[Move]:
+    def by_relevance(self, now: Choice) -> list[CandidateStep]:
         """Among many idle features, dropping one gains too little to show. So they go together."""
         strength, keep = self._relevance.strength, self._relevance.is_significant
         factors = np.array(now.factors)
         if not keep.any():
             return []
-        moves = self._reweighted(now, "drop", factors * keep)
+        steps = self._reweighted(now, "drop", factors * keep)
         ranked = np.sort(strength[keep])[::-1]
         for count in sorted({len(ranked) // share for share in (2, 4, 16)} - {0}, reverse=True):
-            moves += self._reweighted(now, "drop", factors * keep * (strength >= ranked[count - 1]))
+            steps += self._reweighted(now, "drop", factors * keep * (strength >= ranked[count - 1]))
         if np.isin(factors, (0, 1)).all():
             for power in (0.25, 0.5):
                 graded = np.round(factors * keep * strength**power, 2)
-                moves += self._reweighted(now, "relevance", graded)
-        return moves
+                steps += self._reweighted(now, "relevance", graded)
+        return steps
 
-    def categories(self, now: Choice) -> list[Move]:
+    def categories(self, now: Choice) -> list[CandidateStep]:
         """A mismatch counts as one scaled unit, which is only a convention."""
         factors, is_category = np.array(now.factors), self._kinds == "category"
         if not factors[is_category].any() or not factors[~is_category].any():
             return []
         scaled = (np.where(is_category, factors * by, factors) for by in (0.5, 2))
-        return [move for each in scaled for move in self._reweighted(now, "categories", each)]
+        return [step for each in scaled for step in self._reweighted(now, "categories", each)]
 
-    def one_feature(self, position: int, now: Choice) -> list[Move]:
+    def one_feature(self, position: int, now: Choice) -> list[CandidateStep]:
         factors, own = np.array(now.factors), now.factors[position]
         others = np.delete(factors * self._relevance.varies, position)
         if not others.any():
             return []
-        moves = []
+        steps = []
         for value in (own * 3, own / 2, 0) if own else (others[others > 0].min(),):
             if value == 0 or _LEAST_FACTOR <= value <= _GREATEST_FACTOR:
                 factors[position] = value
-                moves += self._reweighted(now, "weight" if value else "drop", factors)
-        return moves
+                steps += self._reweighted(now, "weight" if value else "drop", factors)
+        return steps
 
-    def lightest(self, now: Choice) -> list[Move]:
+    def lightest(self, now: Choice) -> list[CandidateStep]:
         """Features that count only together show no relevance, but rise above the idle ones."""
         factors = np.array(now.factors)
         levels = np.unique(factors[factors > 0])[:-1][:2]
         cuts = (factors * (factors > level) for level in levels)
-        return [move for cut in cuts for move in self._reweighted(now, "drop", cut)]
+        return [step for cut in cuts for step in self._reweighted(now, "drop", cut)]
 
-    def _reweighted(self, now: Choice, kind: str, factors: np.ndarray) -> list[Move]:
-        """The move, unless it leaves nothing to measure. A constant feature is left as it is."""
+    def _reweighted(self, now: Choice, kind: str, factors: np.ndarray) -> list[CandidateStep]:
+        """The step, unless it leaves nothing to measure. A constant feature is left as it is."""
         varies = self._relevance.varies
         choice = now.with_factors(np.where(varies, factors, now.factors).tolist())
-        return [Move(kind, choice)] if factors[varies].any() else []
+        return [CandidateStep(kind, choice)] if factors[varies].any() else []
 
 
-def _suits(ground: Ground, metric: str) -> bool:
+def _suits(objective: Objective, metric: str) -> bool:
     """Worth trying, and accepted by both these features and the model's index."""
-    kinds = ground.examples.features.schema.kinds
-    is_plain = set(kinds) == {"number"} and len(kinds) <= _WIDEST_MAHALANOBIS
-    # Gower is Manhattan after min-max scaling, and Minkowski's p is the caller's to set.
-    if metric in ("gower", "minkowski") or (metric == "mahalanobis" and not is_plain):
+    if not METRICS[metric].worth_tuning or why_unsuited(
+        metric, objective.context.examples.features
+    ):
         return False
     try:
-        few = ground.examples.take(sample(len(ground.examples), 50))
-        Trained(replace(ground.params, metric=metric, scaling="none", feature_weights=None), few)
+        few = objective.context.examples.take(sample(len(objective.context.examples), 50))
+        Trained(replace(objective.params, metric=metric, scaling="none", feature_weights=None), few)
     except KNNError:
         return False
     return True

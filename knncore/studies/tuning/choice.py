@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sklearn.base import clone
 
 from knncore.predict.estimators import KNNModel
+from knncore.predict.params import Params
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,14 @@ class Choice:
         pairs = zip(names, self.factors, strict=True)
         return {name: factor for name, factor in pairs if factor != 1} or None
 
+    def params(self, others: Params, names: Sequence[Hashable]) -> Params:
+        """`others`, with these settings."""
+        return replace(others, **self._parameters(names))
+
     def applied_to(self, model: KNNModel, names: Sequence[Hashable]) -> KNNModel:
         """An unfitted copy of the model, with these settings."""
-        return clone(model).set_params(
-            n_neighbors=self.k,
-            metric=self.metric,
-            scaling=self.scaling,
-            weights=self.weights,
-            feature_weights=self.feature_weights(names),
-        )
+        return clone(model).set_params(n_neighbors=self.k, **self._parameters(names))
+
+    def _parameters(self, names: Sequence[Hashable]) -> dict[str, Any]:
+        chosen = {"metric": self.metric, "scaling": self.scaling, "weights": self.weights}
+        return {**chosen, "feature_weights": self.feature_weights(names)}

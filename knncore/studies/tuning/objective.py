@@ -1,32 +1,39 @@
-"""One evaluation, which is the unit of work that an executor is sent, and how two compare."""
+"""What the search minimises: each held-out row's loss under some settings, at their best K."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from knncore.arrays import Floats, Ints
+from knncore.evaluation.baseline import constant_predictions
+from knncore.evaluation.context import Context
+from knncore.evaluation.folds import Fold
+from knncore.evaluation.held_out import FoldModel, pooled, scored_rows
+from knncore.evaluation.sampling import cells_per_row
+from knncore.evaluation.scores import row_losses
+from knncore.predict.examples import Examples
+from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
+from knncore.space.encoders import Numbers
 from knncore.space.metrics import METRICS
 from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.ground import Ground
 
+_MOST_ROWS = 20_000
+_MOST_SCORED = 6_000
+_LEAST_SAMPLE = 1_000
+# One evaluation compares at most about this many cells: scored rows × training rows × columns.
+_MOST_WORK = 7e8
+# Rows near in time err together, so a gain must also be clear between this many periods.
+_PERIODS = 20
 # A gain this small, relatively, is rounding.
 _NEGLIGIBLE = 1e-9
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A choice, to be tried at each of these Ks in place of its own."""
-
-    choice: Choice
-    ks: tuple[int, ...]
-
-
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A trial at its best K."""
+    """Some settings at their best K."""
 
     choice: Choice
     score: float
@@ -38,97 +45,107 @@ class Outcome:
         return float(self.losses.mean())
 
 
-def evaluate(ground: Ground, trial: Trial, progress: Progress) -> Outcome:
-    answers, truth, score = _answers(ground, trial, progress), ground.truth, ground.score
-    losses, scores = _losses(ground, truth, answers), score.measure(truth, answers)
-    best = scores[score.best(scores)]
-    is_behind = score.sign * (best - scores) > _slack(ground, best)
-    means = np.where(is_behind, np.inf, losses.mean(axis=0))
-    at = int(np.flatnonzero(means <= means.min() * (1 + _NEGLIGIBLE))[-1])
-    return Outcome(replace(trial.choice, k=trial.ks[at]), float(scores[at]), losses[:, at].copy())
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """What every evaluation shares, and all that an executor is sent."""
 
+    context: Context
+    params: Params
+    _scaled: dict[str, list[Examples]] = field(default_factory=dict)
 
-def losses_of_guessing(ground: Ground) -> Floats:
-    """Each scored row's loss under the best constant answer."""
-    truth, classes = ground.truth, ground.examples.classes
-    if classes is None:
-        guess = (np.median if ground.score.name == "mae" else np.mean)(truth)
-        return _losses(ground, truth, Predictions(np.full((len(truth), 1), guess)))[:, 0]
-    prior = np.bincount(truth, _row_weights(ground, truth), len(classes)) / len(truth)
-    shares = np.broadcast_to(prior, (len(truth), 1, len(classes)))
-    return _losses(ground, truth, Predictions(truth[:, None], None, shares))[:, 0]
-
-
-def _slack(ground: Ground, score: float) -> float:
-    """Among the Ks within half a standard error of the best score, the loss decides."""
-    if not ground.score.for_classification:
-        return np.inf
-    counts = np.unique(ground.truth, return_counts=True)[1]
-    is_plain = ground.score.name == "accuracy"
-    rows = counts.sum() if is_plain else len(counts) ** 2 / (1 / counts).sum()
-    return 0.5 * float(np.sqrt(max(score * (1 - score), 1 / rows) / rows))
-
-
-def clearance(before: Floats, after: Floats, clusters: Ints) -> float:
-    """The mean gain over the same rows, in standard errors of that paired difference."""
-    gains = before - after
-    if gains.mean() <= _NEGLIGIBLE * before.mean():
-        return 0.0
-    # Squared errors of vast targets would overflow when squared again.
-    gains = gains / np.abs(gains).max()
-    deviations = gains - gains.mean()
-    by_cluster = np.bincount(clusters, deviations).astype(float)
-    spread = np.sqrt(max(_sum_of_squares(deviations), _sum_of_squares(by_cluster)))
-    return float(gains.sum() / spread) if spread else np.inf
-
-
-def _sum_of_squares(deviations: Floats) -> float:
-    count = len(deviations)
-    return float(np.square(deviations).sum() * count / max(count - 1, 1))
-
-
-def _answers(ground: Ground, trial: Trial, progress: Progress) -> Predictions:
-    choice, for_classification = trial.choice, ground.score.for_classification
-    params = replace(
-        ground.params,
-        metric=choice.metric,
-        scaling="none",
-        weights=choice.weights,
-        feature_weights=choice.feature_weights(ground.examples.features.schema.names),
-        algorithm="auto",
-    )
-    tables = ground.scaled(choice.scaling if METRICS[choice.metric].uses_scaling else "none")
-    parts = [
-        fold.predict(
-            fold.fit(params, rows),
-            rows,
-            trial.ks,
-            for_classification,
-            part(progress, at, len(tables)),
+    @classmethod
+    def of(cls, context: Context, params: Params) -> "Objective":
+        """On a sample that bounds an evaluation's time, whatever the table's size."""
+        affordable = _MOST_WORK / cells_per_row(context.examples.features)
+        rows = int(np.clip(affordable / _LEAST_SAMPLE / 2, _LEAST_SAMPLE, _MOST_ROWS))
+        scored = affordable / min(rows, len(context.examples))
+        return cls(
+            context.sampled(rows, int(np.clip(scored, _LEAST_SAMPLE / 2, _MOST_SCORED))), params
         )
-        for at, (fold, rows) in enumerate(zip(ground.folds, tables, strict=True))
-    ]
-    shares = [each.shares for each in parts if each.shares is not None]
-    values = np.concatenate([each.values for each in parts])
-    return Predictions(values, None, np.concatenate(shares) if shares else None)
+
+    @property
+    def clusters(self) -> Ints | None:
+        """For each scored row, a number that it shares with those whose errors go with its own."""
+        examples, rows = self.context.examples, scored_rows(self.context.folds)
+        if examples.times is not None:
+            periods = np.searchsorted(np.sort(examples.times), examples.times[rows])
+            return np.unique(periods * _PERIODS // len(examples), return_inverse=True)[1]
+        if examples.groups is not None:
+            return np.unique(examples.groups[rows], return_inverse=True)[1]
+        return None
+
+    def evaluate(self, task: tuple[Choice, tuple[int, ...]], progress: Progress) -> Outcome:
+        """The settings at the best of some Ks, in place of their own."""
+        (choice, ks), score = task, self.context.score
+        predictions = self._predictions(choice, ks, progress)
+        losses, scores = self._losses(predictions), score.measure(self.context.truth, predictions)
+        best = scores[score.best(scores)]
+        is_behind = score.sign * (best - scores) > self._slack(best)
+        means = np.where(is_behind, np.inf, losses.mean(axis=0))
+        at = int(np.flatnonzero(means <= means.min() * (1 + _NEGLIGIBLE))[-1])
+        return Outcome(replace(choice, k=ks[at]), float(scores[at]), losses[:, at].copy())
+
+    def baseline_losses(self) -> Floats:
+        """Each scored row's loss under the best constant prediction."""
+        scored = self.context.examples.take(scored_rows(self.context.folds))
+        average, weights = self.context.score.best_constant, self._row_weights()
+        return self._losses(constant_predictions(scored, len(scored), average, weights))[:, 0]
+
+    def _slack(self, best: float) -> float:
+        """Among the Ks within half a standard error of the best score, the loss decides."""
+        score = self.context.score
+        if not score.for_classification:
+            return np.inf
+        counts = np.unique(self.context.truth, return_counts=True)[1]
+        rows = counts.sum() if score.name == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
+        return 0.5 * float(np.sqrt(max(best * (1 - best), 1 / rows) / rows))
+
+    def _predictions(self, choice: Choice, ks: tuple[int, ...], progress: Progress) -> Predictions:
+        context = self.context
+        params = choice.params(self.params, context.examples.features.schema.names)
+        params = replace(params, scaling="none", algorithm="auto")
+        tables = self._scaled_for(choice.scaling if METRICS[choice.metric].uses_scaling else "none")
+        return pooled(
+            [
+                FoldModel(examples, fold, params).predict(ks, True, part(progress, at, len(tables)))
+                for at, (fold, examples) in enumerate(zip(context.folds, tables, strict=True))
+            ]
+        )
+
+    def _scaled_for(self, scaling: str) -> list[Examples]:
+        """The rows as each fold fills and scales them. Most evaluations reuse the last scaling."""
+        tables = self._scaled.get(scaling)
+        if tables is None:
+            tables = [_scaled(self.context.examples, fold, scaling) for fold in self.context.folds]
+            self._scaled.clear()
+            self._scaled[scaling] = tables
+        return tables
+
+    def _losses(self, predictions: Predictions) -> Floats:
+        """Rows by Ks. Right or wrong moves in jumps, so classes are judged by their vote shares."""
+        losses, weights = row_losses(self.context.truth, predictions), self._row_weights()
+        if self.context.score.best_constant is np.median:
+            return np.sqrt(losses)
+        return losses if weights is None else losses * weights[:, None]
+
+    def _row_weights(self) -> Floats | None:
+        """Rows count as they do in the vote. Otherwise the best shares would not score best."""
+        given, classes = self.params.class_weight, self.context.examples.classes
+        if given is None or classes is None:
+            return None
+        truth = self.context.truth
+        if isinstance(given, Mapping):
+            weights = np.array([given.get(label, 1.0) for label in classes.tolist()])[truth]
+        else:
+            weights = 1 / np.bincount(truth)[truth]
+        return weights / weights.mean()
 
 
-def _losses(ground: Ground, truth: np.ndarray, answers: Predictions) -> Floats:
-    """Rows by Ks. Right or wrong moves in jumps, so classes are judged by their vote shares."""
-    if answers.shares is None:
-        errors = np.abs(answers.values - truth[:, None])
-        return errors if ground.score.name == "mae" else errors**2
-    own = answers.shares[np.arange(len(truth)), :, truth]
-    brier = np.einsum("rkc,rkc->rk", answers.shares, answers.shares) - 2 * own + 1
-    return np.maximum(brier, 0) * _row_weights(ground, truth)[:, None]
-
-
-def _row_weights(ground: Ground, truth: Ints) -> Floats:
-    """Rows count as they do in the vote. Otherwise the best shares would not score best."""
-    given, classes = ground.params.class_weight, ground.examples.classes
-    assert classes is not None
-    if isinstance(given, Mapping):
-        weights = np.array([given.get(label, 1.0) for label in classes.tolist()])[truth]
-    else:
-        weights = np.ones(len(truth)) if given is None else 1 / np.bincount(truth)[truth]
-    return weights / weights.mean()
+def _scaled(examples: Examples, fold: Fold, scaling: str) -> Examples:
+    features = examples.features
+    positions = np.flatnonzero(np.array(features.schema.kinds) == "number")
+    training = features if fold.train is None else features.take(fold.train)
+    numbers = Numbers(training, positions, scaling)
+    values: Floats = features.values.copy(order="F")
+    values[:, numbers.sources] = numbers(features)
+    return replace(examples, features=replace(features, values=values))

@@ -27,8 +27,7 @@ def relevance(examples: Examples) -> Relevance:
     features, rows = examples.features, len(examples)
     bins = int(np.clip(np.sqrt(rows) / 3, 2, _MOST_BINS))
     is_classification = examples.classes is not None
-    target = examples.targets if is_classification else stats.rankdata(examples.targets)
-    test = _against_classes if is_classification else _against_ranks
+    target, test = examples.targets, _against_classes if is_classification else _against_values
     tests = [
         test(_binned(column, bins if kind == "number" else None), target)
         for column, kind in zip(features.values.T, features.schema.kinds, strict=True)
@@ -44,7 +43,7 @@ def relevance(examples: Examples) -> Relevance:
 
 
 def _binned(column: Floats, bins: int | None) -> Ints:
-    """Codes from 0 up, none unused. Numbers fall into even bins, and gaps into one more."""
+    """Codes from 0 up, none unused. Numbers fall into even bins, and missing ones into one more."""
     values, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
     if bins is None or len(values) <= bins:
         return codes
@@ -54,15 +53,12 @@ def _binned(column: Floats, bins: int | None) -> Ints:
 
 
 def _against_classes(codes: Ints, labels: Ints) -> tuple[float, int]:
-    in_bin, in_class = np.bincount(codes), np.bincount(labels)
-    cells, counts = np.unique(codes * len(in_class) + labels, return_counts=True)
-    expected = in_bin[cells // len(in_class)] * in_class[cells % len(in_class)] / len(codes)
-    freedom = (len(in_bin) - 1) * (int(np.count_nonzero(in_class)) - 1)
-    return float((counts**2 / expected).sum() - len(codes)) if freedom else 0.0, freedom
+    found = stats.chi2_contingency(stats.contingency.crosstab(codes, labels).count, False)
+    return float(found.statistic), int(found.dof)
 
 
-def _against_ranks(codes: Ints, ranks: Floats) -> tuple[float, int]:
-    """Kruskal and Wallis's test."""
-    in_bin = np.bincount(codes)
-    between = (np.bincount(codes, ranks - ranks.mean()) ** 2 / in_bin).sum()
-    return float(between / (ranks.var() or np.inf)), len(in_bin) - 1
+def _against_values(codes: Ints, values: Floats) -> tuple[float, int]:
+    if not codes.any() or not np.ptp(values):
+        return 0.0, 0
+    bins = np.split(values[np.argsort(codes)], np.cumsum(np.bincount(codes))[:-1])
+    return float(stats.kruskal(*bins).statistic), len(bins) - 1

@@ -33,7 +33,7 @@ def test_on_a_plane_the_linear_model_is_least_squares_and_is_said_to_win():
     theirs = cross_val_score(
         LinearRegression(), data.X, data.y, cv=folds, scoring="neg_root_mean_squared_error"
     )
-    assert study.linear_score == pytest.approx(-theirs.mean(), rel=1e-5)
+    assert study.linear.value == pytest.approx(-theirs.mean(), rel=1e-5)
     assert "does better" in sentences.linear_sentence(study)
 
 

@@ -7,8 +7,8 @@ from knncore import KNNClassifier, KNNRegressor, build_index, load_dataset
 from knncore.studies.boundary.pictures import picture
 from knncore.studies.boundary.plane import make_plane
 from knncore.studies.metrics.balls import cloud, cosine_wedge, unit_ball
-from knncore.studies.metrics.comparison import compare, neighbourhoods
 from knncore.studies.metrics.scaling import scaling_effect
+from knncore.studies.metrics.side_by_side import neighbourhoods, side_by_side
 
 MOONS, AXES = load_dataset("moons", rows=150), ("x1", "x2")
 PLAIN, PAIR = KNNClassifier(scaling="none"), ("euclidean", "manhattan")
@@ -50,7 +50,7 @@ def test_the_ellipse_the_diamond_and_the_wedge_are_lines_of_equal_distance():
 
 
 def test_the_boundaries_and_their_disagreement_are_scikit_learns():
-    comparison = compare(PLAIN, MOONS, AXES, (*PAIR, "hamming"))
+    comparison = side_by_side(PLAIN, MOONS, AXES, (*PAIR, "hamming"))
     grid = make_plane(PLAIN, MOONS, AXES).grid(comparison.backdrop.cells)
     theirs = [
         KNeighborsClassifier(metric=m).fit(MOONS.X.to_numpy(), MOONS.y).predict(grid) for m in PAIR

@@ -11,60 +11,63 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset
-from knncore.studies.tuning.nesting import make_plan, tune_nested
-from knncore.studies.tuning.rivals import rivals
-from knncore.studies.tuning.standings import knn_guesses, standings
+from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset, sweep_k
+from knncore.studies.tuning.comparison import score_knn, score_others, score_tuned
+from knncore.studies.tuning.nested import outer_context, tune_nested
 from tests.studies.tuning.tables import curve, noisy_toy
 
-FOLDS = Validation()
+FOLDS = Validation("folds")
 
 
 def dataset(X, y, **options):
     return Dataset.from_table(X.assign(target=np.asarray(y)), target="target", **options)
 
 
-def headline(model, data, validation=FOLDS, scoring=None, with_rivals=False):
+def headline(model, data, validation=FOLDS, scoring=None, with_boosting=False):
     terms = (model, data, validation, scoring)
     *_, nested = tune_nested(*terms, 60)
-    others = list(rivals(*terms))[-1] if with_rivals else next(rivals(*terms))
-    guesses = {"tuned": knn_guesses(*terms, nested.choices), "start": knn_guesses(*terms)}
-    return standings(*terms, guesses | others.guesses)
+    others = score_others(*terms, True)
+    others = list(others)[-1] if with_boosting else next(others)
+    return score_tuned(*terms, nested.choices) | score_knn("start", *terms, True) | others
+
+
+def beats_baseline(table):
+    return table.lead("tuned", "baseline").is_better
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_with_shuffled_labels_the_headline_is_no_better_than_a_constant_guess(seed):
+def test_with_shuffled_labels_the_headline_is_no_better_than_the_baseline(seed):
     X, y = noisy_toy(seed)
     table = headline(KNNClassifier(), dataset(X, np.random.default_rng(seed).permutation(y)))
-    assert not table.beats_guessing("tuned")
-    assert table.lead("tuned", "constant") < 2 * table.errors["tuned"]
+    assert not beats_baseline(table)
+    assert table.lead("tuned", "baseline").size < 2 * table.estimates["tuned"].error
 
 
 def test_with_real_labels_among_noise_tuning_is_a_clear_gain():
     table = headline(KNNClassifier(), dataset(*noisy_toy()))
-    assert table.is_ahead("tuned", "start") and table.beats_guessing("tuned")
+    assert table.lead("tuned", "start").is_better and beats_baseline(table)
 
 
 def test_the_contenders_score_what_scikit_learn_scores_on_the_same_folds():
     data = load_dataset("diabetes")
-    table = headline(KNNRegressor(), data, with_rivals=True)
+    table = headline(KNNRegressor(), data, with_boosting=True)
     for name, model, tolerance in (
         ("start", KNNRegressor(), 1e-9),
-        ("constant", DummyRegressor(), 1e-9),
+        ("baseline", DummyRegressor(), 1e-9),
         ("linear", make_pipeline(StandardScaler(), Ridge()), 1e-6),
         ("boosting", HistGradientBoostingRegressor(min_samples_leaf=17), 0.02),
     ):
         scoring = "neg_root_mean_squared_error"
         with threadpool_limits(1):
             scores = -cross_val_score(model, data.X, data.y, cv=FOLDS.cv(data), scoring=scoring)
-        assert table.scores[name] == pytest.approx(scores.mean(), rel=tolerance)
-        assert table.errors[name] >= 0.8 * scores.std(ddof=1) / np.sqrt(5)
+        assert table.estimates[name].value == pytest.approx(scores.mean(), rel=tolerance)
+        assert table.estimates[name].error >= 0.8 * scores.std(ddof=1) / np.sqrt(5)
 
 
 @pytest.mark.parametrize("method", ["folds", "time", "ordered_split"])
 def test_a_folds_search_never_sees_its_test_rows(method):
     model, data, validation = KNNRegressor(), dataset(*curve()), Validation(method)
-    test = make_plan(model, data, validation).folds[-1].test
+    test = outer_context(model, data, validation, None, True).folds[-1].test
     X, y = data.X.copy(), data.y.copy()
     X.iloc[test, 1] *= 50
     y.iloc[test] = X.iloc[test, 1].fillna(0)
@@ -85,8 +88,8 @@ def test_groups_hold_for_the_headline_and_for_the_search():
         X, random.normal(size=40)[groups], kinds={"person": "left_out"}, task="regression"
     )
     by_group = Validation("groups", column="person")
-    assert headline(KNNRegressor(), data).beats_guessing("tuned")
-    assert not headline(KNNRegressor(), data, by_group).beats_guessing("tuned")
+    assert beats_baseline(headline(KNNRegressor(), data))
+    assert not beats_baseline(headline(KNNRegressor(), data, by_group))
     *_, nested = tune_nested(KNNRegressor(), data, by_group, None, 60)
     assert nested.found.search_score > 0.8 * data.y.std()
 
@@ -107,9 +110,9 @@ def test_copied_rows_do_not_flatter_the_headline():
     random = np.random.default_rng(0)
     X, y = pd.DataFrame(random.normal(size=(200, 3))).add_prefix("x"), random.normal(size=200)
     rows = np.tile(np.arange(200), 3)
-    table = headline(KNNRegressor(1), dataset(X.iloc[rows], y[rows]))
-    assert table.rows_scored == 200 and table.lead("start", "constant") < 0
-    assert not table.beats_guessing("tuned")
+    table = headline(KNNRegressor(1), dataset(X.iloc[rows], y[rows]), Validation())
+    assert table.rows_scored == 600 and table.lead("start", "baseline").size < 0
+    assert not beats_baseline(table)
 
 
 def test_wherever_it_is_stopped_the_folds_have_come_as_far():
@@ -121,17 +124,26 @@ def test_wherever_it_is_stopped_the_folds_have_come_as_far():
     assert all(0 in choice.factors for choice in later.choices)
 
 
-@pytest.mark.parametrize("method", ["loo", "split", "repeated"])
+@pytest.mark.parametrize("method", ["auto", "loo", "repeated"])
 def test_small_data_gets_nested_folds_and_large_data_one_part(method):
-    small = make_plan(KNNRegressor(), dataset(*curve()), Validation(method))
+    small = outer_context(KNNRegressor(), dataset(*curve()), Validation(method), None, True)
     assert len(small.folds) == 5 and len(small.truth) == 300
-    large = make_plan(KNNRegressor(), dataset(*curve(10_000)), Validation(method))
+    large = outer_context(KNNRegressor(), dataset(*curve(10_000)), Validation(method), None, True)
     assert len(large.folds) == 1
+
+
+@pytest.mark.parametrize("method", ["auto", "loo", "repeated", "split", "time"])
+def test_before_a_search_knn_has_the_score_that_the_sweep_gives_it(method):
+    model, data, validation = KNNRegressor(7), dataset(*curve()), Validation(method)
+    swept = sweep_k(model, data.X, data.y, cv=validation.cv(data)).at(7)
+    ours = score_knn("start", model, data, validation, None, False).estimates["start"]
+    assert (ours.value, ours.error) == pytest.approx((swept.value, swept.error))
 
 
 def test_every_contender_has_an_area_even_where_a_fold_lacks_a_class():
     X, y = noisy_toy(columns=1)
     y = y.astype(str).mask(np.arange(len(y)) == 0, "lone")
     model = KNNClassifier(class_weight="balanced")
-    table = headline(model, dataset(X[::3], y[::3]), scoring="roc_auc", with_rivals=True)
-    assert table.scores.pop("constant") == 0.5 and min(table.scores.values()) > 0.7
+    table = headline(model, dataset(X[::3], y[::3]), scoring="roc_auc", with_boosting=True)
+    scores = {name: estimate.value for name, estimate in table.estimates.items()}
+    assert scores.pop("baseline") == pytest.approx(0.5) and min(scores.values()) > 0.7

@@ -28,9 +28,9 @@ _EQUAL = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Disagreement:
-    """Between two metrics. A gap is 0 or 1 for classes, and otherwise in the target's units."""
+    """Between two metrics: 0 or 1 for classes, and otherwise in the target's units."""
 
-    gaps: Floats
+    differences: Floats
     """At each spot of the grid."""
     over_picture: float
     over_rows: float
@@ -39,33 +39,35 @@ class Disagreement:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class SideBySide:
     backdrop: Backdrop
     k: int
     pictures: dict[str, np.ndarray]
-    row_answers: dict[str, np.ndarray]
+    row_predictions: dict[str, np.ndarray]
     """For a sample of the rows, each left out of its own neighbours."""
-    rows_asked: int
+    rows_compared: int
     target_spread: float
     unsuited: dict[str, str]
 
     def between(self, first: str, second: str) -> Disagreement:
         back = self.backdrop
-        gaps = self._gaps(self.pictures[first], self.pictures[second])
+        differences = self._differences(self.pictures[first], self.pictures[second])
         across, up = np.meshgrid(back.x.steps(back.cells), back.y.steps(back.cells))
         limits = [(back.y.low, back.y.high), (back.x.low, back.x.high)]
         crowd = np.histogram2d(back.spots[:, 1], back.spots[:, 0], back.cells, limits)[0]
         crowd = gaussian_filter(crowd, back.cells / 30).ravel()
-        telling = int(np.argmax(crowd * gaps if gaps.any() else crowd))
-        over_rows = self._gaps(self.row_answers[first], self.row_answers[second]).mean()
+        telling = int(np.argmax(crowd * differences if differences.any() else crowd))
+        over_rows = self._differences(
+            self.row_predictions[first], self.row_predictions[second]
+        ).mean()
         spot = float(across.flat[telling]), float(up.flat[telling])
-        return Disagreement(gaps, float(gaps.mean()), float(over_rows), spot)
+        return Disagreement(differences, float(differences.mean()), float(over_rows), spot)
 
-    def _gaps(self, first: np.ndarray, second: np.ndarray) -> Floats:
+    def _differences(self, first: np.ndarray, second: np.ndarray) -> Floats:
         if self.backdrop.classes is not None:
             return (first != second).astype(float)
-        gaps = np.abs(first - second)
-        return np.where(gaps > _EQUAL * self.target_spread, gaps, 0)
+        differences = np.abs(first - second)
+        return np.where(differences > _EQUAL * self.target_spread, differences, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +90,18 @@ class Neighbourhoods:
         return int(self.seated.all(axis=0).sum())
 
 
-def compare(
+def side_by_side(
     model: KNNModel,
     data: Dataset,
     axes: tuple[str, ...],
     metrics: tuple[str, ...],
     progress: Progress | None = None,
-) -> Comparison:
+) -> SideBySide:
     """The model at its own K under each metric, trained on all rows of the `axes` alone."""
     plane, k = make_plane(model, data, axes), model.n_neighbors
     examples, cells = model.examples(plane.X, data.y), affordable_cells(2 * k)
     asked = sample(len(examples), _MOST_ROWS_ASKED)
-    pictures, row_answers, unsuited = {}, {}, {}
+    pictures, row_predictions, unsuited = {}, {}, {}
     for step, metric in enumerate(metrics):
         own = _with_metric(model, metric)
         if reason := why_unsuited(metric, examples.features):
@@ -107,10 +109,10 @@ def compare(
             continue
         sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))
         pictures[metric] = boundary_frames(sketched, [k], cells, report).values[:, 0]
-        row_answers[metric] = sketched.trained.predict_left_out(asked, [k]).values[:, 0]
+        row_predictions[metric] = sketched.trained.predict_left_out(asked, [k]).values[:, 0]
     back = backdrop(plane, data, examples.targets, examples.classes, cells)
     spread = float(examples.targets.std())
-    return Comparison(back, k, pictures, row_answers, len(asked), spread, unsuited)
+    return SideBySide(back, k, pictures, row_predictions, len(asked), spread, unsuited)
 
 
 def neighbourhoods(

@@ -18,8 +18,8 @@ from knncore import (
     load_dataset,
     sweep_k,
 )
-from knncore.evaluation import fold_scores
-from knncore.evaluation.folds import make_folds
+from knncore.evaluation import sweep as sweeping
+from knncore.evaluation.cv import make_context
 from tests.predict.reference import tables_with_ties
 from tests.predict.test_properties import averages, spaces, votes
 
@@ -128,9 +128,7 @@ def test_a_wild_test_row_moves_no_other_prediction(toy):
     cv = Validation("split").cv(toy)
 
     def answers(rows):
-        examples = model.examples(rows, toy.y)
-        (fold,) = make_folds(cv, examples).folds
-        return fold.predict(fold.fit(model.params(), examples), examples, [1, 9]).values
+        return make_context(model, rows, toy.y, cv).predict(model.params(), [1, 9])[0].values
 
     wild = toy.X.copy()
     wild.iloc[cv[0][1][0], 0] = 1e6
@@ -176,7 +174,7 @@ def test_on_noise_the_expected_score_is_chance_where_the_best_flatters(cv):
     assert expected == pytest.approx(0.5, abs=0.035)
 
 
-def test_one_fold_takes_its_error_from_a_bootstrap(toy):
+def test_one_folds_error_is_the_binomial_one(toy):
     sweep = sweep_k(KNNClassifier(), toy.X, toy.y, cv="loo")
     binomial = np.sqrt(sweep.best_score * (1 - sweep.best_score) / 400)
     assert sweep.standard_error == pytest.approx(binomial, rel=0.15)
@@ -185,7 +183,7 @@ def test_one_fold_takes_its_error_from_a_bootstrap(toy):
 @pytest.mark.parametrize("cv", [4, "loo"])
 def test_batches_of_ks_and_an_executor_change_nothing(toy, cv, monkeypatch):
     plain = sweep_k(KNNClassifier(), toy.X, toy.y, cv=cv)
-    monkeypatch.setattr(fold_scores, "_MOST_ANSWERS", 2_000)
+    monkeypatch.setattr(sweeping, "_MOST_PREDICTIONS", 2_000)
     with ThreadPoolExecutor(2) as executor:
         other = sweep_k(KNNClassifier(), toy.X, toy.y, cv=cv, executor=executor)
     assert_array_equal(other.fold_scores, plain.fold_scores)
@@ -193,8 +191,9 @@ def test_batches_of_ks_and_an_executor_change_nothing(toy, cv, monkeypatch):
 
 
 def test_a_sample_of_rows_is_scored_but_all_rows_train(toy):
-    folds = make_folds(5, KNNClassifier().examples(toy.X, toy.y), max_scored_rows=100)
-    assert (folds.rows_scored, folds.smallest_training) == (100, 320)
+    model = KNNClassifier()
+    folds = make_context(model, toy.X, toy.y).sampled(most_scored=100)
+    assert (folds.rows_scored, folds.smallest_training(model.params())) == (100, 320)
     assert "100 of the 400" in folds.notes[0]
 
 

@@ -1,0 +1,131 @@
+"""A linear model and gradient boosting, to set beside KNN on the same folds. Neither is tuned."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.utils.class_weight import compute_sample_weight
+from threadpoolctl import threadpool_limits
+
+from knncore.arrays import Floats, Points
+from knncore.evaluation.baseline import constant_predictions
+from knncore.evaluation.context import Context
+from knncore.evaluation.estimates import Estimate
+from knncore.evaluation.folds import sample
+from knncore.evaluation.held_out import predict_fold
+from knncore.predict.examples import Examples
+from knncore.predict.predictions import Predictions
+from knncore.progress import Progress, silent
+from knncore.space.features import Features
+from knncore.space.space import Space
+
+BOOSTED_COLUMNS = 200
+# Rows of all the folds' fits together.
+_MOST_ROWS = 100_000
+_LEAST_ROWS = 2_000
+# Rows × features × outputs of one fit.
+_MOST_WORK = 10_000_000
+# Boosting grows a tree a class a round. Past this many trees, it takes fewer and larger steps.
+_MOST_TREES = 300
+# Its time goes with columns × bins, so past this many columns it takes a quarter of the bins.
+_FINELY_BINNED_COLUMNS = 40
+
+
+@dataclass
+class OtherModel:
+    """`kind` is "linear" or "boosting". `notes` gathers what its fits had to leave out."""
+
+    kind: str
+    context: Context
+    class_weight: Any = None
+    ridge: float = 1.0
+    """The penalty of a linear regression."""
+    notes: tuple[str, ...] = ()
+
+    def evaluate(self, progress: Progress | None = None) -> Estimate:
+        examples, folds, predictions = self.context.examples, self.context.folds, []
+        for step, fold in enumerate(folds):
+            (progress or silent)(step / len(folds))
+            predictions.append(predict_fold(examples, fold, self.predict))
+        return self.context.scored(predictions).at(0)
+
+    def predict(self, training: Examples, rows: Features) -> Predictions:
+        """One column of predictions."""
+        context, classes = self.context, training.classes
+        outputs = 1 if classes is None or len(classes) < 3 else len(classes)
+        affordable = _MOST_WORK / len(training.features.schema.names) / outputs
+        most = int(max(_LEAST_ROWS, min(affordable, _MOST_ROWS / len(context.folds))))
+        if len(training) > most:
+            training = training.take(sample(len(training), most, context.seed))
+            self._note(f"The linear model and boosting learned from a sample of {most:,} rows.")
+        if np.ptp(training.targets) == 0:
+            return constant_predictions(training, len(rows), np.mean)
+
+        seen, unseen = self._columns(training, rows)
+        model = self._estimator(training, seen.shape[1], outputs)
+        # OpenMP's threads spin while they wait, which on a busy server is far slower than one.
+        with threadpool_limits(1, "openmp"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            if classes is None:
+                # Boosting keeps its gradients in float32, which a vast target would defeat.
+                centre, spread = training.targets.mean(), np.ptp(training.targets)
+                model.fit(seen, (training.targets - centre) / spread)
+                return Predictions(model.predict(unseen)[:, None] * spread + centre)
+            weights = compute_sample_weight(self.class_weight, classes[training.targets])
+            model.fit(seen, training.targets, sample_weight=weights)
+            shares = np.zeros((len(rows), 1, len(classes)))
+            shares[:, 0, model.classes_] = model.predict_proba(unseen)
+            return Predictions(shares.argmax(axis=2), None, shares)
+
+    def _note(self, note: str) -> None:
+        self.notes += (note,) * (note not in self.notes)
+
+    def _columns(self, training: Examples, rows: Features) -> tuple[Points, Points]:
+        # Cosine's columns are the usual ones: filled, standardised, one-hot and TF-IDF.
+        space = Space(training.features, "cosine")
+        seen, unseen = space.columns(training.features), space.columns(rows)
+        if self.kind == "linear":
+            return seen, unseen
+        if seen.shape[1] > BOOSTED_COLUMNS:
+            kept = np.argsort(-_association(seen, training), kind="stable")[:BOOSTED_COLUMNS]
+            seen, unseen = seen[:, kept], unseen[:, kept]
+            self._note(f"Boosting saw the {BOOSTED_COLUMNS} columns or words that say most.")
+        if isinstance(seen, np.ndarray):
+            return seen, unseen
+        return seen.toarray(), sparse.csr_array(unseen).toarray()
+
+    def _estimator(self, training: Examples, columns: int, outputs: int) -> Any:
+        is_classification = training.classes is not None
+        if self.kind == "linear":
+            return LogisticRegression(max_iter=200) if is_classification else Ridge(self.ridge)
+        rounds = int(np.clip(_MOST_TREES // outputs, 10, 100))
+        shared = {
+            "max_iter": rounds,
+            "learning_rate": min(10 / rounds, 0.3),
+            # The default of 20 would leave a small table with no split at all.
+            "min_samples_leaf": int(np.clip(len(training) // 20, 1, 20)),
+            "max_bins": 255 if columns <= _FINELY_BINNED_COLUMNS else 63,
+            "early_stopping": False,
+            "random_state": self.context.seed,
+        }
+        if is_classification:
+            # With many classes, undamped steps this large diverge.
+            return HistGradientBoostingClassifier(**shared, l2_regularization=float(rounds < 50))
+        is_absolute = self.context.score.best_constant is np.median
+        return HistGradientBoostingRegressor(
+            "absolute_error" if is_absolute else "squared_error", **shared
+        )
+
+
+def _association(columns: Points, training: Examples) -> Floats:
+    """Each column's squared correlation with the target, or with the classes, up to a factor."""
+    targets = training.targets
+    aims = targets[:, None] if training.classes is None else targets[:, None] == np.unique(targets)
+    aims = (aims - aims.mean(axis=0)) / aims.std(axis=0)
+    spread = (columns * columns).mean(axis=0) - columns.mean(axis=0) ** 2
+    return np.square(columns.T @ aims).sum(axis=1) / np.where(spread > 0, spread, np.inf)

@@ -1,0 +1,112 @@
+"""One score for a model, true with nothing set, and shown only while it holds."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from knn_explorer.state.changes import after_change
+from knn_explorer.state.stored import from_link
+from knncore.evaluation.validation import SCHEMES, Scheme
+from knncore.space.metrics import METRICS
+from knncore.studies.tuning import nested
+from tests.app.running import checked, run_page, words
+from tests.evaluation.tables import noise, visits
+
+
+def press(app, start):
+    return checked(next(b for b in app.button if b.label.startswith(start)).click().run())
+
+
+def expectations(app):
+    return set(re.findall(r"accuracy ([\d.]+% ± [\d.]+%)", words(app)))
+
+
+def test_the_page_says_what_it_did_and_what_shuffling_would_claim_and_can_be_overruled():
+    app = run_page("choose-k", visits(np.random.default_rng(0)))
+    assert "Scored on folds that keep each 'patient_id' together" in words(app)
+    assert re.search(r"Shuffled folds would claim accuracy (9\d|100)", words(app))
+    assert "doesn't clearly beat the baseline" in words(app)
+    assert "This validation splits each 'patient_id'" in words(press(app, "Shuffle anyway"))
+    assert "Scored on folds that keep" in words(press(app, "Use automatic"))
+
+
+def test_a_version_1_link_keeps_its_folds_and_is_offered_the_safer_ones():
+    app = run_page("choose-k", visits(np.random.default_rng(0)))
+    person = app.session_state.visitor
+    person.awaited = from_link({"v": "1", "data": "upload", "file": person.settings.file})
+    assert "Validated by 5 shuffled folds" in words(checked(app.run()))
+    assert "Use automatic" in [button.label for button in app.button]
+
+
+@pytest.mark.parametrize("decision", ["No, leave it out", "Yes, keep it"])
+def test_a_likely_leak_is_in_the_headline_until_it_is_decided(decision):
+    random = np.random.default_rng(0)
+    table = noise(random, 300).assign(target=random.choice(["died", "lived"], 300))
+    table["Boat"] = np.where(table.target == "lived", random.choice(list("ABC"), 300), None)
+    app = run_page("choose-k", table)
+    both = re.search(r"([\d.]+)% with 'Boat' and ([\d.]+)% without", words(app))
+    assert float(both[1]) > 75 and float(both[2]) < 60
+    assert f"may give the target away, expect {both[2]}%" in words(app)
+    assert "Boat" not in words(press(app, decision))
+    assert f"{both[1 if 'keep' in decision else 2]}% ±" in words(app)
+
+
+@pytest.fixture
+def tuned():
+    app = run_page("tune", data="iris", k=1, **{"tune.budget": 50})
+    return press(press(app, "Tune"), "Use these settings")
+
+
+def test_a_tuned_score_is_the_same_on_every_page_and_goes_with_what_earned_it(tuned):
+    (score,) = expectations(tuned)
+    assert expectations(checked(tuned.switch_page("pages/choose_k.py").run())) == {score}
+    person = tuned.session_state.visitor
+    settings, column = person.settings, person.work.data.X.columns[0]
+    for change in (
+        {"feature_weights": ((column, 0.123),)},
+        {"kinds": ((column, "left_out"),)},
+        {"validation": "loo"},
+        {"k": settings.k + 1},
+        {"seed": 1},
+    ):
+        assert person.workspace_for(after_change(settings, change)).picked is None
+    assert person.workspace_for(after_change(settings, {"k_range": (1, 9)})).picked is not None
+    person.add_rows(person.work.source.table.frame[:1])
+    assert "no part in that" not in words(checked(tuned.run()))
+
+
+def test_tuning_can_be_undone_on_its_own_page(tuned):
+    settings = press(tuned, "Undo tuning").session_state.visitor.work.settings
+    assert (settings.k, settings.feature_weights, settings.tuned) == (1, (), None)
+
+
+def test_an_adopted_row_has_one_score_and_is_your_setting_only_at_its_k():
+    app = run_page("metrics", data="wine", k_range=(1, 12))
+    picker = app.selectbox("leaderboard-picker")
+    checked(picker.set_value(picker.options[0]).run())
+    (score,) = expectations(app)
+    assert "That is your setting" in words(app)
+    assert expectations(checked(app.switch_page("pages/choose_k.py").run())) == {score}
+    app.select_slider("setting-k").set_value(1).run()
+    assert "That is your setting" not in words(checked(app.switch_page("pages/metrics.py").run()))
+
+
+def test_one_registry_entry_reaches_the_sidebar_and_the_studies(monkeypatch):
+    sizes = []
+
+    def halves(validation, rows):
+        sizes.append(rows.count)
+        even, odd = np.arange(0, rows.count, 2), np.arange(1, rows.count, 2)
+        return [(even, odd), (odd, even)]
+
+    monkeypatch.setitem(SCHEMES, "halves", Scheme("Halves", lambda *_: "even and odd rows", halves))
+    monkeypatch.setitem(METRICS, "taxi", replace(METRICS["manhattan"], label="Taxi"))
+    app = run_page("metrics", data="iris", validation="halves", metric="taxi", k_range=(1, 5))
+    assert "Halves" in app.selectbox("setting-validation").options
+    assert "Validated by even and odd rows" in words(app)
+    assert "Yours, Taxi" in words(app)
+    work = app.session_state.visitor.work
+    next(nested.tune_nested(work.model, work.data, work.settings.splitting(), None, 5))
+    assert 75 in sizes
