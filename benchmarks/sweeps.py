@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.timing import Row, Timed, best_of, print_table, ratio_row
 from knncore import KNNClassifier, KNNRegressor, Validation, load_dataset, sweep_k
+from knncore.evaluation.sweep import Sweep
 from knncore.studies.boundary.frames import boundary_frames, sketch
 from knncore.studies.boundary.plane import make_plane
 
@@ -72,10 +73,24 @@ def tied_sweep() -> Row:
     return ratio_row("Sweep of 100,000 rows of 8 yes/no columns", 1, tied, untied, "without ties")
 
 
+def many_levels_sweep(aggregate: str) -> Row:
+    """Nearly every row ties behind a query's few matches. Ten times the rows should cost ten."""
+    random, model = np.random.default_rng(0), KNNRegressor(aggregate=aggregate)
+
+    def timed(size: int) -> Timed[Sweep]:
+        table = pd.DataFrame(random.integers(2_500, size=(size, 2))).astype("category")
+        values = random.normal(size=size)
+        return best_of(lambda: sweep_k(model, table, values, KS))
+
+    name = f"Sweep of 10,000 rows of two 2,500-level categories, {aggregate}"
+    return ratio_row(name, 0.1, timed(10_000), timed(1_000), "1,000 rows")
+
+
 def rows() -> Iterator[Row]:
     yield california_sweep()
     yield toy_frames()
     yield tied_sweep()
+    yield from map(many_levels_sweep, ("mean", "median"))
 
 
 if __name__ == "__main__":

@@ -6,12 +6,22 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.predict.predictions import Predictions
-from knncore.predict.seats import Found, Search, Seating, empty_seating, seat, seating_kernel
+from knncore.predict.seats import (
+    Found,
+    Search,
+    Seating,
+    compiled,
+    empty_seating,
+    inlined,
+    member_groups,
+    seat,
+    weigh,
+)
 from knncore.search import RowGroups
 from knncore.space.geometry import TIE_TOLERANCE
 
-# With more rows than this to a group, bisecting on the value beats sorting the rows.
-_CROWDED = 12
+# A median bisects a group with more rows than this, and sorts the rows of the others.
+_LARGE = 64
 
 
 class Values(NamedTuple):
@@ -25,8 +35,9 @@ class Values(NamedTuple):
 
 
 def group_values(groups: RowGroups, targets: Floats, median: bool) -> Values:
-    sums = np.bincount(groups.of_row, weights=targets).astype(np.float64)
-    ordered = targets[np.lexsort((targets, groups.of_row))] if median else np.empty(0)
+    members, values = member_groups(groups), targets[groups.rows]
+    sums = np.bincount(members, weights=values).astype(np.float64)
+    ordered = values[np.lexsort((values, members))] if median else np.empty(0)
     return Values(targets.copy(), sums, groups.starts, ordered, np.unique(ordered))
 
 
@@ -37,106 +48,146 @@ def average(values: Values, search: Search, shape: tuple[int, int]) -> Predictio
     return Predictions(results)
 
 
-@seating_kernel
+@compiled
 def _means(found: Found, seating: Seating, values: Values, results: Floats) -> None:
-    groups, sums = found.groups, values.sums
-    rows, pull, insides, edges, shares = seating
+    groups, pool_entries, sums = found.groups, found.pool_entries, values.sums
+    rows, weights, insides, edges, shares = seating
+    totals, has_bandwidth = np.empty(len(rows)), len(found.bandwidths) > 0
     for query in range(len(found.queries)):
         row, first = found.queries[query], found.starts[query]
+        entries = found.starts[query + 1] - first
         own_entry = seat(found, query, seating)
-        own_value = values.of_row[found.own_rows[row]]
-        seated_sum = seated_weight = tied_sum = tied_weight = 0.0
+        for entry in range(entries):
+            totals[entry] = sums[groups[first + entry]]
+        for entry in range(entries if len(pool_entries) else 0):
+            if pool_entries[first + entry] >= 0:
+                totals[pool_entries[first + entry]] -= totals[entry]
+        if own_entry >= 0:
+            totals[own_entry] -= values.of_row[found.own_rows[row]]
+
+        inside_sum = inside_weight = tied_sum = tied_weight = 0.0
         inside = edge = 0
         for j in range(len(insides)):
+            if has_bandwidth:
+                weigh(found, query, seating, j)
+                inside_sum = inside_weight = 0.0
+                inside = edge = 0
             if insides[j] != inside or edges[j] != edge:
                 tied_sum = tied_weight = 0.0
                 for entry in range(inside, edges[j]):
-                    total = sums[groups[first + entry]] - (own_value if entry == own_entry else 0)
                     if entry < insides[j]:
-                        seated_sum += total * pull[entry]
-                        seated_weight += rows[entry] * pull[entry]
+                        inside_sum += totals[entry] * weights[entry]
+                        inside_weight += rows[entry] * weights[entry]
                     else:
-                        tied_sum += total * pull[entry]
-                        tied_weight += rows[entry] * pull[entry]
+                        tied_sum += totals[entry] * weights[entry]
+                        tied_weight += rows[entry] * weights[entry]
                 inside, edge = insides[j], edges[j]
-            results[row, j] = (seated_sum + shares[j] * tied_sum) / (
-                seated_weight + shares[j] * tied_weight
+            results[row, j] = (inside_sum + shares[j] * tied_sum) / (
+                inside_weight + shares[j] * tied_weight
             )
 
 
-@seating_kernel
+@compiled
 def _medians(found: Found, seating: Seating, values: Values, results: Floats) -> None:
-    rows, pull, insides, edges, shares = seating
-    weights = np.empty(len(rows))
+    rows, kernel_weights, insides, edges, shares = seating
+    # The spare last weight is minus that of the row left out, which cancels it in its group.
+    weights, pool_entries = np.empty(len(rows) + 1), found.pool_entries
     for query in range(len(found.queries)):
         row, first = found.queries[query], found.starts[query]
         own_entry = seat(found, query, seating)
-        own_value = values.of_row[found.own_rows[row]]
         groups = found.groups[first : first + edges[-1]]
-        crowded = rows[: len(groups)].sum() > _CROWDED * len(groups)
-        ordered, entries = _in_order(values, groups[: 0 if crowded else len(groups)])
+        ordered, entries, large = _in_order(values, groups, values.of_row[found.own_rows[row]])
+        running = np.zeros(len(ordered) + 1)
         for j in range(len(insides)):
+            if len(found.bandwidths):
+                weigh(found, query, seating, j)
             total = 0.0
             for entry in range(edges[j]):
-                weights[entry] = pull[entry] * (1.0 if entry < insides[j] else shares[j])
+                weights[entry] = kernel_weights[entry] * (1.0 if entry < insides[j] else shares[j])
                 total += weights[entry] * rows[entry]
-            # The two halves meet at one value, or in the gap between two.
-            middle = 0.0
+            for entry in range(edges[j], len(groups)):
+                weights[entry] = 0.0
+            weights[-1] = -weights[own_entry] if 0 <= own_entry < edges[j] else 0.0
+            # A pool weighs all its rows, so those with an entry of their own add only the rest.
+            for entry in range(len(groups) if len(pool_entries) else 0):
+                if 0 <= pool_entries[first + entry] < edges[j]:
+                    weights[entry] -= weights[pool_entries[first + entry]]
+            for at in range(len(ordered)):
+                running[at + 1] = running[at] + weights[entries[at]]
+
+            # The two halves meet at one value, or between two.
+            low = high = so_far = 0.0
             for half in (total / 2 * (1 - TIE_TOLERANCE), total / 2 * (1 + TIE_TOLERANCE)):
-                seated = weights[: edges[j]]
-                if crowded:
-                    middle += _bisect_past(half, values, groups, seated, own_entry, own_value)
-                else:
-                    middle += _scan_past(half, ordered, entries, seated, own_entry, own_value)
-            results[row, j] = middle / 2
+                low = high
+                if so_far <= half and len(large):
+                    high, so_far = _bisect_past(
+                        half, ordered, running, values, groups, large, weights
+                    )
+                elif so_far <= half:
+                    past = 0
+                    while past < len(ordered) - 1 and running[past + 1] <= half:
+                        past += 1
+                    high, so_far = ordered[past], running[past + 1]
+            results[row, j] = (low + high) / 2
 
 
-@seating_kernel
-def _in_order(values: Values, groups: Ints) -> tuple[Floats, Ints]:
-    """The targets of these groups' rows, ascending, and the entry that each comes from."""
-    count = 0
-    for group in groups:
-        count += values.starts[group + 1] - values.starts[group]
-    targets, entries = np.empty(count), np.empty(count, np.int64)
-    count = 0
+@compiled
+def _in_order(values: Values, groups: Ints, own_value: float) -> tuple[Floats, Ints, Ints]:
+    """The small groups' targets in order, the entry of each, and the large groups' entries.
+
+    `own_value` has entry -1 and comes first among its equals, so a running sum never overshoots.
+    """
+    large, larges, count = np.empty(len(groups), np.int64), 0, 1
     for entry, group in enumerate(groups):
-        for at in range(values.starts[group], values.starts[group + 1]):
+        size = values.starts[group + 1] - values.starts[group]
+        large[larges] = entry
+        larges, count = (larges + 1, count) if size > _LARGE else (larges, count + size)
+    targets, entries = np.empty(count), np.empty(count, np.int64)
+    targets[0], entries[0], count = own_value, -1, 1
+    for entry, group in enumerate(groups):
+        start, end = values.starts[group], values.starts[group + 1]
+        for at in range(start, end if end - start <= _LARGE else start):
             targets[count], entries[count] = values.in_groups[at], entry
             count += 1
-    order = np.argsort(targets)
-    return targets[order], entries[order]
+    order = np.argsort(targets, kind="mergesort")
+    return targets[order], entries[order], large[:larges]
 
 
-@seating_kernel
-def _scan_past(
-    half: float, ordered: Floats, entries: Ints, weights: Floats, own_entry: int, own_value: float
-) -> float:
-    """The least value at which the weight so far passes `half`."""
-    so_far = 0.0
-    for at in range(len(ordered)):
-        if entries[at] == own_entry and ordered[at] == own_value:
-            own_entry = -1
-        elif entries[at] < len(weights):
-            so_far += weights[entries[at]]
-            if so_far > half:
-                return ordered[at]
-    return ordered[-1]
-
-
-@seating_kernel
+@inlined
 def _bisect_past(
-    half: float, values: Values, groups: Ints, weights: Floats, own_entry: int, own_value: float
-) -> float:
-    """The same value, in time that doesn't grow with the rows in a group."""
-    low, high = 0, len(values.distinct) - 1
+    half: float,
+    ordered: Floats,
+    running: Floats,
+    values: Values,
+    groups: Ints,
+    large: Ints,
+    weights: Floats,
+) -> tuple[float, float]:
+    """The least value at which the weight so far passes `half`, and that weight."""
+    low, high, passed = 0, len(values.distinct) - 1, np.inf
     while low < high:
         middle = (low + high) // 2
         value = values.distinct[middle]
-        so_far = 0.0
-        for entry in range(len(weights)):
-            group = groups[entry]
-            members = values.in_groups[values.starts[group] : values.starts[group + 1]]
-            count = np.searchsorted(members, value, side="right")
-            so_far += weights[entry] * (count - (entry == own_entry and own_value <= value))
-        low, high = (low, middle) if so_far > half else (middle + 1, high)
-    return values.distinct[low]
+        so_far = running[_count_up_to(value, ordered, 0, len(ordered))]
+        for entry in large:
+            start, end = values.starts[groups[entry]], values.starts[groups[entry] + 1]
+            so_far += weights[entry] * _count_up_to(value, values.in_groups, start, end)
+        if so_far > half:
+            high, passed = middle, so_far
+        else:
+            low = middle + 1
+    return values.distinct[low], passed
+
+
+@inlined
+def _count_up_to(value: float, ordered: Floats, start: int, end: int) -> int:
+    """How many of `ordered[start:end]`, which is not empty, are at most `value`.
+
+    The loop has no branch to mispredict, which makes it several times faster than searchsorted.
+    """
+    at, size = start, end - start
+    while size > 1:
+        half = size // 2
+        at += half * (ordered[at + half] <= value)
+        size -= half
+    return at - start + (ordered[at] <= value)

@@ -13,7 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
-from knncore.predict.examples import Examples, as_targets, read_examples, require_two_classes
+from knncore.predict.examples import (
+    Examples,
+    as_targets,
+    read_examples,
+    require_two_classes,
+    with_classes,
+)
 from knncore.predict.explanation import Explanation, explain
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
@@ -52,15 +58,18 @@ class KNNModel(BaseEstimator):
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Add rows: the same as `fit` on all rows so far.
 
-        An early batch may be smaller than K, or of one class. `classes` is scikit-learn's
-        convention, and changes nothing: a class exists from its first row on.
+        An early batch may be smaller than K, or of one class. Each of a classifier's `classes`
+        has a column in `predict_proba` from then on, even before its first row.
         """
         table, targets = as_table(X), as_targets(y)
         if hasattr(self, "trained_"):
             table = stacked(self._table, in_order_of(self._table, X, type(self).__name__))
             targets = np.concatenate([self._targets.astype(object), targets.astype(object)])
         check_k(self.n_neighbors, MAX_K)
-        return self._train(table, targets, read_examples(table, targets, is_classifier(self)))
+        examples = read_examples(table, targets, is_classifier(self))
+        for labels in (getattr(self, "classes_", None), classes):
+            examples = examples if labels is None else with_classes(examples, labels)
+        return self._train(table, targets, examples)
 
     def predict(self, X: Any, progress: Progress | None = None) -> np.ndarray:
         values = self._predictions(X, False, progress).values[:, 0]

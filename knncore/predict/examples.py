@@ -1,6 +1,6 @@
 """Rows with their targets, read once into the form that models train on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,19 @@ def as_targets(y: Any) -> np.ndarray:
         return column_or_1d(y, warn=True)
     except ValueError as error:
         raise KNNError(str(error)) from error
+
+
+def with_classes(examples: Examples, labels: Any) -> Examples:
+    """The same rows, coded among their own classes and these. Regression is left as it is."""
+    if examples.classes is None:
+        return examples
+    every = pd.Series([*examples.classes.tolist(), *labels], dtype=object)
+    if every.hasnans:
+        raise KNNError(f"classes holds a missing value: {labels!r}. Give labels only.")
+    classes, codes = _coded_labels(every.infer_objects().to_numpy())
+    if len(classes) == len(examples.classes):
+        return examples
+    return replace(examples, targets=codes[examples.targets], classes=classes)
 
 
 def require_two_classes(examples: Examples) -> None:

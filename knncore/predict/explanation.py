@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.predict.seats import empty_seating, seat
+from knncore.predict.seats import empty_seating, seat, weigh
 from knncore.predict.trained import Trained
-from knncore.predict.votes import ClassCounts, weigh_classes
+from knncore.predict.votes import ClassCounts, class_weights
 from knncore.space.features import Features
 
 # Thousands of rows can tie at the K-th distance. The feature shares come from this many of them.
@@ -81,19 +81,19 @@ def seated_rows(
     (found,) = trained.find(point, np.array([own_row]), ks)
     seating = empty_seating(found)
     seat(found, 0, seating)
-    groups, seated = trained.index.groups, found.groups[: seating.edge[-1]]
+    groups, seated = trained.groups, found.groups[: seating.edge[-1]]
     rows = np.concatenate([groups.rows[groups.starts[g] : groups.starts[g + 1]] for g in seated])
     entries = np.repeat(np.arange(len(seated)), groups.counts[seated])
-    rows, entries = rows[rows != own_row], entries[rows != own_row]
+    # A row with an entry of its own comes again in its pool.
+    kept = ~pd.Index(rows).duplicated() & (rows != own_row)
+    rows, entries = rows[kept], entries[kept]
 
-    factors_of_rows = seating.pull[entries]
+    factors = np.ones(len(rows))
     if isinstance(counted := trained.grouped_targets, ClassCounts):
-        counts, factors = np.empty_like(counted.class_counts), np.empty_like(counted.class_weights)
-        own_label = counted.label_of_row[own_row] if own_row >= 0 else -1
-        weigh_classes(counted, own_label, counts, factors)
-        factors_of_rows *= factors[counted.label_of_row[rows]]
-    for inside, edge, share in zip(seating.inside, seating.edge, seating.share, strict=True):
-        some = slice(np.searchsorted(entries, edge))
-        seats = np.where(entries[some] < inside, 1.0, share)
-        weights = seats * factors_of_rows[some]
+        factors = class_weights(counted, own_row)[counted.label_of_row[rows]]
+    for j in range(len(ks)):
+        weigh(found, 0, seating, j)
+        some = slice(np.searchsorted(entries, seating.edge[j]))
+        seats = np.where(entries[some] < seating.inside[j], 1.0, seating.share[j])
+        weights = seats * seating.weights[entries[some]] * factors[some]
         yield rows[some], found.distances[entries[some]], seats, weights / weights.sum()

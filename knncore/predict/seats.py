@@ -1,29 +1,37 @@
-"""Who sits on a query's K seats, for every K at once. Votes, means and medians all start here."""
+"""Each neighbour's share of a vote and its weight, at every K. Votes and averages start here."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from knncore.arrays import Floats, Ints
+from knncore.arrays import Bools, Floats, Ints
 from knncore.compiling import kernels_of
 from knncore.predict import weighting
 from knncore.predict.weighting import kernel_weight
+from knncore.search import RowGroups
+from knncore.search.kernels.backend.jit import INLINED
 from knncore.space import geometry
 from knncore.space.geometry import TIE_TOLERANCE
 
-seating_kernel = kernels_of(
-    [__file__, weighting.__file__, geometry.__file__], nogil=True, error_model="numpy"
-)
+_SOURCES = [__file__, weighting.__file__, geometry.__file__]
+compiled = kernels_of(_SOURCES, nogil=True, error_model="numpy")
+inlined = kernels_of(_SOURCES, **INLINED)
+"""For the steps within a query, which allocate nothing and so need no reference counts."""
 
 
 class Found(NamedTuple):
-    """A block of `Neighbours`, with what the kernels need to seat them."""
+    """A block of `Neighbours`, with what compiled code needs to share out the K votes."""
 
     queries: Ints
     starts: Ints
     groups: Ints
     distances: Floats
+    pool_entries: Ints
+    """For each entry, the query's entry for the pool that also holds its rows, or -1.
+
+    Empty without `Pools`. A pool's entry stands only for the rows that have none of their own.
+    """
     group_counts: Ints
     group_of_row: Ints
     own_rows: Ints
@@ -31,6 +39,8 @@ class Found(NamedTuple):
     ks: Ints
     kernel: int
     """The weighting kernel, by `kernel_number`."""
+    bandwidths: Floats
+    """Its bandwidth at each K. Empty if it has none: the weights then hold for every K."""
 
 
 Search = Callable[[Callable[[Found], Any]], object]
@@ -40,15 +50,24 @@ Search = Callable[[Callable[[Found], Any]], object]
 class Seating(NamedTuple):
     """Scratch for one query. An entry is a group of identical rows, nearest first.
 
-    At the j-th K, the entries before `inside[j]` have a seat for each row, and those from there
-    to `edge[j]` tie at the K-th distance and have `share[j]` of a seat for each.
+    At the j-th K, the entries before `inside[j]` have a vote for each row, and those from there
+    to `edge[j]` tie at the K-th distance and have `share[j]` of a vote for each.
     """
 
     rows: Ints
-    pull: Floats
+    weights: Floats
     inside: Ints
     edge: Ints
     share: Floats
+
+
+def has_shared_votes(found: Found) -> Bools:
+    """Queries by Ks: whether more rows tie at the K-th distance than there are votes left."""
+    seating, shared = empty_seating(found), np.empty((len(found.queries), len(found.ks)), bool)
+    for query in range(len(found.queries)):
+        seat(found, query, seating)
+        shared[query] = seating.share < 1
+    return shared
 
 
 def empty_seating(found: Found) -> Seating:
@@ -62,13 +81,16 @@ def empty_seating(found: Found) -> Seating:
     )
 
 
-@seating_kernel
+@inlined
 def seat(found: Found, query: int, seating: Seating) -> int:
-    """Fill `seating` for a block's query. Returns the entry of the row left out, or -1."""
+    """Fill `seating` for a block's query. Returns the entry of the row left out, or -1.
+
+    Under a kernel with a bandwidth, call `weigh` at each K before reading the weights.
+    """
     first = found.starts[query]
     entries = found.starts[query + 1] - first
     distances, groups, counts, ks = found.distances, found.groups, found.group_counts, found.ks
-    rows, pull, insides, edges, shares = seating
+    rows, _, insides, edges, shares = seating
 
     own_row = found.own_rows[found.queries[query]]
     own_group = found.group_of_row[own_row] if own_row >= 0 else -1
@@ -78,10 +100,10 @@ def seat(found: Found, query: int, seating: Seating) -> int:
         if groups[first + entry] == own_group:
             rows[entry] -= 1
             own_entry = entry
-
-    nearest = distances[first if rows[0] else first + 1]
-    for entry in range(entries):
-        pull[entry] = kernel_weight(found.kernel, max(distances[first + entry], nearest), nearest)
+    for entry in range(entries if len(found.pool_entries) else 0):
+        pool = found.pool_entries[first + entry]
+        if pool >= 0:
+            rows[pool] -= counts[groups[first + entry]]
 
     kth = inside = edge = rows_inside = rows_to_edge = 0
     rows_to_kth = rows[0]
@@ -98,4 +120,40 @@ def seat(found: Found, query: int, seating: Seating) -> int:
             edge += 1
         insides[j], edges[j] = inside, edge
         shares[j] = (ks[j] - rows_inside) / (rows_to_edge - rows_inside)
+    if not len(found.bandwidths):
+        weigh(found, query, seating, len(ks) - 1)
     return own_entry
+
+
+@inlined
+def weigh(found: Found, query: int, seating: Seating, j: int) -> None:
+    """Fill the kernel's weight for each entry that has a vote at the j-th K."""
+    distances, kernel = found.distances[found.starts[query] : found.starts[query + 1]], found.kernel
+    rows, weights, insides, edges, shares = seating
+    nearest = _next_distance(distances, rows, 0)
+    farthest = bandwidth = np.inf
+    if len(found.bandwidths):
+        # Neighbour K+1 is one of the tied rows if they share votes, and otherwise the next after.
+        farthest = _next_distance(distances, rows, insides[j] if shares[j] < 1 else edges[j])
+        bandwidth = farthest * found.bandwidths[j]
+    if not kernel_weight(kernel, nearest, nearest, bandwidth) > 0:
+        weights[: edges[j]] = 1.0
+        return
+    for entry in range(edges[j]):
+        # Rounding must not put a tied row past neighbour K+1, or give it a negative weight.
+        distance = min(max(distances[entry], nearest), farthest)
+        weights[entry] = kernel_weight(kernel, distance, nearest, bandwidth)
+
+
+@inlined
+def _next_distance(distances: Floats, rows: Ints, start: int) -> float:
+    """The distance of the first row from entry `start` on. Infinite if there is none."""
+    for entry in range(start, len(distances)):
+        if rows[entry]:
+            return distances[entry]
+    return np.inf
+
+
+def member_groups(groups: RowGroups) -> Ints:
+    """The group or pool of each of `groups.rows`."""
+    return np.repeat(np.arange(len(groups.counts)), groups.counts)

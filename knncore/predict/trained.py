@@ -10,14 +10,17 @@ from knncore.limits import check_k
 from knncore.predict.averages import Values, average, group_values
 from knncore.predict.examples import Examples
 from knncore.predict.params import Params
+from knncore.predict.pools import make_pools
 from knncore.predict.predictions import Predictions
 from knncore.predict.seats import Found, Search
 from knncore.predict.votes import ClassCounts, count_classes, vote
-from knncore.predict.weighting import kernel_number
+from knncore.predict.weighting import bandwidths, kernel_number
 from knncore.progress import Progress
 from knncore.search import Neighbours, index_points, recall
 from knncore.space.features import Features
 from knncore.space.space import Space
+
+_NO_POOLS = np.empty(0, np.int64)
 
 
 class Trained:
@@ -30,6 +33,12 @@ class Trained:
             training.features, params.metric, params.p, params.scaling, params.feature_weights
         )
         self.index = index_points(self.space.points, self.space.geometry, params.algorithm)
+        self._pools = (
+            make_pools(self.space.points, self.index.groups, self.space.geometry)
+            if params.algorithm == "auto"
+            else None
+        )
+        self.groups = (self._pools or self.index).groups
         self.grouped_targets = self._grouped(training.targets)
 
     def predict(
@@ -95,14 +104,18 @@ class Trained:
         wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
         if (np.diff(wanted) <= 0).any():
             raise ValueError(f"The Ks must ascend: {list(ks)}")
-        groups, kernel = self.index.groups, kernel_number(self.params.weights)
-        rules = (groups.counts, groups.of_row, own_rows.astype(np.int64), wanted, kernel)
+        widths = bandwidths(self.params.weights, wanted)
+        rules = (self.groups.counts, self.groups.of_row, own_rows.astype(np.int64), wanted)
+        kernel = (kernel_number(self.params.weights), widths)
 
-        def finish(block: Neighbours) -> Any:
-            return use(Found(block.queries, block.starts, block.groups, block.distances, *rules))
+        def finish(block: Neighbours, pool_entries: Ints = _NO_POOLS) -> Any:
+            entries = (block.starts, block.groups, block.distances, pool_entries)
+            return use(Found(block.queries, *entries, *rules, *kernel))
 
+        # A bandwidth needs neighbour K+1, where there is one.
+        k = min(int(wanted[-1]) + spare + (len(widths) > 0), len(self.training))
         points = self.index.intake.accept(points)
-        return self.index.blocks(points, int(wanted[-1]) + spare, progress, finish)
+        return (self._pools or self.index).blocks(points, k, progress, finish)
 
     def _predict(
         self,
@@ -118,7 +131,7 @@ class Trained:
         return _combine(self.grouped_targets, search, (len(own_rows), len(ks)), shares)
 
     def _grouped(self, targets: np.ndarray) -> ClassCounts | Values:
-        groups, classes = self.index.groups, self.training.classes
+        groups, classes = self.groups, self.training.classes
         if classes is None:
             return group_values(groups, targets, self.params.aggregate == "median")
         return count_classes(groups, targets, classes, self.params)

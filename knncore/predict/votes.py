@@ -11,7 +11,17 @@ from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
-from knncore.predict.seats import Found, Search, Seating, empty_seating, seat, seating_kernel
+from knncore.predict.seats import (
+    Found,
+    Search,
+    Seating,
+    compiled,
+    empty_seating,
+    inlined,
+    member_groups,
+    seat,
+    weigh,
+)
 from knncore.search import RowGroups
 from knncore.space.geometry import TIE_TOLERANCE
 
@@ -34,7 +44,7 @@ def count_classes(
     groups: RowGroups, labels: Ints, classes: np.ndarray, params: Params
 ) -> ClassCounts:
     pairs, counts = np.unique(
-        groups.of_row.astype(np.int64) * len(classes) + labels, return_counts=True
+        member_groups(groups) * len(classes) + labels[groups.rows], return_counts=True
     )
     return ClassCounts(
         np.searchsorted(pairs, np.arange(len(groups.counts) + 1) * len(classes)),
@@ -56,8 +66,15 @@ def vote(counted: ClassCounts, search: Search, shape: tuple[int, int], shares: b
     return Predictions(winners, leads, tallies if shares else None)
 
 
-@seating_kernel
-def weigh_classes(counted: ClassCounts, own_label: int, counts: Ints, weights: Floats) -> None:
+def class_weights(counted: ClassCounts, own_row: int = -1) -> Floats:
+    """Each class's weight, without training row `own_row` unless that is -1."""
+    counts, weights = np.empty_like(counted.class_counts), np.empty_like(counted.class_weights)
+    _weigh_classes(counted, counted.label_of_row[own_row] if own_row >= 0 else -1, counts, weights)
+    return weights
+
+
+@inlined
+def _weigh_classes(counted: ClassCounts, own_label: int, counts: Ints, weights: Floats) -> None:
     """Fill each class's row count and weight, without a row of `own_label` unless that is -1."""
     for label in range(len(counts)):
         counts[label] = counted.class_counts[label] - (label == own_label)
@@ -67,7 +84,7 @@ def weigh_classes(counted: ClassCounts, own_label: int, counts: Ints, weights: F
             weights[label] = counted.class_weights[label]
 
 
-@seating_kernel
+@compiled
 def _vote(
     found: Found,
     seating: Seating,
@@ -81,17 +98,25 @@ def _vote(
     nearest, weights, sizes = np.empty(classes), np.empty(classes), np.empty(classes, np.int64)
     starts, labels, counts = counted.starts, counted.labels, counted.counts
     groups, distances = found.groups, found.distances
-    _, pull, insides, edges, seat_shares = seating
+    _, kernel_weights, insides, edges, seat_shares = seating
+    has_bandwidth, has_pools = len(found.bandwidths) > 0, len(found.pool_entries) > 0
+    listed = np.empty((len(kernel_weights) if has_pools else 0, classes), np.int64)
 
     for query in range(len(found.queries)):
         row, first = found.queries[query], found.starts[query]
         own_entry = seat(found, query, seating)
         own_label = counted.label_of_row[found.own_rows[row]] if found.own_rows[row] >= 0 else -1
-        weigh_classes(counted, own_label, sizes, weights)
+        _weigh_classes(counted, own_label, sizes, weights)
+        if has_pools:
+            _count_listed(found, query, counted, listed)
         seated[:] = 0.0
         nearest[:] = np.inf
         inside = edge = 0
         for j in range(len(insides)):
+            if has_bandwidth:
+                weigh(found, query, seating, j)
+                seated[:] = 0.0
+                inside = edge = 0
             if insides[j] != inside or edges[j] != edge:
                 for label in range(classes):
                     tied[label] = 0.0
@@ -100,10 +125,12 @@ def _vote(
                     for at in range(starts[group], starts[group + 1]):
                         label = labels[at]
                         count = counts[at] - (entry == own_entry and label == own_label)
+                        if has_pools:
+                            count -= listed[entry, label]
                         if entry < insides[j]:
-                            seated[label] += count * pull[entry]
+                            seated[label] += count * kernel_weights[entry]
                         else:
-                            tied[label] += count * pull[entry]
+                            tied[label] += count * kernel_weights[entry]
                         if count:
                             nearest[label] = min(nearest[label], distances[first + entry])
                 inside, edge = insides[j], edges[j]
@@ -117,7 +144,8 @@ def _vote(
                 second = max(second, min(most, given))
                 winner = label if given > most else winner
                 most = max(most, given)
-            if second >= most * (1 - TIE_TOLERANCE):
+            is_tied = second >= most * (1 - TIE_TOLERANCE)
+            if is_tied:
                 winner = _break_tie(
                     votes, most, nearest, sizes, counted.nearest_wins, counted.commoner_wins
                 )
@@ -125,9 +153,24 @@ def _vote(
             leads[row, j] = (most - second) / total
             for label in range(shares.shape[2]):
                 shares[row, j, label] = votes[label] / total
+            # A class that wins by the tie rule leads by one rounding step, so that argmax agrees.
+            if shares.shape[2] and is_tied and np.argmax(shares[row, j]) != winner:
+                shares[row, j, winner] = np.nextafter(most / total, 2.0)
 
 
-@seating_kernel
+@inlined
+def _count_listed(found: Found, query: int, counted: ClassCounts, listed: Ints) -> None:
+    """Fill entries by classes: the rows of each pool that have an entry of their own."""
+    first, last = found.starts[query], found.starts[query + 1]
+    listed[: last - first] = 0
+    for entry in range(first, last):
+        group, pool = found.groups[entry], found.pool_entries[entry]
+        if pool >= 0:
+            for at in range(counted.starts[group], counted.starts[group + 1]):
+                listed[pool, counted.labels[at]] += counted.counts[at]
+
+
+@inlined
 def _break_tie(
     votes: Floats, most: float, nearest: Floats, sizes: Ints, by_nearest: bool, by_size: bool
 ) -> int:

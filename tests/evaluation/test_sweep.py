@@ -95,7 +95,10 @@ def test_a_sweep_of_averages_equals_separate_fits(table, space, rules, scoring):
 @pytest.mark.parametrize("name", ["toy", "moons"])
 def test_roc_auc_equals_scikit_learns(name):
     data, cv = load_dataset(name), model_selection.StratifiedKFold(3)
-    expected = separate_fits(KNNClassifier(), data.X, data.y, [1, 8], cv, "roc_auc")
+    # Under any other rule, scikit-learn would rank by the rounding step that a tie's winner gets.
+    expected = separate_fits(
+        KNNClassifier(tie_break="first"), data.X, data.y, [1, 8], cv, "roc_auc"
+    )
     assert_allclose(
         sweep_k(KNNClassifier(), data.X, data.y, [1, 8], cv, "roc_auc").fold_scores, expected
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -18,11 +19,26 @@ def row_weights(distances, k, weights):
     inside = [d < reach and not t for d, t in zip(distances, tied, strict=True)]
     share = (k - sum(inside)) / sum(tied)
     seats = [1 if i else share if t else 0 for i, t in zip(inside, tied, strict=True)]
-    if weights == "uniform":
-        return seats
-    if 0 in distances:
-        return [seat * (d == 0) for seat, d in zip(seats, distances, strict=True)]
-    return [seat / d for seat, d in zip(seats, distances, strict=True)]
+    beyond = [*sorted(distances), math.inf][k]
+    given = [
+        seat and seat * kernel(weights, d, min(distances), beyond, k)
+        for seat, d in zip(seats, distances, strict=True)
+    ]
+    return given if any(given) else seats
+
+
+def kernel(name, d, nearest, beyond, k):
+    """`beyond` is the distance to neighbour K+1."""
+    if name in ("distance", "inverse_square"):
+        return d == 0 if nearest == 0 else 1 / d ** (1 if name == "distance" else 2)
+    u = 1 if close(d, beyond) else d / beyond
+    return {
+        "uniform": 1,
+        "triangular": 1 - u,
+        "epanechnikov": 0.75 * (1 - u**2),
+        "gaussian": NormalDist().pdf(u * NormalDist().inv_cdf(1 / (2 * (k + 1)))),
+        "exponential": math.exp(-d),
+    }[name]
 
 
 def vote(distances, labels, k, weights="uniform", tie_break="nearest", class_weight=None):
@@ -40,16 +56,16 @@ def vote(distances, labels, k, weights="uniform", tie_break="nearest", class_wei
 
 
 def average(distances, values, k, weights="uniform", aggregate="mean"):
-    pulls = row_weights(distances, k, weights)
+    given = row_weights(distances, k, weights)
     if aggregate == "mean":
-        return np.average(values, weights=pulls)
-    ordered = sorted((value, pull) for value, pull in zip(values, pulls, strict=True) if pull)
+        return np.average(values, weights=given)
+    ordered = sorted((value, weight) for value, weight in zip(values, given, strict=True) if weight)
     so_far = 0
-    for at, (value, pull) in enumerate(ordered):
-        so_far += pull
-        if close(so_far, sum(pulls) / 2):
+    for at, (value, weight) in enumerate(ordered):
+        so_far += weight
+        if close(so_far, sum(given) / 2):
             return (value + ordered[at + 1][0]) / 2
-        if so_far > sum(pulls) / 2:
+        if so_far > sum(given) / 2:
             return value
     raise AssertionError("the weights never reached half")
 

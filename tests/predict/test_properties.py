@@ -6,13 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from knncore import KNNClassifier, KNNRegressor
+from knncore.predict.weighting import KERNELS
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
 from tests.predict import reference
 from tests.predict.reference import tables_with_ties
 
 ks = st.integers(1, 10)
-weightings = st.sampled_from(["uniform", "distance"])
+weightings = st.sampled_from(list(KERNELS))
 votes = st.fixed_dictionaries(
     {
         "weights": weightings,

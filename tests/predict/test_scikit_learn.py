@@ -23,7 +23,7 @@ SCALERS = {
 }
 
 
-@parametrize_with_checks([KNNClassifier(tie_break="first"), KNNRegressor()])
+@parametrize_with_checks([KNNClassifier(), KNNRegressor()])
 def test_the_estimators_keep_scikit_learns_conventions(estimator, check):
     check(estimator)
 
@@ -46,7 +46,7 @@ def test_without_ties_predictions_equal_scikit_learns(metric, weights, scaling):
         assert_allclose(ours.predict(queries), peer.fit(rows, targets).predict(queries), atol=1e-9)
 
 
-def test_a_model_with_words_and_gaps_searches_a_grid_and_pickles():
+def test_a_model_with_words_and_missing_values_searches_a_grid_and_pickles():
     table = pd.DataFrame({"size": [1, 2, None, 8, 9, 7] * 3, "colour": list("rrrbbb") * 3})
     labels = list("AAABBB") * 3
     grid = {"knnclassifier__n_neighbors": [1, 3], "knnclassifier__metric": ["gower", "cosine"]}
@@ -101,3 +101,26 @@ def test_numbered_columns_are_matched_by_their_labels(fitted, asked):
     model = KNNRegressor(1).fit(X[fitted], X[0])
     assert_allclose(model.predict(X[asked]), X[0])
     assert_allclose(model.predict(X[fitted].to_numpy()), X[0])
+
+
+@pytest.mark.parametrize("tie_break", ["nearest", "prior", "first"])
+def test_the_prediction_is_the_most_probable_class_even_in_a_tied_vote(tie_break):
+    random = np.random.default_rng(0)
+    rows, queries = random.normal(size=(2, 200, 2))
+    model = KNNClassifier(4, tie_break=tie_break).fit(rows, random.integers(3, size=200))
+    shares = model.predict_proba(queries)
+    assert_array_equal(shares.argmax(axis=1), model.predict(queries))
+    assert_allclose(shares, (4 * shares).round() / 4, rtol=0, atol=1e-15)
+    assert (np.isclose(shares, 0.5).sum(axis=1) == 2).any()
+
+
+def test_declared_classes_have_a_column_before_their_first_row():
+    model = KNNClassifier(2, class_weight="balanced")
+    model.partial_fit([[0], [1]], [1, 1], classes=np.array([0, 1, 2]))
+    assert model.predict_proba([[0]]).tolist() == [[0, 1, 0]]
+    model.partial_fit([[8], [9]], [5, 5])
+    assert model.classes_.tolist() == [0, 1, 2, 5]
+    assert model.predict([[0], [9]]).tolist() == [1, 5]
+    with pytest.raises(KNNError, match="mix words and numbers"):
+        model.partial_fit([[2]], [1], classes=["a"])
+    assert model.fit([[0], [1]], [1, 2]).classes_.tolist() == [1, 2]

@@ -7,6 +7,7 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.evaluation.folds import sample
 from knncore.limits import MAX_K
+from knncore.predict.seats import has_shared_votes
 from knncore.predict.trained import Trained
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.studies.health.inputs import MOST_SCORED, CheckInputs
@@ -57,9 +58,6 @@ def _tied_votes(inputs: CheckInputs, trained: Trained, rows: Ints, ks: range) ->
 
 def _shared_votes(inputs: CheckInputs, rows: Ints) -> float:
     """The share of rows for which more rows tie at the K-th distance than there are votes left."""
-    trained, k = inputs.trained, inputs.k
-    crowded = sum(
-        int((np.add.reduceat(found.group_counts[found.groups], found.starts[:-1]) > k + 1).sum())
-        for found in trained.find(trained.space.points[rows], rows, [k], inputs.progress)
-    )
-    return crowded / len(rows)
+    trained, points = inputs.trained, inputs.trained.space.points[rows]
+    blocks = trained.find(points, rows, [inputs.k], inputs.progress, has_shared_votes)
+    return float(np.concatenate(list(blocks)).mean())
