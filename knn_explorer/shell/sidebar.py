@@ -11,6 +11,7 @@ from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS
 from knn_explorer.state.visitor import Visitor, update
 from knn_explorer.state.workspace import Workspace, largest_k
 from knn_explorer.ui import controls, labels
+from knn_explorer.ui.kernel_shape import WIDTH, kernel_svg
 from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import table_picker
@@ -49,7 +50,10 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
         disabled=is_unused,
         help=f"{labels.METRICS[metric]} brings its own scale." if is_unused else None,
     )
-    controls.segments("weights", "Weight of a neighbour", labels.WEIGHTS, width="stretch")
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        kernel = controls.select("weights", "Weight of a neighbour", labels.WEIGHTS)
+        alt = "How a neighbour's weight changes with its distance"
+        st.image(kernel_svg(kernel, work.settings.k), width=WIDTH, alt=alt)
     validation_controls(work)
     with st.container():
         if work.start.rare_class is not None:
@@ -85,7 +89,7 @@ def _more(work: Workspace) -> None:
         controls.select("class_weight", "Class weights", labels.CLASS_WEIGHTS)
         controls.select("tie_break", "A tied vote goes to", labels.TIE_BREAKS)
     else:
-        controls.segments("aggregate", "Answer with the", labels.AGGREGATES, width="stretch")
+        controls.segments("aggregate", "Predict with the", labels.AGGREGATES, width="stretch")
     if work.settings.splitting().scheme.setting == "folds":
         controls.slider("folds", "Folds", 2, 10)
     controls.select("algorithm", "Search", labels.ALGORITHMS)

@@ -66,7 +66,7 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
     open_board(page, f"{url}/?k=1")
     click_picture(page, 410, 250)
     expect(page.locator(".verdict")).to_contain_text("The probe gets C")
-    expect(page.locator(".bars")).to_contain_text("1 seat, 100%")
+    expect(page.locator(".bars")).to_contain_text("1 vote, 100%")
     before = picture(page)
 
     press(page, "Add")
@@ -77,7 +77,7 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
     expect(page.locator(".verdict")).to_contain_text("The probe gets B")
     for key in ["ArrowRight"] * 4:
         page.keyboard.press(key)
-    expect(page.locator(".bars")).to_contain_text("C4 seats, 80%")
+    expect(page.locator(".bars")).to_contain_text("C4 votes, 80%")
     for key in ["ArrowLeft"] * 4:
         page.keyboard.press(key)
     press(page, "Remove")

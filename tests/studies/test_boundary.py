@@ -92,14 +92,14 @@ def test_a_probes_ball_passes_through_its_kth_neighbour(metric, name):
     assert_allclose(distances(found.spots), nearest[:30])
     for step, k in enumerate(found.ks):
         assert_allclose(distances(found.balls[step]), nearest[k - 1])
-        assert_array_equal(found.seats[step], np.bincount(found.targets[:k], minlength=4))
+        assert_array_equal(found.votes[step], np.bincount(found.targets[:k], minlength=4))
 
 
 def test_edits_add_relabel_and_remove_training_points():
     spot = (3.5, 0.0)
 
     def answers(*edits):
-        return probe(sketched(edits=edits), spot, [1, 5]).answers.values[0].tolist()
+        return probe(sketched(edits=edits), spot, [1, 5]).predictions.values[0].tolist()
 
     add = Edit("add", value=0, spot=spot)
     assert answers() == [2, 2]

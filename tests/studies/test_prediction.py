@@ -153,7 +153,7 @@ def test_ordinary_new_rows_are_seldom_far_even_among_copies(copies):
 def test_an_existing_row_is_not_its_own_neighbour():
     table = one_row.neighbours_table(one_row.grounds(FITTED, 9, 7).explanation, PENGUINS)
     assert 10 not in table["Row"].tolist()
-    assert table["Seats"].sum() == pytest.approx(7)
+    assert table["Votes"].sum() == pytest.approx(7)
     assert table["body_mass_g"].tolist() == PENGUINS.X.body_mass_g[table["Row"] - 1].tolist()
     assert FITTED.model.n_neighbors == 5
 

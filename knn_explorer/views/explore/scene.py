@@ -14,7 +14,7 @@ from knncore.studies.boundary.frames import Boundary
 from knncore.studies.boundary.plane import Axis
 from knncore.studies.boundary.probe import Probe
 
-_MOST_CLASSES_TALLIED = 4
+_TALLY_LINES = 4
 
 
 def scene_of(boundary: Boundary, target: str) -> dict[str, Any]:
@@ -55,6 +55,7 @@ def probe_of(probe: Probe, boundary: Boundary) -> dict[str, Any]:
         "spots": probe.spots.tolist(),
         "looks": looks_of(probe.targets, boundary).tolist(),
         "seated": probe.seated.tolist(),
+        "weights": [weights.round(2).tolist() for weights in probe.weights],
         "tied": probe.tied.tolist(),
         "balls": (1e4 * balls).clip(-1e6, 1e6).round().astype(int).tolist(),
         "verdicts": [sentences.verdict(probe, boundary.classes, step) for step in steps],
@@ -63,15 +64,26 @@ def probe_of(probe: Probe, boundary: Boundary) -> dict[str, Any]:
 
 
 def _tally(probe: Probe, step: int) -> list[dict[str, Any]]:
-    if probe.seats is None or probe.answers.shares is None:
+    """A line for each class with a vote. Where they don't fit, the last line sums the others."""
+    if probe.votes is None or probe.class_weights is None or probe.predictions.shares is None:
         return []
-    seats, shares = probe.seats[step], probe.answers.shares[0, step]
-    winner = probe.answers.values[0, step]
-    ranked = sorted(np.flatnonzero(seats), key=lambda at: (at != winner, -shares[at]))
-    return [
-        {"look": int(at), "share": shares[at], "text": sentences.seats_text(seats[at], shares[at])}
-        for at in ranked[:_MOST_CLASSES_TALLIED]
-    ]
+    votes, shares = probe.votes[step], probe.predictions.shares[0, step]
+    winner = probe.predictions.values[0, step]
+    ranked = sorted(np.flatnonzero(votes).tolist(), key=lambda at: (at != winner, -shares[at]))
+    # The class with the most votes keeps its line even where weights made it lose.
+    needed = sorted(ranked, key=lambda at: at not in (winner, votes.argmax()))
+    others = needed[_TALLY_LINES - 1 :] if len(ranked) > _TALLY_LINES else []
+    has_weights = (probe.class_weights != 1).any()
+    lines = []
+    for at in (at for at in ranked if at not in others):
+        weight = probe.class_weights[at] if has_weights else None
+        text = sentences.votes_text(votes[at], shares[at], weight)
+        lines.append({"look": at, "share": shares[at], "text": text})
+    if others:
+        share = shares[others].sum()
+        text = sentences.votes_text(votes[others].sum(), share, None)
+        lines.append({"name": f"{len(others)} others", "share": share, "text": text})
+    return lines
 
 
 def _looks(boundary: Boundary) -> list[dict[str, str]]:

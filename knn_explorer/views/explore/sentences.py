@@ -39,28 +39,45 @@ def about_picture(boundary: Boundary, features: int, rows: Rows) -> str:
 
 
 def verdict(probe: Probe, classes: np.ndarray | None, step: int) -> str:
-    answer, k = probe.answers.values[0, step], probe.ks[step]
+    prediction, k = probe.predictions.values[0, step], probe.ks[step]
     if probe.spreads is not None:
         least, most = probe.spreads[step]
-        said = f"The probe gets {number(answer)}, from " + (
+        said = f"The probe gets {number(prediction)}, from " + (
             "its nearest neighbour."
             if probe.seated[step] == 1
             else f"neighbours that range from {number(least)} to {number(most)}."
         )
     else:
-        assert classes is not None and probe.answers.leads is not None
-        is_tied = probe.answers.leads[0, step] <= TIE_TOLERANCE
-        how = ", by the tie rule" if is_tied else ""
-        said = f"The probe gets {shortened(classes[answer], 24)}{how}."
+        assert classes is not None
+        said = f"The probe gets {shortened(classes[prediction], 24)}{_decided_by(probe, step)}."
     said += f" Neighbour {k} is {number(probe.reaches[step])} away."
     if tied := probe.tied[step]:
-        seats = k - (probe.seated[step] - tied)
-        said += f" {tied:,} rows tie there, and share {seats} seat{'s' * int(seats > 1)}."
+        votes = k - (probe.seated[step] - tied)
+        said += f" {tied:,} rows tie there, and share {votes} vote{'s' * int(votes > 1)}."
     return said
 
 
-def seats_text(seats: float, share: float) -> str:
-    return f"{round(seats, 2):g} seat{'' if round(seats, 2) == 1 else 's'}, {share:.0%}"
+def _decided_by(probe: Probe, step: int) -> str:
+    """What made the winner win, unless it simply has the most votes."""
+    at_k = probe.predictions.take(slice(1), slice(step, step + 1))
+    assert at_k.leads is not None and at_k.shares is not None
+    assert probe.votes is not None and probe.class_weights is not None
+
+    def leads(amounts: np.ndarray) -> bool:
+        return (amounts >= amounts[at_k.values.item()] * (1 - TIE_TOLERANCE)).sum() == 1
+
+    if at_k.leads.item() <= TIE_TOLERANCE:
+        return ", by the tie rule"
+    if leads(probe.votes[step]):
+        return ""
+    if leads(at_k.shares[0, 0] / probe.class_weights):
+        return ", as nearer votes weigh more"
+    return ", by the class weights (×)"
+
+
+def votes_text(votes: float, share: float, class_weight: float | None) -> str:
+    weight = "" if class_weight is None else f" × {number(class_weight, 2)}"
+    return f"{round(votes, 2):g} vote{'' if round(votes, 2) == 1 else 's'}{weight}, {share:.0%}"
 
 
 def hints(is_numbers: bool) -> dict[str, str]:
@@ -69,7 +86,7 @@ def hints(is_numbers: bool) -> dict[str, str]:
     brush = "value" if is_numbers else "class"
     change = "give it the value above" if is_numbers else "move it to the next class"
     return {
-        "probe": "Click anywhere in the picture to see the neighbours behind the answer there.",
+        "probe": "Click anywhere in the picture to see the neighbours behind the prediction there.",
         "add": f"Click to add a training point with the {brush} above.{local}",
         "remove": f"Click a point to remove it.{local}",
         "relabel": f"Click a point to {change}.{local}",

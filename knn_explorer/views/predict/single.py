@@ -52,7 +52,7 @@ def neighbours(work: Workspace, found: Grounds) -> None:
     left, right = st.columns([7, 3], gap="medium")
     with left:
         st.header("The most similar rows", anchor=False)
-        formats = {"Row": "%d", "Distance": "%.3g", "Seats": "%.3g", "Weight": "percent"}
+        formats = {"Row": "%d", "Distance": "%.3g", "Votes": "%.3g", "Weight": "percent"}
         show_table(
             neighbours_table(explanation, work.data, _MOST_NEIGHBOURS),
             "The neighbours in their original units",
@@ -61,7 +61,7 @@ def neighbours(work: Workspace, found: Grounds) -> None:
         )
         if (seated := len(explanation.rows)) > found.k:
             cut = f" The first {_MOST_NEIGHBOURS} are listed." * (seated > _MOST_NEIGHBOURS)
-            notes(f"Rows tie at the K-th distance, so {seated:,} share the {found.k} seats.{cut}")
+            notes(f"Rows tie at the K-th distance, so {seated:,} share the {found.k} votes.{cut}")
         st.download_button(
             "Neighbours as CSV",
             lambda: csv_bytes(neighbours_table(explanation, work.data)),

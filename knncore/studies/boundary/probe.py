@@ -1,4 +1,4 @@
-"""Why this answer at this spot? Its neighbours, its ball and its tally, at every K."""
+"""The prediction at one spot, with its neighbours, weights, ball and tally, at every K."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from knncore.arrays import Floats, Ints, Points
 from knncore.predict.explanation import seated_rows
 from knncore.predict.predictions import Predictions
+from knncore.predict.votes import ClassCounts, class_weights
 from knncore.search import index_points
 from knncore.studies.boundary.frames import Sketch
 
@@ -25,13 +26,16 @@ class Probe:
     rows: Ints
     spots: Floats
     targets: np.ndarray
-    answers: Predictions
+    weights: tuple[Floats, ...]
+    """At each K, the weights of those of `rows` that vote. Over all who vote, the mean is 1."""
+    predictions: Predictions
     seated: Ints
-    """At each K, how many rows have a seat or a share of one."""
+    """At each K, how many rows have a vote or a share of one."""
     tied: Ints
-    """At each K, how many of those share the last seats; 0 where none do."""
-    seats: Floats | None
-    """Ks by classes."""
+    """At each K, how many of those share the last votes; 0 where none do."""
+    votes: Floats | None
+    """Ks by classes, before any weight. They add up to K."""
+    class_weights: Floats | None
     spreads: Floats | None
     """Ks by 2: the least and the greatest of the neighbours' values."""
     reaches: Floats
@@ -44,9 +48,10 @@ def probe(sketched: Sketch, spot: tuple[float, float], ks: Sequence[int]) -> Pro
     trained, classes = sketched.trained, sketched.examples.classes
     query = sketched.rows_at(np.array([spot]))
     point = trained.space.transform(query)
-    seated, tied, reaches, tallies = [], [], [], []
-    for rows, distances, seats, _ in seated_rows(trained, point, ks):
+    seated, tied, reaches, tallies, weights = [], [], [], [], []
+    for rows, distances, seats, parts in seated_rows(trained, point, ks):
         targets = trained.training.targets[rows]
+        weights.append(parts[:MOST_NEIGHBOURS_DRAWN] * len(rows))
         seated.append(len(rows))
         tied.append(int((seats < 1).sum()))
         reaches.append(distances[-1])
@@ -55,6 +60,7 @@ def probe(sketched: Sketch, spot: tuple[float, float], ks: Sequence[int]) -> Pro
             if classes is None
             else np.bincount(targets, seats, len(classes))
         )
+    counted = trained.grouped_targets
     drawn = trained.training.rows[rows[:MOST_NEIGHBOURS_DRAWN]]
     return Probe(
         spot=spot,
@@ -62,10 +68,12 @@ def probe(sketched: Sketch, spot: tuple[float, float], ks: Sequence[int]) -> Pro
         rows=drawn,
         spots=sketched.points.spots[drawn],
         targets=sketched.points.targets[drawn],
-        answers=trained.predict(query, ks, shares=True),
+        weights=tuple(weights),
+        predictions=trained.predict(query, ks, shares=True),
         seated=np.array(seated),
         tied=np.array(tied),
-        seats=None if classes is None else np.array(tallies),
+        votes=None if classes is None else np.array(tallies),
+        class_weights=class_weights(counted) if isinstance(counted, ClassCounts) else None,
         spreads=np.array(tallies) if classes is None else None,
         reaches=np.array(reaches),
         balls=_balls(sketched, np.array(spot), point, np.array(reaches)),

@@ -132,7 +132,7 @@ def neighbourhoods(
         spots=plane.spots[rows],
         targets=sketches[0].examples.targets[rows],
         seated=np.array([np.isin(rows, each.rows) for each in (first, second)]),
-        answers=(first.answers.values.item(), second.answers.values.item()),
+        answers=(first.predictions.values.item(), second.predictions.values.item()),
         balls=(first.balls[0], second.balls[0]),
         is_cut=any(len(each.rows) < each.seated[0] for each in (first, second)),
     )

@@ -78,7 +78,7 @@ def neighbours_table(
     seated = {
         "Row": labels + 1,
         "Distance": explanation.distances[some],
-        "Seats": explanation.seats[some],
+        "Votes": explanation.seats[some],
         "Weight": explanation.weights[some],
     }
     targets = pd.Series(explanation.targets[some], name=data.y.name)

@@ -1,6 +1,8 @@
 // Beside the picture: the small elbow curve, the probe's tally and the legend.
 // Users' text only ever goes in through textContent or onto a canvas.
 
+const GREY = { colour: "#868c96", shape: "circle" };
+
 function drawCurve(canvas, theme, scene, step) {
   const { ks, curve } = scene;
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
@@ -53,12 +55,15 @@ function swatch(theme, look, isHollow = false, isRinged = false) {
 }
 
 function tallyRows(theme, scene, tally) {
-  return tally.flatMap(({ look, share, text }) => [
-    swatch(theme, scene.looks[look]),
-    element("span", scene.looks[look].name),
-    element("div", "", { width: `${100 * share}%`, background: scene.looks[look].colour }, "bar"),
-    element("span", text),
-  ]);
+  return tally.flatMap(({ look, name, share, text }) => {
+    const shown = scene.looks[look] ?? { name, colour: GREY.colour };
+    return [
+      look === undefined ? element("span") : swatch(theme, shown),
+      element("span", shown.name),
+      element("div", "", { width: `${100 * share}%`, background: shown.colour }, "bar"),
+      element("span", text),
+    ];
+  });
 }
 
 function legendItems(theme, scene) {
@@ -71,14 +76,13 @@ function legendItems(theme, scene) {
   const targets = scene.range
     ? [item(scene.range[0], element("span", "", { background }, "ramp"), scene.range[1])]
     : scene.looks.map((look) => item(swatch(theme, look), look.name));
-  const grey = { colour: "#868c96", shape: "circle" };
   return [
     element("strong", scene.target),
     ...targets,
     element("div", "", {}, "break"),
-    item(swatch(theme, grey), "training"),
-    item(swatch(theme, grey, true), "test"),
-    item(swatch(theme, grey, false, true), scene.mistakeName),
+    item(swatch(theme, GREY), "training"),
+    item(swatch(theme, GREY, true), "test"),
+    item(swatch(theme, GREY, false, true), scene.mistakeName),
     item(scene.range ? "faint: no data" : "faint: close vote"),
   ];
 }

@@ -109,10 +109,12 @@ class Picture {
     const neighbours = probe.spots.slice(0, probe.seated[step]).map((spot) => this.pixel(spot));
     const firstTied = probe.seated[step] - probe.tied[step];
     pen.globalAlpha = neighbours.length > 60 ? 0.3 : 0.8;
+    const width = theme.size * (neighbours.length > 20 ? 1 : 1.6);
     neighbours.forEach((pixel, at) => {
       pen.setLineDash(at < firstTied ? [] : [3, 3]);
       trace(pen, [centre, pixel]);
-      stroke(pen, theme.ink, theme.size);
+      // A line is as wide as its weight, within what can be seen.
+      stroke(pen, theme.ink, width * Math.min(Math.max(probe.weights[step][at], 0.15), 5));
     });
     pen.globalAlpha = 1;
     pen.setLineDash([]);

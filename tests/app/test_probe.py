@@ -1,0 +1,64 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from knn_explorer.ui.kernel_shape import kernel_svg
+from knn_explorer.views.explore.scene import probe_of
+from knncore import Dataset, KNNClassifier
+from knncore.evaluation.scores import SCORES
+from knncore.predict.weighting import KERNELS
+from knncore.studies.boundary.frames import boundary, sketch
+from knncore.studies.boundary.plane import make_plane
+from knncore.studies.boundary.probe import probe
+
+
+def probed(labels, k, **parameters):
+    """What the browser gets for a probe at the origin, with the i-th label at distance i."""
+    labels = [*labels, *"AB"]
+    distances, turns = np.arange(1.0, len(labels) + 1), np.arange(len(labels))
+    table = pd.DataFrame({"x": distances * np.cos(turns), "y": distances * np.sin(turns)})
+    data = Dataset.from_table(table.assign(label=labels), target="label")
+    model, rows = KNNClassifier(scaling="none", **parameters), np.arange(len(labels))
+    drawing = sketch(model, make_plane(model, data, ("x", "y")), data.y, rows[:-2], rows[-2:])
+    shown = probe_of(probe(drawing, (0, 0), [k]), boundary(drawing, [k], SCORES["accuracy"]))
+    return shown["verdicts"][0], shown["tallies"][0], shown["weights"][0]
+
+
+def votes(tally):
+    return [float(line["text"].split()[0]) for line in tally]
+
+
+def test_the_tally_adds_up_to_k_however_many_classes_vote():
+    _, tally, _ = probed("AAAAAAABBBBBCCCDDEEFF", 20)
+    assert votes(tally) == [7, 5, 3, 5]
+    assert tally[-1]["name"] == "3 others"
+    assert sum(line["share"] for line in tally) == pytest.approx(1)
+
+
+def test_the_tally_explains_a_win_by_class_weights():
+    weights = {"A": 0.1, "B": 20, "C": 3, "D": 2, "E": 2}
+    verdict, tally, _ = probed("AAAAAAAAABCCDDEE", 15, class_weight=weights)
+    assert verdict.startswith("The probe gets B, by the class weights")
+    texts = [line["text"] for line in tally]
+    assert texts == ["1 vote × 20, 61%", "2 votes × 3.0, 18%", "9 votes × 0.10, 3%", "3 votes, 18%"]
+
+
+@pytest.mark.parametrize(
+    ("weights", "said"),
+    [("uniform", "gets A."), ("inverse_square", "gets B, as nearer votes weigh more.")],
+)
+def test_the_verdict_says_when_the_kernel_decided(weights, said):
+    assert said in probed("BAABBAABAB", 3, weights=weights)[0]
+
+
+def test_the_probes_lines_carry_the_kernels_weights():
+    assert probed("BAABBAABAB", 3, weights="triangular")[2] == [1.5, 1, 0.5]
+
+
+def test_each_kernel_has_a_shape_of_its_own_that_never_rises():
+    curves = {re.findall(r'points="([^"]*)"', kernel_svg(name, 5))[-1] for name in KERNELS}
+    assert len(curves) == len(KERNELS)
+    for curve in curves:
+        assert (np.diff([float(point.split(",")[1]) for point in curve.split()]) >= 0).all()
