@@ -12,19 +12,28 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import connect
 
+from knn_explorer.state.browsers import COOKIE
+
 _PATIENCE_SECONDS = 600
 
 
 class Client:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, cookie: str | None = None) -> None:
+        """With an earlier client's `cookie`, it is a new tab of that browser."""
         self.url, self.page = url, ""
         self.http = requests.Session()
         self.http.trust_env = False
         self.http.get(f"{url}/_stcore/health", timeout=_PATIENCE_SECONDS)
         self.token = str(self.http.cookies["_streamlit_xsrf"])
+        self.cookie = cookie or str(self.http.cookies[COOKIE])
         address = f"{url.replace('http', 'ws', 1)}/_stcore/stream"
         self.socket = connect(
-            address, proxy=None, max_size=None, ping_interval=None, open_timeout=60
+            address,
+            proxy=None,
+            max_size=None,
+            ping_interval=None,
+            open_timeout=60,
+            additional_headers={"Cookie": f"{COOKIE}={self.cookie}"},
         )
         self.session_id = ""
         self.elements: list[tuple[str, Any]] = []

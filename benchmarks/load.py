@@ -138,23 +138,32 @@ def neighbour() -> Iterator[Row]:
 
 
 def turnover() -> Iterator[Row]:
-    content, memory = table(50_000, 8, 0), []
-    with server(KNN_RECONNECT_SECONDS="1") as app:
-        for number in range(1, 101):
+    content, memory, cookies, tables, cache = table(50_000, 8, 0), [], [], 64, 16
+    with server(KNN_UPLOAD_MEMORY_MB=str(tables), KNN_CACHE_MB=str(cache)) as app:
+        for number in range(101):
             with closing(Client(app.url)) as client:
                 client.visit("")
                 client.upload("table.csv", content.replace(b"visitor000", marker(number).encode()))
-                assert not client.errors, client.errors
+                assert not client.errors and "full just now" not in client.words, client.words
+                cookies.append(client.cookie)
+            # The visitor before the hundred loads the code that an upload needs.
             if number % 25 == 0:
-                time.sleep(4)
+                time.sleep(6)
                 memory.append(app.memory / MB)
-    growth = memory[-1] - memory[1]
+        with closing(Client(app.url, cookies[1])) as first:
+            first.visit("")
+        with closing(Client(app.url, cookies[100])) as last:
+            last.visit("")
+    is_fair = "make room" in first.words and marker(100).encode() in last.heard
+    growth, late_growth = memory[-1] - memory[0], memory[-1] - memory[2]
     yield Row(
-        f"100 uploads of {len(content) / MB:.1f} MB by visitors who leave",
-        "levels off",
-        f"{growth:+.0f} MB over the last 50",
-        growth < 5 * len(content) / MB,
-        f"after each 25: {', '.join(f'{each:.0f}' for each in memory)} MB",
+        f"100 uploads of {len(content) / MB:.1f} MB by visitors who leave, with {tables} MB for "
+        f"tables and {cache} MB for results",
+        f"at most {tables + cache} MB more, and levels off",
+        f"{growth:+.0f} MB, {late_growth:+.0f} MB over the last 50",
+        growth <= tables + cache and late_growth < 5 * len(content) / MB and is_fair,
+        f"before, and after each 25: {', '.join(f'{each:.0f}' for each in memory)} MB"
+        + "; on return, the first is told and the last has their table" * is_fair,
     )
 
 

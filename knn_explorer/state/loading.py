@@ -43,6 +43,7 @@ class Loaded:
     table: KeptTable
     work: Workspace
     prepared: _Prepared
+    added: Added | None
 
 
 # Each key holds the file's fingerprint, so only someone who has the file can reach its entry.
@@ -75,11 +76,13 @@ class Loader:
             raise KNNError("The uploaded file is no longer here. Upload it again.")
         return self._read(settings, upload)
 
-    def load(self, settings: Settings, table: KeptTable, owner: str) -> Loaded:
-        """The workspace of these settings, or a refusal. What is open stays open."""
+    def load(
+        self, settings: Settings, table: KeptTable, owner: str, added: Added | None = None
+    ) -> Loaded:
+        """The workspace of these settings, or a refusal. `added` tries other added rows."""
         source, current = self.source(settings, table), self.current
         reading = reading_key(settings, source)
-        added = table.added.get(reading)
+        added = added or table.added.get(reading)
         key = (reading, source.title, *settings.group("dataset").values(), added and added.token)
         prepared = _prepared.get(key) or _prepare(key, source, settings, added)
         data, start = prepared.data, prepared.start
@@ -89,7 +92,7 @@ class Loader:
         )
         if current is None or work.fit_key != current.work.fit_key:
             check_suits(work.model, data)
-        return Loaded(settings, table, work, prepared)
+        return Loaded(settings, table, work, prepared, added)
 
     def drop_tried(self) -> None:
         self._tried = None

@@ -1,12 +1,14 @@
 """What a browser keeps for one table: its file, its settings, its added rows and its results."""
 
 import secrets
+import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from knn_explorer.hosting.cache import size_of
 from knn_explorer.state.changes import carried
 from knn_explorer.state.settings import DEFAULTS, Settings
 from knn_explorer.state.sources import Upload
@@ -22,7 +24,11 @@ class Added:
 
     rows: pd.DataFrame
     size: int
-    token: str = field(default_factory=lambda: secrets.token_hex(8))
+    token: str
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "Added":
+        return cls(rows, size_of(rows), secrets.token_hex(8))
 
 
 @dataclass(eq=False)
@@ -37,6 +43,8 @@ class KeptTable:
     """It has never opened, and failed to. It stays only until the next upload."""
     added: dict[Hashable, Added] = field(default_factory=dict)
     """By reading, since rows added to one sheet don't fit another."""
+    adding: threading.Lock = field(default_factory=threading.Lock)
+    """Held while `added` is read and replaced, so that two tabs both get their rows in."""
     items: Store = field(default_factory=Store)
     _inherited: dict[str, Any] = field(default_factory=lambda: DEFAULTS.group("model"))
 

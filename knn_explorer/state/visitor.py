@@ -9,7 +9,6 @@ import streamlit as st
 from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from knn_explorer.hosting.cache import size_of
 from knn_explorer.state.browser import Browser
 from knn_explorer.state.browsers import COOKIE, browsers
 from knn_explorer.state.changes import after_change
@@ -66,9 +65,9 @@ class Visitor:
 
     @property
     def added(self) -> Added | None:
-        if (current := self._loader.current) is None:
-            return None
-        return current.table.added.get(reading_key(current.asked, current.work.source))
+        """The added rows that `work` has. Another tab may have added more since."""
+        current = self._loader.current
+        return current.added if current else None
 
     @property
     def is_connected(self) -> bool:
@@ -106,17 +105,29 @@ class Visitor:
         self.browser.notice = None
         self.show(table.settings_after(self.settings))
 
-    def add_rows(self, rows: pd.DataFrame | None) -> None:
-        """Set the rows that follow the table's own, in its columns. None removes them."""
+    def add_rows(self, rows: pd.DataFrame) -> None:
+        """Append labelled rows, in the table's columns. Rows that the data refuses don't stay."""
         if (current := self._loader.current) is None:
             return
-        key = reading_key(current.asked, current.work.source)
-        if rows is None:
-            current.table.added.pop(key, None)
+        table, key = current.table, reading_key(current.asked, current.work.source)
+        with table.adding:
+            earlier = table.added.get(key)
+            added = Added.of(
+                pd.concat([earlier.rows if earlier else None, rows], ignore_index=True)
+            )
+            self._loader.load(current.asked, table, self.browser.id, added)
+            with browsers.room_for({id(added): added.size}, replacing=[id(earlier)]):
+                table.added[key] = added
+
+    def remove_added(self, is_last_only: bool = False) -> None:
+        if (current := self._loader.current) is None:
             return
-        added = Added(rows, size_of(rows))
-        with browsers.room_for({id(added): added.size}, replacing=[id(self.added)]):
-            current.table.added[key] = added
+        table, key = current.table, reading_key(current.asked, current.work.source)
+        with table.adding:
+            if is_last_only and (earlier := table.added.get(key)) and len(earlier.rows) > 1:
+                table.added[key] = Added.of(earlier.rows.iloc[:-1])
+            else:
+                table.added.pop(key, None)
 
     def source_for(self, settings: Settings) -> Source:
         return self._loader.source(settings, self.table_of(settings.data, settings.file))

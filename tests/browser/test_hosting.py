@@ -27,7 +27,6 @@ def team_url(browser, tmp_path_factory):
     options = {
         "KNN_DATA_DIR": str(folder),
         "KNN_UPLOAD_MEMORY_MB": "2",
-        "KNN_RECONNECT_SECONDS": "1",
         "KNN_ALLOWED_HOSTS": "knn.example.com",
     }
     with serving("--server.baseUrlPath=tools/knn", env=options, path="/tools/knn") as (url, _):
@@ -65,6 +64,9 @@ def test_a_full_budget_refuses_politely_until_a_visitor_leaves(new_page, team_ur
         if not second.get_by_role("alert").count():
             break
     expect(second.get_by_text("on 15,000 rows")).to_be_visible()
+    back = first.context.new_page()
+    visit(back, f"{team_url}/choose-k")
+    expect(back.get_by_role("alert")).to_contain_text("to make room for others")
 
 
 @pytest.mark.parametrize("route", ["/", "/choose-k", "/_stcore/health", "/_stcore/stream"])

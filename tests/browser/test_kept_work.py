@@ -1,10 +1,23 @@
 """A person's work belongs to their browser, and outlives any one connection."""
 
+import re
+
+import pytest
 from playwright.sync_api import expect
 
 from knn_explorer.state.browsers import COOKIE
 from tests.app.tables import AWKWARD
-from tests.browser.driving import choose, go_to, lead, press, settle, show, upload, visit
+from tests.browser.driving import (
+    PATIENCE_SECONDS,
+    choose,
+    go_to,
+    lead,
+    press,
+    settle,
+    show,
+    upload,
+    visit,
+)
 
 MAIN = '[data-testid="stMain"]'
 TABLE = AWKWARD["one feature"].to_csv(index=False)
@@ -79,3 +92,31 @@ def test_a_reload_stays_in_the_tour_and_leaving_gives_the_upload_back(page, url)
     expect(page.locator(".st-key-tour")).to_contain_text("1/")
     press(page, "Leave")
     expect(shown(page, "Data")).to_have_value("mine.csv (your file)")
+
+
+@pytest.mark.parametrize("title", ["Data", "Dimensions"])
+def test_leaving_explore_during_play_keeps_the_k_shown(page, url, title):
+    visit(page, url)
+    page.get_by_role("button", name="Play").click()
+    expect(page.locator(".k-now")).to_have_text(re.compile(r"K = \d\d"))
+    page.locator(".k-now").evaluate(
+        "k => addEventListener('click', () => window.kShown ??= k.textContent, true)"
+    )
+    go_to(page, title)
+    expect(page.get_by_role("heading", name=title)).to_be_visible()
+    k = page.evaluate("kShown").removeprefix("K = ")
+    expect(page).to_have_url(re.compile(rf"/{title.lower()}\?.*\bk={k}\b"))
+
+
+def test_a_tuning_goes_on_through_a_lost_network(page, url):
+    sockets = []
+    page.route_web_socket(
+        "**/stream", lambda each: sockets.append((each, each.connect_to_server()))
+    )
+    visit(page, f"{url}/tune?data=breast_cancer")
+    page.get_by_role("button", name="Tune").click()
+    expect(page.get_by_role("button", name="Stop and keep the best")).to_be_visible()
+    for end in sockets[0]:
+        end.close()
+    expect(lead(page)).to_contain_text("never saw", timeout=1000 * PATIENCE_SECONDS)
+    assert len(sockets) > 1 and "Stopped early" not in lead(page).inner_text()

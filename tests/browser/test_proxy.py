@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from playwright.sync_api import expect
 
+from knn_explorer.state.browsers import COOKIE
 from tests.app.tables import AWKWARD
 from tests.browser.driving import ROOT, WEBSOCKET, free_port, lead, upload, visit
 
@@ -110,6 +111,19 @@ def test_a_proxy_started_with_no_ticket_wants_the_password_on_the_websocket(cadd
         for cookie in ({}, {"Cookie": TICKET}):
             assert status(port, "GET", "/_stcore/stream", headers=WEBSOCKET | cookie) == 401
         assert status(port, "GET", "/_stcore/stream", PASSWORD, WEBSOCKET) == 101
+
+
+def test_a_link_to_an_upload_opens_behind_the_proxy_with_a_secure_cookie(new_page, port):
+    credentials = {"username": "team", "password": PASSWORD}
+    page = new_page(ignore_https_errors=True, http_credentials=credentials)
+    visit(page, f"https://localhost:{port}/choose-k?v=1&data=iris&metric=manhattan")
+    expect(page.get_by_text("on 150 rows")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Metric")).to_have_value("Manhattan")
+    upload(page, "mine.csv", AWKWARD["20 rows"].to_csv(index=False))
+    visit(page, page.url)
+    expect(page.get_by_text("on 20 rows")).to_be_visible()
+    [cookie] = [each for each in page.context.cookies() if each["name"] == COOKIE]
+    assert cookie["secure"] and cookie["httpOnly"]
 
 
 def test_a_signed_in_browser_uploads_and_downloads_and_every_route_refuses_others(new_page, port):

@@ -19,6 +19,10 @@ def test_options_come_from_the_environment_and_an_empty_one_is_unset():
     assert options.allowed_hosts[-2:] == ("a.test", "b")
 
 
+def test_an_option_of_an_earlier_release_does_not_stop_the_start():
+    assert read_config({"KNN_RECONNECT_SECONDS": "30"}) == read_config({})
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [

@@ -25,7 +25,7 @@ _LISTED_ROWS = 200
 
 
 def adding(work: Workspace) -> None:
-    asked, top, added = asked_row(work), st.container(), _added(work)
+    asked, top, added = asked_row(work), st.container(), _added()
     left, right = st.columns([2, 3], gap="medium")
     with left:
         row_form(work, asked)
@@ -58,10 +58,9 @@ def adding(work: Workspace) -> None:
     file_picker("Or add a file of labelled rows", "labelled-rows", receive)
 
 
-def _added(work: Workspace) -> pd.DataFrame | None:
-    """Rows added to another table are not this one's."""
-    added, has_more = visitor().added, len(work.data.table.frame) > len(work.source.table.frame)
-    return added.rows if added and has_more else None
+def _added() -> pd.DataFrame | None:
+    added = visitor().added
+    return added.rows if added else None
 
 
 def _dropped_sentence(work: Workspace, added: int, learned: int) -> str:
@@ -102,24 +101,17 @@ def _label_and_add(work: Workspace, asked: Asked) -> None:
 
 
 def _add(work: Workspace, table: Table) -> None:
-    person, earlier = visitor(), _added(work)
-    rows = labelled_rows(table, work.data, work.source.table.frame)
-    person.add_rows(pd.concat([earlier, rows], ignore_index=True))
+    person = visitor()
+    person.add_rows(labelled_rows(table, work.data, work.source.table.frame))
     person.notices = []
-    try:
-        # Rows that the data refuses, such as a 101st class, must not stay to block every change.
-        person.workspace_for(person.settings)
-    except KNNError:
-        person.add_rows(earlier)
-        raise
 
 
 def _added_rows(work: Workspace, added: pd.DataFrame) -> None:
-    add_rows, target = visitor().add_rows, work.data.y.name
+    remove, target = visitor().remove_added, work.data.y.name
     shown = added[sorted(added.columns, key=lambda name: name != target)]
     show_table(shown, "The added rows", _LISTED_ROWS, height=160)
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(added) > 1:
-            st.button("Remove the last", on_click=add_rows, args=(added.iloc[:-1],))
-        st.button("Remove all" if len(added) > 1 else "Remove it", on_click=add_rows, args=(None,))
+            st.button("Remove the last", on_click=remove, kwargs={"is_last_only": True})
+        st.button("Remove all" if len(added) > 1 else "Remove it", on_click=remove)
         notes("Added rows count on every page, and are not in the link.")

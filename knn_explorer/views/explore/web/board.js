@@ -2,6 +2,7 @@
 
 const PLAY_MS = 130;
 const KEY_REST_MS = 300;
+const LONGEST_HOLD_MS = 3000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 async function imageOf(base64) {
@@ -31,10 +32,12 @@ class Board {
     this.resizes.disconnect();
     clearInterval(this.playing);
     clearTimeout(this.resting);
+    clearTimeout(this.holding);
   }
 
   async receive(data, send) {
     this.latest = data;
+    if (data.turn >= this.turn) this.followLink();
     const scene = data.scene.id === this.scene?.id ? this.scene : await unpacked(data.scene);
     const cells = data.cells && (await imageOf(data.cells));
     if (this.latest !== data) return;
@@ -95,6 +98,27 @@ class Board {
     if (!this.playing) return this.play();
     this.pause();
     this.tell();
+  }
+
+  // A click elsewhere ends Play at the K on show. A link would overtake that news, so it waits.
+  onAnyClick(event) {
+    if (event.composedPath().includes(this.root) || !event.isTrusted) return;
+    if (this.isMoving) {
+      this.pause();
+      this.tell();
+    }
+    const link = event.target.closest?.("a[href]:not([target=_blank])");
+    if (!link || this.latest.turn >= this.turn) return;
+    event.preventDefault();
+    event.stopPropagation();
+    this.heldLink = link;
+    this.holding = setTimeout(() => this.followLink(), LONGEST_HOLD_MS);
+  }
+
+  followLink() {
+    clearTimeout(this.holding);
+    this.heldLink?.click();
+    this.heldLink = null;
   }
 
   click(pixel) {
@@ -162,8 +186,8 @@ class Board {
   }
 
   listen() {
-    const on = (target, type, act) =>
-      target.addEventListener(type, (event) => this.scene && act(event), { signal: this.listening.signal });
+    const on = (target, type, act, capture = false) =>
+      target.addEventListener(type, (event) => this.scene && act(event), { signal: this.listening.signal, capture });
     on(this.find("k"), "input", (event) => {
       this.pause();
       this.moveTo(event.target.valueAsNumber);
@@ -175,6 +199,7 @@ class Board {
     on(this.find("picture"), "click", (event) => event.detail < 2 && this.click([event.offsetX, event.offsetY]));
     on(this.find("picture"), "keydown", (event) => this.onPictureKey(event));
     on(document, "keydown", (event) => this.onAnyKey(event));
+    on(document, "click", (event) => this.onAnyClick(event), true);
     on(window, "resize", () => this.layOut());
     on(this.find("modes"), "click", (event) => {
       this.tool = event.target.dataset.tool ?? this.tool;
