@@ -72,8 +72,11 @@ def sheet_picker(key: str, outcome: Outcome, change: Callable[..., None]) -> Non
     if set(sheets) <= {outcome.sheet}:
         return
     st.session_state[key] = outcome.sheet if outcome.sheet in sheets else None
+    place = (
+        f" {sheets.index(outcome.sheet) + 1} of {len(sheets)}" if outcome.sheet in sheets else ""
+    )
     with st.container(horizontal=True, vertical_alignment="center", width="content"):
-        st.markdown(f"Sheet, of {len(sheets):,}", width="content")
+        st.markdown(f"Sheet{place}", width="content")
         st.selectbox(
             "Sheet",
             sheets,
