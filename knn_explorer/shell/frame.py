@@ -15,7 +15,7 @@ from knn_explorer.ui import controls
 from knn_explorer.ui.errors import show_error
 from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.text import md
-from knn_explorer.views.data.rescue import refused_settings
+from knn_explorer.views.data.rescue import next_step, refused_settings
 
 HOME = "explore"
 _STYLES = files("knn_explorer.ui") / "styles"
@@ -90,11 +90,9 @@ def _notices(person: Visitor, address: str) -> None:
         kept = "The earlier data and settings are kept."
         st.error(f"{md(person.refusal.message)} {kept}", icon=":material/block:")
         if address != "data":
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with st.container(horizontal=True, vertical_alignment="bottom"):
                 st.button("Dismiss", on_click=update)
-                if refused_settings(person) is not None:
-                    st.page_link(
-                        page_script("data"), label="Choose how to read it", icon=":material/edit:"
-                    )
+                if (asked := refused_settings(person)) is not None:
+                    next_step(person, asked)
     if notices := person.all_notices():
         st.warning("  \n".join(map(md, notices[:8])), icon=":material/warning:")

@@ -84,6 +84,7 @@ class _Table:
     separator: Text | None = None
     decimal: Annotated[str, one_of({".", ","})] | None = None
     header: bool | None = None
+    keep_case: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from knn_explorer.state.settings import DEFAULTS, Settings
 from knncore import Dataset, KNNError, load_dataset, read_table
 from knncore.data import BUILT_IN, Table
 
-READING = ("sheet", "encoding", "separator", "decimal", "header")
+READING = ("sheet", "encoding", "separator", "decimal", "header", "keep_case")
 
 
 @dataclass(frozen=True, eq=False)

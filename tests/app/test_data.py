@@ -88,6 +88,20 @@ def test_a_file_in_another_encoding_can_still_be_opened():
     assert work(app).source.columns[0] == "Ќ"
 
 
+def test_a_refused_encoding_leads_to_its_picker_on_any_page():
+    content = BASE.rename(columns={"a": "Ќ"}).to_csv(index=False).encode("cp1251")
+    app = receive(run_page("choose-k"), content)
+    checked(app.selectbox("rescue-encoding").set_value("Cyrillic (cp1251)").run())
+    assert work(app).source.columns[0] == "Ќ"
+
+
+def test_a_merge_of_letter_case_can_be_undone():
+    app = run_page("data", BASE.assign(gene=["AA", "Aa", "aa", "Bb"] * 100))
+    assert work(app).data.X["gene"].nunique() == 2
+    checked(app.selectbox("reading-keep_case").set_value("Keep: Aa is not aa").run())
+    assert work(app).data.X["gene"].nunique() == 4
+
+
 def test_the_sheet_that_was_read_is_named_and_an_empty_one_leaves_the_others_listed():
     rows = [list(BASE), *BASE[:30].to_numpy().tolist()]
     app = receive(run_page("data"), xlsx(Blank=[], First=rows, Second=rows[:21]))

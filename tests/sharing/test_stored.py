@@ -100,7 +100,9 @@ def test_version_2_leaves_out_these_defaults():
 
 @pytest.mark.parametrize("data", ["upload", "team:sales.csv"])
 def test_every_setting_survives_a_link_and_a_file(data):
-    settings = EVERYTHING.changed(data=data, **{"page.word": "5", "page.p": math.inf})
+    settings = EVERYTHING.changed(
+        data=data, keep_case=True, **{"page.word": "5", "page.p": math.inf}
+    )
     link = to_link(settings, COLUMNS)
     assert link.keys() >= CODECS.keys()
     assert opened(urlencode(link)) == (settings, [])

@@ -1,5 +1,6 @@
 """A way in for a file, a sheet or a target that was refused as first guessed."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -8,14 +9,19 @@ from knn_explorer.state.changes import after_change
 from knn_explorer.state.settings import Settings
 from knn_explorer.state.sources import READING
 from knn_explorer.state.visitor import Visitor, show
-from knn_explorer.ui.layout import lead, notes
-from knn_explorer.ui.reading_controls import Outcome, reading_controls, sheet_picker
+from knn_explorer.ui.layout import lead, notes, page_script
+from knn_explorer.ui.reading_controls import (
+    Outcome,
+    encoding_picker,
+    reading_controls,
+    sheet_picker,
+)
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.views.data.columns import natural_kind
 from knn_explorer.views.data.overview import TASKS
 from knncore import KNNError
-from knncore.data import BUILT_IN, Table
+from knncore.data import BUILT_IN, EncodingError, Table
 
 
 def refused_settings(person: Visitor) -> Settings | None:
@@ -27,14 +33,27 @@ def refused_settings(person: Visitor) -> Settings | None:
     return asked if is_other or asked.target != kept.target else None
 
 
-def rescue(person: Visitor, asked: Settings) -> None:
-    def retry(**changes: Any) -> None:
-        show(after_change(asked, changes))
+def next_step(person: Visitor, asked: Settings) -> None:
+    """Beside a refusal on another page: the encoding picker if that is the cause, else a link."""
+    if isinstance(_outcome(person, asked), EncodingError):
+        encoding_picker("rescue", asked.encoding, partial(_retry, asked))
+    else:
+        st.page_link(page_script("data"), label="Choose how to read it", icon=":material/edit:")
 
+
+def _outcome(person: Visitor, asked: Settings) -> Outcome:
     try:
-        outcome: Outcome = person.source_for(asked).table
+        return person.source_for(asked).table
     except KNNError as error:
-        outcome = error
+        return error
+
+
+def _retry(asked: Settings, **changes: Any) -> None:
+    show(after_change(asked, changes))
+
+
+def rescue(person: Visitor, asked: Settings) -> None:
+    outcome, retry = _outcome(person, asked), partial(_retry, asked)
     table = outcome if isinstance(outcome, Table) else None
     upload = person.table_of(asked.data, asked.file).upload
     name = f"“{md(upload.name)}”" if upload else "The table"
