@@ -12,9 +12,9 @@ from knncore.limits import MAX_CLASSES
 
 Task = Literal["classification", "regression"]
 
-_CLASS_NAMES = ("label", "class", "species", "diagnosis", "digit")
+CLASS_NAMES = ("label", "class", "species", "diagnosis", "digit")
 _TARGET_NAMES = (
-    *("target", "outcome", *_CLASS_NAMES, "survived", "churn", "exited", "attrition"),
+    *("target", "outcome", *CLASS_NAMES, "survived", "churn", "exited", "attrition"),
     *("sentiment", "response", "quality", "price", "sale price"),
 )
 
@@ -61,7 +61,7 @@ def infer_task(column: pd.Series) -> Task:
     if (values % 1 != 0).any():
         return "regression"
     few = distinct <= 10 and len(values) >= 2 * distinct
-    if not few and distinct <= MAX_CLASSES and " ".join(words_of(column.name)) in _CLASS_NAMES:
+    if not few and distinct <= MAX_CLASSES and " ".join(words_of(column.name)) in CLASS_NAMES:
         # Many collections call every target "class". Real classes are well filled, or of one size.
         sizes = values.value_counts()
         few = sizes.mean() >= 5 or sizes.min() == sizes.max() > 1

@@ -37,8 +37,11 @@ def test_a_code_in_the_target_is_missing_in_the_features_too():
 
 
 def test_a_code_in_the_target_earns_no_score():
+    # One sensor works throughout, or the rows of the outage would be held out together as copies.
+    table = SENSORS.assign(balance=CLEAN.balance)
+
     def best(**options):
-        data = Dataset.from_table(SENSORS, "y", **options)
+        data = Dataset.from_table(table, "y", **options)
         return max(sweep_k(KNNRegressor(), data.X, data.y, ks=[5], scoring="r2").mean_scores)
 
     assert best() < 0.1

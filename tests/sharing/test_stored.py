@@ -83,6 +83,13 @@ def test_a_version_1_view_keeps_a_persons_column_as_a_feature_and_its_tuned_scor
     assert with_guesses_of(2, old, table) == old
 
 
+def test_a_version_1_view_keeps_a_postal_code_a_number_and_its_classes():
+    table = pd.DataFrame({"zip": [98101, 98052] * 50, "Class": [n % 40 for n in range(100)]})
+    new = with_guesses_of(1, DEFAULTS, table)
+    assert (dict(new.kinds), new.task) == ({"zip": "number"}, "classification")
+    assert with_guesses_of(1, DEFAULTS, table.rename(columns={"Class": "y"})).task is None
+
+
 def test_a_digest_is_part_of_the_format():
     assert DEFAULTS.changed(data="wine", k=7, probe=(1, 2), k_range=(1, 9)).digest() == "cef00303"
 
