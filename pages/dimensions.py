@@ -22,7 +22,10 @@ def distances(work: Workspace) -> None:
             sentences.concentration_sentence(study, dimensions),
             sentences.own_contrast_sentence(study),
         )
-    chart(figures.concentration_figure(study, dimensions), "How distances bunch as dimensions grow")
+    chart(
+        figures.concentration_figure(study, dimensions),
+        "How distances concentrate as dimensions grow",
+    )
     notes(
         f"Measured on {study.rows:,} rows of this data, twins aside, and on as many uniform "
         f"random rows under the {labels.METRICS[study.metric]} metric.",
@@ -88,7 +91,7 @@ show_tabs(
     "Dimensions",
     "dimensions.part",
     {
-        "distances": ("Distances bunch", distances),
+        "distances": ("Concentration", distances),
         "cube": ("Nothing is local", neighbourhoods),
         "noise": ("Noise columns", noise),
         "hubs": ("Hubs", hubs),

@@ -54,7 +54,7 @@ def distributions(data: Dataset, names: Sequence[str]) -> Distributions:
 
 
 def target_distribution(data: Dataset) -> Distribution:
-    """Every class in label order, or a histogram of the amounts."""
+    """Every class in label order, or a histogram of the values."""
     if data.task == "regression":
         return _histogram(data.y, np.zeros(len(data.y), dtype=np.intp), 1, False)
     sizes = data.y.value_counts().sort_index()
@@ -62,10 +62,10 @@ def target_distribution(data: Dataset) -> Distribution:
 
 
 def summaries(frame: pd.DataFrame) -> pd.DataFrame:
-    """For each column: its `gaps`, its `distinct` values, and for numbers `least` and `most`."""
+    """For each column: its `missing`, its `distinct` values, and for numbers `least` and `most`."""
     numbers = frame.select_dtypes("number", exclude="timedelta")
     ends = {"least": numbers.min().astype(float), "most": numbers.max().astype(float)}
-    return pd.DataFrame({"gaps": frame.isna().sum(), "distinct": frame.nunique(), **ends})
+    return pd.DataFrame({"missing": frame.isna().sum(), "distinct": frame.nunique(), **ends})
 
 
 def _histogram(column: pd.Series, groups: Ints, layers: int, is_text: bool) -> Distribution:

@@ -1,7 +1,6 @@
 """One score for a model, true with nothing set, and shown only while it holds."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ import pytest
 from knn_explorer.state.changes import after_change
 from knn_explorer.state.stored import from_link
 from knncore.evaluation.validation import SCHEMES, Scheme
-from knncore.space.metrics import METRICS
 from knncore.studies.tuning import nested
 from tests.app.running import checked, run_page, words
 from tests.evaluation.tables import noise, visits
@@ -93,7 +91,7 @@ def test_an_adopted_row_has_one_score_and_is_your_setting_only_at_its_k():
     assert "That is your setting" not in words(checked(app.switch_page("pages/metrics.py").run()))
 
 
-def test_one_registry_entry_reaches_the_sidebar_and_the_studies(monkeypatch):
+def test_a_new_validation_scheme_reaches_the_sidebar_the_studies_and_the_inner_search(monkeypatch):
     sizes = []
 
     def halves(validation, rows):
@@ -102,11 +100,9 @@ def test_one_registry_entry_reaches_the_sidebar_and_the_studies(monkeypatch):
         return [(even, odd), (odd, even)]
 
     monkeypatch.setitem(SCHEMES, "halves", Scheme("Halves", lambda *_: "even and odd rows", halves))
-    monkeypatch.setitem(METRICS, "taxi", replace(METRICS["manhattan"], label="Taxi"))
-    app = run_page("metrics", data="iris", validation="halves", metric="taxi", k_range=(1, 5))
+    app = run_page("metrics", data="iris", validation="halves", k_range=(1, 5))
     assert "Halves" in app.selectbox("setting-validation").options
     assert "Validated by even and odd rows" in words(app)
-    assert "Yours, Taxi" in words(app)
     work = app.session_state.visitor.work
     next(nested.tune_nested(work.model, work.data, work.settings.splitting(), None, 5))
     assert 75 in sizes

@@ -90,8 +90,8 @@ def _add_borders(figure: go.Figure, redraws: Redraws) -> None:
 def _add_cuts(figure: go.Figure, redraws: Redraws) -> None:
     back, curves = redraws.backdrop, redraws.pictures[:, redraws.cut]
     along, height = back.x.steps(back.cells), back.y.steps(back.cells)[redraws.cut]
-    gaps = np.abs(back.spots[:, 1] - height)
-    near = gaps <= (np.quantile(gaps, 0.15) if back.y.label else np.inf)
+    offsets = np.abs(back.spots[:, 1] - height)
+    near = offsets <= (np.quantile(offsets, 0.15) if back.y.label else np.inf)
     dots = {"color": faded(GREY, 0.7), "size": 5}
     figure.add_scatter(
         x=back.spots[near, 0],

@@ -27,16 +27,16 @@ def elbow_figure(sweep: Sweep, current_k: int | None = None) -> go.Figure:
         figure.add_scatter(x=ks, y=seen, name=name, mode="lines", line_color=ORANGE)
         low, high = np.clip(np.nanmin(seen), low - span, low), max(high, np.nanmax(seen))
 
-    # The elbow fills the chart. A training error near 0, or a constant guess far above, would
+    # The elbow fills the chart. A training error near 0, or a baseline far above, would
     # flatten it, so the first runs off the bottom and the second is then only named.
-    guess = float(score.errors(sweep.baseline))
-    is_in_view = guess <= high + 0.7 * span
-    low, high = min(low, guess), max(high, guess if is_in_view else high)
+    baseline = float(score.errors(sweep.baseline))
+    is_in_view = baseline <= high + 0.7 * span
+    low, high = min(low, baseline), max(high, baseline if is_in_view else high)
     axis = score_axis(score)
     figure.add_scatter(
         x=[ks[0], ks[-1]],
-        y=[guess, guess],
-        name="Constant guess" + ("" if is_in_view else f": {_shown(guess, axis)}, above the chart"),
+        y=[baseline, baseline],
+        name="Baseline" + ("" if is_in_view else f": {_shown(baseline, axis)}, above the chart"),
         mode="lines",
         line={"color": GREY, "dash": "dash"},
     )

@@ -15,7 +15,7 @@ from knn_explorer.views.data import compute, remedies, sentences
 from knn_explorer.views.data.figures import target_figure
 from knncore.studies.health import Health
 
-TASKS = {"classification": "Classes", "regression": "An amount"}
+TASKS = {"classification": "Classification", "regression": "Regression"}
 _PREVIEW_ROWS = 200
 
 
@@ -27,7 +27,7 @@ def overview(work: Workspace) -> None:
         with st.container(horizontal=True):
             columns = {name: name for name in work.source.columns}
             controls.select("target", "Target", columns, data.y.name)
-            controls.segments("task", "Predict", TASKS, data.task)
+            controls.segments("task", "Task", TASKS, data.task)
         alt = "Rows in each class" if work.is_classification else "Distribution of the target"
         chart(target_figure(compute.target(work)), alt)
     _preview(work)

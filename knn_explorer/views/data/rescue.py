@@ -95,7 +95,7 @@ def _learning_controls(table: Table, asked: Settings) -> None:
     with st.container(horizontal=True):
         st.selectbox("Target", columns, key="rescue-target", args=("target",), **guessed)
         st.selectbox(
-            "Predict",
+            "Task",
             TASKS,
             format_func=TASKS.__getitem__,
             key="rescue-task",

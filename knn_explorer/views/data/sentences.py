@@ -41,6 +41,6 @@ def column_sentence(summary: pd.Series) -> str:
         parts[0] += " from " + " to ".join(
             f"{end:,.0f}" if end % 1 == 0 and abs(end) < 1e12 else number(end) for end in ends
         )
-    if summary["gaps"]:
-        parts.append(counted(int(summary["gaps"]), "gap"))
+    if summary["missing"]:
+        parts.append(counted(int(summary["missing"]), "missing value"))
     return ", ".join(parts)

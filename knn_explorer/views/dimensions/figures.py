@@ -108,8 +108,8 @@ def noise_figure(study: NoiseColumns, count: int) -> go.Figure:
         line={"color": BLUE, "width": 3},
         hovertemplate="%{y} at %{text}<extra></extra>",
     )
-    guess = {"x": [0, end], "y": [clean.baseline] * 2, "line": {"color": GREY, "dash": "dash"}}
-    figure.add_scatter(**guess, name="Constant guess", mode="lines")
+    baseline = {"x": [0, end], "y": [clean.baseline] * 2, "line": {"color": GREY, "dash": "dash"}}
+    figure.add_scatter(**baseline, name="Baseline", mode="lines")
     if study.dropped is not None:
         figure.add_scatter(
             x=[end - 1, end],

@@ -64,13 +64,13 @@ def noise_sentence(study: NoiseColumns, count: int) -> str:
 
 def recovery_sentence(study: NoiseColumns) -> str:
     clean, score = study.sweeps[0], study.sweeps[0].score
-    guess = f"The baseline gets {score.text(clean.baseline)}"
+    baseline = f"The baseline gets {score.text(clean.baseline)}"
     if not clean.beats_baseline:
-        return f"{guess}, so there was little to lose."
+        return f"{baseline}, so there was little to lose."
     if study.dropped is None:
-        return f"{guess}."
+        return f"{baseline}."
     recovered = score.text(study.dropped.expected_score)
-    return f"{guess}. With the noise dropped again, it is back at {recovered}."
+    return f"{baseline}. With the noise dropped again, it is back at {recovered}."
 
 
 def hubs_sentence(study: Hubs) -> str:

@@ -1,4 +1,4 @@
-"""Mounting the board, and taking in what the hand did on it."""
+"""Draws Explore's picture and returns the user's clicks."""
 
 from contextlib import suppress
 from importlib.resources import files

@@ -29,7 +29,7 @@ class Redraws:
     pictures: np.ndarray
     """Models by rows of cells by cells. Models 0 and 1 share no training row, nor do 2 and 3."""
     scatter: float
-    """The mean gap between two such models: the share of differing classes, or in target units."""
+    """How far two such models differ: the share of differing classes, or in target units."""
     scatter_at_one: float
     """The same at K=1."""
     truth: Floats | None
@@ -51,7 +51,7 @@ class Redraws:
 
     @property
     def true_leads(self) -> Floats:
-        """Each class's true probability less its strongest rival's, which is 0 on its border."""
+        """Each class's true probability less its runner-up's, which is 0 on its border."""
         assert self.truth is not None
         second, first = np.moveaxis(np.sort(self.truth, axis=2)[:, :, -2:, None], 2, 0)
         return self.truth - np.where(self.truth == first, second, first)
@@ -69,7 +69,7 @@ class Redraws:
 
     @property
     def consensus_error(self) -> float | None:
-        """The mean gap between the truth and the models' majority, or their mean."""
+        """The mean difference between the truth and the models' majority, or their mean."""
         if self.truth is None:
             return None
         coarse = self.pictures[:, _BLOCK // 2 :: _BLOCK, _BLOCK // 2 :: _BLOCK]
@@ -103,8 +103,8 @@ def redraws(
             for at, training in enumerate(sets)
         ]
     )
-    gaps = np.abs(frames[::2] - frames[1::2])
-    scatter = (gaps if examples.classes is None else gaps > 0).mean(axis=(0, 1))
+    differences = np.abs(frames[::2] - frames[1::2])
+    scatter = (differences if examples.classes is None else differences > 0).mean(axis=(0, 1))
     true = truth.expected(plane.rows_at(plane.grid(blocks))) if truth else None
     return Redraws(
         backdrop=backdrop(plane, data, examples.targets, examples.classes, cells),

@@ -1,4 +1,4 @@
-"""Distances bunch together: in many dimensions the nearest row is nearly as far as the farthest."""
+"""Distance concentration: in many dimensions the nearest row is nearly as far as the farthest."""
 
 from dataclasses import dataclass
 from typing import Any
