@@ -40,7 +40,7 @@ def own_files(person: Visitor) -> None:
     if not person.browser.tables.held():
         return
     files = _files(person)
-    with st.popover("My files", type="tertiary", icon=":material/folder:"):
+    with st.popover("My files", type="tertiary", icon=":material/folder:"), st.container(width=340):
         for file, name in files.items():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.markdown(md(shortened(name, 40)), width="stretch")

@@ -1,7 +1,9 @@
 """Freeing what closed tabs hold, and the data of browsers that have long been idle."""
 
 import asyncio
+import ctypes
 import gc
+import platform
 import time
 from weakref import WeakKeyDictionary
 
@@ -31,8 +33,7 @@ async def reap_forever() -> None:
         has_closed = _close_sessions(last_connected)
         earlier, held = held, _large_objects()
         if has_closed or earlier - held:
-            gc.collect()
-            pyarrow.default_memory_pool().release_unused()
+            _return_memory()
 
 
 def watch_for_release(person: Visitor) -> None:
@@ -45,6 +46,14 @@ def watch_for_release(person: Visitor) -> None:
 
     if person.browser.held():
         watch()
+
+
+def _return_memory() -> None:
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+    # glibc keeps the free pages that lie between files still held, until it is asked for them.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _large_objects() -> set[int]:

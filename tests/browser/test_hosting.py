@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.tables import AWKWARD
-from tests.browser.driving import choose, lead, serving, upload, visit
+from tests.browser.driving import choose, lead, press, serving, upload, visit
 
 TABLE = AWKWARD["20 rows"].to_csv(index=False)
 
@@ -66,7 +66,9 @@ def test_a_full_budget_refuses_politely_until_a_visitor_leaves(new_page, team_ur
     expect(second.get_by_text("on 15,000 rows")).to_be_visible()
     back = first.context.new_page()
     visit(back, f"{team_url}/choose-k")
-    expect(back.get_by_role("alert")).to_contain_text("to make room for others")
+    # Closing their parsed table made room enough, so their file is still there.
+    press(back, "My files")
+    expect(back.get_by_text("first.csv", exact=True)).to_be_visible()
 
 
 @pytest.mark.parametrize("route", ["/", "/choose-k", "/_stcore/health", "/_stcore/stream"])
