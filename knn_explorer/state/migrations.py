@@ -5,13 +5,18 @@ from typing import Any
 import pandas as pd
 
 from knn_explorer.state.settings import Settings
+from knncore.data import BUILT_IN
 from knncore.data.exclusions import is_named_as_id, reason_to_leave_out, words_of
 from knncore.data.identifiers import names_owners
 from knncore.data.kinds import kind_of
-from knncore.data.target import CLASS_NAMES, guess_target, infer_task
+from knncore.data.target import CLASS_NAMES, could_be_target, infer_task, is_repeated_labels
 from knncore.limits import MAX_CLASSES
 
 VERSION = 2
+_TARGET_NAMES_IN_VERSION_1 = (
+    "target", "outcome", "label", "class", "species", "diagnosis", "digit", "survived", "churn",
+    "exited", "attrition", "sentiment", "response", "quality", "price", "sale price",
+)  # fmt: skip
 
 
 def with_defaults_of(version: int, values: dict[str, Any]) -> dict[str, Any]:
@@ -32,10 +37,39 @@ def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Se
         kind = "number" if is_code else kind_of(column)
         if kind in ("number", "category") and not reason_to_leave_out(column, kind):
             kinds[name] = "category" if is_named_as_id(name) else kind
-    target = table[settings.target or guess_target(table)]
+    target = table[settings.target or _target_in_version_1(table)]
+    if settings.data not in BUILT_IN:
+        settings = settings.changed(target=target.name)
     if settings.task is None and (task := _task_in_version_1(target)) != infer_task(target):
         settings = settings.changed(task=task)
     return settings.changed(kinds=tuple(kinds.items())).stamped()
+
+
+def _target_in_version_1(table: pd.DataFrame) -> str:
+    """A column with a listed name, or else labels at either end, or else the last usable one."""
+    names = {" ".join(words_of(name)): name for name in table.columns}
+    likely = [names[words] for words in _TARGET_NAMES_IN_VERSION_1 if words in names]
+    likely += [name for words, name in names.items() if words.endswith((" target", " label"))]
+    first, last = table.iloc[:, 0], table.iloc[:, -1]
+    if all(words.startswith("column ") for words in names):
+        kept = (c for _, c in table.iloc[:, :2].items() if not reason_to_leave_out(c, kind_of(c)))
+        ends = (last, next(kept, first))
+        likely += [end.name for end in ends if _task_in_version_1(end) == "classification"]
+    is_labels = first.dtype.kind not in "iuf" and kind_of(first) == "category"
+    if is_labels and last.isna().mean() > 0.1 and first.notna().all() and could_be_target(first):
+        likely.append(first.name)
+    tests = (
+        (likely, _was_usable),
+        (likely, is_repeated_labels),
+        (table.columns[::-1], _was_usable),
+    )
+    return next((n for among, passes in tests for n in among if passes(table[n])), last.name)
+
+
+def _was_usable(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf":
+        return could_be_target(column)
+    return column.isna().mean() <= 0.5 and not reason_to_leave_out(column, "number")
 
 
 def _task_in_version_1(target: pd.Series) -> str:

@@ -1,4 +1,4 @@
-"""The spellings of a missing value."""
+"""The spellings of a missing value, and of yes and no."""
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#NV"}
 
@@ -17,3 +17,12 @@ MISSING_IN_NUMBERS = frozenset(
 
 PADDING = " \t\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 """What surrounds a cell's value unseen."""
+
+YES_AND_NO = (
+    ("yes", "no"),
+    ("y", "n"),
+    ("true", "false"),
+    ("t", "f"),
+    ("1", "0"),
+    ("present", "absent"),
+)

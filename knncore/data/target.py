@@ -1,53 +1,117 @@
 """Which column to predict, and whether the task is classification or regression."""
 
-from itertools import chain
+from collections.abc import Iterator
 from typing import Literal
 
 import pandas as pd
 
 from knncore.data.exclusions import reason_to_leave_out, words_of
 from knncore.data.kinds import kind_of
+from knncore.data.marks import YES_AND_NO
 from knncore.errors import KNNError
 from knncore.limits import MAX_CLASSES
 
 Task = Literal["classification", "regression"]
 
 CLASS_NAMES = ("label", "class", "species", "diagnosis", "digit")
-_TARGET_NAMES = (
-    *("target", "outcome", *CLASS_NAMES, "survived", "churn", "exited", "attrition"),
-    *("sentiment", "response", "quality", "price", "sale price"),
-)
+_ROLES = ("target", "outcome", "label")
+_EVENTS = {
+    "survived", "died", "death", "churn", "churned", "exited", "attrition", "default", "defaulted",
+    "fraud", "spam", "approved", "admitted", "purchase", "purchased", "subscribed", "deposit",
+    "converted", "clicked", "readmitted",
+}  # fmt: skip
+_USUAL_NAMES = {
+    *CLASS_NAMES, "sentiment", "response", "quality", "price", "sale price", "sales", "survived",
+    "churn", "exited", "attrition",
+}  # fmt: skip
+_AMOUNTS = {"price", "value", "salary", "wage", "revenue", "profit", "cost", "charges", "yield"}
+# These say who, where or when, which is known before any outcome.
+_CIRCUMSTANCES = {
+    "sex", "gender", "age", "race", "origin", "country", "region", "state", "city", "location",
+    "latitude", "longitude", "year", "season", "month", "weekday", "day", "hour",
+}  # fmt: skip
+_NAMED = 50
+_MANY_NUMBERS = 8
 
 
 def guess_target(frame: pd.DataFrame) -> str:
-    """The column with a name that targets often have, or else the last one that could be one."""
+    """The likeliest target, or the last column if none could be one."""
     if frame.shape[1] == 0:
         raise KNNError("The table has no columns. Choose another file.")
-    names = {" ".join(words_of(name)): name for name in frame.columns}
-    likely = [names[word] for word in _TARGET_NAMES if word in names]
-    likely += [name for words, name in names.items() if words.endswith((" target", " label"))]
-    if all(words.startswith("column ") for words in names):
-        # Files without a header put their class last, or first but for an ID.
-        first = next(
-            (
-                name
-                for name in frame.columns[:2]
-                if not reason_to_leave_out(frame[name], kind_of(frame[name]))
-            ),
-            frame.columns[0],
-        )
-        ends = (frame.columns[-1], first)
-        likely += [name for name in ends if infer_task(frame[name]) == "classification"]
-    head, tail = frame.iloc[:, 0], frame.iloc[:, -1]
-    # A last column with many missing values is a feature, if the first holds complete labels.
-    if tail.isna().mean() > 0.1 and head.notna().all() and kind_of(head) == "category":
-        likely += [head.name] * _could_be_target(head)
+    points = _points(frame)
+    named = [name for name in points if points[name] >= _NAMED]
     # A column that is plainly meant as the target is taken even with one class or too many, so
     # that the refusal says so. Predicting some other column in its place would mislead.
-    meant = (name for name in likely if _is_repeated_labels(frame[name]))
-    usable = (name for name in frame.columns[::-1] if _could_be_target(frame[name]))
-    candidates = chain((name for name in likely if _could_be_target(frame[name])), meant, usable)
-    return next(candidates, frame.columns[-1])
+    tests = ((named, could_be_target), (named, is_repeated_labels), (points, could_be_target))
+    found = (name for names, passes in tests for name in names if passes(frame[name]))
+    return next(found, frame.columns[-1])
+
+
+def likely_targets(frame: pd.DataFrame) -> Iterator[str]:
+    """The columns that could be the target, the likeliest first."""
+    return (name for name in _points(frame) if could_be_target(frame[name]))
+
+
+def _points(frame: pd.DataFrame) -> dict[str, int]:
+    """Each column's points for its name and its place, the most first. Ties go to the later."""
+    has_x = any(words_of(name) == ["x"] for name in frame.columns)
+    points = {name: _for_name(frame[name], has_x) for name in frame.columns[::-1]}
+    for name, gained in _for_place(frame):
+        points[name] += gained
+    return dict(sorted(points.items(), key=lambda item: -item[1]))
+
+
+def _for_name(column: pd.Series, has_x: bool) -> int:
+    words = words_of(column.name) or [""]
+    name = " ".join(words)
+    if words[-1] in _ROLES or (name == "y" and not has_x):
+        return 150 if name == "target" else 120 if name in (*_ROLES, "y") else 55
+    event = words[1:] if words[0] in ("is", "has") else words
+    if _EVENTS & {*event[:1]} and column.nunique() == 2:
+        # A default may be an earlier one, so it gives way to a class in the last place.
+        return 90 if len(event) == 1 and event != ["default"] else 68
+    if name in _USUAL_NAMES:
+        return 65 if name in CLASS_NAMES else _NAMED
+    if words[-1] in _AMOUNTS and column.dtype.kind in "iuf":
+        return 8
+    return -15 if name in _CIRCUMSTANCES else 0
+
+
+def _for_place(frame: pd.DataFrame) -> Iterator[tuple[str, int]]:
+    """Targets come last, or else first but for an ID."""
+    first, last = _outermost(frame, frame.columns), _outermost(frame, frame.columns[::-1])
+    if first is None or last is None:
+        return
+    yield from ((first.name, 7), (last.name, 20))
+    ends_in_classes = infer_task(last) == "classification"
+    at = frame.columns.get_loc(last.name)
+    if ends_in_classes and at > 1 and not _is_yes_or_no(last):
+        # An amount stays the target when a category is added after it.
+        before = frame.iloc[:, at - 1]
+        is_amount = _AMOUNTS & {*words_of(before.name)[-1:]} and infer_task(before) == "regression"
+        yield before.name, 15 if is_amount else 0
+    if infer_task(first) == "classification":
+        is_labels = kind_of(first) == "category"
+        numbers = sum(dtype.kind in "iuf" for dtype in frame.dtypes)
+        signs = (
+            words_of(first.name) in (["type"], ["category"], ["kind"]) and not _is_yes_or_no(last),
+            not ends_in_classes and all(str(name).startswith("column ") for name in frame.columns),
+            not ends_in_classes
+            and numbers >= max(_MANY_NUMBERS, 0.8 * frame.shape[1])
+            and (is_labels or first.is_monotonic_increasing),
+            # A last column with many missing values is a feature.
+            is_labels and last.isna().mean() > 0.1 and first.notna().all(),
+        )
+        yield first.name, 18 if any(signs) else 0
+
+
+def _outermost(frame: pd.DataFrame, names: pd.Index) -> pd.Series | None:
+    return next((frame[name] for name in names if could_be_target(frame[name])), None)
+
+
+def _is_yes_or_no(column: pd.Series) -> bool:
+    words = {str(value).lower().removesuffix(".0") for value in column.dropna().unique()[:3]}
+    return any(words == set(pair) for pair in YES_AND_NO)
 
 
 def infer_task(column: pd.Series) -> Task:
@@ -68,11 +132,11 @@ def infer_task(column: pd.Series) -> Task:
     return "classification" if few else "regression"
 
 
-def _is_repeated_labels(column: pd.Series) -> bool:
+def is_repeated_labels(column: pd.Series) -> bool:
     return column.isna().mean() <= 0.5 and 2 * column.nunique() <= len(column)
 
 
-def _could_be_target(column: pd.Series) -> bool:
+def could_be_target(column: pd.Series) -> bool:
     kind = kind_of(column)
     if kind == "text" or column.isna().mean() > 0.5 or reason_to_leave_out(column, kind):
         return False

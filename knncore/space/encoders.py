@@ -10,18 +10,11 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.data.marks import YES_AND_NO
 from knncore.space.features import SPARSE, Features, Schema
 from knncore.space.scaling import SCALINGS
 
 _MOST_SPELLINGS = 6
-_YES_AND_NO = (
-    ("yes", "no"),
-    ("y", "n"),
-    ("true", "false"),
-    ("t", "f"),
-    ("1", "0"),
-    ("present", "absent"),
-)
 
 
 class Encoder(Protocol):
@@ -116,7 +109,7 @@ def yes_codes(schema: Schema, position: int) -> list[int] | None:
     if len(levels) > _MOST_SPELLINGS:
         return None
     words = [str(level).lower().removesuffix(".0") for level in levels]
-    for yes, no in _YES_AND_NO:
+    for yes, no in YES_AND_NO:
         if set(words) <= {yes, no}:
             return [code for code, word in enumerate(words) if word == yes]
     return None

@@ -13,6 +13,8 @@ from knn_explorer.state.stored import Stored, from_file, from_link, to_file, to_
 from knncore import KNNError
 from knncore.space.metrics import METRICS
 from knncore.studies.boundary.edits import Edit
+from tests.data.test_target import GUESSES
+from tests.data.test_target import table as guessed_table
 
 COLUMNS = ["price", 'say "hi"', "a&b=c", "5"]
 
@@ -183,3 +185,10 @@ def test_any_stored_value_gives_usable_settings(value):
 def test_another_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(KNNError, match=cause):
         from_file(content)
+
+
+@pytest.mark.parametrize(("columns", "_", "target"), GUESSES)
+def test_a_version_1_view_opens_on_the_target_that_was_guessed_then(columns, _, target):
+    old = DEFAULTS.changed(data="upload", file="0123abcd")
+    assert with_guesses_of(1, old, guessed_table(columns)).target == target
+    assert with_guesses_of(1, DEFAULTS, guessed_table(columns)).target is None
