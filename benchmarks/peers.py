@@ -17,6 +17,13 @@ def scikit_learn(work: Workload) -> Floats:
     return model.fit(work.points).kneighbors(work.queries)[0]
 
 
+def scikit_learn_brute(work: Workload) -> Floats:
+    metric = work.metric
+    model = NearestNeighbors(n_neighbors=work.k, metric=metric, algorithm="brute", n_jobs=-1)
+    points, queries = (a != 0 if metric == "jaccard" else a for a in (work.points, work.queries))
+    return model.fit(points).kneighbors(queries)[0]
+
+
 def scipy_tree(work: Workload) -> Floats:
     return cKDTree(work.points).query(work.queries, work.k, workers=-1)[0]
 

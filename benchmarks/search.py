@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import workloads
-from benchmarks.peers import PEERS
+from benchmarks.peers import PEERS, scikit_learn_brute
 from benchmarks.timing import Row, best_of, print_table, ratio_row
 from benchmarks.workloads import Workload
 from knncore.arrays import Floats
@@ -17,6 +17,7 @@ from knncore.search import build_index, recall
 
 def rows() -> Iterator[Row]:
     yield from peer_rows()
+    yield from pairwise_rows()
     yield lsh_row()
     yield from auto_rows()
     if sys.platform == "linux":
@@ -48,6 +49,15 @@ def against(work: Workload, target: float, peers: Iterable[str]) -> Row:
         np.testing.assert_allclose(other.result**2, timed.result**2, relative, absolute)
     fastest = min(others, key=lambda name: others[name].seconds)
     return ratio_row(work.name, target, timed, others[fastest], fastest)
+
+
+def pairwise_rows() -> Iterator[Row]:
+    """scikit-learn calls a function through Python, so that case has fewer queries."""
+    cases = [workloads.counts(name, 1_000) for name in ("canberra", "braycurtis", "jaccard")]
+    for work in [*cases, workloads.counts(workloads.compiled_canberra, 40)]:
+        timed, other = best_of(partial(ours, work)), best_of(partial(scikit_learn_brute, work))
+        np.testing.assert_allclose(timed.result, other.result, rtol=1e-9)
+        yield ratio_row(work.name, 3, timed, other, "scikit-learn's brute force")
 
 
 def lsh_row() -> Row:

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-from knncore.arrays import Points
+from knncore.arrays import Floats, Points
 from knncore.data import load_dataset
+from knncore.space.metrics import MetricLike, get_metric
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Workload:
     points: Points
     queries: Points
     k: int = 10
-    metric: str = "euclidean"
+    metric: MetricLike = "euclidean"
 
 
 def california(k: int, metric: str = "euclidean") -> Workload:
@@ -58,3 +60,18 @@ def clusters() -> Workload:
     rows = random.standard_normal((1_000, 128))[random.integers(1_000, size=202_000)]
     rows += 0.5 * random.standard_normal(rows.shape)
     return Workload("200,000 clustered points in 128D", rows[:200_000], rows[200_000:])
+
+
+def counts(metric: MetricLike, queries: int) -> Workload:
+    rows = np.random.default_rng(0).poisson(1.5, (20_000 + queries, 30)).astype(float)
+    name = f"20,000 rows of 30 counts, {queries:,} queries, K=10, {get_metric(metric).label} metric"
+    return Workload(name, rows[:20_000], rows[20_000:], 10, metric)
+
+
+@njit
+def compiled_canberra(a: Floats, b: Floats) -> float:
+    """A caller's own function, written plainly."""
+    total = 0.0
+    for column in range(len(a)):
+        total += abs(a[column] - b[column]) / max(abs(a[column]) + abs(b[column]), 1e-300)
+    return total

@@ -7,7 +7,7 @@ from knn_explorer.ui.layout import notes, why
 from knn_explorer.views.explore import compute, options, sentences
 from knn_explorer.views.explore.component import board
 
-work = workspace()
+work = options.as_drawn(workspace())
 features = work.data.X.shape[1]
 needs_axes = features > len(work.axes)
 

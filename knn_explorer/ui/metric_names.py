@@ -1,11 +1,12 @@
-"""What a metric, or a metric with its scaling, is called in a sentence or a chart."""
+"""Which metrics a page offers, and what each is called, alone or with its scaling."""
 
 import math
 
+from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
-from knncore.studies.metrics.candidates import Candidate
+from knncore.studies.metrics.candidates import Candidate, unsuited_metrics
 
 
 def metric_name(metric: str, p: float | None = None) -> str:
@@ -33,3 +34,25 @@ def candidate_name(candidate: Candidate) -> str:
     if candidate.scaling is None or scaling_name(candidate) == "Any linear":
         return name
     return f"{name} with {scaling_phrase(candidate.scaling)}"
+
+
+def unsuited(work: Workspace) -> dict[str, str]:
+    """The reason for each metric that doesn't suit this table."""
+    return work.run("Checking which metrics suit", unsuited_metrics, work.data.X)
+
+
+def of_general_metrics(reasons: dict[str, str]) -> dict[str, str]:
+    """The reasons worth showing. Nobody misses haversine on a table of wines."""
+    return {name: reason for name, reason in reasons.items() if not METRICS[name].is_specialised}
+
+
+def offered_metrics(work: Workspace) -> list[str]:
+    """Those meant for this kind of table, the general ones that suit it, and then the other
+    general ones. The metric in use is always among them."""
+    reasons = unsuited(work)
+    offered = (
+        name
+        for name, metric in METRICS.items()
+        if not metric.is_specialised or name not in reasons or name == work.settings.metric
+    )
+    return sorted(offered, key=lambda name: (name in reasons, not METRICS[name].is_specialised))

@@ -84,6 +84,8 @@ def warm_up() -> None:
         (points[:20], "euclidean", "lsh"),
         (words, "cosine", "naive"),
         (words, "cosine", "lsh"),
+        (points[:20], "canberra", "brute"),
+        (words, "jaccard", "brute"),
     ):
         build_index(rows, metric, algorithm).query(rows[:2], 1)
 

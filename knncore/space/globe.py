@@ -36,6 +36,11 @@ def named_coordinates(schema: Schema) -> tuple[int, int] | None:
     return None
 
 
+def map_axes(schema: Schema) -> tuple[int, int] | None:
+    named = named_coordinates(schema)
+    return named[::-1] if named else None
+
+
 def coordinates(schema: Schema) -> tuple[int, int]:
     """The positions of the latitude and the longitude: by name, or else the only two columns."""
     if named := named_coordinates(schema):

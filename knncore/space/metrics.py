@@ -11,10 +11,10 @@ from scipy import sparse
 
 from knncore.arrays import Points
 from knncore.errors import KNNError, require_choice
-from knncore.space import embeddings, encodings, suitability
+from knncore.space import embeddings, encodings, globe, suitability
 from knncore.space.embeddings import ColumnInfo, Embedding
 from knncore.space.encodings import Encoding
-from knncore.space.features import Features
+from knncore.space.features import Features, Schema
 from knncore.space.geometry import PairFunction
 from knncore.space.scaling import SCALINGS
 
@@ -25,7 +25,7 @@ MetricLike: TypeAlias = str | PairFunction
 class Metric:
     label: str
     description: str
-    """One line on what it is for."""
+    """What it is for, in one line of the sidebar."""
     formula: str
     fit: Callable[[Points, ColumnInfo, float], Embedding]
     """From the training points, their columns and p."""
@@ -38,11 +38,13 @@ class Metric:
     supervised: bool = False
     """It learns from the target, so it must be fitted inside each fold."""
     worth_tuning: bool = True
-    """False where a search over scalings and weights reaches the same by another metric."""
+    """False where a search over scalings and weights comes as close by another metric."""
     tried_scalings: tuple[str, ...] = tuple(SCALINGS)
     """Those that the leaderboard tries it with."""
     is_specialised: bool = False
     """It is for one kind of table, and is the first to offer where it suits."""
+    own_axes: Callable[[Schema], tuple[int, int] | None] | None = None
+    """Where it reads only two features: their positions, across and up."""
     is_discrete: bool = False
     """It asks only whether values agree, and not by how much they differ."""
     stand_in: str | None = None
@@ -63,34 +65,34 @@ class Metric:
 METRICS: dict[str, Metric] = {
     "euclidean": Metric(
         "Euclidean",
-        "The straight line. A sound start for most tables.",
+        "The straight line: a sound start.",
         "√Σ (aᵢ − bᵢ)²",
         embeddings.euclidean,
     ),
     "manhattan": Metric(
         "Manhattan",
-        "Adds up the differences, so one large one counts less.",
+        "One large difference counts less.",
         "Σ |aᵢ − bᵢ|",
         embeddings.manhattan,
     ),
     "chebyshev": Metric(
         "Chebyshev",
-        "The largest difference: near means near in every feature.",
+        "Near means near in every feature.",
         "max |aᵢ − bᵢ|",
         embeddings.chebyshev,
         suitability.chebyshev,
     ),
     "minkowski": Metric(
         "Minkowski",
-        "From Manhattan (p=1) through Euclidean (2) to Chebyshev (∞).",
-        "(Σ |aᵢ − bᵢ|ᵖ)¹ᐟᵖ",
+        "From Manhattan to Chebyshev, by p.",
+        "(Σ |aᵢ − bᵢ|ᵖ)^(1/p)",
         embeddings.minkowski,
         uses_p=True,
         worth_tuning=False,
     ),
     "cosine": Metric(
         "Cosine",
-        "Direction and not size. For text and embeddings.",
+        "Direction, not size. For text.",
         "1 − a·b / (|a| |b|)",
         embeddings.cosine,
         suitability.cosine,
@@ -98,7 +100,7 @@ METRICS: dict[str, Metric] = {
     ),
     "mahalanobis": Metric(
         "Mahalanobis",
-        "For correlated features: what they share counts once.",
+        "For correlated features.",
         "√((a − b)ᵀ S⁻¹ (a − b))",
         embeddings.mahalanobis,
         suitability.mahalanobis,
@@ -109,7 +111,7 @@ METRICS: dict[str, Metric] = {
     ),
     "hamming": Metric(
         "Hamming",
-        "The share of features that differ. For categories.",
+        "For categories: how many differ.",
         "share of aᵢ ≠ bᵢ",
         embeddings.hamming,
         suitability.hamming,
@@ -120,13 +122,85 @@ METRICS: dict[str, Metric] = {
     ),
     "gower": Metric(
         "Gower",
-        "For numbers and categories together, each from 0 to 1.",
+        "For numbers and categories mixed.",
         "mean of |aᵢ − bᵢ| / rangeᵢ",
         embeddings.gower,
         takes_sparse=False,
         uses_scaling=False,
         worth_tuning=False,
         stand_in="manhattan",
+    ),
+    "correlation": Metric(
+        "Correlation",
+        "A profile's shape, not its level.",
+        "1 − Pearson's r of a and b",
+        embeddings.correlation,
+        suitability.profiles,
+        encodings.with_indicators,
+        takes_sparse=False,
+        tried_scalings=("standard", "none"),
+        is_specialised=True,
+        stand_in="cosine",
+    ),
+    "spearman": Metric(
+        "Spearman",
+        "The order of a profile's values.",
+        "1 − r of their ranks",
+        embeddings.spearman,
+        suitability.profiles,
+        encodings.with_indicators,
+        takes_sparse=False,
+        tried_scalings=("none",),
+        is_specialised=True,
+        stand_in="cosine",
+    ),
+    "jaccard": Metric(
+        "Jaccard",
+        "For yes/no columns and word sets.",
+        "1 − |a ∩ b| / |a ∪ b|",
+        embeddings.jaccard,
+        suitability.sets,
+        encodings.as_sets,
+        uses_scaling=False,
+        is_specialised=True,
+        is_discrete=True,
+        stand_in="manhattan",
+    ),
+    "canberra": Metric(
+        "Canberra",
+        "For counts: rare things weigh fully.",
+        "Σ |aᵢ − bᵢ| / (|aᵢ| + |bᵢ|)",
+        embeddings.canberra,
+        suitability.counts,
+        encodings.with_indicators,
+        uses_scaling=False,
+        is_specialised=True,
+        stand_in="manhattan",
+    ),
+    "braycurtis": Metric(
+        "Bray-Curtis",
+        "For counts: the part not in common.",
+        "Σ |aᵢ − bᵢ| / Σ |aᵢ + bᵢ|",
+        embeddings.bray_curtis,
+        suitability.counts,
+        encodings.with_indicators,
+        uses_scaling=False,
+        is_specialised=True,
+        stand_in="manhattan",
+    ),
+    "haversine": Metric(
+        "Haversine",
+        "Kilometres. Only the place counts.",
+        "km along the great circle",
+        globe.haversine,
+        suitability.places,
+        globe.encode,
+        takes_sparse=False,
+        uses_scaling=False,
+        worth_tuning=False,
+        is_specialised=True,
+        own_axes=globe.map_axes,
+        stand_in="euclidean",
     ),
 }
 

@@ -18,7 +18,7 @@ _WIDEST_MAHALANOBIS = 100
 _SHORTEST_PROFILE = 5
 # Features in one unit have like ranges: the upper quartile is within this factor of the lower.
 _LIKE_RANGES = 2
-_FEWEST_COUNTS = 3
+_FEWEST_COUNTS = 2
 
 
 def any_table(features: Features) -> str | None:
@@ -61,7 +61,7 @@ def hamming(features: Features) -> str | None:
 
 
 def profiles(features: Features) -> str | None:
-    if set(features.schema.kinds) == {"number"}:
+    if _is_plain_numbers(features):
         numbers = _sampled_numbers(features)
         ranges = np.fmax.reduce(numbers) - np.fmin.reduce(numbers)
         if (ranges > 0).sum() >= _SHORTEST_PROFILE:
@@ -75,8 +75,7 @@ def profiles(features: Features) -> str | None:
 
 
 def counts(features: Features) -> str | None:
-    kinds = features.schema.kinds
-    if set(kinds) == {"number"} and len(kinds) >= _FEWEST_COUNTS:
+    if _is_plain_numbers(features) and len(features.schema.kinds) >= _FEWEST_COUNTS:
         values = np.nan_to_num(_sampled_numbers(features))
         if values.min() >= 0 and values.max() > 1 and (values == np.floor(values)).all():
             return None
@@ -102,6 +101,11 @@ def places(features: Features) -> str | None:
     if named := globe.named_coordinates(features.schema):
         return globe.why_not_degrees(features.values[:, named])
     return "Haversine is for places, and no two features are named latitude and longitude."
+
+
+def _is_plain_numbers(features: Features) -> bool:
+    """Only numbers, and no coordinates, which are neither counts nor part of a profile."""
+    return set(features.schema.kinds) == {"number"} and not globe.named_coordinates(features.schema)
 
 
 def _sampled_numbers(features: Features) -> Floats:

@@ -30,7 +30,7 @@ with event.install_recorder("numba:compile") as compiled:
             index = pickle.loads(pickle.dumps(index_points(points, Geometry(), algorithm)))
             index.query(points[:40], 3)
         build_index(points, "hamming", "kd_tree").trace(points[0], 2)
-    for metric in ("cosine", "manhattan"):
+    for metric in ("cosine", "manhattan", "jaccard"):
         index = pickle.loads(pickle.dumps(build_index(sparse.coo_array(table), metric)))
         index.query(table[:3], 2)
 print(sorted({found.data["dispatcher"].__name__ for _, found in compiled.buffer}))

@@ -7,79 +7,14 @@ from plotly.subplots import make_subplots
 from knn_explorer.ui import boundary_figure
 from knn_explorer.ui.metric_names import metric_name, scaling_phrase
 from knn_explorer.ui.text import capitalised, chart_text
-from knn_explorer.ui.theme import BLUE, GREY, ORANGE, PINK, faded, finished, metric_colour
+from knn_explorer.ui.theme import BLUE, GREY, ORANGE, PINK, faded, finished
 from knncore.arrays import Floats
 from knncore.studies.boundary.pictures import Backdrop
-from knncore.studies.metrics.balls import Cloud, cosine_wedge, unit_ball
 from knncore.studies.metrics.scaling import ScalingEffect
 from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, SideBySide
 
-WEDGE_DISTANCE = 0.05
-_REACH = 1.7
 _CLICKABLE_CELLS = 48
 _MOST_BARS = 12
-_FORMULAS = {
-    "manhattan": "Σ |aᵢ − bᵢ|",
-    "euclidean": "√Σ (aᵢ − bᵢ)²",
-    "chebyshev": "max |aᵢ − bᵢ|",
-    "minkowski": "(Σ |aᵢ − bᵢ|<sup>p</sup>)<sup>1/p</sup>",
-    "cosine": "1 − a·b / (|a| |b|)",
-    "mahalanobis": "√((a − b)ᵀ S⁻¹ (a − b))",
-    "gower": "mean of |aᵢ − bᵢ| / rangeᵢ",
-    "hamming": "share of aᵢ ≠ bᵢ",
-}
-
-
-def balls_figure(p: float, cloud: Cloud | None) -> go.Figure:
-    """Without a `cloud`, Mahalanobis and Gower are drawn for unrelated features of one range."""
-    towards, arm = (0.9, 0.6), _REACH
-    outlines = {
-        "manhattan": unit_ball(1),
-        "euclidean": unit_ball(2),
-        "chebyshev": unit_ball(np.inf),
-        "minkowski": unit_ball(p),
-        "cosine": cosine_wedge(towards, WEDGE_DISTANCE, 2 * _REACH),
-        "mahalanobis": cloud.ellipse if cloud else unit_ball(2),
-        "gower": cloud.gower_diamond if cloud else unit_ball(1),
-        "hamming": np.array([[-arm, 0], [arm, 0], [0, 0], [0, arm], [0, -arm], [0, 0]]),
-    }
-    titles = [f"<b>{metric_name(name, p)}</b><br>{_FORMULAS[name]}" for name in outlines]
-    figure = make_subplots(2, 4, subplot_titles=titles, vertical_spacing=0.14)
-    for at, (name, outline) in enumerate(outlines.items()):
-        place = {"row": 1 + at // 4, "col": 1 + at % 4}
-        if cloud and name in ("mahalanobis", "gower"):
-            dots = {"color": faded(GREY, 0.5), "size": 3}
-            figure.add_scatter(**_xy(cloud.spots), mode="markers", marker=dots, **place)
-        colour = metric_colour(name)
-        line = {"color": colour, "width": 3}
-        figure.add_scatter(
-            **_xy(outline),
-            mode="lines",
-            line=line,
-            fill="toself",
-            fillcolor=faded(colour, 0.25),
-            **place,
-        )
-        centre = np.array([towards if name == "cosine" else (0, 0)])
-        figure.add_scatter(
-            **_xy(centre), mode="markers", marker={"color": colour, "size": 8}, **place
-        )
-        figure.update_yaxes(scaleanchor=f"x{at + 1 if at else ''}", **place)
-    axis = {
-        "range": [-_REACH, _REACH],
-        "tickvals": [-1, 0, 1],
-        "constrain": "domain",
-        "showticklabels": False,
-    }
-    axis |= {
-        "showgrid": True,
-        "fixedrange": True,
-        "gridcolor": faded(GREY, 0.25),
-        "zeroline": False,
-    }
-    figure.update_xaxes(**axis).update_yaxes(**axis).update_annotations(font_size=14)
-    margin = {"l": 8, "r": 8, "t": 46, "b": 8}
-    return finished(figure, 410, showlegend=False, hovermode=False, margin=margin)
 
 
 def comparison_figure(

@@ -10,7 +10,12 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, notes
-from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_name
+from knn_explorer.ui.metric_names import (
+    candidate_name,
+    metric_name,
+    of_general_metrics,
+    scaling_name,
+)
 from knn_explorer.ui.tabs import FINISHED, as_it_arrives
 from knn_explorer.ui.text import capitalised, md
 from knn_explorer.views.metrics import compute, sentences
@@ -37,7 +42,7 @@ def show(work: Workspace) -> None:
             "text/csv",
             on_click="ignore",
         )
-    for metric, reason in board.unsuited.items():
+    for metric, reason in of_general_metrics(board.unsuited).items():
         st.markdown(f":gray-badge[{labels.METRICS[metric]} is not ranked] {md(reason)}")
     notes(
         *sentences.leaderboard_notes(board, work.validation_text),

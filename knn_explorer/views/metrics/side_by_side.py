@@ -11,11 +11,12 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.boundary_figure import plane_note
 from knn_explorer.ui.layout import chart, lead, notes
-from knn_explorer.ui.metric_names import metric_name
+from knn_explorer.ui.metric_names import metric_name, offered_metrics
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.metrics import compute, sentences
 from knn_explorer.views.metrics.figures import comparison_figure, neighbourhoods_figure
+from knncore.studies.boundary.metric_axes import suits_axes
 from knncore.studies.metrics.candidates import distinct_p
 from knncore.studies.metrics.side_by_side import Neighbourhoods
 
@@ -26,8 +27,9 @@ _PICTURE = "side-by-side"
 def show(work: Workspace) -> None:
     top, row = st.container(), st.container(horizontal=True, vertical_alignment="center")
     p, own = distinct_p(work.settings.p), work.settings.metric
-    names = {metric: metric_name(metric, p) for metric in labels.METRICS}
-    default = ("euclidean", "manhattan" if own == "euclidean" else own)
+    names = {metric: metric_name(metric, p) for metric in offered_metrics(work)}
+    is_drawable = own != "euclidean" and suits_axes(own, work.data.X, work.axes)
+    default = ("euclidean", own if is_drawable else "manhattan")
     with row:
         chosen = controls.several(
             "metrics.shown",

@@ -93,10 +93,14 @@ def tie_bound(ties: Ties, rdist: float) -> float:
 def rdist_to_dist(distance: Distance, rdist: float) -> float:
     if distance.cosine:
         return 0.0 if rdist <= distance.ties.zero else rdist / 2
-    straight = math.sqrt(rdist) if distance.kind == SQUARES else rdist
-    if distance.diameter:
-        return distance.diameter * math.asin(min(straight / distance.diameter, 1.0))
-    return straight
+    return math.sqrt(rdist) if distance.kind == SQUARES else rdist
+
+
+@inlined
+def chords_to_arcs(distance: Distance, lengths: Floats) -> None:
+    """Apart from `rdist_to_dist`, where an arcsine would keep every metric's loop from SIMD."""
+    for slot in range(len(lengths) if distance.diameter else 0):
+        lengths[slot] = distance.diameter * math.asin(min(lengths[slot] / distance.diameter, 1.0))
 
 
 @inlined

@@ -57,7 +57,7 @@ def search_tree(
 @inlined
 def _inherited_bound(distance: Distance, queries: Floats, query: int, output: Output) -> float:
     """By the triangle inequality, the last query's K rows are within its radius plus the step."""
-    # On a sphere these are arcs, which are longer than the chords, so the bound still holds.
+    # On a sphere the radius is an arc, which is longer than its chord, so the bound still holds.
     if query == 0 or distance.cosine or distance.p < 1:
         return NO_BOUND
     radius = output.distances[output.starts[query] - 1]

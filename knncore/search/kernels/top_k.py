@@ -12,7 +12,7 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.search.kernels.backend.jit import inlined, unsigned
 from knncore.search.kernels.backend.simd import LANES, broadcast, store
-from knncore.search.kernels.distance import Distance, Ties, rdist_to_dist, tie_bound
+from knncore.search.kernels.distance import Distance, Ties, chords_to_arcs, rdist_to_dist, tie_bound
 from knncore.search.kernels.sorting import (
     SortScratch,
     count_within,
@@ -112,6 +112,7 @@ def finish_query(
         kept += 1
     for slot in range(kept):
         rdists[slot] = rdist_to_dist(distance, rdists[slot])
+    chords_to_arcs(distance, rdists[:kept])
     output.starts[query + 1] = start + kept
     output.looked[query + 1] = output.looked[query] + looked
     return start + kept >= output.room or output.looked[query + 1] >= output.max_looked

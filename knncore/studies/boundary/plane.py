@@ -15,6 +15,7 @@ from knncore.evaluation.folds import sample
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.studies.boundary.components import COMPONENTS, principal_components, rows_on_components
+from knncore.studies.boundary.metric_axes import suits_axes, with_binary_rounded
 
 MAX_AXIS_LEVELS = 12
 _MARGIN = 0.05
@@ -55,9 +56,12 @@ class Plane:
     """The axes are all the features, so a slice and the two alone are the same thing."""
 
     def adapted(self, model: KNNModel) -> KNNModel:
-        """The model, for the columns of `X`."""
+        """The model, for the columns of `X`. Where its metric means nothing there, Euclidean."""
         if self.is_slice:
             return model
+        axes = () if self.is_components else tuple(self.X.columns)
+        if not self.is_whole and not suits_axes(model.params().metric, self.X, axes):
+            model = clone(model).set_params(metric="euclidean")
         if self.is_components:
             # The scaling and the weights have gone into the components already.
             return clone(model).set_params(scaling="none", feature_weights=None)
@@ -126,7 +130,8 @@ def make_plane(
         x, y = (_number_axis(name, along) for name, along in zip(COMPONENTS, spots.T, strict=True))
         if as_slice and "text" not in data.kinds.values():
             rows_at = rows_on_components(training, spots if train is None else spots[train])
-            return Plane(x, y, spots, data.X, rows_at, True, True, False)
+            at_spots = with_binary_rounded(rows_at, model.params().metric, data.X)
+            return Plane(x, y, spots, data.X, at_spots, True, True, False)
         rows_at = partial(pd.DataFrame, columns=COMPONENTS)
         return Plane(x, y, spots, rows_at(spots), rows_at, False, True, False)
 
@@ -145,7 +150,8 @@ def make_plane(
     is_slice = as_slice and not is_whole
     X = data.X if is_slice else data.X[list(axes)]
     rows_at = partial(_rows_at, axes=(x, y)[: len(axes)], typical=_typical(training[X.columns]))
-    return Plane(x, y, np.column_stack([across, up]), X, rows_at, is_slice, False, is_whole)
+    at_spots = with_binary_rounded(rows_at, model.params().metric, X)
+    return Plane(x, y, np.column_stack([across, up]), X, at_spots, is_slice, False, is_whole)
 
 
 def _axis_of(column: pd.Series, random: np.random.Generator) -> tuple[Axis, Floats]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from knncore.data.wording import listed
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 from knncore.studies.health.inputs import CheckInputs
 from knncore.studies.health.results import Clear, Finding, Remedy
@@ -18,8 +18,8 @@ _TITLE = "No column dominates the distance"
 
 def dominance(inputs: CheckInputs) -> Finding | Clear:
     metric, scaling = inputs.params.metric, inputs.params.scaling
-    if not METRICS[metric].uses_scaling or METRICS[metric].undoes_linear_scaling:
-        return Clear(_TITLE, f"{METRICS[metric].label} distance brings its own scale.")
+    if get_metric(metric).brings_own_scale:
+        return Clear(_TITLE, f"{get_metric(metric).label} distance brings its own scale.")
     if len(inputs.trained.space.used) < 2:
         return Clear(_TITLE, "There is only one feature.")
     standard = _shares(inputs, "standard")
@@ -51,7 +51,7 @@ def _shares(inputs: CheckInputs, scaling: str) -> pd.Series:
     # A weight is meant to make a column count for more, so only a weight of 0 is heeded.
     dropped = {name: 0.0 for name, weight in (params.feature_weights or {}).items() if not weight}
     # A vast column sets a row's direction, which cosine's own shares would not show.
-    metric = "euclidean" if params.metric == "cosine" else params.metric
+    metric = "euclidean" if inputs.trained.space.geometry.cosine else params.metric
     space = Space(features, metric, params.p, scaling, dropped)
     first, second = np.random.default_rng(0).integers(len(features), size=(2, _PAIRS))
     shares = space.shares(space.points[first], space.points[second]).sum(axis=0)

@@ -1,4 +1,4 @@
-"""The shape of "near": the outline of all spots at distance 1, under each metric."""
+"""The shape of "near": the outline of all spots within a distance, under each metric."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,11 @@ import numpy as np
 from knncore.arrays import Floats
 from knncore.data import Dataset
 from knncore.evaluation.folds import sample
+from knncore.search import build_index
 from knncore.space.features import read_features
 from knncore.space.space import Space
 
+_GRID_STEPS = 121
 _ANGLES = np.linspace(0, 2 * np.pi, 361)
 _RAYS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
@@ -69,3 +71,40 @@ def cloud(data: Dataset, axes: tuple[str, ...]) -> Cloud | None:
     correlation = float(np.corrcoef(points.T)[0, 1])
     spots = points[sample(len(points), 300)]
     return Cloud((first, second), spots, correlation, np.ptp(points, axis=0), len(points))
+
+
+@dataclass(frozen=True)
+class Example:
+    """For a ball with no simple outline: a row, and the ranges of its first two values."""
+
+    row: tuple[float, ...]
+    radius: float
+    first: tuple[float, float] = (0, 10)
+    second: tuple[float, float] = (0, 10)
+    is_whole: bool = False
+    """Only whole numbers make sense, so each spot stands for the nearest."""
+
+    @property
+    def steps(self) -> Floats:
+        """The first value and the second at each step across the plane: 2 by steps."""
+        return np.array([np.linspace(*ends, _GRID_STEPS) for ends in (self.first, self.second)])
+
+
+EXAMPLES = {
+    "correlation": Example((2, 6, 3, 5, 8), 0.05),
+    "spearman": Example((2, 6, 3, 5, 8), 0.15),
+    "jaccard": Example((3, 0, 1), 0.25, (-0.49, 5.49), (-0.49, 5.49), is_whole=True),
+    "canberra": Example((4, 2), 0.4),
+    "braycurtis": Example((4, 2), 0.25),
+    "haversine": Example((50, 140), 4_000, (-90, 90), (-180, 180)),
+}
+
+
+def distances_on_plane(metric: str) -> Floats:
+    """From the metric's example row to each spot, as the search measures it: first by second."""
+    example = EXAMPLES[metric]
+    rows = np.tile(np.array(example.row, float), (_GRID_STEPS, _GRID_STEPS, 1))
+    rows[..., 0], rows[..., 1] = np.meshgrid(*example.steps, indexing="ij")
+    spots = (rows.round() if example.is_whole else rows).reshape(-1, len(example.row))
+    distances, _ = build_index([example.row], metric).query(spots, 1)
+    return distances.reshape(_GRID_STEPS, _GRID_STEPS)

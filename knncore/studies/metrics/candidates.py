@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from knncore.space.features import Features
+from knncore.space.features import Features, as_table, read_features
 from knncore.space.metrics import METRICS, why_unsuited
 from knncore.space.scaling import SCALINGS
 
@@ -50,3 +51,9 @@ def candidates(features: Features, p: float) -> list[Candidate]:
         if scaling in metric.tried_scalings
     )
     return list(dict.fromkeys(found))
+
+
+def unsuited_metrics(X: Any) -> dict[str, str]:
+    """The reason for each metric that doesn't suit a table."""
+    features = read_features(as_table(X))
+    return {name: reason for name in METRICS if (reason := why_unsuited(name, features))}

@@ -10,7 +10,7 @@ from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
 from knncore.predict.trained import Trained
 from knncore.predict.weighting import KERNELS
-from knncore.space.metrics import METRICS, why_unsuited
+from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.space.scaling import SCALINGS
 from knncore.studies.tuning.choice import Choice
 from knncore.studies.tuning.objective import Objective
@@ -60,7 +60,7 @@ class CandidateSteps:
 
     def scalings(self, names: list[str], now: Choice) -> list[CandidateStep]:
         has_numbers = ((self._kinds == "number") & (np.array(now.factors) > 0)).any()
-        if not has_numbers or not METRICS[now.metric].uses_scaling:
+        if not has_numbers or not get_metric(now.metric).uses_scaling:
             return []
         return [CandidateStep("scaling", replace(now, scaling=name)) for name in names]
 
@@ -109,6 +109,9 @@ class CandidateSteps:
 
     def _reweighted(self, now: Choice, kind: str, factors: np.ndarray) -> list[CandidateStep]:
         """The step, unless it leaves nothing to measure. A constant feature is left as it is."""
+        if get_metric(now.metric).own_axes:
+            # It reads two features of its own choosing, and weights don't stretch them.
+            return []
         varies = self._relevance.varies
         choice = now.with_factors(np.where(varies, factors, now.factors).tolist())
         return [CandidateStep(kind, choice)] if factors[varies].any() else []
@@ -116,7 +119,7 @@ class CandidateSteps:
 
 def _suits(objective: Objective, metric: str) -> bool:
     """Worth trying, and accepted by both these features and the model's index."""
-    if not METRICS[metric].worth_tuning or why_unsuited(
+    if not get_metric(metric).worth_tuning or why_unsuited(
         metric, objective.context.examples.features
     ):
         return False

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.weighting import KERNELS
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import get_metric
 from knncore.studies.tuning.choice import Choice
 
 
@@ -69,7 +69,7 @@ def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: C
     subject = str(features[0]) if len(features) == 1 else f"{len(features):,} features"
     return {
         "k": f"K={after.k}",
-        "metric": f"{METRICS[after.metric].label} metric",
+        "metric": f"{get_metric(after.metric).label} metric",
         "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
         "weights": f"{KERNELS[after.weights].label} neighbour weights",
         "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",

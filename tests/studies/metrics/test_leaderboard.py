@@ -72,8 +72,9 @@ def test_a_scaling_that_changes_nothing_is_not_a_row(board):
 def test_a_metric_that_does_not_suit_is_listed_with_the_reason(board):
     assert "seldom" in board.unsuited["hamming"]
     text = leaderboard(KNNClassifier(), AWKWARD["text"][["review"]], AWKWARD["text"]["class"], KS)
-    assert set(text.unsuited) == {"mahalanobis", "hamming", "gower"}
-    assert all("text" in reason for reason in text.unsuited.values())
+    ranked = {entry.candidate.metric for entry in text.entries}
+    assert ranked == {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "jaccard"}
+    assert all("text" in text.unsuited[name] for name in ("mahalanobis", "hamming", "gower"))
 
 
 def test_an_executor_gives_the_same_board(board):

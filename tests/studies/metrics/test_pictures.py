@@ -6,7 +6,13 @@ from sklearn.neighbors import KNeighborsClassifier
 from knncore import KNNClassifier, KNNRegressor, build_index, load_dataset
 from knncore.studies.boundary.pictures import picture
 from knncore.studies.boundary.plane import make_plane
-from knncore.studies.metrics.balls import cloud, cosine_wedge, unit_ball
+from knncore.studies.metrics.balls import (
+    EXAMPLES,
+    cloud,
+    cosine_wedge,
+    distances_on_plane,
+    unit_ball,
+)
 from knncore.studies.metrics.scaling import scaling_effect
 from knncore.studies.metrics.side_by_side import neighbourhoods, side_by_side
 
@@ -82,3 +88,12 @@ def test_unscaled_population_takes_californias_distance_and_its_score():
     assert effect.after.best_score == pytest.approx(0.6352, abs=1e-4)
     assert effect.before.best_score == pytest.approx(1.06, abs=0.01)
     assert effect.gain.is_clear
+
+
+@pytest.mark.parametrize("metric", ["correlation", "canberra", "braycurtis"])
+def test_a_specialised_ball_is_drawn_from_scipys_distances(metric):
+    example = EXAMPLES[metric]
+    first, second = example.steps
+    spot = [first[30], second[80], *example.row[2:]]
+    expected = cdist([spot], [example.row], metric).item()
+    assert distances_on_plane(metric)[30, 80] == pytest.approx(expected)
