@@ -2,6 +2,7 @@
 
 from knncore.data import Dataset, load_dataset, read_table
 from knncore.errors import KNNError
+from knncore.evaluation.report import evaluate
 from knncore.evaluation.sweep import sweep_k
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
@@ -16,6 +17,7 @@ __all__ = [
     "Stop",
     "Validation",
     "build_index",
+    "evaluate",
     "load_dataset",
     "read_table",
     "sweep_k",

@@ -12,7 +12,6 @@ from knn_explorer.ui.text import md
 from knn_explorer.views.choose_k import held_out_figures as figures
 from knn_explorer.views.choose_k import sentences
 from knn_explorer.views.choose_k.figures import elbow_figure
-from knncore.evaluation.report import NumberReport
 from knncore.studies.boundary.frames import k_steps
 
 work = workspace()
@@ -57,7 +56,7 @@ st.header(f"Held-out predictions at K={report.k}")
 if report.k in sweep.ks:
     st.markdown(md(sentences.score_at_k_sentence(sweep, report.k)))
 left, right = st.columns(2)
-if isinstance(report, NumberReport):
+if report.classes is None:
     with left:
         chart(figures.predicted_figure(report, data.y.name), "Predicted against actual values")
     with right:
@@ -83,7 +82,7 @@ else:
             placeholder="–",
             alt="Scores of each class",
         )
-        if report.roc is not None:
-            chart(figures.roc_figure(report.roc), "ROC curve")
+        if len(report.classes) == 2 and "roc_auc" in report.scores:
+            chart(figures.roc_figure(report), "ROC curve")
 
 why("choose_k")

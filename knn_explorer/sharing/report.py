@@ -29,7 +29,6 @@ from knn_explorer.views.tune import compute as tuning
 from knn_explorer.views.tune import sentences as about_tuning
 from knn_explorer.views.tune.figures import comparison_figure, steps_figure, weights_figure
 from knncore import KNNError
-from knncore.evaluation.report import ClassReport, NumberReport
 from knncore.studies.boundary.pictures import picture
 
 _PREVIEW_ROWS = 20
@@ -104,11 +103,11 @@ def _mistakes(page: Document, work: Workspace) -> None:
     found, sweep = work.held_out(), work.sweep()
     if found.k in sweep.ks:
         page.say(sentences.score_at_k_sentence(sweep, found.k))
-    if isinstance(found, ClassReport):
+    if found.classes is not None:
         page.chart(held_out_figures.confusion_figure(found), "Confusion matrix")
         page.table(found.per_class.round(3).rename_axis("class").reset_index())
-        if found.roc is not None:
-            page.chart(held_out_figures.roc_figure(found.roc), "ROC curve")
+        if len(found.classes) == 2 and "roc_auc" in found.scores:
+            page.chart(held_out_figures.roc_figure(found), "ROC curve")
 
 
 def _metrics(page: Document, work: Workspace) -> None:
@@ -169,7 +168,7 @@ def _rows(page: Document, work: Workspace) -> None:
     data = work.data
     page.table(work.source.table.frame.head(_PREVIEW_ROWS))
     page.note(f"The first {_PREVIEW_ROWS} rows at most.", *work.source.table.notes)
-    if isinstance(found := work.held_out(), NumberReport):
+    if (found := work.held_out()).classes is None:
         page.chart(
             held_out_figures.predicted_figure(found, data.y.name), "Predicted against actual"
         )

@@ -43,7 +43,7 @@ def script(work: Workspace) -> str:
     data, names = _data_lines(work)
     names += [type(model).__name__, "Validation", "sweep_k"]
     imports = f"from knncore import {', '.join(sorted(names))}"
-    options = {"scoring": settings.scoring, "seed": settings.seed}
+    options = {"scoring": work.scoring, "seed": settings.seed}
     if len(work.data.y) > MOST_SCORED_ROWS:
         options["max_scored_rows"] = MOST_SCORED_ROWS
     text = _TEMPLATE.format(

@@ -7,13 +7,25 @@ from knn_explorer.state.sources import READING
 from knncore.data import BUILT_IN
 
 _OF_THE_PICTURE = ("probe", "edits")
-_OF_THE_TARGET = ("task", "min_class_rows", "class_weight", "scoring", "feature_weights", "tuned")
+# These give a class by its position, which moves when the classes change.
+_OF_THE_CLASSES = ("costs", "threshold", "positive_class")
+_OF_THE_TARGET = (
+    "task",
+    "min_class_rows",
+    "class_weight",
+    "scoring",
+    "feature_weights",
+    "tuned",
+    *_OF_THE_CLASSES,
+)
 _OF_THE_COLUMNS = ("target", "kinds", "missing_codes", "fold_column", "axes", *_OF_THE_TARGET)
 # What each change resets. An edit names a row, a class and a spot, so much can outdate it.
 _RESETS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(READING, (*_OF_THE_COLUMNS, *_OF_THE_PICTURE)),
     **dict.fromkeys(("target", "task"), (*_OF_THE_TARGET, "axes", *_OF_THE_PICTURE)),
-    **dict.fromkeys(("rows", "overlap", "drop_repeats", "min_class_rows"), ("edits",)),
+    **dict.fromkeys(("rows", "overlap", "drop_repeats"), ("edits",)),
+    "min_class_rows": ("edits", *_OF_THE_CLASSES),
+    "costs": ("threshold",),
     **dict.fromkeys(("axes", "kinds", "missing_codes"), _OF_THE_PICTURE),
     "seed": ("edits",),
 }

@@ -17,7 +17,7 @@ class Leak:
 
 
 def checked_health(work: Workspace) -> Health:
-    terms = work.model, work.data, work.settings.splitting(), work.settings.scoring
+    terms = work.model, work.data, work.settings.splitting(), work.scoring
     return work.run("Checking the data", check_health, *terms)
 
 

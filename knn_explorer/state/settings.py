@@ -7,7 +7,7 @@ when a stored value is read, and the class that it is in gives its group.
 
 import hashlib
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any
 
@@ -26,7 +26,8 @@ from knn_explorer.state.codecs import (
 from knncore import KNNClassifier, KNNRegressor, Validation
 from knncore.evaluation.scores import SCORES
 from knncore.evaluation.validation import SCHEMES
-from knncore.limits import MAX_K
+from knncore.limits import MAX_CLASSES, MAX_K
+from knncore.predict.costs import MAX_COST
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import AGGREGATES, TIE_BREAKS
 from knncore.predict.weighting import KERNELS
@@ -39,6 +40,7 @@ AUTO = "auto"
 """Left to the data. A workspace's settings hold what that came to."""
 UPLOAD = "upload"
 MAX_EDITS = 60
+MAX_COSTS = 200
 MAX_GENERATED_ROWS = 20_000
 
 
@@ -50,7 +52,7 @@ class Tuned:
     settings' digest, and `rows` that of the workspace's rows.
     """
 
-    by: Annotated[str, one_of({"tune", "choose-k", "metrics"})]
+    by: Annotated[str, one_of({"tune", "choose-k", "metrics", "evaluate"})]
     scoring: Annotated[str, one_of(SCORES)]
     held_out: Finite
     error: Finite
@@ -67,6 +69,9 @@ def _within_limits(edit: Edit) -> Edit:
 _K = Annotated[int, Field(ge=1, le=MAX_K)]
 _Kind = Annotated[str, one_of({"number", "category", "text", "left_out"})]
 _Weight = Annotated[Float, Field(ge=0, le=1e12)]
+_Class = Annotated[int, Field(ge=0, lt=MAX_CLASSES)]
+"""A position in `Workspace.classes`."""
+_Cost = Annotated[Float, Field(ge=0, le=MAX_COST)]
 _Edit = Annotated[Edit, AfterValidator(_within_limits)]
 
 
@@ -110,6 +115,12 @@ class _Model:
     feature_weights: Annotated[tuple[tuple[str, float], ...], by_column(_Weight)] = ()
     tie_break: Annotated[str, one_of(TIE_BREAKS)] = "nearest"
     class_weight: Annotated[str, one_of({AUTO, "none", "balanced"})] = AUTO
+    costs: Annotated[tuple[tuple[_Class, _Class, _Cost], ...], Field(max_length=MAX_COSTS)] = ()
+    """The actual class, the predicted one, and the cost of each mistake that doesn't cost 1."""
+    threshold: (
+        tuple[Annotated[int, Field(ge=0, le=1)], Annotated[Float, Field(gt=0, le=1)]] | None
+    ) = None
+    """One of two classes, and the share from which it is predicted."""
     aggregate: Annotated[str, one_of(AGGREGATES)] = "mean"
     algorithm: Annotated[str, one_of(ALGORITHMS)] = "auto"
     tuned: Tuned | None = None
@@ -118,6 +129,8 @@ class _Model:
 @dataclass(frozen=True)
 class _Validation:
     scoring: Annotated[str, one_of({AUTO}, SCORES)] = AUTO
+    positive_class: _Class | None = None
+    """The class that F1, average precision and a threshold are of. None is the rarest."""
     validation: Annotated[str, one_of(SCHEMES)] = "auto"
     folds: Annotated[int, Field(ge=2, le=10)] = 5
     test_share: Annotated[Float, Field(ge=0.1, le=0.5)] = 0.3
@@ -155,7 +168,8 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
         """The values of the fields in some groups."""
         return {name: getattr(self, name) for name, group in GROUPS.items() if group in groups}
 
-    def model(self, task: str) -> KNNModel:
+    def model(self, classes: Sequence[Any]) -> KNNModel:
+        """`classes` has the label at each position. It is empty for regression."""
         shared: dict[str, Any] = {
             "n_neighbors": self.k,
             "metric": self.metric,
@@ -165,10 +179,15 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
             "feature_weights": dict(self.feature_weights) or None,
             "algorithm": self.algorithm,
         }
-        if task == "regression":
+        if not classes:
             return KNNRegressor(**shared, aggregate=self.aggregate)
-        class_weight = "balanced" if self.class_weight == "balanced" else None
-        return KNNClassifier(**shared, tie_break=self.tie_break, class_weight=class_weight)
+        return KNNClassifier(
+            **shared,
+            tie_break=self.tie_break,
+            class_weight="balanced" if self.class_weight == "balanced" else None,
+            costs={(classes[a], classes[b]): cost for a, b, cost in self.costs} or None,
+            threshold=self.threshold and (classes[self.threshold[0]], self.threshold[1]),
+        )
 
     def splitting(self) -> Validation:
         column = self.fold_column if SCHEMES[self.validation].column_label else None

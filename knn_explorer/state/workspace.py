@@ -19,13 +19,14 @@ from knn_explorer.hosting.cluster import connected
 from knn_explorer.hosting.config import config
 from knn_explorer.hosting.jobs import HEAVY_CELLS, job
 from knn_explorer.hosting.shared import results
+from knn_explorer.state.decision import class_labels, within_classes
 from knn_explorer.state.settings import AUTO, Settings, Tuned
 from knn_explorer.state.sources import Source
-from knncore import Dataset, Validation, sweep_k
+from knncore import Dataset, Validation, evaluate, sweep_k
 from knncore.data import BUILT_IN
-from knncore.evaluation.report import ClassReport, NumberReport, held_out
+from knncore.evaluation.report import Report
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
-from knncore.evaluation.scores import SCORES, Score, scores_for
+from knncore.evaluation.scores import SCORES, Score, Scoring, scores_for
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
@@ -55,7 +56,26 @@ class Workspace:
 
     @property
     def model(self) -> KNNModel:
-        return self.settings.model(self.data.task)
+        return self.settings.model(self.classes)
+
+    @cached_property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels, at the positions by which settings name them. Empty for regression."""
+        return class_labels(self.data, len(self.source.table.frame))
+
+    @cached_property
+    def positive_class(self) -> int:
+        """The position of the class that was chosen, or else of the rarest."""
+        if self.settings.positive_class is not None:
+            return self.settings.positive_class
+        counts = self.data.y.value_counts()
+        return min(reversed(range(len(self.classes))), key=lambda at: counts.loc[self.classes[at]])
+
+    @property
+    def scoring(self) -> Scoring:
+        """What studies take as `scoring`."""
+        name = self.settings.scoring
+        return (name, self.classes[self.positive_class]) if self.score.is_of_one_class else name
 
     @property
     def model_any_k(self) -> KNNModel:
@@ -138,17 +158,24 @@ class Workspace:
             self.data.y,
             self.settings.ks(),
             self.cv,
-            self.settings.scoring,
+            self.scoring,
             seed=self.settings.seed,
             training_scores=True,
             max_scored_rows=MOST_SCORED_ROWS,
         )
 
-    def held_out(self) -> ClassReport | NumberReport:
+    def held_out(self) -> Report:
         """Each row's prediction at this K, from the fold that left it out."""
-        X, y, label = self.data.X, self.data.y, "Predicting held-out rows"
         return self.run(
-            label, held_out, self.model, X, y, self.cv, MOST_SCORED_ROWS, self.settings.seed
+            "Predicting held-out rows",
+            evaluate,
+            self.model,
+            self.data.X,
+            self.data.y,
+            self.cv,
+            self.scoring,
+            seed=self.settings.seed,
+            max_scored_rows=MOST_SCORED_ROWS,
         )
 
     def run(
@@ -258,11 +285,14 @@ def largest_k(data: Dataset) -> int:
 def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Settings:
     """The settings with "auto" settled, and without what this data has no use for."""
     is_uneven = start.rare_class is not None
-    scores = scores_for(data.task == "classification")
+    scores = scores_for(data.task == "classification", data.y)
+    settings = within_classes(settings, start.class_count)
+    if settings.costs or settings.threshold:
+        settings = settings.changed(class_weight="none")
     automatic = {
         "metric": "cosine" if start.has_text else "euclidean",
         "class_weight": "balanced" if is_uneven else "none",
-        "scoring": "balanced_accuracy" if is_uneven else scores[0],
+        "scoring": "cost" if settings.costs else "balanced_accuracy" if is_uneven else scores[0],
     }
     if settings.tuned is not None and settings.tuned.of != settings.digest():
         settings = settings.changed(tuned=replace(settings.tuned, of=None))

@@ -10,8 +10,13 @@ from knncore.evaluation.validation import SCHEMES
 
 
 def validation_controls(work: Workspace) -> None:
-    scores = {name: capitalised(SCORES[name].label) for name in scores_for(work.is_classification)}
+    suited = scores_for(work.is_classification, work.data.y)
+    scores = {name: capitalised(SCORES[name].label) for name in suited}
     controls.select("scoring", "Score", scores)
+    with st.container():
+        if work.score.is_of_one_class:
+            classes = dict(enumerate(map(str, work.classes)))
+            controls.select("positive_class", "Of the class", classes, work.positive_class)
     schemes = {
         name: scheme.label
         for name, scheme in SCHEMES.items()

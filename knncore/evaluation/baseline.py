@@ -1,25 +1,22 @@
 """The baseline: one prediction for every row, made without the features."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from knncore.arrays import Floats
 from knncore.evaluation.folds import Fold
+from knncore.evaluation.scores import Score
 from knncore.predict.examples import Examples
 from knncore.predict.predictions import Predictions
 
-Average = Callable[[Floats], float]
-
 
 def constant_predictions(
-    training: Examples, rows: int, average: Average, weights: Floats | None = None
+    training: Examples, rows: int, score: Score, weights: Floats | None = None
 ) -> Predictions:
-    """The commonest class with each class's share, or the `average` of the targets."""
-    return _constants([training.targets], training.classes, rows, average, weights)
+    """The number or the class that scores best on the training rows, with each class's share."""
+    return _constants([training.targets], training.classes, rows, score, weights)
 
 
-def baseline_predictions(examples: Examples, fold: Fold, average: Average) -> Predictions:
+def baseline_predictions(examples: Examples, fold: Fold, score: Score) -> Predictions:
     """A column for each constant that a model should beat on this fold."""
     train = np.arange(len(examples)) if fold.train is None else fold.train
     subsets = [train]
@@ -31,18 +28,20 @@ def baseline_predictions(examples: Examples, fold: Fold, average: Average) -> Pr
         # Holding out a large group tips the training rows away from it, which is too easy to beat.
         subsets.append(np.arange(len(examples)))
     targets = [examples.targets[rows] for rows in subsets]
-    return _constants(targets, examples.classes, len(fold.test), average, None)
+    return _constants(targets, examples.classes, len(fold.test), score, None)
 
 
 def _constants(
     targets: list[np.ndarray],
     classes: np.ndarray | None,
     rows: int,
-    average: Average,
+    score: Score,
     weights: Floats | None,
 ) -> Predictions:
     if classes is None:
-        return Predictions(np.tile([average(each) for each in targets], (rows, 1)))
+        return Predictions(np.tile([score.best_value(each) for each in targets], (rows, 1)))
     counts = np.array([np.bincount(each, weights, len(classes)) for each in targets])
     shares = np.broadcast_to(counts / counts.sum(axis=1, keepdims=True), (rows, *counts.shape))
-    return Predictions(np.tile(counts.argmax(axis=1), (rows, 1)), None, shares)
+    return Predictions(
+        np.tile([score.best_class(each) for each in counts], (rows, 1)), None, shares
+    )

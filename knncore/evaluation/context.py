@@ -90,8 +90,8 @@ class Context:
         fold_scores = np.array([scores[0] for scores in by_fold])
         if np.isnan(fold_scores).any():
             raise KNNError(
-                f"A test fold holds only one value of the target, so it has no {self.score.label}. "
-                "Use fewer folds, or another score."
+                f"A test fold has no {self.score.label}, since it holds only one value of the "
+                "target, or none of the class that is scored. Use fewer folds, or another score."
             )
         shares = [np.bincount(blocks) / len(blocks) for blocks in self.block_of_row]
         folds = np.repeat(np.arange(len(shares)), [len(each) for each in shares])
@@ -100,9 +100,8 @@ class Context:
 
     @cached_property
     def baseline(self) -> Estimate:
-        average = self.score.best_constant
         return self.scored(
-            baseline_predictions(self.examples, f, average) for f in self.folds
+            baseline_predictions(self.examples, f, self.score) for f in self.folds
         ).best()
 
     @cached_property

@@ -29,15 +29,14 @@ class Repeats:
 
 
 def find_repeats(examples: Examples) -> Repeats | None:
-    rows, features = len(examples), examples.features
+    rows = len(examples)
     fewest = max(2, _LEAST_SHARE * rows)
-    columns = [*features.values.T, *(group_rows(b).of_row for b in features.blocks.values())]
     # The classes are taken one by one, because their rows are alike for good reason.
     strata = np.zeros(rows, np.int64) if examples.classes is None else examples.targets
     in_stratum = np.bincount(strata)[strata]
     groups: Ints = np.zeros(rows, np.int64)
     log_twins = np.log(in_stratum)
-    for column in [*columns, examples.targets]:
+    for column in _columns(examples):
         by_features, codes = groups, pd.factorize(column, use_na_sentinel=False)[0]
         groups = _crossed(groups, codes)
         if (count := rows - 1 - int(groups.max())) < fewest:
@@ -50,6 +49,20 @@ def find_repeats(examples: Examples) -> Repeats | None:
     if count <= _TIMES_CHANCE * by_chance or not by_features.any():
         return None
     return Repeats(count, by_features, bool(count > _TIMES_CHANCE_FOR_CERTAIN * by_chance))
+
+
+def same_rows(examples: Examples) -> Ints:
+    """The same number for rows that agree in every feature and the target."""
+    groups: Ints = np.zeros(len(examples), np.int64)
+    for column in _columns(examples):
+        groups = _crossed(groups, pd.factorize(column, use_na_sentinel=False)[0])
+    return groups
+
+
+def _columns(examples: Examples) -> list[np.ndarray]:
+    """The features, and last the target."""
+    texts = (group_rows(block).of_row for block in examples.features.blocks.values())
+    return [*examples.features.values.T, *texts, examples.targets]
 
 
 def _crossed(first: Ints, second: Ints) -> Ints:

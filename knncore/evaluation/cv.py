@@ -22,7 +22,7 @@ from knncore.evaluation.folds import (
     run_splitter,
     splits_groups,
 )
-from knncore.evaluation.scores import Score, choose_score
+from knncore.evaluation.scores import Score, Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 
@@ -32,17 +32,16 @@ def make_context(
     X: Any,
     y: Any,
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     *,
     groups: Any = None,
     seed: int = 0,
 ) -> Context:
     """`cv` is a number of shuffled folds or "loo", which both keep copies together, or else a
     scikit-learn splitter or (train, test) pairs, which are used as given."""
-    if not isinstance(model, KNNModel):
-        raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
+    require_model(model)
     examples = model.examples(X, y)
-    score = choose_score(scoring, examples.classes is not None)
+    score = choose_score(scoring, examples, model.params().costs)
     if groups is not None and np.shape(groups) not in [
         (examples.given_rows,),
         (examples.given_rows, 1),
@@ -66,6 +65,11 @@ def make_context(
     return (
         replace(context, examples=replace(context.examples, groups=codes)) if are_real else context
     )
+
+
+def require_model(model: Any) -> None:
+    if not isinstance(model, KNNModel):
+        raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
 
 
 def context_of(examples: Examples, cv: Any, score: Score, seed: int = 0) -> Context:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from knncore.arrays import Floats, Ints
+from knncore.arrays import Bools, Floats, Ints
 from knncore.evaluation.scores import Score
 from knncore.predict.predictions import Predictions
 
-_CONFIDENCE = 0.95
+CONFIDENCE = 0.95
 # Rows are each other's neighbours and folds share training rows, so blocks are not quite
 # independent. Without this factor, equally good models came out apart up to one time in seven.
 _WIDENING = 1.3
@@ -101,9 +101,30 @@ def compare(first: Estimate, second: Estimate) -> Difference:
     lead = Estimate(first.score, blocks, sign * by_fold, sign * by_block)
     if (freedom := len(by_block) // blocks.repeats - 1) < 1:
         return Difference(lead.value, np.inf)
-    margin = stdtrit(freedom, (1 + _CONFIDENCE) / 2) * _WIDENING * lead.error
+    margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * _WIDENING * lead.error
     # The last term covers scores that differ only in their order of addition.
     return Difference(lead.value, float(margin + 1e-12 * abs(first.value)))
+
+
+def compare_rows(
+    losses: Floats, is_inside: Bools, clusters: Ints | None = None, comparisons: int = 1
+) -> Difference:
+    """The lead of some rows over the rest, in mean loss. The margin allows for this being one of
+    several `comparisons`, by Bonferroni's rule."""
+    inside, outside = losses[is_inside], losses[~is_inside]
+    deviations = np.empty(len(losses))
+    deviations[is_inside] = (inside.mean() - inside) / len(inside)
+    deviations[~is_inside] = (outside - outside.mean()) / len(outside)
+    # A few rows can agree by chance, so they are taken to vary at least as all rows do.
+    of_all = error_of_sum(losses - losses.mean()) / np.sqrt(len(inside) * len(outside))
+    error = max(of_all, error_of_sum(deviations), error_of_sum(deviations, clusters))
+    sides = (is_inside, ~is_inside)
+    units = min(s.sum() if clusters is None else len(np.unique(clusters[s])) for s in sides)
+    size = float(outside.mean() - inside.mean())
+    if units < 2:
+        return Difference(size, np.inf)
+    margin = stdtrit(units - 1, 1 - (1 - CONFIDENCE) / 2 / comparisons) * error
+    return Difference(size, float(margin + 1e-12 * abs(losses.mean())))
 
 
 def error_of_sum(deviations: Floats, clusters: Ints | None = None) -> float:

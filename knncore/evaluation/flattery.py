@@ -11,9 +11,10 @@ from knncore.evaluation.baseline import constant_predictions
 from knncore.evaluation.copies import Repeats, find_repeats
 from knncore.evaluation.estimates import clearance
 from knncore.evaluation.folds import Fold, Rows, k_folds
+from knncore.evaluation.formulas import row_losses
 from knncore.evaluation.held_out import FoldModel
 from knncore.evaluation.sampling import affordable_rows, sample_groups
-from knncore.evaluation.scores import row_losses
+from knncore.evaluation.scores import choose_score
 from knncore.predict.examples import Examples
 from knncore.predict.params import Params
 from knncore.predict.trained import Trained
@@ -76,7 +77,7 @@ def _flattery(honest: Examples, shuffled: Examples) -> float:
     true, claimed = losses.to_numpy().T
     if clearance(true, claimed) < _STANDARD_ERRORS:
         return 0.0
-    constant = constant_predictions(honest, len(honest), np.mean)
+    constant = constant_predictions(honest, len(honest), choose_score(None, honest))
     gain = row_losses(honest.targets, constant).mean() - claimed.mean()
     hidden = true.mean() - claimed.mean()
     matters = hidden > _SHARE_OF_THE_ERROR * true.mean() or 0 < _SHARE_OF_THE_GAIN * gain < hidden

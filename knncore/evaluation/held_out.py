@@ -79,9 +79,9 @@ def pooled(pieces: Sequence[Predictions]) -> Predictions:
     """The rows of all the pieces, one after another."""
     if len(pieces) == 1:
         return pieces[0]
-    arrays = zip(*((each.values, each.leads, each.shares) for each in pieces), strict=True)
-    values, leads, shares = (None if a[0] is None else np.concatenate(a) for a in arrays)
-    return Predictions(np.asarray(values), leads, shares)
+    arrays = zip(*((p.values, p.leads, p.shares, p.class_weights) for p in pieces), strict=True)
+    values, *others = (None if a[0] is None else np.concatenate(a) for a in arrays)
+    return Predictions(np.asarray(values), *others)
 
 
 def scored_rows(folds: Sequence[Fold]) -> Ints:

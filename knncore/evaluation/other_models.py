@@ -18,7 +18,9 @@ from knncore.evaluation.context import Context
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import predict_fold
+from knncore.predict.costs import cheapest_classes, decision_matrix
 from knncore.predict.examples import Examples
+from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, silent
 from knncore.space.features import Features
@@ -42,7 +44,8 @@ class OtherModel:
 
     kind: str
     context: Context
-    class_weight: Any = None
+    params: Params
+    """KNN's, of which it shares the class weights, the costs and the threshold."""
     ridge: float = 1.0
     """The penalty of a linear regression."""
     notes: tuple[str, ...] = ()
@@ -64,7 +67,7 @@ class OtherModel:
             training = training.take(sample(len(training), most, context.seed))
             self._note(f"The linear model and boosting learned from a sample of {most:,} rows.")
         if np.ptp(training.targets) == 0:
-            return constant_predictions(training, len(rows), np.mean)
+            return constant_predictions(training, len(rows), context.score)
 
         seen, unseen = self._columns(training, rows)
         model = self._estimator(training, seen.shape[1], outputs)
@@ -74,13 +77,20 @@ class OtherModel:
             if classes is None:
                 # Boosting keeps its gradients in float32, which a vast target would defeat.
                 centre, spread = training.targets.mean(), np.ptp(training.targets)
-                model.fit(seen, (training.targets - centre) / spread)
+                weights = context.score.target_weights(training.targets)
+                weights = None if weights is None else weights / weights.mean()
+                model.fit(seen, (training.targets - centre) / spread, sample_weight=weights)
                 return Predictions(model.predict(unseen)[:, None] * spread + centre)
-            weights = compute_sample_weight(self.class_weight, classes[training.targets])
+            # A fit to weighted rows would give shares that are no probabilities.
+            class_weight = None if context.score.judges_probabilities else self.params.class_weight
+            weights = compute_sample_weight(class_weight, classes[training.targets])
             model.fit(seen, training.targets, sample_weight=weights)
             shares = np.zeros((len(rows), 1, len(classes)))
             shares[:, 0, model.classes_] = model.predict_proba(unseen)
-            return Predictions(shares.argmax(axis=2), None, shares)
+        counts = np.bincount(training.targets, minlength=len(classes))
+        costs = decision_matrix(self.params.costs, self.params.threshold, classes, counts)
+        values = shares.argmax(axis=2) if costs is None else cheapest_classes(shares, costs, counts)
+        return Predictions(values, None, shares)
 
     def _note(self, note: str) -> None:
         self.notes += (note,) * (note not in self.notes)
@@ -116,7 +126,7 @@ class OtherModel:
         if is_classification:
             # With many classes, undamped steps this large diverge.
             return HistGradientBoostingClassifier(**shared, l2_regularization=float(rounds < 50))
-        is_absolute = self.context.score.best_constant is np.median
+        is_absolute = self.context.score.is_absolute
         return HistGradientBoostingRegressor(
             "absolute_error" if is_absolute else "squared_error", **shared
         )

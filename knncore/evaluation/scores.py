@@ -1,87 +1,75 @@
-"""The scores. Each takes the true targets and predictions at many Ks, and gives one number a K."""
+"""The registry of scores: how each is measured and written, and the constant that is best at it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from knncore.arrays import Floats, Ints
 from knncore.data.wording import number
 from knncore.errors import KNNError, require_choice
+from knncore.evaluation import formulas
+from knncore.predict.costs import Costs, cheapest_classes, class_position, cost_matrix
+from knncore.predict.examples import Examples
 from knncore.predict.predictions import Predictions
+
+Scoring = str | tuple[str, Any] | None
+"""A score's name, or its name and the label of the class that it is of. None is the default."""
 
 # Mean scores this close, relatively, are equal: the rest is the order of addition.
 _EQUAL = 1e-12
 
 
-def accuracy(truth: Ints, predictions: Predictions) -> Floats:
-    return (predictions.values == truth[:, None]).mean(axis=0)
-
-
-def balanced_accuracy(truth: Ints, predictions: Predictions) -> Floats:
-    """The mean recall of the classes that occur."""
-    hits, _, actual = _class_counts(truth, predictions)
-    return (hits[:, actual > 0] / actual[actual > 0]).mean(axis=1)
-
-
-def f1_macro(truth: Ints, predictions: Predictions) -> Floats:
-    """The mean F1 of the classes that occur or are predicted."""
-    hits, predicted, actual = _class_counts(truth, predictions)
-    either = predicted + actual
-    return (2 * hits / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1)
-
-
-def roc_auc(truth: Ints, predictions: Predictions) -> Floats:
-    """The mean, over the classes that occur, of the area for that class against the rest."""
-    assert predictions.shares is not None
-    labels = np.unique(truth)
-    if len(labels) < 2:
-        return np.full(predictions.values.shape[1], np.nan)
-    areas = []
-    for label in labels:
-        # Rounded, so that equal shares tie whatever order they were added in.
-        ranks = rankdata(predictions.shares[:, :, label].round(12), axis=0)[truth == label]
-        inside, outside = len(ranks), len(truth) - len(ranks)
-        areas.append((ranks.mean(axis=0) - (inside + 1) / 2) / outside)
-    return np.mean(areas, axis=0)
-
-
-def rmse(truth: Floats, predictions: Predictions) -> Floats:
-    errors = predictions.values - truth[:, None]
-    return np.sqrt(np.einsum("rk,rk->k", errors, errors) / len(truth))
-
-
-def mae(truth: Floats, predictions: Predictions) -> Floats:
-    return np.abs(predictions.values - truth[:, None]).mean(axis=0)
-
-
-def r2(truth: Floats, predictions: Predictions) -> Floats:
-    return 1 - rmse(truth, predictions) ** 2 / (truth.var() if np.ptp(truth) else np.nan)
-
-
-def row_losses(truth: np.ndarray, predictions: Predictions) -> Floats:
-    """Rows by Ks: the squared error, or for classes the Brier score of the vote's shares."""
-    if predictions.shares is None:
-        return np.square(predictions.values - truth[:, None])
-    own = predictions.shares[np.arange(len(truth)), :, truth]
-    squares = np.einsum("rkc,rkc->rk", predictions.shares, predictions.shares)
-    return np.maximum(squares - 2 * own + 1, 0)
-
-
 @dataclass(frozen=True)
 class Score:
-    """A score keeps its natural sign. `measure` gives NaN where the rows don't define it."""
+    """A score keeps its natural sign. `choose_score` fills in `positive` and `costs`."""
 
     name: str
     label: str
-    measure: Callable[[np.ndarray, Predictions], Floats]
+    formula: Callable[..., Floats]
     for_classification: bool
     higher_is_better: bool = True
     needs_shares: bool = False
     as_percent: bool = False
-    best_constant: Callable[[Floats], float] = np.mean
-    """For regression, the one prediction that scores best on some targets."""
+    is_of_one_class: bool = False
+    uses_costs: bool = False
+    judges_probabilities: bool = False
+    """It reads the shares without class weights, and ignores the class that is predicted."""
+    is_absolute: bool = False
+    """For regression: errors count by their size, not its square."""
+    is_relative: bool = False
+    """For regression: errors count as a share of their target."""
+    positive: int | None = None
+    """The position of the class that it is of."""
+    costs: Floats | None = field(default=None, compare=False)
+    """Actual by predicted."""
+
+    def measure(self, truth: np.ndarray, predictions: Predictions) -> Floats:
+        """A number for each column of predictions, or NaN where the rows don't define it."""
+        terms = [self.positive] * self.is_of_one_class + [self.costs] * self.uses_costs
+        return self.formula(truth, predictions, *terms)
+
+    def suits(self, targets: Any) -> bool:
+        """Whether it is defined on these targets, which are of its task."""
+        return not self.is_relative or bool(np.all(targets != 0))
+
+    def target_weights(self, targets: Floats) -> Floats | None:
+        """For regression, how much each row's error counts, unless all count alike."""
+        return 1 / np.abs(targets) if self.is_relative else None
+
+    def best_value(self, targets: Floats) -> float:
+        """The one number that scores best on these targets."""
+        if (weights := self.target_weights(targets)) is not None:
+            return float(np.quantile(targets, 0.5, method="inverted_cdf", weights=weights))
+        return float(np.median(targets) if self.is_absolute else np.mean(targets))
+
+    def best_class(self, counts: Ints) -> int:
+        """The one class that scores best on rows with these counts of each."""
+        if self.costs is not None:
+            return int(cheapest_classes(counts.astype(float), self.costs, counts))
+        return int(counts.argmax()) if self.positive is None else self.positive
 
     @property
     def sign(self) -> int:
@@ -110,43 +98,77 @@ class Score:
         return int(np.flatnonzero(np.isclose(gains, gains.max(), rtol=_EQUAL, atol=0))[-1])
 
 
+_OF_CLASSES = partial(Score, for_classification=True)
+_OF_NUMBERS = partial(Score, for_classification=False, higher_is_better=False)
+_OF_SHARES = partial(_OF_CLASSES, needs_shares=True, judges_probabilities=True)
+
 SCORES = {
     score.name: score
     for score in (
-        Score("accuracy", "accuracy", accuracy, True, as_percent=True),
-        Score("balanced_accuracy", "balanced accuracy", balanced_accuracy, True, as_percent=True),
-        Score("f1_macro", "macro F1", f1_macro, True),
-        Score("roc_auc", "ROC AUC", roc_auc, True, needs_shares=True),
-        Score("rmse", "RMSE", rmse, False, higher_is_better=False),
-        Score("mae", "MAE", mae, False, higher_is_better=False, best_constant=np.median),
-        Score("r2", "R²", r2, False),
+        _OF_CLASSES("accuracy", "accuracy", formulas.accuracy, as_percent=True),
+        _OF_CLASSES(
+            "balanced_accuracy", "balanced accuracy", formulas.balanced_accuracy, as_percent=True
+        ),
+        _OF_CLASSES("f1_macro", "macro F1", formulas.f1_macro),
+        _OF_CLASSES("f1", "F1", formulas.f1, is_of_one_class=True),
+        _OF_CLASSES("roc_auc", "ROC AUC", formulas.roc_auc, needs_shares=True),
+        _OF_SHARES(
+            "average_precision",
+            "average precision",
+            formulas.average_precision,
+            is_of_one_class=True,
+        ),
+        _OF_SHARES("brier", "Brier score", formulas.brier, higher_is_better=False),
+        _OF_CLASSES("cost", "cost per row", formulas.cost, higher_is_better=False, uses_costs=True),
+        _OF_NUMBERS("rmse", "RMSE", formulas.rmse),
+        _OF_NUMBERS("mae", "MAE", formulas.mae, is_absolute=True),
+        _OF_NUMBERS("r2", "R²", formulas.r2, higher_is_better=True),
+        _OF_NUMBERS(
+            "mape",
+            "percentage error",
+            formulas.mape,
+            as_percent=True,
+            is_absolute=True,
+            is_relative=True,
+        ),
     )
 }
 
 
-def scores_for(classify: bool) -> list[str]:
-    """The names of the scores that suit a task, the default first."""
-    return [name for name, score in SCORES.items() if score.for_classification == classify]
+def scores_for(classify: bool, targets: Any) -> list[str]:
+    """The names of the scores that suit a task and its targets, the default first."""
+    of_task = (score for score in SCORES.values() if score.for_classification == classify)
+    return [score.name for score in of_task if score.suits(targets)]
 
 
-def choose_score(scoring: str | None, classify: bool) -> Score:
-    suited = scores_for(classify)
-    if scoring is None:
-        return SCORES[suited[0]]
-    require_choice("scoring", scoring, SCORES)
-    if scoring not in suited:
+def rarest_class(examples: Examples) -> int:
+    """Of those that have rows; of equals, the last in label order."""
+    counts = np.bincount(examples.targets)
+    return int(np.flatnonzero(counts == counts[counts > 0].min())[-1])
+
+
+def choose_score(scoring: Scoring, examples: Examples, costs: Costs | None = None) -> Score:
+    """The score for these examples. The default is cost if there are `costs`, and a score of one
+    class is of the rarest unless `scoring` names another."""
+    classes = examples.classes
+    suited = scores_for(classes is not None, examples.targets)
+    name, *chosen = scoring if isinstance(scoring, tuple) and len(scoring) == 2 else [scoring]
+    if name is None:
+        name = "cost" if costs else suited[0]
+    require_choice("scoring", name, SCORES)
+    score = SCORES[name]
+    if name not in suited:
+        task = "regression" if classes is None else "classification"
+        is_of_task = score.for_classification == (classes is not None)
         raise KNNError(
-            f"The score {scoring!r} doesn't suit {'classification' if classify else 'regression'}. "
+            f"The score {name!r} doesn't suit {'a target that can be 0' if is_of_task else task}. "
             f"Choose one of: {', '.join(suited)}."
         )
-    return SCORES[scoring]
-
-
-def _class_counts(truth: Ints, predictions: Predictions) -> tuple[Ints, Ints, Ints]:
-    """Right and all predictions, as Ks by classes, and the true count of each class."""
-    ks = predictions.values.shape[1]
-    classes = int(max(truth.max(), predictions.values.max())) + 1
-    cells = predictions.values + np.arange(ks) * classes
-    hits = np.bincount(cells[predictions.values == truth[:, None]], minlength=ks * classes)
-    predicted = np.bincount(cells.ravel(), minlength=ks * classes)
-    return hits.reshape(ks, -1), predicted.reshape(ks, -1), np.bincount(truth, minlength=classes)
+    if chosen and not score.is_of_one_class:
+        raise KNNError(f"The score {name!r} is not of one class. Give its name alone.")
+    if classes is not None and score.is_of_one_class:
+        at = class_position(chosen[0], classes, "scoring") if chosen else rarest_class(examples)
+        return replace(score, positive=at)
+    if classes is not None and score.uses_costs:
+        return replace(score, costs=cost_matrix(costs, classes))
+    return score

@@ -19,7 +19,7 @@ from knncore.evaluation.estimates import Estimate, ScoreTable, compare, score_by
 from knncore.evaluation.fanout import Fanout
 from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import FOLDS_FOR_LEAVE_ONE_OUT, FoldModel, can_leave_one_out
-from knncore.evaluation.scores import Score
+from knncore.evaluation.scores import Score, Scoring
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
@@ -137,7 +137,7 @@ def sweep_k(
     y: Any,
     ks: Iterable[int] = range(1, 51),
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     *,
     groups: Any = None,
     seed: int = 0,

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
+from knncore.predict.costs import Costs, Threshold
 from knncore.predict.examples import (
     Examples,
     as_targets,
@@ -153,7 +154,11 @@ class KNNModel(BaseEstimator):
 
 
 class KNNClassifier(ClassifierMixin, KNNModel):
-    """A vote of the K nearest rows. Rows tied at the K-th distance share the remaining votes."""
+    """A vote of the K nearest rows. Rows tied at the K-th distance share the remaining votes.
+
+    With `costs`, the class of least expected cost wins. With `threshold=(label, share)`, that
+    label wins from that share up. Either one replaces `class_weight`.
+    """
 
     def __init__(
         self,
@@ -166,6 +171,8 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         feature_weights: Mapping[Hashable, float] | None = None,
         tie_break: str = "nearest",
         class_weight: str | Mapping[Any, float] | None = None,
+        costs: Costs | None = None,
+        threshold: Threshold | None = None,
         algorithm: str = "auto",
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -176,10 +183,15 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         self.feature_weights = feature_weights
         self.tie_break = tie_break
         self.class_weight = class_weight
+        self.costs = costs
+        self.threshold = threshold
         self.algorithm = algorithm
 
     def predict_proba(self, X: Any, progress: Progress | None = None) -> Floats:
-        """Each class's share of the vote, in the order of `classes_`."""
+        """Each class's share of the vote, in the order of `classes_`.
+
+        Class weights are in these shares, which are then no estimates of probability.
+        """
         shares = self._predictions(X, True, progress).shares
         assert shares is not None
         return shares[:, 0]

@@ -10,7 +10,7 @@ from sklearn.utils import column_or_1d
 from knncore.arrays import Ints
 from knncore.errors import KNNError
 from knncore.limits import MAX_CLASSES, MAX_MAGNITUDE
-from knncore.space.features import Features, as_table, read_features
+from knncore.space.features import Features, Schema, as_table, read_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,8 @@ class Examples:
         )
 
 
-def read_examples(X: Any, y: Any, classify: bool) -> Examples:
-    """Check and code X and y. A row without a target is dropped."""
+def read_examples(X: Any, y: Any, classify: bool, schema: Schema | None = None) -> Examples:
+    """Check and code X and y, as `schema` does if given. A row without a target is dropped."""
     table, targets = as_table(X), as_targets(y)
     if table.shape[0] != len(targets):
         raise KNNError(
@@ -57,10 +57,11 @@ def read_examples(X: Any, y: Any, classify: bool) -> Examples:
         targets = pd.Series(targets, dtype=object).infer_objects().to_numpy()
     if targets.dtype.kind == "f" and (np.abs(targets, dtype=float) > MAX_MAGNITUDE).any():
         raise KNNError("The target y holds an infinite or vast value. Correct it, or empty it.")
+    read = read_features if schema is None else schema.read
     if classify:
         classes, codes = _coded_labels(targets)
-        return Examples(read_features(table), codes, classes, rows, given_rows)
-    return Examples(read_features(table), _numbers(targets), None, rows, given_rows)
+        return Examples(read(table), codes, classes, rows, given_rows)
+    return Examples(read(table), _numbers(targets), None, rows, given_rows)
 
 
 def as_targets(y: Any) -> np.ndarray:

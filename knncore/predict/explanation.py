@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.predict.costs import cost_matrix
 from knncore.predict.seats import empty_seating, seat, weigh
 from knncore.predict.trained import Trained
 from knncore.predict.votes import ClassCounts, class_weights
@@ -39,6 +40,10 @@ class Explanation:
     """Every feature that counts is among `filled`."""
     neighbours: pd.DataFrame | None = None
     """The rows in their original units, where the model has them as a table."""
+    rule: str | None = None
+    """As `Params.rule`."""
+    expected_costs: pd.Series | None = None
+    """Of predicting each class, where the model has costs."""
 
 
 def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Explanation:
@@ -52,10 +57,13 @@ def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Exp
         if own_row < 0
         else trained.predict_left_out(np.array([own_row]), [k], shares=True)
     )
-    prediction, class_shares = predictions.values.item(), None
+    prediction, class_shares, expected_costs = predictions.values.item(), None, None
     if training.classes is not None and predictions.shares is not None:
         prediction, targets = training.classes.tolist()[prediction], training.classes[targets]
         class_shares = pd.Series(predictions.shares[0, 0], index=training.classes)
+        if (costs := trained.params.costs) is not None:
+            expected = predictions.shares[0, 0] @ cost_matrix(costs, training.classes)
+            expected_costs = pd.Series(expected, index=training.classes)
 
     some = slice(_MOST_ROWS_FOR_SHARES)
     shares = seats[some] @ space.shares(point[np.zeros_like(rows[some])], space.points[rows[some]])
@@ -71,6 +79,8 @@ def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Exp
         feature_shares=pd.Series(shares / (shares.sum() or 1), index=list(names)).iloc[space.used],
         filled=tuple(names[at] for at in space.used if gaps[at]),
         rests_on_nothing=bool(gaps[space.used].all()),
+        rule=trained.params.rule,
+        expected_costs=expected_costs,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from knncore.errors import require_choice
+from knncore.predict.costs import Costs, Threshold
 from knncore.predict.weighting import KERNELS
 from knncore.space.metrics import SPELLINGS
 
@@ -23,12 +24,25 @@ class Params:
     feature_weights: Mapping[Hashable, float] | None = None
     tie_break: str = "nearest"
     class_weight: str | Mapping[Any, float] | None = None
+    costs: Costs | None = None
+    threshold: Threshold | None = None
     aggregate: str = "mean"
     algorithm: str = "auto"
 
     def __post_init__(self) -> None:
         if isinstance(self.metric, str):
             object.__setattr__(self, "metric", SPELLINGS.get(self.metric, self.metric))
+        if isinstance(self.costs, Mapping) and not self.costs:
+            object.__setattr__(self, "costs", None)
+        if self.costs is not None or self.threshold is not None:
+            # They need shares that are probabilities, and already say what each class is worth.
+            object.__setattr__(self, "class_weight", None)
         require_choice("weights", self.weights, KERNELS)
         require_choice("tie_break", self.tie_break, TIE_BREAKS)
         require_choice("aggregate", self.aggregate, AGGREGATES)
+
+    @property
+    def rule(self) -> str | None:
+        """The parameter by which a class with fewer votes can win, if any."""
+        names = ("threshold", "costs", "class_weight")
+        return next((name for name in names if getattr(self, name) is not None), None)

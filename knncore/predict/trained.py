@@ -76,13 +76,14 @@ class Trained:
 
         Each is coded as `training.targets` is. One search, held in memory, serves them all.
         """
-        blocks = list(self.find(self.space.transform(rows), np.full(len(rows), -1), ks, progress))
+        own_rows = np.full(len(rows), -1)
+        blocks = list(self.find(self.space.transform(rows), own_rows, ks, progress))
 
         def replay(use: Callable[[Found], Any]) -> object:
             return [use(block) for block in blocks]
 
         for each in targets:
-            yield _combine(self._grouped(each), replay, (len(rows), len(ks)), shares)
+            yield _combine(self._grouped(each), replay, own_rows, len(ks), shares)
 
     def recall(self, rows: Features, k: int) -> float:
         """The share of these rows' K true neighbours that the index finds: 1 if it is exact."""
@@ -128,7 +129,7 @@ class Trained:
         def search(use: Callable[[Found], Any]) -> object:
             return list(self.find(points, own_rows, ks, progress, use))
 
-        return _combine(self.grouped_targets, search, (len(own_rows), len(ks)), shares)
+        return _combine(self.grouped_targets, search, own_rows, len(ks), shares)
 
     def _grouped(self, targets: np.ndarray) -> ClassCounts | Values:
         groups, classes = self.groups, self.training.classes
@@ -138,8 +139,8 @@ class Trained:
 
 
 def _combine(
-    targets: ClassCounts | Values, search: Search, shape: tuple[int, int], shares: bool
+    targets: ClassCounts | Values, search: Search, own_rows: Ints, ks: int, shares: bool
 ) -> Predictions:
     if isinstance(targets, ClassCounts):
-        return vote(targets, search, shape, shares)
-    return average(targets, search, shape)
+        return vote(targets, search, own_rows, ks, shares)
+    return average(targets, search, (len(own_rows), ks))

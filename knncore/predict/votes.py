@@ -9,6 +9,7 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
+from knncore.predict.costs import decision_matrix
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.seats import (
@@ -38,6 +39,8 @@ class ClassCounts(NamedTuple):
     balanced: bool
     nearest_wins: bool
     commoner_wins: bool
+    costs: Floats
+    """Actual by predicted. Empty where the largest share wins."""
 
 
 def count_classes(
@@ -46,24 +49,44 @@ def count_classes(
     pairs, counts = np.unique(
         member_groups(groups) * len(classes) + labels[groups.rows], return_counts=True
     )
+    sizes = np.bincount(labels, minlength=len(classes))
+    costs = decision_matrix(params.costs, params.threshold, classes, sizes)
     return ClassCounts(
         np.searchsorted(pairs, np.arange(len(groups.counts) + 1) * len(classes)),
         pairs % len(classes),
         counts,
         labels.astype(np.int64),
-        np.bincount(labels, minlength=len(classes)),
+        sizes,
         _given_weights(params.class_weight, classes),
         params.class_weight == "balanced",
         params.tie_break == "nearest",
         params.tie_break != "first",
+        np.empty((0, 0)) if costs is None else costs,
     )
 
 
-def vote(counted: ClassCounts, search: Search, shape: tuple[int, int], shares: bool) -> Predictions:
+def vote(
+    counted: ClassCounts, search: Search, own_rows: Ints, ks: int, shares: bool
+) -> Predictions:
+    """`own_rows` has, for each query, the training row that is left out, or -1."""
+    shape = (len(own_rows), ks)
     winners, leads = np.empty(shape, np.int16), np.empty(shape, np.float32)
     tallies = np.empty((*shape, len(counted.class_counts) if shares else 0))
     search(lambda found: _vote(found, empty_seating(found), counted, winners, leads, tallies))
-    return Predictions(winners, leads, tallies if shares else None)
+    if not shares:
+        return Predictions(winners, leads)
+    has_weights = counted.balanced or (counted.class_weights != 1).any()
+    return Predictions(
+        winners, leads, tallies, _weights_by_row(counted, own_rows) if has_weights else None
+    )
+
+
+def _weights_by_row(counted: ClassCounts, own_rows: Ints) -> Floats:
+    """Queries by classes. The weights depend only on the class of the row that is left out."""
+    own_labels = np.where(own_rows < 0, -1, counted.label_of_row[own_rows])
+    _, firsts, places = np.unique(own_labels, return_index=True, return_inverse=True)
+    weights = np.array([class_weights(counted, own_rows[first]) for first in firsts])
+    return weights.reshape(-1, len(counted.class_counts))[places]
 
 
 def class_weights(counted: ClassCounts, own_row: int = -1) -> Floats:
@@ -100,6 +123,7 @@ def _vote(
     groups, distances = found.groups, found.distances
     _, kernel_weights, insides, edges, seat_shares = seating
     has_bandwidth, has_pools = len(found.bandwidths) > 0, len(found.pool_entries) > 0
+    has_costs, expected = len(counted.costs) > 0, np.empty(classes)
     listed = np.empty((len(kernel_weights) if has_pools else 0, classes), np.int64)
 
     for query in range(len(found.queries)):
@@ -144,6 +168,11 @@ def _vote(
                 second = max(second, min(most, given))
                 winner = label if given > most else winner
                 most = max(most, given)
+            for label in range(shares.shape[2]):
+                shares[row, j, label] = votes[label] / total
+            if has_costs:
+                winner, second = _weigh_costs(votes, counted.costs, sizes, expected)
+                most, total = 1.0, 1.0 + second
             is_tied = second >= most * (1 - TIE_TOLERANCE)
             if is_tied:
                 winner = _break_tie(
@@ -151,11 +180,33 @@ def _vote(
                 )
             winners[row, j] = winner
             leads[row, j] = (most - second) / total
-            for label in range(shares.shape[2]):
-                shares[row, j, label] = votes[label] / total
             # A class that wins by the tie rule leads by one rounding step, so that argmax agrees.
-            if shares.shape[2] and is_tied and np.argmax(shares[row, j]) != winner:
+            if (
+                shares.shape[2]
+                and is_tied
+                and not has_costs
+                and np.argmax(shares[row, j]) != winner
+            ):
                 shares[row, j, winner] = np.nextafter(most / total, 2.0)
+
+
+@inlined
+def _weigh_costs(votes: Floats, costs: Floats, sizes: Ints, expected: Floats) -> tuple[int, float]:
+    """Replace each class's votes by the least expected cost over its own, so that more is still
+    better. Returns the cheapest class, which then has 1, and what the runner-up has."""
+    for label in range(len(votes)):
+        expected[label] = 0.0 if sizes[label] else np.inf
+    for actual in range(len(votes)):
+        if votes[actual]:
+            for label in range(len(votes)):
+                expected[label] += votes[actual] * costs[actual, label]
+    winner, second = 0, 0.0
+    for label in range(len(votes)):
+        winner = label if expected[label] < expected[winner] else winner
+    for label in range(len(votes)):
+        votes[label] = expected[winner] / expected[label] if expected[label] else 1.0
+        second = second if label == winner else max(second, votes[label])
+    return winner, second
 
 
 @inlined

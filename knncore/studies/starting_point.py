@@ -1,6 +1,6 @@
 """Where should the settings start? The data decides two of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from knncore.data import Dataset
@@ -19,19 +19,23 @@ class StartingPoint:
     rare_class: Any | None
     """The smallest class, if it is small enough that plain accuracy would neglect it."""
     rare_share: float
+    class_count: int
+    """0 for regression."""
 
 
 def starting_point(data: Dataset) -> StartingPoint:
     has_text = "text" in data.kinds.values()
-    if data.task == "classification":
-        shares = data.y.value_counts(normalize=True)
-        if shares.min() < _RARE / len(shares) - 1e-12:
-            return StartingPoint(has_text, shares.idxmin(), float(shares.min()))
-    return StartingPoint(has_text, None, 0.0)
+    if data.task != "classification":
+        return StartingPoint(has_text, None, 0.0, 0)
+    shares = data.y.value_counts(normalize=True)
+    if shares.min() < _RARE / len(shares) - 1e-12:
+        return StartingPoint(has_text, shares.idxmin(), float(shares.min()), len(shares))
+    return StartingPoint(has_text, None, 0.0, len(shares))
 
 
 def check_suits(model: KNNModel, data: Dataset) -> None:
     """Refuse a metric or an index that doesn't suit the data, from a quick fit to a sample."""
     rows = sample(len(data.y), 2_000)
     examples = read_examples(data.X.iloc[rows], data.y.iloc[rows], data.task == "classification")
-    Trained(model.params(), examples)
+    # The sample may lack a class that these name.
+    Trained(replace(model.params(), costs=None, threshold=None), examples)

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from knncore import Dataset, KNNClassifier, KNNError, Validation, load_dataset
-from knncore.evaluation.report import held_out
+from knncore.evaluation.report import evaluate
 from knncore.evaluation.scores import SCORES
 from knncore.studies.boundary.edits import Edit
 from knncore.studies.boundary.frames import boundary, k_steps, sketch, voronoi_edges
@@ -122,7 +122,7 @@ def test_every_border_at_k_of_one_is_a_voronoi_edge():
 def test_the_confusion_matrix_is_of_held_out_predictions():
     model, cv = KNNClassifier(3), KFold(4, shuffle=True, random_state=1)
     expected = confusion_matrix(TOY.y, cross_val_predict(model, TOY.X, TOY.y, cv=cv))
-    assert_array_equal(held_out(model, TOY.X, TOY.y, cv).confusion, expected)
+    assert_array_equal(evaluate(model, TOY.X, TOY.y, cv).confusion, expected)
 
 
 @pytest.mark.parametrize(("rare_rows", "rare_class"), [(29, "b"), (30, None)])

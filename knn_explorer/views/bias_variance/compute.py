@@ -15,7 +15,7 @@ from knncore.studies.bias_variance.redraws import Redraws, redraws
 
 
 def three_ks(work: Workspace) -> Panels:
-    scoring, seed = work.settings.scoring, work.settings.seed
+    scoring, seed = work.scoring, work.settings.seed
     return work.run(
         "Drawing each K", panels, work.model_any_k, work.data, work.axes, work.cv, scoring, seed
     )
@@ -40,7 +40,7 @@ def decompositions(work: Workspace, fixed_inputs: bool = False) -> Iterator[Deco
 
 
 def wrong_labels(work: Workspace) -> Mislabelling:
-    data, scoring, seed = work.data, work.settings.scoring, work.settings.seed
+    data, scoring, seed = work.data, work.scoring, work.settings.seed
     return work.run(
         "Mislabelling rows", mislabelling, work.model_any_k, data.X, data.y, work.cv, scoring, seed
     )
@@ -56,6 +56,6 @@ def learning_curves(work: Workspace) -> Iterator[LearningCurve]:
         data.y,
         max(settings.k_range),
         work.cv,
-        settings.scoring,
+        work.scoring,
         settings.seed,
     )

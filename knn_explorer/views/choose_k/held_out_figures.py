@@ -2,18 +2,21 @@
 
 import numpy as np
 import plotly.graph_objects as go
+from sklearn.metrics import roc_curve
 
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, GREY, faded, finished
 from knncore.evaluation.folds import sample
-from knncore.evaluation.report import ClassReport, NumberReport, Roc
+from knncore.evaluation.formulas import SHARE_DECIMALS
+from knncore.evaluation.report import Report
 
 _MOST_POINTS = 3_000
 _GUIDE = {"mode": "lines", "line": {"color": GREY, "dash": "dash"}, "hoverinfo": "skip"}
 
 
-def confusion_figure(report: ClassReport) -> go.Figure:
+def confusion_figure(report: Report) -> go.Figure:
     """Shaded by the share of each actual class, so that a rare class shows as clearly."""
+    assert report.classes is not None
     counts, places = report.confusion, list(range(len(report.classes)))
     figure = go.Figure(
         go.Heatmap(
@@ -41,10 +44,14 @@ def confusion_figure(report: ClassReport) -> go.Figure:
     )
 
 
-def roc_figure(roc: Roc) -> go.Figure:
+def roc_figure(report: Report) -> go.Figure:
+    """Of the chosen class against the rest."""
+    assert report.classes is not None and report.shares is not None
+    shares = report.shares[:, report.positive].round(SHARE_DECIMALS)
+    false_alarms, recalls, _ = roc_curve(report.actual == report.positive, shares)
     figure = go.Figure()
-    name = f"Finding {chart_text(roc.label, 24)}: area {roc.area:.3f}"
-    figure.add_scatter(x=roc.false_alarms, y=roc.recalls, name=name, mode="lines", line_color=BLUE)
+    name = f"Finding {chart_text(report.classes[report.positive], 24)}"
+    figure.add_scatter(x=false_alarms, y=recalls, name=name, mode="lines", line_color=BLUE)
     figure.add_scatter(x=[0, 1], y=[0, 1], name="Chance", **_GUIDE)
     return finished(
         figure,
@@ -54,14 +61,14 @@ def roc_figure(roc: Roc) -> go.Figure:
     )
 
 
-def predicted_figure(report: NumberReport, target: object) -> go.Figure:
+def predicted_figure(report: Report, target: object) -> go.Figure:
     ends = [report.actual.min(), report.actual.max()]
     figure = _cloud(report.actual, report.predicted).add_scatter(x=ends, y=ends, **_GUIDE)
     name = chart_text(target, 30)
     return figure.update_layout(xaxis_title=f"Actual {name}", yaxis_title="Predicted")
 
 
-def residual_figure(report: NumberReport, target: object) -> go.Figure:
+def residual_figure(report: Report, target: object) -> go.Figure:
     ends = [report.predicted.min(), report.predicted.max()]
     figure = _cloud(report.predicted, report.residuals).add_scatter(x=ends, y=[0, 0], **_GUIDE)
     name = chart_text(target, 30)

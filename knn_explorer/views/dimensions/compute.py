@@ -32,7 +32,7 @@ def noise(work: Workspace) -> Iterator[NoiseColumns]:
         data.y,
         settings.ks(),
         work.cv,
-        settings.scoring,
+        work.scoring,
         settings.seed,
     )
 

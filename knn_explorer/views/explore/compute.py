@@ -11,7 +11,7 @@ from knn_explorer.views.explore.scene import probe_of, scene_of
 from knncore import Dataset, Validation
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.folds import Splits
-from knncore.evaluation.scores import SCORES
+from knncore.evaluation.scores import Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress
@@ -37,15 +37,13 @@ class View:
     as_slice: bool
     validation: Validation
     edits: tuple[Edit, ...]
-    scoring: str
+    scoring: Scoring
 
 
 def view_of(work: Workspace) -> View:
     settings = work.settings
     validation = work.drawn_validation
-    return View(
-        work.axes, settings.picture == "slice", validation, settings.edits, settings.scoring
-    )
+    return View(work.axes, settings.picture == "slice", validation, settings.edits, work.scoring)
 
 
 def compute_scene(work: Workspace) -> tuple[Boundary, dict[str, Any]]:
@@ -88,7 +86,8 @@ def _scene(
 ) -> tuple[Boundary, dict[str, Any]]:
     sketched = sketch_of(model, data, view)
     ks = k_steps(len(sketched.points.train), extra_k)
-    drawn = boundary(sketched, ks, SCORES[view.scoring], progress)
+    score = choose_score(view.scoring, sketched.examples, model.params().costs)
+    drawn = boundary(sketched, ks, score, progress)
     return replace(drawn, frames=Predictions(np.empty(0))), scene_of(drawn, str(data.y.name))
 
 

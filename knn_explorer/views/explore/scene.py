@@ -69,7 +69,9 @@ def _tally(probe: Probe, step: int) -> list[dict[str, Any]]:
         return []
     votes, shares = probe.votes[step], probe.predictions.shares[0, step]
     winner = probe.predictions.values[0, step]
-    ranked = sorted(np.flatnonzero(votes).tolist(), key=lambda at: (at != winner, -shares[at]))
+    ranked = sorted(
+        {winner.item(), *np.flatnonzero(votes).tolist()}, key=lambda at: (at != winner, -shares[at])
+    )
     # The class with the most votes keeps its line even where weights made it lose.
     needed = sorted(ranked, key=lambda at: at not in (winner, votes.argmax()))
     others = needed[_TALLY_LINES - 1 :] if len(ranked) > _TALLY_LINES else []

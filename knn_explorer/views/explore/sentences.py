@@ -61,7 +61,7 @@ def _decided_by(probe: Probe, step: int) -> str:
     """What made the winner win, unless it simply has the most votes."""
     at_k = probe.predictions.take(slice(1), slice(step, step + 1))
     assert at_k.leads is not None and at_k.shares is not None
-    assert probe.votes is not None and probe.class_weights is not None
+    assert probe.votes is not None
 
     def leads(amounts: np.ndarray) -> bool:
         return (amounts >= amounts[at_k.values.item()] * (1 - TIE_TOLERANCE)).sum() == 1
@@ -70,9 +70,10 @@ def _decided_by(probe: Probe, step: int) -> str:
         return ", by the tie rule"
     if leads(probe.votes[step]):
         return ""
-    if leads(at_k.shares[0, 0] / probe.class_weights):
+    if leads(at_k.probabilities[0, 0]):
         return ", as nearer votes weigh more"
-    return ", by the class weights (×)"
+    rules = {"threshold": ", by the threshold", "costs": ", for its lower expected cost"}
+    return rules.get(probe.rule or "", ", by the class weights (×)")
 
 
 def votes_text(votes: float, share: float, class_weight: float | None) -> str:

@@ -30,7 +30,7 @@ def leaderboards(work: Workspace, every_row: bool = False) -> Iterator[Leaderboa
         work.data.y,
         settings.ks(),
         work.cv,
-        settings.scoring,
+        work.scoring,
         seed=settings.seed,
         max_scored_rows=MOST_SCORED_ROWS if every_row else QUICK_SCORED_ROWS,
     )
@@ -66,7 +66,7 @@ def scaling(work: Workspace) -> ScalingEffect:
         data.y,
         settings.ks(),
         work.cv,
-        settings.scoring,
+        work.scoring,
         settings.seed,
     )
 

@@ -28,8 +28,17 @@ def support_text(grounds: Grounds) -> str:
     if found.class_shares is None:
         low, high = number(found.targets.min()), number(found.targets.max())
         return f"from {neighbours} " + (f"at {low}" if low == high else f"between {low} and {high}")
-    is_tied = np.isclose(found.class_shares, found.class_shares.max()).sum() > 1
-    vote = f"with {found.class_shares.max():.0%} of the vote of {neighbours}"
+    share, kind = (
+        found.class_shares.loc[found.prediction],
+        "class-weighted " * (found.rule == "class_weight"),
+    )
+    vote = f"with {share:.0%} of the {kind}vote of {neighbours}"
+    if found.rule == "threshold":
+        return f"{vote}, by the threshold"
+    if found.expected_costs is not None:
+        least, second = np.sort(found.expected_costs)[:2]
+        return f"{vote}, at an expected cost of {number(least, 2)} against {number(second, 2)}"
+    is_tied = np.isclose(found.class_shares, share).sum() > 1
     return vote + (", by a tie-break" if is_tied else "")
 
 
@@ -79,7 +88,10 @@ def change_sentence(before: Grounds, after: Grounds, added: int, own_rows: int) 
     if was != now:
         return f"{start} moves from {was} to {now}."
     if first.class_shares is not None and second.class_shares is not None:
-        shares = f"{first.class_shares.max():.0%}", f"{second.class_shares.max():.0%}"
+        shares = (
+            f"{first.class_shares.loc[first.prediction]:.0%}",
+            f"{second.class_shares.loc[second.prediction]:.0%}",
+        )
         if shares[0] != shares[1]:
             return f"{start} stays {now}, but its share moves from {shares[0]} to {shares[1]}."
     return f"{start} stays {now}."

@@ -9,6 +9,7 @@ from knn_explorer.state.items import TableItem
 from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.workspace import Workspace
 from knncore import Dataset, Validation
+from knncore.evaluation.scores import Scoring
 from knncore.predict.estimators import KNNModel
 from knncore.studies.tuning import Tuning
 from knncore.studies.tuning.comparison import Comparison, score_knn, score_others, score_tuned
@@ -127,12 +128,16 @@ def _run(work: Workspace) -> _Run | None:
 def _question(work: Workspace) -> Hashable:
     """All that a search depends on and doesn't change."""
     settings = work.settings
-    fixed = (settings.class_weight, settings.tie_break, settings.aggregate)
-    return work.key, settings.splitting(), settings.scoring, *fixed
+    fixed = (*_decision(work).values(), settings.tie_break, settings.aggregate)
+    return work.key, settings.splitting(), work.scoring, *fixed
 
 
-def _terms(work: Workspace) -> tuple[Dataset, Validation, str]:
-    return work.data, work.settings.splitting(), work.settings.scoring
+def _decision(work: Workspace) -> dict[str, Any]:
+    return {name: getattr(work.settings, name) for name in ("class_weight", "costs", "threshold")}
+
+
+def _terms(work: Workspace) -> tuple[Dataset, Validation, Scoring]:
+    return work.data, work.settings.splitting(), work.scoring
 
 
 def _knn(work: Workspace, name: str, model: KNNModel, for_search: bool) -> Comparison:
@@ -140,6 +145,6 @@ def _knn(work: Workspace, name: str, model: KNNModel, for_search: bool) -> Compa
 
 
 def _others(work: Workspace, for_search: bool) -> Iterator[Comparison]:
-    # The task and the class weights alone, so that other settings keep the cached result.
-    plain = DEFAULTS.changed(class_weight=work.settings.class_weight).model(work.data.task)
+    # The task and the decision alone, so that other settings keep the cached result.
+    plain = DEFAULTS.changed(**_decision(work)).model(work.classes)
     return work.stream("Fitting other models", score_others, plain, *_terms(work), for_search)

@@ -10,6 +10,7 @@ from knncore.evaluation.context import Context
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.estimates import Difference, compare
 from knncore.evaluation.folds import Fold
+from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
@@ -37,7 +38,7 @@ def learning_curve(
     y: Any,
     largest_k: int = 50,
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Iterator[LearningCurve]:

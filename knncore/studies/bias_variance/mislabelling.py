@@ -11,7 +11,7 @@ from knncore.errors import KNNError
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.held_out import FoldModel
 from knncore.evaluation.sampling import spread_ks
-from knncore.evaluation.scores import Score
+from knncore.evaluation.scores import Score, Scoring
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
 from knncore.progress import Progress, part
@@ -62,7 +62,7 @@ def mislabelling(
     X: Any,
     y: Any,
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Mislabelling:

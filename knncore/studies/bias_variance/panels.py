@@ -9,6 +9,7 @@ from knncore.data import Dataset
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.other_models import OtherModel
+from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
@@ -40,7 +41,7 @@ def panels(
     data: Dataset,
     axes: tuple[str, ...],
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Panels:
@@ -55,7 +56,7 @@ def panels(
     ks, cells = sorted({1, found.best_k, largest}), affordable_cells(largest, 120)
     frames = boundary_frames(sketched, ks, cells, part(progress, 1, 3)).values
     # Two axes need no penalty, so this is plain least squares.
-    linear = OtherModel("linear", context, params.class_weight, ridge=1e-6)
+    linear = OtherModel("linear", context, params, ridge=1e-6)
     grid = sketched.rows_at(plane.grid(cells))
     return Panels(
         backdrop=backdrop(plane, data, examples.targets, examples.classes, cells),

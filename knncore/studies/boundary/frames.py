@@ -145,9 +145,7 @@ def held_out_scores(
     fold = Fold(points.train, _scored_rows(examples, points.test, score, len(ks)))
     test = examples.take(fold.test)
     predictions = sketched.trained.predict(test.features, ks, score.needs_shares, progress)
-    constants = score.measure(
-        test.targets, baseline_predictions(examples, fold, score.best_constant)
-    )
+    constants = score.measure(test.targets, baseline_predictions(examples, fold, score))
     return Scores(
         score.measure(test.targets, predictions), constants[score.best(constants)], len(test)
     )

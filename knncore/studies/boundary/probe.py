@@ -38,6 +38,8 @@ class Probe:
     class_weights: Floats | None
     spreads: Floats | None
     """Ks by 2: the least and the greatest of the neighbours' values."""
+    rule: str | None
+    """As `Params.rule`."""
     reaches: Floats
     """The distance to the K-th."""
     balls: Floats
@@ -75,6 +77,7 @@ def probe(sketched: Sketch, spot: tuple[float, float], ks: Sequence[int]) -> Pro
         votes=None if classes is None else np.array(tallies),
         class_weights=class_weights(counted) if isinstance(counted, ClassCounts) else None,
         spreads=np.array(tallies) if classes is None else None,
+        rule=trained.params.rule,
         reaches=np.array(reaches),
         balls=_balls(sketched, np.array(spot), point, np.array(reaches)),
     )

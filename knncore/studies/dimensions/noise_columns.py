@@ -10,6 +10,7 @@ from knncore.arrays import Floats
 from knncore.evaluation.context import Context
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.estimates import Difference, compare
+from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
@@ -35,7 +36,7 @@ def noise_columns(
     y: Any,
     ks: Iterable[int] = range(1, 51),
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Iterator[NoiseColumns]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from knncore.data import Dataset
+from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, silent
@@ -35,7 +36,7 @@ def check_health(
     model: KNNModel,
     data: Dataset,
     validation: Validation | None = None,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     progress: Progress | None = None,
 ) -> Health:
     """Run every check on `data`, for this model and this way of validating it."""

@@ -8,6 +8,7 @@ import numpy as np
 from knncore.data import Dataset
 from knncore.evaluation.context import Context
 from knncore.evaluation.cv import make_context
+from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
@@ -26,7 +27,7 @@ class CheckInputs:
     model: KNNModel
     data: Dataset
     validation: Validation
-    scoring: str | None
+    scoring: Scoring
     progress: Progress
     """A check makes several searches, so their progress only gives a chance to stop."""
 

@@ -87,7 +87,8 @@ def _suspects(examples: Examples, used: list[int]) -> list[int]:
 
 def _miss(inputs: CheckInputs, params: Params, examples: Examples) -> float:
     """On the validation's folds, at the best of a few Ks."""
-    context, params = replace(inputs.context, examples=examples), replace(params, class_weight=None)
+    context = replace(inputs.context, examples=examples)
+    params = replace(params, class_weight=None, costs=None, threshold=None)
     ks = [k for k in (1, 5, 11) if k <= context.smallest_training(params)]
     predicted = pooled(context.predict(params, ks, progress=inputs.progress)).values
     truth = context.truth[:, None]

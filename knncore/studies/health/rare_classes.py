@@ -33,6 +33,8 @@ def rare_classes(inputs: CheckInputs) -> Finding | Clear:
         return Clear(_TITLE, f"{seen}.")
     if inputs.params.class_weight == "balanced":
         return Clear(_TITLE, f"{seen}, and balanced class weights make up for that.")
+    if inputs.params.costs or inputs.params.threshold:
+        return Clear(_TITLE, f"{seen}, and the costs or the threshold say how much it matters.")
     balanced = replace(inputs.params, class_weight="balanced")
     now, weighted = _recalls(inputs, sizes.index[:1], inputs.params, balanced)
     seen += f". The model finds {now:.0%} of them, and {weighted:.0%} with balanced class weights."

@@ -11,7 +11,7 @@ import pandas as pd
 
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.estimates import Difference, Estimate, ScoreTable, compare
-from knncore.evaluation.scores import Score
+from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
@@ -114,7 +114,7 @@ def growing_leaderboard(
     y: Any,
     ks: Iterable[int] = range(1, 51),
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     *,
     seed: int = 0,
     max_scored_rows: int = QUICK_SCORED_ROWS,

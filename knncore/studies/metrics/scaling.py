@@ -9,6 +9,7 @@ import pandas as pd
 
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.estimates import Difference, compare
+from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
@@ -42,7 +43,7 @@ def scaling_effect(
     y: Any,
     ks: Iterable[int] = range(1, 51),
     cv: Any = 5,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> ScalingEffect:

@@ -1,4 +1,4 @@
-"""Predicts every row of a file, with class probabilities and flags."""
+"""Predicts every row of a file, with each class's share and flags."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -56,7 +56,8 @@ def predict_table(
 ) -> FilePredictions:
     """Every row of `table`, which holds cells as written, in its order."""
     classes, rows = fitted.model.trained_.training.classes, len(table.frame)
-    shares = [] if classes is None else [f"share {label}" for label in classes.tolist()]
+    kind = "weighted share" if fitted.model.trained_.params.class_weight else "share"
+    shares = [] if classes is None else [f"{kind} {label}" for label in classes.tolist()]
     if not rows:
         raise KNNError("The file has a header but no rows. Add the rows to predict.")
     if rows * len(shares) > MAX_CELLS:

@@ -112,7 +112,10 @@ def answers_across_k(fitted: Fitted, query: Query, ks: list[int]) -> Predictions
 def strip(fitted: Fitted, k: int, ks: list[int], by_metric: Mapping[str, Predictions]) -> Strip:
     """`by_metric` has each metric's `answers_across_k`, that of `fitted` among them."""
     trained, metrics = fitted.model.trained_, tuple(by_metric)
-    shares = [each.shares[0].max(axis=1) for each in by_metric.values() if each.shares is not None]
+    voted = [
+        (each.shares[0], each.values[0]) for each in by_metric.values() if each.shares is not None
+    ]
+    shares = [of_class[np.arange(len(ks)), winners] for of_class, winners in voted]
     return Strip(
         metrics=metrics,
         ks=np.array(ks),

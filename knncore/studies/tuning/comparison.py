@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from knncore.data import Dataset
 from knncore.evaluation.estimates import Difference, Estimate, compare
 from knncore.evaluation.other_models import OtherModel
-from knncore.evaluation.scores import Score
+from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
@@ -39,7 +39,7 @@ def score_knn(
     model: KNNModel,
     data: Dataset,
     validation: Validation,
-    scoring: str | None,
+    scoring: Scoring,
     for_search: bool,
     progress: Progress | None = None,
 ) -> Comparison:
@@ -52,7 +52,7 @@ def score_tuned(
     model: KNNModel,
     data: Dataset,
     validation: Validation,
-    scoring: str | None,
+    scoring: Scoring,
     choices: Sequence[Choice],
     progress: Progress | None = None,
 ) -> Comparison:
@@ -72,15 +72,15 @@ def score_others(
     model: KNNModel,
     data: Dataset,
     validation: Validation,
-    scoring: str | None,
+    scoring: Scoring,
     for_search: bool,
     progress: Progress | None = None,
 ) -> Iterator[Comparison]:
-    """First "baseline" and "linear", then "boosting". Of the model, only class weights count."""
+    """First "baseline" and "linear", then "boosting". They share how the model weighs classes."""
     context = outer_context(model, data, validation, scoring, for_search)
     found = Comparison({"baseline": context.baseline}, context.rows_scored, context.notes)
     for step, kind in enumerate(("linear", "boosting")):
-        other = OtherModel(kind, context, model.params().class_weight)
+        other = OtherModel(kind, context, model.params())
         estimate = other.evaluate(part(progress, step, 2))
         found |= Comparison({kind: estimate}, context.rows_scored, other.notes)
         yield found

@@ -11,6 +11,7 @@ from knncore.evaluation.context import Context
 from knncore.evaluation.cv import context_of, make_context
 from knncore.evaluation.folds import Rows
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
+from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, silent
@@ -23,7 +24,7 @@ _ENOUGH_ROWS = 2_000
 
 
 def outer_context(
-    model: KNNModel, data: Dataset, validation: Validation, scoring: str | None, for_search: bool
+    model: KNNModel, data: Dataset, validation: Validation, scoring: Scoring, for_search: bool
 ) -> Context:
     """The validation's own folds. `for_search` keeps as few as will do, since each costs one."""
     cv = validation.cv(data)
@@ -59,7 +60,7 @@ def tune_nested(
     model: KNNModel,
     data: Dataset,
     validation: Validation,
-    scoring: str | None,
+    scoring: Scoring,
     budget: int,
     executor: Executor | None = None,
     progress: Progress | None = None,

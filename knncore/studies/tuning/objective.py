@@ -9,9 +9,9 @@ from knncore.arrays import Floats, Ints
 from knncore.evaluation.baseline import constant_predictions
 from knncore.evaluation.context import Context
 from knncore.evaluation.folds import Fold
+from knncore.evaluation.formulas import brier, row_losses
 from knncore.evaluation.held_out import FoldModel, pooled, scored_rows
 from knncore.evaluation.sampling import cells_per_row
-from knncore.evaluation.scores import row_losses
 from knncore.predict.examples import Examples
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
@@ -80,7 +80,9 @@ class Objective:
         predictions = self._predictions(choice, ks, progress)
         losses, scores = self._losses(predictions), score.measure(self.context.truth, predictions)
         best = scores[score.best(scores)]
-        is_behind = score.sign * (best - scores) > self._slack(best)
+        is_behind = score.sign * (best - scores) > self._slack(
+            best, predictions.values[:, score.best(scores)]
+        )
         means = np.where(is_behind, np.inf, losses.mean(axis=0))
         at = int(np.flatnonzero(means <= means.min() * (1 + _NEGLIGIBLE))[-1])
         return Outcome(replace(choice, k=ks[at]), float(scores[at]), losses[:, at].copy())
@@ -88,16 +90,24 @@ class Objective:
     def baseline_losses(self) -> Floats:
         """Each scored row's loss under the best constant prediction."""
         scored = self.context.examples.take(scored_rows(self.context.folds))
-        average, weights = self.context.score.best_constant, self._row_weights()
-        return self._losses(constant_predictions(scored, len(scored), average, weights))[:, 0]
+        score, weights = self.context.score, self._row_weights()
+        return self._losses(constant_predictions(scored, len(scored), score, weights))[:, 0]
 
-    def _slack(self, best: float) -> float:
-        """Among the Ks within half a standard error of the best score, the loss decides."""
-        score = self.context.score
-        if not score.for_classification:
+    def _slack(self, best: float, predicted: np.ndarray) -> float:
+        """Among the Ks within half a standard error of the best score, the loss decides.
+
+        `predicted` earned that score. A score that is itself a mean loss needs no such limit.
+        """
+        score, truth = self.context.score, self.context.truth
+        if not score.for_classification or score.formula is brier:
             return np.inf
-        counts = np.unique(self.context.truth, return_counts=True)[1]
-        rows = counts.sum() if score.name == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
+        if score.costs is not None:
+            return 0.5 * float(score.costs[truth, predicted].std() / np.sqrt(len(truth)))
+        counts = np.unique(truth, return_counts=True)[1]
+        if score.positive is not None:
+            rows = max(1.0, float(np.count_nonzero(truth == score.positive)))
+        else:
+            rows = len(truth) if score.name == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
         return 0.5 * float(np.sqrt(max(best * (1 - best), 1 / rows) / rows))
 
     def _predictions(self, choice: Choice, ks: tuple[int, ...], progress: Progress) -> Predictions:
@@ -123,17 +133,21 @@ class Objective:
 
     def _losses(self, predictions: Predictions) -> Floats:
         """Rows by Ks. Right or wrong moves in jumps, so classes are judged by their vote shares."""
+        score = self.context.score
+        if score.judges_probabilities:
+            predictions = Predictions(predictions.values, shares=predictions.probabilities)
         losses, weights = row_losses(self.context.truth, predictions), self._row_weights()
-        if self.context.score.best_constant is np.median:
-            return np.sqrt(losses)
+        losses = np.sqrt(losses) if score.is_absolute else losses
         return losses if weights is None else losses * weights[:, None]
 
     def _row_weights(self) -> Floats | None:
-        """Rows count as they do in the vote. Otherwise the best shares would not score best."""
+        """Rows count as in the score or the vote. Otherwise the best shares would not win."""
         given, classes = self.params.class_weight, self.context.examples.classes
-        if given is None or classes is None:
+        score, truth = self.context.score, self.context.truth
+        if classes is None:
+            return score.target_weights(truth)
+        if given is None or score.judges_probabilities:
             return None
-        truth = self.context.truth
         if isinstance(given, Mapping):
             weights = np.array([given.get(label, 1.0) for label in classes.tolist()])[truth]
         else:

@@ -8,6 +8,7 @@ from typing import Any
 from knncore.errors import KNNError
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.folds import sample
+from knncore.evaluation.scores import Scoring
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
 from knncore.predict.trained import Trained
@@ -27,7 +28,7 @@ def tune(
     X: Any,
     y: Any,
     *,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     budget: int = BUDGET,
     cv: Any = "loo",
     groups: Any = None,
@@ -52,7 +53,7 @@ def tune_live(
     X: Any,
     y: Any,
     *,
-    scoring: str | None = None,
+    scoring: Scoring = None,
     budget: int = BUDGET,
     cv: Any = "loo",
     groups: Any = None,
@@ -79,7 +80,7 @@ def _search(
     model: KNNModel,
     X: Any,
     y: Any,
-    scoring: str | None,
+    scoring: Scoring,
     budget: int,
     cv: Any,
     groups: Any,
