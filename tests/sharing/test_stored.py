@@ -112,6 +112,7 @@ def test_every_setting_survives_a_link_and_a_file(data):
     settings = EVERYTHING.changed(
         data=data, keep_case=True, **{"page.word": "5", "page.p": math.inf}
     )
+    settings = settings.changed(costs=((0, 1, 5.0),), threshold=(1, 0.25), positive_class=0)
     link = to_link(settings, COLUMNS)
     assert link.keys() >= CODECS.keys()
     assert opened(urlencode(link)) == (settings, [])
