@@ -286,6 +286,8 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
     """The settings with "auto" settled, and without what this data has no use for."""
     is_uneven = start.rare_class is not None
     scores = scores_for(data.task == "classification", data.y)
+    if settings.tuned is not None and settings.tuned.of != settings.digest():
+        settings = settings.changed(tuned=replace(settings.tuned, of=None))
     settings = within_classes(settings, start.class_count)
     if settings.costs or settings.threshold:
         settings = settings.changed(class_weight="none")
@@ -294,8 +296,6 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
         "class_weight": "balanced" if is_uneven else "none",
         "scoring": "cost" if settings.costs else "balanced_accuracy" if is_uneven else scores[0],
     }
-    if settings.tuned is not None and settings.tuned.of != settings.digest():
-        settings = settings.changed(tuned=replace(settings.tuned, of=None))
     if settings.scoring not in scores:
         settings = settings.changed(scoring=AUTO)
     return settings.changed(

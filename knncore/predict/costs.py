@@ -76,7 +76,7 @@ def cheapest_classes(shares: Floats, matrix: Floats, counts: Ints) -> Ints:
 
 def reaches(shares: Floats, thresholds: Floats) -> np.ndarray:
     """Rows by thresholds: whether a model with that threshold predicts the class."""
-    return shares[:, None] > thresholds * _JUST_UNDER
+    return shares[:, None] >= thresholds * _JUST_UNDER
 
 
 def _is_pair(value: Any) -> bool:
