@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 
-from knncore.arrays import Ints
 from knncore.data.wording import counted
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context
@@ -25,6 +24,7 @@ from knncore.evaluation.folds import (
 from knncore.evaluation.scores import Score, Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples
+from knncore.predict.given_splits import given_splits, places
 
 
 def make_context(
@@ -52,7 +52,7 @@ def make_context(
         )
     if not isinstance(cv, str | LeaveOneOut) and hasattr(cv, "split"):
         # A splitter may stratify by y, so a row without a target borrows the last row's.
-        splits = run_splitter(cv, X, examples.targets[_places(examples)], groups)
+        splits = run_splitter(cv, X, examples.targets[places(examples)], groups)
         times = np.arange(examples.given_rows) if isinstance(cv, TimeSeriesSplit) else None
         cv = Splits(splits, Rows(examples.given_rows, times=times))
     context = context_of(examples, cv, score, seed)
@@ -97,29 +97,8 @@ def context_of(examples: Examples, cv: Any, score: Score, seed: int = 0) -> Cont
 
 
 def _given_folds(examples: Examples, cv: Any) -> list[Fold]:
-    """A caller's splits count the rows of X, with any that were dropped for having no target."""
     if isinstance(cv, str) or not isinstance(cv, Iterable):
         raise KNNError(
             f"cv is {cv!r}. Give a number of folds, 'loo', a splitter, or (train, test) pairs."
         )
-    place, folds = _places(examples), []
-    for split in cv:
-        try:
-            train, test = (place[np.asarray(rows)] for rows in split)
-        except IndexError as error:
-            raise KNNError(
-                f"A fold names no rows, or rows that X lacks ({error}). Mend it."
-            ) from error
-        folds.append(Fold(train[train >= 0], test[test >= 0]))
-        if np.isin(folds[-1].test, train, kind="table").any():
-            raise KNNError("A fold tests rows that it trains on, which flatters. Keep them apart.")
-    if not folds:
-        raise KNNError("cv gives no folds. Pass a list, since a generator can be read only once.")
-    return folds
-
-
-def _places(examples: Examples) -> Ints:
-    """For each row of X, its position in the examples, or -1."""
-    place = np.full(examples.given_rows, -1, dtype=np.int32)
-    place[examples.rows] = np.arange(len(examples))
-    return place
+    return [Fold(*split) for split in given_splits(examples, cv)]

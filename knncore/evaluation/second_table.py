@@ -10,11 +10,11 @@ from knncore.arrays import Bools
 from knncore.data.wording import counted, listed
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context
-from knncore.evaluation.copies import same_rows
 from knncore.evaluation.folds import Fold
 from knncore.evaluation.scores import Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples, read_examples, with_classes
+from knncore.predict.repeats import same_rows
 from knncore.predict.tables import in_order_of
 from knncore.space.features import Features, as_table
 from knncore.space.transforms import tidy

@@ -1,6 +1,6 @@
 """The two scikit-learn estimators."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -22,11 +22,13 @@ from knncore.predict.examples import (
     with_classes,
 )
 from knncore.predict.explanation import Explanation, explain
+from knncore.predict.given_splits import given_splits
+from knncore.predict.intervals import LEVEL, Intervals
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.tables import has_names, in_order_of, stacked
 from knncore.predict.trained import Trained
-from knncore.progress import Progress
+from knncore.progress import Progress, part
 from knncore.space.features import Features, as_table
 
 
@@ -220,3 +222,31 @@ class KNNRegressor(RegressorMixin, KNNModel):
         self.feature_weights = feature_weights
         self.aggregate = aggregate
         self.algorithm = algorithm
+
+    def predict_interval(
+        self, X: Any, level: float = LEVEL, progress: Progress | None = None
+    ) -> Floats:
+        """A row of (low, high) for each of X's, which holds its target with a chance of `level`.
+
+        The first call measures the model's errors on held-out training rows.
+        """
+        features, k = self.features(X), self.n_neighbors
+        predictions = self.trained_.predict(features, [k], progress=part(progress, 0, 2))
+        values = predictions.values[:, 0]
+        return self.intervals_.around(values, features, k, level, part(progress, 1, 2))
+
+    def calibrate(self, cv: Iterable[Any]) -> Self:
+        """Measure those errors on these (train, test) pairs of X's rows, until the next fit.
+
+        Use it where rows come in groups, or in time order.
+        """
+        check_is_fitted(self)
+        if isinstance(cv, str) or not isinstance(cv, Iterable):
+            raise KNNError(f"cv is {cv!r}. Give (train, test) pairs, such as a splitter's split().")
+        self.intervals_ = Intervals(self.trained_, given_splits(self.trained_.training, cv))
+        return self
+
+    def _train(self, table: Any, targets: np.ndarray, examples: Examples) -> Self:
+        super()._train(table, targets, examples)
+        self.intervals_ = Intervals(self.trained_)
+        return self

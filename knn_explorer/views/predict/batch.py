@@ -109,7 +109,7 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
         with work.job(f"Predicting {counted(len(table.frame), 'row')}", predict_table) as extras:
             return predict_table(fitted, table, work.data, work.settings.k, **extras)
 
-    key = work.fit_key, work.settings.k, file.upload.fingerprint, *file.options.items()
+    key = compute.model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
     with st.container():
         found = compute.kept("predictions", key, predict)
     lead(
@@ -127,9 +127,12 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
         )
         only_flagged = bool(found.flag_counts) and st.toggle("Show flagged rows only")
     # On screen the answer and its flags come first, where they need no scrolling.
-    shown = pd.concat([found.added.iloc[:, [0, -1]], found.own, found.added.iloc[:, 1:-1]], axis=1)
+    added, first = found.added, 1 if found.level is None else 3
+    shown = pd.concat(
+        [added.iloc[:, [*range(first), -1]], found.own, added.iloc[:, first:-1]], axis=1
+    )
     shown = shown[found.is_flagged] if only_flagged else shown
-    wide_flags = {2: st.column_config.TextColumn(width=260)} if found.flag_counts else None
+    wide_flags = {first + 1: st.column_config.TextColumn(width=260)} if found.flag_counts else None
     alt = "The new rows with their predictions"
     show_table(shown, alt, _PREVIEW_ROWS, height=250, column_config=wide_flags)
-    notes(*sentences.matches_note(found), *table.notes[:30])
+    notes(*sentences.matches_note(found), *found.notes, *table.notes[:30])

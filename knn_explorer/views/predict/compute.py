@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from knn_explorer.state.items import Item, PageItem, TabItem
 from knn_explorer.state.workspace import Workspace
-from knncore import KNNError
+from knncore import KNNError, Validation
 from knncore.studies.prediction import one_row
-from knncore.studies.prediction.fitted import Fitted, fit
+from knncore.studies.prediction.fitted import Fitted, fit, fit_dataset
 from knncore.studies.prediction.one_row import Query, Strip
 
 Result = TypeVar("Result")
@@ -30,16 +30,28 @@ def own_rows(work: Workspace) -> int:
     return int(work.data.X.index.searchsorted(len(work.source.table.frame)))
 
 
+def model_key(work: Workspace) -> Hashable:
+    """All that the fitted model and its intervals depend on, other than K."""
+    return work.fit_key, _validation(work)
+
+
+def _validation(work: Workspace) -> Validation:
+    """Only intervals depend on it."""
+    return Validation() if work.is_classification else work.drawn_validation
+
+
 def fitted(work: Workspace, rows: int | None = None) -> Fitted:
     """The model, fitted to all rows or to the first so many."""
 
     slot = f"model {rows is None}"
 
     def make() -> Fitted:
-        return work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, rows)
+        return work.run(
+            "Indexing the rows", fit_dataset, work.model_any_k, work.data, _validation(work), rows
+        )
 
     # The shared cache has no room for a big table's model.
-    return kept(slot, work.fit_key, make, is_large=True) if work.is_big else make()
+    return kept(slot, model_key(work), make, is_large=True) if work.is_big else make()
 
 
 def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) -> Strip:

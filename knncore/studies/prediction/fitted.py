@@ -1,15 +1,20 @@
 """A model fitted once, with what it takes to tell an ordinary row from a far one."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from knncore.arrays import Floats
-from knncore.evaluation.folds import sample
-from knncore.predict.estimators import KNNModel
+from knncore.data import Dataset
+from knncore.evaluation.folds import k_folds, sample
+from knncore.evaluation.validation import Validation
+from knncore.predict.calibration import FOLDS
+from knncore.predict.estimators import KNNModel, KNNRegressor
+from knncore.predict.intervals import Intervals
+from knncore.predict.row_order import content_order, renumbered
 from knncore.predict.trained import Trained
 from knncore.progress import Progress
 from knncore.search import index_points
@@ -23,11 +28,16 @@ _MANY_COPIES = 0.05
 @dataclass(frozen=True, eq=False)
 class Fitted:
     model: KNNModel
-    reach: float
-    """A row is far if its nearest training row is further off than this."""
+    usual_distance: float
+    """Nearly every training row has another within this distance."""
     lows: Floats
     highs: Floats
     """For each feature, the training range widened by half of itself on each side."""
+
+    @property
+    def reach(self) -> float:
+        """A row is flagged as far if its nearest training row is further off than this."""
+        return _TIMES_THE_USUAL * self.usual_distance
 
     def at(self, k: int) -> KNNModel:
         """The same fit at another K, since fitting doesn't depend on it."""
@@ -48,10 +58,29 @@ def fit(
     values = model.trained_.training.features.values
     lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
     margins = (highs - lows) / 2
-    return Fitted(model, _reach(model.trained_, progress), lows - margins, highs + margins)
+    return Fitted(model, _usual_distance(model.trained_, progress), lows - margins, highs + margins)
 
 
-def _reach(trained: Trained, progress: Progress | None) -> float:
+def fit_dataset(
+    model: KNNModel,
+    data: Dataset,
+    validation: Validation,
+    rows: int | None = None,
+    progress: Progress | None = None,
+) -> Fitted:
+    """As `fit`, with intervals that respect the validation's groups and order in time."""
+    fitted = fit(model, data.X, data.y, rows, progress)
+    if isinstance(fitted.model, KNNRegressor):
+        training = fitted.model.trained_.training
+        held = validation.rows(data).take(training.rows)
+        if held.groups is not None:
+            held = replace(held, groups=renumbered(held.groups, content_order(training)))
+        if not held.are_independent:
+            fitted.model.intervals_ = Intervals(fitted.model.trained_, k_folds(held, FOLDS))
+    return fitted
+
+
+def _usual_distance(trained: Trained, progress: Progress | None) -> float:
     index, points = trained.index, trained.space.points
     if len(index.groups.counts) < 2:
         return 0.0
@@ -60,4 +89,4 @@ def _reach(trained: Trained, progress: Progress | None) -> float:
         points = points[index.groups.first_rows]
         index = index_points(points, trained.space.geometry)
     distances, _ = index.query(points[sample(index.size, _ROWS_MEASURED)], 2, progress)
-    return float(_TIMES_THE_USUAL * np.quantile(distances[:, 1], _USUAL_SHARE))
+    return float(np.quantile(distances[:, 1], _USUAL_SHARE))
