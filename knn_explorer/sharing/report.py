@@ -7,6 +7,7 @@ from knn_explorer.state.health import checked_health
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
+from knn_explorer.ui.metric_names import of_general_metrics
 from knn_explorer.ui.score_sentences import optimism_sentence
 from knn_explorer.ui.text import capitalised
 from knn_explorer.views.bias_variance import compute as bias_variance
@@ -120,7 +121,8 @@ def _metrics(page: Document, work: Workspace) -> None:
     page.table(board.table().round(4))
     page.chart(elbows_figure(board), "Error against K for each metric")
     page.note(
-        *about_metrics.leaderboard_notes(board, work.validation_text), *board.unsuited.values()
+        *about_metrics.leaderboard_notes(board, work.validation_text),
+        *of_general_metrics(board.unsuited).values(),
     )
 
 

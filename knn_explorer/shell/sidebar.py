@@ -1,11 +1,10 @@
 """The sidebar, the same on every page."""
 
-import math
-
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer.shell.data_picker import data_picker, own_files
+from knn_explorer.shell.metric_picker import metric_picker
 from knn_explorer.state.health import traps
 from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS
 from knn_explorer.state.visitor import Visitor, update
@@ -18,10 +17,8 @@ from knn_explorer.ui.uploader import table_picker
 from knn_explorer.ui.validation_controls import validation_controls
 from knncore.data import BUILT_IN
 from knncore.data.wording import counted, shortened
-from knncore.space.metrics import METRICS
 from knncore.studies.boundary.frames import k_steps
 
-P_STEPS = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, math.inf)
 _ROW_STEPS = (20, 50, 100, 200, 400, 1_000, 2_000, 5_000, 10_000, MAX_GENERATED_ROWS)
 
 
@@ -38,18 +35,7 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
     with st.container():
         if with_k:
             controls.steps("k", "K, the number of neighbours", k_steps(largest_k(work.data)))
-    metric = controls.select("metric", "Metric", labels.METRICS)
-    with st.container():
-        if metric == "minkowski":
-            controls.steps("p", "Minkowski's p", P_STEPS, format_func=p_text)
-    is_unused = not METRICS[metric].uses_scaling
-    controls.select(
-        "scaling",
-        "Scaling",
-        labels.SCALINGS,
-        disabled=is_unused,
-        help=f"{labels.METRICS[metric]} brings its own scale." if is_unused else None,
-    )
+    metric_picker(work)
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         kernel = controls.select("weights", "Weight of a neighbour", labels.WEIGHTS)
         alt = "How a neighbour's weight changes with its distance"
@@ -68,10 +54,6 @@ def health_warning(work: Workspace) -> None:
     if count := len(traps(work)):
         label = f":orange[**{counted(count, 'trap')}** may skew scores]"
         st.page_link(page_script("data"), label=label, icon=":material/warning:")
-
-
-def p_text(p: float) -> str:
-    return "∞" if p == math.inf else f"{p:g}"
 
 
 def _uneven_classes(work: Workspace) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from knn_explorer.state.settings import DEFAULTS, GROUPS, Settings
 from knn_explorer.state.sources import READING
 from knncore.data import BUILT_IN
+from knncore.space.metrics import METRICS
 
 _OF_THE_PICTURE = ("probe", "edits")
 # These give a class by its position, which moves when the classes change.
@@ -46,4 +47,6 @@ def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
 def carried(leaving: Settings, data: str) -> dict[str, Any]:
     """Between built-in sets, the sidebar's choices come along. A file inherits none."""
     names = _CARRIED_BETWEEN_BUILT_IN_SETS if {data, leaving.data} <= BUILT_IN.keys() else ()
-    return {name: getattr(leaving, name) for name in names}
+    # A specialised metric was chosen for one kind of table.
+    is_specialised = leaving.metric in METRICS and METRICS[leaving.metric].is_specialised
+    return {n: getattr(leaving, n) for n in names if n != "metric" or not is_specialised}

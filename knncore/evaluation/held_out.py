@@ -12,7 +12,7 @@ from knncore.predict.predictions import Predictions
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
 from knncore.space.features import Features
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import get_metric
 
 FOLDS_FOR_LEAVE_ONE_OUT = 5
 
@@ -22,7 +22,7 @@ Predictor = Callable[[Examples, Features], Predictions]
 
 def can_leave_one_out(examples: Examples, params: Params) -> bool:
     """Not where a row must leave with its copies, or the metric has learned from its target."""
-    return examples.groups is None and not METRICS[params.metric].supervised
+    return examples.groups is None and not get_metric(params.metric).supervised
 
 
 def with_training_rows(examples: Examples, fold: Fold) -> list[Fold]:

@@ -142,7 +142,7 @@ def test_every_search_of_pairs_finds_scipys_nearest_and_their_ties(metric, seed)
                 assert_array_equal(counted, within.sum(axis=1)[block.queries])
 
 
-@pytest.mark.parametrize("metric", [*RATIOS, *PROFILES])
+@pytest.mark.parametrize("metric", [*RATIOS, *PROFILES, lopsided])
 def test_a_sweep_equals_a_fit_at_each_k(metric):
     values, ks = np.random.default_rng(1).normal(size=len(COUNTS)), [1, 2, 7]
     model, fold = KNNRegressor(metric=metric), (np.arange(40), np.arange(40, 46))

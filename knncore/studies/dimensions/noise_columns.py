@@ -16,6 +16,7 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.space.features import Features
+from knncore.space.metrics import get_metric
 
 COUNTS = (0, 1, 2, 5, 10, 20, 50, 100, 200)
 
@@ -65,7 +66,7 @@ def _noise(features: Features, params: Params, seed: int) -> Floats:
     # A stream of its own, or it would repeat the draws of a set generated from the same seed.
     random = np.random.default_rng([seed, 1])
     noise = random.standard_normal((len(features), COUNTS[-1]))
-    if params.metric == "hamming":
+    if get_metric(params.metric).is_discrete:
         # Measurements always differ, which would add the same to every distance.
         return (noise > 0).astype(float)
     numbers = features.values.T[np.array(features.schema.kinds) == "number"]

@@ -15,7 +15,7 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.progress import Progress
 from knncore.space.features import Features
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 
 _MOST_PAIRS = 4_000
@@ -49,7 +49,7 @@ def scaling_effect(
 ) -> ScalingEffect:
     context = make_context(model, X, y, cv, scoring, seed=seed).affordable()
     params = model.params()
-    if METRICS[params.metric].undoes_linear_scaling or not METRICS[params.metric].uses_scaling:
+    if get_metric(params.metric).brings_own_scale:
         params = replace(params, metric="euclidean")
     scaled = replace(params, scaling="standard") if params.scaling == "none" else params
     unscaled, features = replace(params, scaling="none"), context.examples.features

@@ -17,7 +17,7 @@ from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
 from knncore.space.encoders import Numbers
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import get_metric
 from knncore.studies.tuning.choice import Choice
 
 _MOST_ROWS = 20_000
@@ -114,7 +114,9 @@ class Objective:
         context = self.context
         params = choice.params(self.params, context.examples.features.schema.names)
         params = replace(params, scaling="none", algorithm="auto")
-        tables = self._scaled_for(choice.scaling if METRICS[choice.metric].uses_scaling else "none")
+        tables = self._scaled_for(
+            choice.scaling if get_metric(choice.metric).uses_scaling else "none"
+        )
         return pooled(
             [
                 FoldModel(examples, fold, params).predict(ks, True, part(progress, at, len(tables)))
@@ -156,6 +158,9 @@ class Objective:
 
 
 def _scaled(examples: Examples, fold: Fold, scaling: str) -> Examples:
+    if scaling == "none":
+        # Missing values stay, since some metrics fill them in their own way.
+        return examples
     features = examples.features
     positions = np.flatnonzero(np.array(features.schema.kinds) == "number")
     training = features if fold.train is None else features.take(fold.train)
