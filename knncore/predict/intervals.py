@@ -37,6 +37,9 @@ class Intervals:
         self._trained, self.splits = trained, splits
         self._latest: tuple[int, _Widths] | None = None
 
+    def is_calibrated(self, k: int) -> bool:
+        return self._latest is not None and self._latest[0] == k
+
     def around(
         self,
         predictions: Floats,

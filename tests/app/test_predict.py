@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from knn_explorer.hosting.shared import results
@@ -112,3 +114,56 @@ def test_the_form_rounds_the_data_s_long_numbers_and_keeps_typed_ones():
     assert "Row 1, left out" in words(app)
     checked(labelled(app.text_input, "x1").set_value("0.123456789012").run())
     assert labelled(app.text_input, "x1").value == "0.123456789012"
+
+
+def houses():
+    random = np.random.default_rng(0)
+    places = {"lat": 38 + random.random(120), "lon": -121 + random.random(120)}
+    table = pd.DataFrame({"house_id": [f"H{row:03}" for row in range(120)], **places})
+    return table.assign(price=100 + 50 * table.lat % 50 + random.normal(size=120))
+
+
+def strip_label(app):
+    return next(each.label for each in app.expander if "badge" in each.label)
+
+
+def test_a_number_comes_with_its_interval_and_named_neighbours_on_a_map():
+    app = run_page("predict", houses())
+    assert "with a 90% interval of" in words(app)
+    listed = app.dataframe[0].value
+    assert list(listed)[:6] == ["On map", "Row", "house_id", "price", "km away", "Distance"]
+    assert listed.house_id.tolist() == houses().house_id[listed.Row - 1].tolist()
+    assert "Rings are" in app.get("plotly_chart")[0].proto.spec
+
+
+def test_votes_are_listed_only_when_rows_tie_and_weights_when_they_differ():
+    def extras(table=None, **settings):
+        return {"Votes", "Weight"} & set(run_page("predict", table, **settings).dataframe[0].value)
+
+    assert extras(data="toy") == set()
+    assert extras(data="toy", weights="distance") == {"Weight"}
+    assert extras(pd.DataFrame({"x": [0.5, 1.5] * 15, "class": list("abb") * 10})) == {"Votes"}
+
+
+def test_a_row_far_from_everything_is_never_firm():
+    app = run_page("predict", data="iris")
+    assert "Firm" in strip_label(app)
+    checked(app.text_input[1].set_value("9").run())
+    assert "Far from the data" in strip_label(app)
+
+
+def test_weighted_shares_are_not_offered_as_probabilities():
+    app = run_page("predict", data="toy", class_weight="balanced")
+    assert "class-weighted vote" in words(app) and "not probabilities" in words(app)
+    assert "not probabilities" in words(with_file(app, "x1,x2\n0.5,0.25\n"))
+
+
+def test_a_file_with_the_target_is_scored_and_a_bad_target_costs_only_the_score():
+    rows = houses().assign(lat=lambda table: table.lat + 0.001)[:40]
+    app = with_file(run_page("predict", houses()), rows.to_csv(index=False))
+    assert "On its 40 labelled rows, RMSE is" in words(app)
+    assert "where the baseline gets" in words(app) and "intervals hold" in words(app)
+    assert "house_id and the prediction" in labelled(app.selectbox, "Columns to download").options
+    rows = load_dataset("iris").table.frame[:5].assign(species="rose")
+    app = with_file(run_page("predict", data="iris"), rows.to_csv(index=False))
+    assert "Predicted 5 rows" in words(app) and "The file has no score" in words(app)

@@ -1,14 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import accuracy_score, root_mean_squared_error
+from sklearn.metrics.pairwise import haversine_distances
 
 from knncore import Dataset, KNNClassifier, KNNError, KNNRegressor, load_dataset, read_table
+from knncore.space.metrics import METRICS
 from knncore.studies.prediction import many_rows, one_row
+from knncore.studies.prediction.file_score import score_table
 from knncore.studies.prediction.fitted import fit
+from knncore.studies.prediction.identifiers import identifying_columns
 from knncore.studies.prediction.labelled import labelled_rows
 from knncore.studies.prediction.many_rows import predict_table
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.new_rows import edited_row, table_of, typed_rows, written_row
+from knncore.studies.prediction.places import find_places, offsets
 from tests.app.tables import AWKWARD
 
 PENGUINS = load_dataset("penguins")
@@ -66,7 +74,7 @@ def test_the_files_own_cells_and_names_survive():
 
 
 @pytest.mark.parametrize("cell", ["heavy", "inf", "1e200"])
-def test_a_bad_cell_is_flagged_on_its_row_and_answered_as_a_gap(cell):
+def test_a_bad_cell_is_flagged_on_its_row_and_answered_as_missing(cell):
     rows = PENGUINS.X.iloc[[0, 0, 0]].assign(body_mass_g=["3750", cell, ""])
     added = predicted(rows.to_csv(index=False)).added
     assert added["flags"].tolist() == [
@@ -183,7 +191,7 @@ def test_texts_keep_their_commas_with_or_without_other_columns(header, line):
     assert typed_rows(table, data).X["review"].tolist() == texts
 
 
-def test_a_gap_in_the_first_row_of_a_file_with_no_header_does_not_cost_that_row():
+def test_a_missing_value_in_the_first_row_of_a_file_with_no_header_does_not_cost_that_row():
     frame = load_dataset("iris").table.frame
     data = Dataset.from_table(read_table(frame.to_csv(index=False, header=False).encode()))
     table = read_new_rows(b",3.5,1.4,0.2\n4.9,3,1.4,0.2\n5,3,1.5,0.1\n", "new.csv", data)
@@ -198,3 +206,85 @@ def test_an_answer_is_fragile_when_too_many_others_disagree(values, is_fragile):
         ("gower",), np.arange(10), np.array([values]), None, ["a", "b"], (0, 0), 1
     )
     assert strip.is_fragile == is_fragile
+
+
+def test_a_text_that_shares_only_common_words_is_remote_though_cosine_cannot_flag_it():
+    random, words = np.random.default_rng(0), [f"word{n}" for n in range(60)]
+    texts = ["the " + " ".join(random.choice(words, 8)) for _ in range(150)]
+    data = Dataset.from_table(pd.DataFrame({"text": texts, "label": ["a", "b"] * 75}))
+    fitted = fit(KNNClassifier(metric="cosine"), data.X, data.y)
+    far, near = (
+        one_row.grounds(fitted, edited_row(data, 0, {"text": text}), 5)
+        for text in ("the zebra", texts[1] + " zebra")
+    )
+    assert far.is_remote and not far.flags and not near.is_remote
+
+
+def test_a_left_out_row_s_own_error_does_not_widen_its_interval():
+    data = load_dataset("diabetes")
+    fitted = fit(KNNRegressor(), data.X, data.y)
+    vast = fit(KNNRegressor(), data.X, data.y.mask(data.y.index == 7, 1e4))
+    before, after = (one_row.grounds(each, 7, 100) for each in (fitted, vast))
+    assert after.explanation.prediction == pytest.approx(before.explanation.prediction)
+    assert after.interval[1] < 2 * before.interval[1]
+
+
+def test_a_supervised_metric_answers_for_a_row_from_a_fit_without_it(monkeypatch):
+    monkeypatch.setitem(METRICS, "euclidean", replace(METRICS["euclidean"], supervised=True))
+    others = KNNClassifier().fit(PENGUINS.X.drop(index=9), PENGUINS.y.drop(index=9))
+    expected, found = others.explain(PENGUINS.X.loc[[9]]), one_row.grounds(FITTED, 9, 5).explanation
+    assert found.distances == pytest.approx(expected.distances, rel=1e-9)
+    assert found.rows.tolist() == (expected.rows + (expected.rows >= 9)).tolist()
+
+
+def test_places_keep_great_circle_distances_and_bearings():
+    places = np.random.default_rng(0).uniform([-90, -180], [90, 180], (50, 2))
+    expected = 6371.0088 * haversine_distances(np.radians(places))[0]
+    assert np.hypot(*offsets(places[0], places).T) == pytest.approx(expected, abs=1e-6)
+    across_the_date_line = offsets(np.array([0, 179.5]), np.array([[0, -179.5], [1, 179.5]]))
+    assert across_the_date_line == pytest.approx(111.195 * np.eye(2), abs=1e-3)
+
+
+def test_there_is_no_map_without_a_place():
+    frame = pd.DataFrame({"lat": np.linspace(50, 51, 30), "lng": np.sin(np.arange(30.0))})
+    data, rows = Dataset.from_table(frame.assign(label=["a", "b"] * 15)), np.arange(1, 4)
+    assert find_places(data, 0, rows).neighbours.shape == (3, 2)
+    assert find_places(data, edited_row(data, 0, {"lat": ""}), rows) is None
+    assert find_places(data, edited_row(data, 0, {"lat": "500"}), rows) is None
+    assert find_places(PENGUINS, 0, rows) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "score"),
+    [
+        ("iris", KNNClassifier(), accuracy_score),
+        ("diabetes", KNNRegressor(), root_mean_squared_error),
+    ],
+)
+def test_a_file_s_score_is_scikit_learn_s_on_its_labelled_rows(name, model, score):
+    whole = load_dataset(name)
+    frame, target = whole.table.frame, whole.y.name
+    data = Dataset.from_table(frame[::2].reset_index(drop=True), target=target)
+    test = frame[1::2].astype({target: object})
+    expected = score(frame[target][3::2], model.fit(data.X, data.y).predict(test[1:]))
+
+    def scored(rows):
+        content = rows.rename(columns=str.upper).to_csv(index=False).encode()
+        return score_table(model, read_new_rows(content, "new.csv", data), data)
+
+    test.loc[1, target] = None
+    assert scored(test).estimate.value == pytest.approx(expected)
+    assert scored(test.drop(columns=target)) is None
+    assert scored(test.assign(**{target: None})) is None
+
+
+def test_the_short_download_is_an_id_and_the_prediction_row_for_row():
+    rows = PENGUINS.X[:3].assign(batch="a", tag=["007", "008", "009"]).to_csv(index=False)
+    table = read_new_rows(rows.encode(), "new.csv", PENGUINS)
+    found = predict_table(FITTED, table, PENGUINS, 5)
+    assert identifying_columns(table, PENGUINS) == ["tag"]
+    assert found.brief("tag", "species").to_dict("list") == {
+        "tag": ["007", "008", "009"],
+        "species": ["Adelie"] * 3,
+    }
+    assert found.brief(None, "species")["row"].tolist() == [1, 2, 3]

@@ -19,7 +19,6 @@ from knncore.data.wording import counted, shortened
 from knncore.studies.prediction.labelled import labelled_rows
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.new_rows import table_of
-from knncore.studies.prediction.one_row import grounds
 
 _LISTED_ROWS = 200
 
@@ -29,8 +28,8 @@ def adding(work: Workspace) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
         row_form(work, asked)
-    k, own_rows = work.settings.k, compute.own_rows(work)
-    after = grounds(compute.fitted(work), asked.query, k)
+    own_rows = compute.own_rows(work)
+    after = compute.grounds(work, asked.query)
     answers = {"Now": after}
     learned = len(work.data.y) - own_rows
     dropped = "" if added is None else md(_dropped_sentence(work, len(added), learned))
@@ -38,7 +37,7 @@ def adding(work: Workspace) -> None:
         if not learned:
             lead(dropped or answer_sentence(work, asked, after))
         else:
-            before = grounds(compute.fitted(work, own_rows), asked.query, k)
+            before = compute.grounds(work, asked.query, own_rows)
             answers = {"Before": before, "After": after}
             lead(f"{md(sentences.change_sentence(before, after, learned, own_rows))} {dropped}")
     with right:
@@ -46,7 +45,7 @@ def adding(work: Workspace) -> None:
         for column, (title, found) in zip(st.columns(len(answers)), answers.items(), strict=True):
             with column:
                 st.markdown(f"**{title}**")
-                figure = answer_figure(found.explanation, work.data.y.name)
+                figure = answer_figure(found, work.data.y.name)
                 chart(figure, f"The answer {title.lower()}", key=f"answer-{title}")
         if added is not None:
             _added_rows(work, added)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -25,10 +26,14 @@ from knn_explorer.views.predict import compute, sentences
 from knncore import KNNError
 from knncore.data import EncodingError, Table
 from knncore.data.wording import counted, listed
+from knncore.evaluation.report import Report
+from knncore.studies.prediction.file_score import score_table
+from knncore.studies.prediction.identifiers import identifying_columns
 from knncore.studies.prediction.many_rows import FilePredictions, predict_table
 from knncore.studies.prediction.new_files import read_new_rows
 
 _PREVIEW_ROWS = 200
+_MOST_IDENTIFIERS = 10
 _OPTIONS = ("encoding", "separator", "decimal", "header")
 
 
@@ -112,27 +117,63 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
     key = compute.model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
     with st.container():
         found = compute.kept("predictions", key, predict)
+        report, refusal = compute.kept("score", (key, work.scoring), lambda: _score(work, table))
+    verdict = sentences.score_sentence(report) if report else ""
     lead(
         f"**Predicted {counted(len(found.own), 'row')}** of “{md(file.upload.name)}” at "
-        f"K={work.settings.k}. {md(sentences.file_sentence(found))}"
+        f"K={work.settings.k}. {md(verdict)} {md(sentences.file_sentence(found))}"
     )
+    if report is not None and (said := [*report.notes, *sentences.coverage_note(found, report)]):
+        notes(*said)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.download_button(
-            "Download predictions",
-            lambda: csv_bytes(found.table(), table),
-            csv_name("predictions", table),
-            "text/csv",
-            type="primary",
-            on_click="ignore",
-        )
+        _download(work, table, found)
         only_flagged = bool(found.flag_counts) and st.toggle("Show flagged rows only")
     # On screen the answer and its flags come first, where they need no scrolling.
     added, first = found.added, 1 if found.level is None else 3
     shown = pd.concat(
         [added.iloc[:, [*range(first), -1]], found.own, added.iloc[:, first:-1]], axis=1
     )
+    if found.level is not None:
+        width = (added.iloc[:, 2] - added.iloc[:, 1]).median() or 1
+        shown = shown.round(dict.fromkeys(added.columns[:3], max(0, 3 - int(np.log10(width)))))
     shown = shown[found.is_flagged] if only_flagged else shown
     wide_flags = {first + 1: st.column_config.TextColumn(width=260)} if found.flag_counts else None
     alt = "The new rows with their predictions"
     show_table(shown, alt, _PREVIEW_ROWS, height=250, column_config=wide_flags)
-    notes(*sentences.matches_note(found), *found.notes, *table.notes[:30])
+    is_weighted = work.model.params().rule == "class_weight"
+    notes(
+        *refusal,
+        *([] if report else sentences.matches_note(found)),
+        *[sentences.WEIGHTED_SHARES] * is_weighted,
+        *found.notes,
+        *table.notes[:30],
+    )
+
+
+def _score(work: Workspace, table: Table) -> tuple[Report | None, list[str]]:
+    """The report or else why there is none, since a bad target must not cost the predictions."""
+    try:
+        with work.job("Scoring the file", score_table) as extras:
+            return score_table(work.model, table, work.data, work.scoring, **extras), []
+    except KNNError as error:
+        return None, [f"The file has no score. {error}"]
+
+
+def _download(work: Workspace, table: Table, found: FilePredictions) -> None:
+    names = [*identifying_columns(table, work.data)[:_MOST_IDENTIFIERS], None]
+    briefs = {f"{name or 'Row number'} and the prediction": name for name in names}
+    button = st.container(width="content")
+    choice = st.selectbox(
+        "Columns to download", ["Every column", *briefs], label_visibility="collapsed", width=300
+    )
+
+    def content() -> bytes:
+        is_brief = choice in briefs
+        return csv_bytes(
+            found.brief(briefs[choice], work.data.y.name) if is_brief else found.table(), table
+        )
+
+    name = csv_name("predictions", table)
+    button.download_button(
+        "Download predictions", content, name, "text/csv", type="primary", on_click="ignore"
+    )

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from knn_explorer.state.items import Item, PageItem, TabItem
 from knn_explorer.state.workspace import Workspace
-from knncore import KNNError, Validation
+from knncore import KNNError, KNNRegressor, Validation
 from knncore.studies.prediction import one_row
 from knncore.studies.prediction.fitted import Fitted, fit, fit_dataset
-from knncore.studies.prediction.one_row import Query, Strip
+from knncore.studies.prediction.one_row import Grounds, Query, Strip
 
 Result = TypeVar("Result")
 
@@ -52,6 +52,16 @@ def fitted(work: Workspace, rows: int | None = None) -> Fitted:
 
     # The shared cache has no room for a big table's model.
     return kept(slot, model_key(work), make, is_large=True) if work.is_big else make()
+
+
+def grounds(work: Workspace, query: Query, rows: int | None = None) -> Grounds:
+    """The answer of the model that `fitted` gives."""
+    model, k = fitted(work, rows), work.settings.k
+    # A job on a big table waits in line, which a quick answer must not.
+    if not isinstance(model.model, KNNRegressor) or model.model.intervals_.is_calibrated(k):
+        return one_row.grounds(model, query, k)
+    with work.job("Calibrating the interval", one_row.grounds) as extras:
+        return one_row.grounds(model, query, k, **extras)
 
 
 def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) -> Strip:

@@ -8,17 +8,18 @@ from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import GREY, ORANGE, RED, SKY, class_colour, class_shape, faded, finished
 from knncore.data.wording import number
 from knncore.predict.explanation import Explanation
-from knncore.studies.prediction.one_row import Strip
+from knncore.predict.intervals import LEVEL
+from knncore.studies.prediction.one_row import Grounds, Strip
 
 _MOST_CLASSES = 5
 _MOST_FEATURES = 12
 _MOST_POINTS = 500
 
 
-def answer_figure(explanation: Explanation, target: object) -> go.Figure:
+def answer_figure(grounds: Grounds, target: object) -> go.Figure:
     """The leading classes' shares of the vote, or the neighbours' values around the answer."""
-    if (shares := explanation.class_shares) is None:
-        return _spread_figure(explanation, target)
+    if (shares := grounds.explanation.class_shares) is None:
+        return _spread_figure(grounds, target)
     shown = min(_MOST_CLASSES, max(2, np.count_nonzero(shares)))
     places = np.argsort(-shares.to_numpy(), kind="stable")[:shown]
     colours = [class_colour(at) for at in places]
@@ -107,7 +108,8 @@ def _value_cells(strip: Strip) -> go.Figure:
     return go.Figure(cells)
 
 
-def _spread_figure(explanation: Explanation, target: object) -> go.Figure:
+def _spread_figure(grounds: Grounds, target: object) -> go.Figure:
+    explanation = grounds.explanation
     values, weights = explanation.targets[:_MOST_POINTS], explanation.weights[:_MOST_POINTS]
     marks = go.Scatter(
         x=values,
@@ -128,7 +130,13 @@ def _spread_figure(explanation: Explanation, target: object) -> go.Figure:
             "xanchor": "center",
         },
     )
-    axis = {"title": {"text": f"{chart_text(target, 36)} of each neighbour", "standoff": 4}}
+    title = f"{chart_text(target, 36)} of each neighbour"
+    if grounds.interval is not None:
+        figure.add_vrect(
+            *grounds.interval, fillcolor=faded(ORANGE, 0.15), line_width=0, layer="below"
+        )
+        title += f", and the {LEVEL:.0%} interval"
+    axis = {"title": {"text": title, "standoff": 4}}
     return finished(
         figure, 140, xaxis=axis, yaxis={"visible": False, "range": [-0.2, 1.2]}, margin_t=20
     )

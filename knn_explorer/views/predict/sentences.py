@@ -1,19 +1,23 @@
-"""FilePredictions in sentences, as plain text."""
+"""Predictions in sentences, as plain text."""
 
 import numpy as np
 
 from knn_explorer.ui.text import capitalised, joined
 from knncore.data.wording import counted, number, shortened
+from knncore.evaluation.estimates import compare
+from knncore.evaluation.report import Report
+from knncore.predict.intervals import LEVEL
 from knncore.studies.prediction.many_rows import FilePredictions
 from knncore.studies.prediction.one_row import Grounds, Strip
 
+WEIGHTED_SHARES = "Class weights raise the rare classes' shares, so these are not probabilities."
 _FLAG_NAMES = {
     "unreadable": "with a cell that is no number",
     "nothing": "with nothing to go on",
     "far": "far from all training rows",
     "out_of_range": "far outside a feature's range",
     "unseen": "with an unseen category",
-    "filled": "resting on filled gaps",
+    "filled": "resting on missing values",
     "no_words": "with no known word",
 }
 
@@ -26,8 +30,13 @@ def support_text(grounds: Grounds) -> str:
     """What follows the answer, such as "with 80% of the vote of 5 neighbours"."""
     found, neighbours = grounds.explanation, counted(grounds.k, "neighbour")
     if found.class_shares is None:
-        low, high = number(found.targets.min()), number(found.targets.max())
-        return f"from {neighbours} " + (f"at {low}" if low == high else f"between {low} and {high}")
+        if grounds.interval is None:
+            return f"from {neighbours}"
+        # Enough digits to tell the ends of a narrow interval apart.
+        size, width = np.abs(grounds.interval).max(), np.ptp(grounds.interval)
+        digits = int(np.clip(2 + np.log10(size / width), 3, 12)) if width else 3
+        low, high = (number(end, digits) for end in grounds.interval)
+        return f"with a {LEVEL:.0%} interval of {low} to {high}"
     share, kind = (
         found.class_shares.loc[found.prediction],
         "class-weighted " * (found.rule == "class_weight"),
@@ -42,8 +51,17 @@ def support_text(grounds: Grounds) -> str:
     return vote + (", by a tie-break" if is_tied else "")
 
 
+def tie_note(grounds: Grounds, most_listed: int) -> list[str]:
+    rows = len(grounds.explanation.rows)
+    note = f"Rows tie at the K-th distance, so {rows:,} share the {counted(grounds.k, 'vote')}."
+    return [note + f" The first {most_listed} are listed." * (rows > most_listed)] * (
+        rows > grounds.k
+    )
+
+
 def flags_sentence(grounds: Grounds) -> str:
-    return " ".join(f"{capitalised(phrase)}." for phrase in grounds.flags.values())
+    doubt = ["the interval may not hold"] * (grounds.is_remote and grounds.interval is not None)
+    return " ".join(f"{capitalised(phrase)}." for phrase in (*grounds.flags.values(), *doubt))
 
 
 def strip_sentence(strip: Strip) -> str:
@@ -64,6 +82,23 @@ def file_sentence(predictions: FilePredictions) -> str:
         return f"Flagged: {counted(flagged, 'row')} {_FLAG_NAMES[flag]}."
     kinds = [f"{count:,} {_FLAG_NAMES[flag]}" for flag, count in predictions.flag_counts.items()]
     return f"{flagged:,} {'is' if flagged == 1 else 'are'} flagged: {joined(kinds)}."
+
+
+def score_sentence(report: Report) -> str:
+    score, estimate = report.score, report.estimate
+    own, theirs = score.text(estimate.value, estimate.error), score.text(report.baseline.value)
+    start = f"On its {counted(len(report.index), 'labelled row')}, {score.label} is {own}"
+    if compare(estimate, report.baseline).is_better:
+        return f"{start}, where the baseline gets {theirs}."
+    return f"{start}, which doesn't clearly beat the baseline's {theirs}."
+
+
+def coverage_note(predictions: FilePredictions, report: Report) -> list[str]:
+    if predictions.level is None:
+        return []
+    low, high = predictions.added.iloc[report.positions, 1:3].to_numpy().T
+    share = np.mean((low <= report.actual) & (report.actual <= high))
+    return [f"The {predictions.level:.0%} intervals hold {share:.0%} of the true values."]
 
 
 def matches_note(predictions: FilePredictions) -> list[str]:

@@ -1,5 +1,7 @@
 """One row: its answer, how firm that is, and its grounds."""
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
 from knn_explorer.state.workspace import Workspace
@@ -10,10 +12,15 @@ from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.views.predict import compute, figures, sentences
 from knn_explorer.views.predict.form import Asked, asked_row, row_form
+from knn_explorer.views.predict.map_figure import map_figure
 from knncore.data.wording import shortened
-from knncore.studies.prediction.one_row import Grounds, grounds, neighbours_table
+from knncore.studies.prediction.identifiers import naming_columns
+from knncore.studies.prediction.one_row import Grounds, neighbours_table
+from knncore.studies.prediction.places import Places, find_places
 
+_METRICS = "predict.metrics"
 _MOST_NEIGHBOURS = 500
+_TABLE_HEIGHT = 6 * 35 + 2  # A header and five whole rows.
 
 
 def single(work: Workspace) -> None:
@@ -21,19 +28,21 @@ def single(work: Workspace) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
         row_form(work, asked)
-    found = grounds(compute.fitted(work), asked.query, work.settings.k)
+    found = compute.grounds(work, asked.query)
+    places = find_places(work.data, asked.query, found.explanation.rows[:_MOST_NEIGHBOURS])
     with top:
         lead(answer_sentence(work, asked, found))
     with right:
         with st.container():
             if found.flags:
                 st.warning(md(sentences.flags_sentence(found)), icon=":material/flag:")
-        alt = (
-            "Each class's share of the vote" if work.is_classification else "The neighbours' values"
-        )
-        chart(figures.answer_figure(found.explanation, work.data.y.name), alt)
-        _strip(work, asked)
-    neighbours(work, found)
+        table = neighbours(work, found, places)
+        if places is None:
+            _answer_chart(work, found)
+        else:
+            _map(work, found, places, table)
+        _strip(work, asked, found)
+    _details(work, asked, found, places)
 
 
 def answer_sentence(work: Workspace, asked: Asked, found: Grounds) -> str:
@@ -47,44 +56,83 @@ def answer_sentence(work: Workspace, asked: Asked, found: Grounds) -> str:
     return f"Row {asked.number:,}, left out, gets {said} It really is {truth}."
 
 
-def neighbours(work: Workspace, found: Grounds) -> None:
+def neighbours(work: Workspace, found: Grounds, places: Places | None = None) -> pd.DataFrame:
+    """Show the list of neighbours, and return it."""
+    explanation, kilometres = found.explanation, None if places is None else places.kilometres
+    table = neighbours_table(explanation, work.data, _MOST_NEIGHBOURS, kilometres)
+    formats = {
+        "Row": "%d",
+        "km away": "%.2f",
+        "Distance": "%.3g",
+        "Votes": "%.3g",
+        "Weight": "percent",
+    }
+    config = {name: st.column_config.NumberColumn(format=each) for name, each in formats.items()}
+    are_tied = len(explanation.rows) > found.k
+    are_weighted = not np.allclose(explanation.weights, explanation.seats / found.k)
+    shown = table.drop(columns=["Votes"] * (not are_tied) + ["Weight"] * (not are_weighted))
+    if places is not None:
+        shown.insert(0, "On map", np.arange(1, len(shown) + 1), allow_duplicates=True)
+    with st.container(gap="xsmall"):
+        st.markdown("**The most similar rows**")
+        alt = "The neighbours in their original units"
+        show_table(shown, alt, _MOST_NEIGHBOURS, height=_TABLE_HEIGHT, column_config=config)
+        if said := [*sentences.tie_note(found, _MOST_NEIGHBOURS), *found.notes]:
+            notes(*said)
+    return table
+
+
+def _map(work: Workspace, found: Grounds, places: Places, table: pd.DataFrame) -> None:
+    names = table.iloc[:, 1] if naming_columns(work.data) else "Row " + table["Row"].astype(str)
+    # A flag takes its room from the map, which then still ends on the first screen.
+    figure = map_figure(places, found.explanation, names.tolist(), 205 if found.flags else 245)
+    chart(figure, "The neighbours on a map")
+
+
+def _answer_chart(work: Workspace, found: Grounds) -> None:
+    alt = "Each class's share of the vote" if work.is_classification else "The neighbours' values"
+    chart(figures.answer_figure(found, work.data.y.name), alt)
+    if found.explanation.rule == "class_weight":
+        notes(sentences.WEIGHTED_SHARES)
+
+
+def _details(work: Workspace, asked: Asked, found: Grounds, places: Places | None) -> None:
     explanation = found.explanation
-    left, right = st.columns([7, 3], gap="medium")
+
+    def content() -> bytes:
+        every = find_places(work.data, asked.query, explanation.rows)
+        kilometres = None if every is None else every.kilometres
+        return csv_bytes(neighbours_table(explanation, work.data, kilometres=kilometres))
+
+    left, right = st.columns([2, 3], gap="medium")
     with left:
-        st.header("The most similar rows", anchor=False)
-        formats = {"Row": "%d", "Distance": "%.3g", "Votes": "%.3g", "Weight": "percent"}
-        show_table(
-            neighbours_table(explanation, work.data, _MOST_NEIGHBOURS),
-            "The neighbours in their original units",
-            _MOST_NEIGHBOURS,
-            column_config={n: st.column_config.NumberColumn(format=f) for n, f in formats.items()},
-        )
-        if (seated := len(explanation.rows)) > found.k:
-            cut = f" The first {_MOST_NEIGHBOURS} are listed." * (seated > _MOST_NEIGHBOURS)
-            notes(f"Rows tie at the K-th distance, so {seated:,} share the {found.k} votes.{cut}")
+        st.markdown("**Share of the distance**")
+        if explanation.feature_shares.any():
+            figure = figures.feature_shares_figure(explanation)
+            chart(figure, "Each feature's share of the distance")
+        else:
+            notes("The neighbours match this row exactly.")
+    with right:
+        if places is not None:
+            _answer_chart(work, found)
         st.download_button(
             "Neighbours as CSV",
-            lambda: csv_bytes(neighbours_table(explanation, work.data)),
+            content,
             "neighbours.csv",
             "text/csv",
             on_click="ignore",
         )
-    with right:
-        st.header("Share of the distance", anchor=False)
-        if explanation.feature_shares.any():
-            chart(
-                figures.feature_shares_figure(explanation), "Each feature's share of the distance"
-            )
-        else:
-            notes("The neighbours match this row exactly.")
 
 
-def _strip(work: Workspace, asked: Asked) -> None:
-    place = st.container(gap="xsmall")
-    label = "Try other metrics too, which indexes this big table again for each"
-    with_metrics = not work.is_big or controls.toggle("predict.metrics", label)
-    with place:
-        strip = compute.strip(work, asked.query, asked.key, with_metrics)
+def _strip(work: Workspace, asked: Asked, found: Grounds) -> None:
+    with_metrics = not work.is_big or controls.current(_METRICS, False, lambda v: type(v) is bool)
+    strip = compute.strip(work, asked.query, asked.key, with_metrics)
+    if found.is_remote:
+        badge = ":orange-badge[Far from the data]"
+    else:
         badge = ":orange-badge[Fragile]" if strip.is_fragile else ":green-badge[Firm]"
-        st.markdown(f"{badge} {md(sentences.strip_sentence(strip))}")
+    with st.expander(f"{badge} {md(sentences.strip_sentence(strip))}", key="predict.strip"):
         chart(figures.strip_figure(strip), "The answer at each K and metric")
+        if work.is_big:
+            label = "Try other metrics too, which indexes this big table again for each"
+            controls.toggle(_METRICS, label)

@@ -7,7 +7,7 @@ from knncore.data.columns import as_numbers
 from knncore.data.kinds import are_long_codes
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
-from knncore.studies.prediction.new_rows import cells_by_name, typed_rows
+from knncore.studies.prediction.new_rows import cells_by_name, target_frame, typed_rows
 
 
 def labelled_rows(table: Table, data: Dataset, like: pd.DataFrame) -> pd.DataFrame:
@@ -18,9 +18,7 @@ def labelled_rows(table: Table, data: Dataset, like: pd.DataFrame) -> pd.DataFra
     typed = typed_rows(table, data)
     for name, cells in typed.unreadable.items():
         _refuse(cells, name, "holds no number", "Correct that cell, or empty it.")
-    target = data.y.astype("category" if data.task == "classification" else float).to_frame()
-    target.attrs = {key: of for key, of in data.X.attrs.items() if key != "text"}
-    rows = pd.concat([typed.X, conform(table, target)], axis=1)
+    rows = pd.concat([typed.X, conform(table, target_frame(data))], axis=1)
     _refuse(rows[data.y.name].isna(), data.y.name, "is empty", "Give every added row one.")
     if times := list(data.X.attrs.get("times", ())):
         # The model knows these as counts of days or hours, and the table as they are written.

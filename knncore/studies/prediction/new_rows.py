@@ -28,6 +28,18 @@ def typed_rows(table: Table, data: Dataset) -> NewRows:
     return _typed(table, data, data.X)
 
 
+def typed_targets(table: Table, data: Dataset) -> NewRows:
+    """As `typed_rows`, for the target's column alone."""
+    return _typed(table, data, target_frame(data))
+
+
+def target_frame(data: Dataset) -> pd.DataFrame:
+    """The target in the form of `data.X`, so that new cells can be conformed to it."""
+    target = data.y.astype("category" if data.task == "classification" else float).to_frame()
+    target.attrs = {key: of for key, of in data.X.attrs.items() if key != "text"}
+    return target
+
+
 def edited_row(data: Dataset, position: int, cells: dict[str, str]) -> NewRows:
     """One of the data's rows, with some of its cells typed over."""
     edits = _typed(table_of([cells], data), data, data.X.iloc[:0][list(cells)])
