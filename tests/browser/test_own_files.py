@@ -55,7 +55,7 @@ def test_a_messy_upload_goes_through_a_remedy_to_downloaded_predictions(page, ur
     assert table["flags"].tolist() == [
         "",
         "",
-        "rests on a filled gap in 'Größe'",
+        "rests on a missing value in 'Größe'",
         "no number could be read in 'Größe'",
     ]
 
