@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
@@ -27,6 +28,7 @@ from knncore.space.features import Features
 from knncore.space.space import Space
 
 BOOSTED_COLUMNS = 200
+_MOST_ONE_HOT_LEVELS = 50
 # Rows of all the folds' fits together.
 _MOST_ROWS = 100_000
 _LEAST_ROWS = 2_000
@@ -84,7 +86,7 @@ class OtherModel:
             # A fit to weighted rows would give shares that are no probabilities.
             class_weight = None if context.score.judges_probabilities else self.params.class_weight
             weights = compute_sample_weight(class_weight, classes[training.targets])
-            model.fit(seen, training.targets, sample_weight=weights)
+            model.fit(seen, training.targets, sample_weight=weights if class_weight else None)
             shares = np.zeros((len(rows), 1, len(classes)))
             shares[:, 0, model.classes_] = model.predict_proba(unseen)
         counts = np.bincount(training.targets, minlength=len(classes))
@@ -96,18 +98,26 @@ class OtherModel:
         self.notes += (note,) * (note not in self.notes)
 
     def _columns(self, training: Examples, rows: Features) -> tuple[Points, Points]:
-        # Cosine's columns are the usual ones: filled, standardised, one-hot and TF-IDF.
-        space = Space(training.features, "cosine")
-        seen, unseen = space.columns(training.features), space.columns(rows)
         if self.kind == "linear":
-            return seen, unseen
+            return _plain_columns(training, rows, [])
+        # A column for each of thousands of levels would take most of boosting's time.
+        levels = training.features.schema.levels
+        wide = [at for at, values in levels.items() if len(values) > _MOST_ONE_HOT_LEVELS]
+        seen, unseen = _plain_columns(training, rows, wide)
         if seen.shape[1] > BOOSTED_COLUMNS:
             kept = np.argsort(-_association(seen, training), kind="stable")[:BOOSTED_COLUMNS]
             seen, unseen = seen[:, kept], unseen[:, kept]
             self._note(f"Boosting saw the {BOOSTED_COLUMNS} columns or words that say most.")
-        if isinstance(seen, np.ndarray):
+        seen, unseen = (a if isinstance(a, np.ndarray) else a.toarray() for a in (seen, unseen))
+        if not wide:
             return seen, unseen
-        return seen.toarray(), sparse.csr_array(unseen).toarray()
+        # Its cross-fitting keeps a row's own target out of that row's encoding.
+        kind = "continuous" if training.classes is None else "auto"
+        encoder = TargetEncoder(target_type=kind, cv=KFold(5, shuffle=True, random_state=0))
+        encoded = encoder.fit_transform(training.features.values[:, wide], training.targets)
+        return np.hstack([seen, encoded]), np.hstack(
+            [unseen, encoder.transform(rows.values[:, wide])]
+        )
 
     def _estimator(self, training: Examples, columns: int, outputs: int) -> Any:
         is_classification = training.classes is not None
@@ -130,6 +140,15 @@ class OtherModel:
         return HistGradientBoostingRegressor(
             "absolute_error" if is_absolute else "squared_error", **shared
         )
+
+
+def _plain_columns(training: Examples, rows: Features, without: list[int]) -> tuple[Points, Points]:
+    """Filled, standardised, one-hot and TF-IDF, which is how cosine has them."""
+    names = training.features.schema.names
+    if len(without) == len(names):
+        return np.empty((len(training), 0)), np.empty((len(rows), 0))
+    space = Space(training.features, "cosine", feature_weights={names[at]: 0 for at in without})
+    return space.columns(training.features), space.columns(rows)
 
 
 def _association(columns: Points, training: Examples) -> Floats:

@@ -140,6 +140,17 @@ def test_before_a_search_knn_has_the_score_that_the_sweep_gives_it(method):
     assert (ours.value, ours.error) == pytest.approx((swept.value, swept.error))
 
 
+@pytest.mark.parametrize("with_number", [True, False])
+def test_boosting_still_learns_from_a_category_of_many_levels(with_number):
+    random = np.random.default_rng(0)
+    shop = random.integers(300, size=3_000)
+    X = pd.DataFrame({"shop": pd.Categorical(shop), "x": random.normal(size=3_000)})
+    y = random.normal(size=300)[shop] + random.normal(scale=0.3, size=3_000)
+    data = dataset(X if with_number else X[["shop"]], y)
+    *_, table = score_others(KNNRegressor(), data, Validation("split"), None, False)
+    assert table.estimates["boosting"].value < 0.5 * table.estimates["baseline"].value
+
+
 def test_every_contender_has_an_area_even_where_a_fold_lacks_a_class():
     X, y = noisy_toy(columns=1)
     y = y.astype(str).mask(np.arange(len(y)) == 0, "lone")
