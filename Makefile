@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: run test bench lock
 
-run: .venv/installed-package
+run: .venv/compiled
 	$(BIN)/python -m knn_explorer.launcher $(FLAGS)
 
 test: .venv/installed-requirements-dev
@@ -11,7 +11,7 @@ test: .venv/installed-requirements-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # These two variables slow numpy down where they are set, which would flatter the ratios.
 bench: .venv/installed-requirements-dev
@@ -31,6 +31,12 @@ $(BIN)/python:
 # So that a script downloaded from the app can import knncore from any folder.
 .venv/installed-package: pyproject.toml .venv/installed-requirements
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+# Compiling here spares the first visitor the wait.
+.venv/compiled: .venv/installed-package $(shell find knncore -name '*.py')
+	@echo "Compiling the search. This happens once, and takes about a minute."
+	$(BIN)/python -c "from knn_explorer.hosting.warming import warm_kernels as w; w()"
 	touch $@
 
 .venv/installed-%: %.txt | $(BIN)/python
