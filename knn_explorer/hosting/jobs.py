@@ -66,7 +66,7 @@ def turn(is_heavy: bool) -> Iterator[Callable[[Callable[[int], object]], None]]:
 
     def wait(waiting: Callable[[int], object]) -> None:
         if is_heavy or time.monotonic() - started > _LIGHT_SECONDS:
-            slots.enter(waiting)
+            slots.enter(waiting, is_heavy)
 
     _count(thread, 1)
     try:

@@ -1,39 +1,62 @@
-"""Turns for heavy jobs: a few run at once, and the rest wait in order."""
+"""Turns for long jobs: a few compute at once, and a shorter one goes before a longer one."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 _SECONDS_BETWEEN_LOOKS = 0.2
+_FIRST_TURN_SECONDS = 2.0
+
+
+@dataclass(eq=False)
+class _Job:
+    is_heavy: bool
+    seconds: float = 0.0
+    """How long it has had a turn."""
+    resumed: float | None = None
+
+    @property
+    def level(self) -> int:
+        """It rises at each doubling of that time, so that jobs seldom change places."""
+        return int(math.log2(1 + self.seconds / _FIRST_TURN_SECONDS))
 
 
 class Slots:
     """A turn belongs to a thread, so one that dies with its visitor gives its turn back."""
 
-    def __init__(self, count: int) -> None:
-        self._count = count
-        self._line: list[threading.Thread] = []
+    def __init__(self, count: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._count, self._clock = count, clock
+        self._jobs: dict[threading.Thread, _Job] = {}
         self._changed = threading.Condition()
 
-    def enter(self, waiting: Callable[[int], object]) -> None:
+    def enter(self, waiting: Callable[[int], object], is_heavy: bool = False) -> None:
         """Return once it is this thread's turn. Until then, tell `waiting` its place in line.
 
+        Call it again at each pause, where the turn may pass to a job that has had less time.
         `waiting` may raise to give up. Call `leave` either way.
         """
-        while (place := self._place()) > 0:
+        with self._changed:
+            job = self._jobs.setdefault(threading.current_thread(), _Job(is_heavy))
+            job.is_heavy |= is_heavy
+            job.seconds += 0 if job.resumed is None else self._clock() - job.resumed
+        while (place := self._place(job)) > 0:
             waiting(place)
             with self._changed:
                 self._changed.wait(_SECONDS_BETWEEN_LOOKS)
+        job.resumed = self._clock()
 
     def leave(self, thread: threading.Thread) -> None:
         with self._changed:
-            if thread in self._line:
-                self._line.remove(thread)
+            if self._jobs.pop(thread, None) is not None:
                 self._changed.notify_all()
 
-    def _place(self) -> int:
-        me = threading.current_thread()
+    def _place(self, own: _Job) -> int:
         with self._changed:
-            self._line = [thread for thread in self._line if thread.is_alive()]
-            if me not in self._line:
-                self._line.append(me)
-            return self._line.index(me) + 1 - self._count
+            self._jobs = {thread: job for thread, job in self._jobs.items() if thread.is_alive()}
+            jobs = list(self._jobs.values())
+        # A paused job keeps its memory, so heavy ones start only as earlier ones end.
+        held_back = [job for job in jobs if job.is_heavy][self._count :]
+        line = sorted(jobs, key=lambda job: (job in held_back, job.level))
+        return line.index(own) + 1 - self._count

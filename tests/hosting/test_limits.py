@@ -63,6 +63,28 @@ def test_a_job_waits_its_turn_and_a_dead_thread_gives_its_turn_back():
     assert set(places) == {1}
 
 
+@pytest.mark.parametrize(("are_heavy", "short_waits"), [(False, False), (True, True)])
+def test_a_long_job_gives_way_to_a_short_one_unless_both_need_much_memory(are_heavy, short_waits):
+    now, places = [0.0], {"short": [], "long": []}
+    slots, asked, done = Slots(1, lambda: now[0]), threading.Event(), threading.Event()
+
+    def short_job():
+        slots.enter(lambda place: (places["short"].append(place), asked.set()), are_heavy)
+        asked.set()
+        done.wait()
+
+    slots.enter(places["long"].append, are_heavy)
+    now[0] = 60.0
+    slots.enter(places["long"].append, are_heavy)
+    (short := threading.Thread(target=short_job)).start()
+    asked.wait()
+    slots.enter(lambda place: (places["long"].append(place), done.set()), are_heavy)
+    slots.leave(threading.current_thread())
+    done.set()
+    short.join()
+    assert (bool(places["short"]), bool(places["long"])) == (short_waits, not short_waits)
+
+
 @pytest.mark.parametrize(
     "name",
     [
