@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks import reading, search, studies, sweeps, tuning
+from benchmarks import learned, reading, search, studies, sweeps, tuning
 from benchmarks.timing import Row, print_table
 
 
@@ -11,6 +11,7 @@ def rows() -> Iterator[Row]:
     yield from sweeps.rows()
     baseline = sweeps.grid_search().seconds
     yield from tuning.rows(baseline)
+    yield from learned.rows()
     yield from studies.rows(baseline)
     yield from reading.rows()
 

@@ -30,12 +30,14 @@ from knncore.predict.tables import has_names, in_order_of, stacked
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
 from knncore.space.features import Features, as_table
+from knncore.space.metrics import METRICS, MetricLike
 
 
 class KNNModel(BaseEstimator):
     """What the classifier and the regressor share. `trained_` is the fitted engine."""
 
     n_neighbors: int
+    metric: MetricLike
 
     def params(self) -> Params:
         """The parameters other than K, checked."""
@@ -49,14 +51,17 @@ class KNNModel(BaseEstimator):
         require_two_classes(examples)
         return examples
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit the imputation and scaling, and index the rows. X may have words and NaN."""
+    def fit(self, X: Any, y: Any, progress: Progress | None = None) -> Self:
+        """Fit the imputation and scaling, and index the rows. X may have words and NaN.
+
+        The learned metric reports to `progress`, and stops if that raises.
+        """
         table, targets = as_table(X), as_targets(y)
         examples = self.examples(table, targets)
         if len(examples) == 1 and self.n_neighbors != 1:
             raise KNNError(f"K is {self.n_neighbors}, but X has only 1 sample. Add rows.")
         check_k(self.n_neighbors, len(examples))
-        return self._train(table, targets, examples)
+        return self._train(table, targets, examples, progress)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Add rows: the same as `fit` on all rows so far.
@@ -134,9 +139,11 @@ class KNNModel(BaseEstimator):
         features = self.features(X)
         return self.trained_.predict(features, [self.n_neighbors], shares, progress)
 
-    def _train(self, table: Any, targets: np.ndarray, examples: Examples) -> Self:
+    def _train(
+        self, table: Any, targets: np.ndarray, examples: Examples, progress: Progress | None = None
+    ) -> Self:
         # Nothing is assigned until the fit has succeeded, so a refused batch loses nothing.
-        self.trained_ = Trained(self.params(), examples)
+        self.trained_ = Trained(self.params(), examples, progress)
         self._table, self._targets = table, targets.copy()
         self.n_features_in_ = table.shape[1]
         self.n_dropped_rows_ = len(targets) - len(examples)
@@ -147,10 +154,14 @@ class KNNModel(BaseEstimator):
             self.classes_ = examples.classes
         return self
 
+    def _takes_sparse(self) -> bool:
+        # Tags are read before the parameters are checked, so a wrong name must not raise here.
+        return not any(self.metric == name for name, m in METRICS.items() if not m.takes_sparse)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = self._takes_sparse()
         tags.input_tags.string = True
         return tags
 
@@ -246,7 +257,9 @@ class KNNRegressor(RegressorMixin, KNNModel):
         self.intervals_ = Intervals(self.trained_, given_splits(self.trained_.training, cv))
         return self
 
-    def _train(self, table: Any, targets: np.ndarray, examples: Examples) -> Self:
-        super()._train(table, targets, examples)
+    def _train(
+        self, table: Any, targets: np.ndarray, examples: Examples, progress: Progress | None = None
+    ) -> Self:
+        super()._train(table, targets, examples, progress)
         self.intervals_ = Intervals(self.trained_)
         return self

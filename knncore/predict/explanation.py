@@ -66,7 +66,9 @@ def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Exp
             expected_costs = pd.Series(expected, index=training.classes)
 
     some = slice(_MOST_ROWS_FOR_SHARES)
-    shares = seats[some] @ space.shares(point[np.zeros_like(rows[some])], space.points[rows[some]])
+    shares = seats[some] @ space.shares(
+        query.take(np.zeros_like(rows[some])), training.features.take(rows[some])
+    )
     names, gaps = space.schema.names, space.gaps(query)[0]
     return Explanation(
         prediction=prediction,

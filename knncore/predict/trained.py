@@ -9,6 +9,7 @@ from knncore.arrays import Ints, Points
 from knncore.limits import check_k
 from knncore.predict.averages import Values, average, group_values
 from knncore.predict.examples import Examples
+from knncore.predict.fitting import fit_space
 from knncore.predict.params import Params
 from knncore.predict.pools import make_pools
 from knncore.predict.predictions import Predictions
@@ -18,20 +19,28 @@ from knncore.predict.weighting import bandwidths, kernel_number
 from knncore.progress import Progress
 from knncore.search import Neighbours, index_points, recall
 from knncore.space.features import Features
-from knncore.space.space import Space
+from knncore.space.learned.learned_map import LearnedMap
 
 _NO_POOLS = np.empty(0, np.int64)
 
 
 class Trained:
-    """What the estimators wrap, and what studies use directly."""
+    """What the estimators wrap, and what studies use directly.
 
-    def __init__(self, params: Params, training: Examples) -> None:
+    A supervised metric reports its learning to `progress`, or takes `learned`, the `space.map` of
+    an earlier fit to the same rows, and learns nothing.
+    """
+
+    def __init__(
+        self,
+        params: Params,
+        training: Examples,
+        progress: Progress | None = None,
+        learned: LearnedMap | None = None,
+    ) -> None:
         self.params = params
         self.training = training
-        self.space = Space(
-            training.features, params.metric, params.p, params.scaling, params.feature_weights
-        )
+        self.space = fit_space(params, training, progress, learned)
         self.index = index_points(self.space.points, self.space.geometry, params.algorithm)
         self._pools = (
             make_pools(self.space.points, self.index.groups, self.space.geometry)

@@ -57,7 +57,7 @@ def count_classes(
         counts,
         labels.astype(np.int64),
         sizes,
-        _given_weights(params.class_weight, classes),
+        given_weights(params.class_weight, classes),
         params.class_weight == "balanced",
         params.tie_break == "nearest",
         params.tie_break != "first",
@@ -238,7 +238,8 @@ def _break_tie(
     return winner
 
 
-def _given_weights(class_weight: Any, classes: np.ndarray) -> Floats:
+def given_weights(class_weight: Any, classes: np.ndarray) -> Floats:
+    """Each class's weight, checked. Under `balanced` they are 1, as the rows decide."""
     if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
         return np.ones(len(classes))
     if not isinstance(class_weight, Mapping):

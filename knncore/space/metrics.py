@@ -62,6 +62,14 @@ class Metric:
         return "standard" if self.undoes_linear_scaling and SCALINGS[scaling].is_linear else scaling
 
 
+def _refuse_without_target(points: Points, columns: ColumnInfo, p: float) -> Embedding:
+    """Given a target, `Trained` builds a `LearnedSpace` and never comes here."""
+    raise KNNError(
+        "The learned metric learns from a target, and there is none here. "
+        "Use it in KNNClassifier or KNNRegressor, or choose another metric."
+    )
+
+
 METRICS: dict[str, Metric] = {
     "euclidean": Metric(
         "Euclidean",
@@ -129,6 +137,19 @@ METRICS: dict[str, Metric] = {
         uses_scaling=False,
         worth_tuning=False,
         stand_in="manhattan",
+    ),
+    "learned": Metric(
+        "Learned",
+        "Learns from the target which differences matter.",
+        "‖Σ fᵢ(aᵢ) − fᵢ(bᵢ)‖",
+        _refuse_without_target,
+        suitability.learned,
+        uses_scaling=False,
+        takes_sparse=False,
+        supervised=True,
+        worth_tuning=False,
+        tried_scalings=(),
+        stand_in="euclidean",
     ),
     "correlation": Metric(
         "Correlation",

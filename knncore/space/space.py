@@ -11,7 +11,7 @@ from knncore.arrays import Bools, Floats, Points
 from knncore.errors import KNNError, require_choice
 from knncore.limits import MAX_CELLS
 from knncore.space.embeddings import ColumnInfo
-from knncore.space.encoders import Codes, OneHot, Words
+from knncore.space.encoders import Codes, Encoder, OneHot, Words
 from knncore.space.features import MISSING_CATEGORY, Features, Schema
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import Metric, MetricLike, fit_metric, get_metric
@@ -36,11 +36,10 @@ class Space:
         entry = get_metric(metric)
         require_choice("scaling", scaling, SCALINGS)
         self.schema = training.schema
-        weights = _weights(self.schema, feature_weights)
-        encoders = entry.encoding(training, weights, scaling if entry.uses_scaling else "none")
-        self._encoders = [encoder for encoder in encoders if len(encoder.sources)]
-        # With every feature constant all rows tie, as they do in a single column of zeros.
-        self.sources = np.concatenate([e.sources for e in self._encoders] or [np.zeros(1, int)])
+        weights = checked_weights(self.schema, feature_weights)
+        self._set_encoders(
+            entry.encoding(training, weights, scaling if entry.uses_scaling else "none")
+        )
         self._is_sparse = self._choose_storage(len(training), entry)
 
         columns = _in_row_order(self.columns(training))
@@ -77,21 +76,27 @@ class Space:
                 missing[:, encoder.position] = np.diff(sparse.csr_array(encoder(rows)).indptr) == 0
         return missing
 
-    def shares(self, first: Points, second: Points) -> Floats:
-        """Each feature's share of the distance between paired points: pairs by features.
+    def shares(self, first: Features, second: Features) -> Floats:
+        """Each feature's share of the distance between paired rows: pairs by features.
 
         A share is of the sum of terms. A pair at distance 0 has no shares, only zeros.
         """
+        points = self.transform(first), self.transform(second)
         if self._terms is None:
-            terms = _powers_of_differences(first, second, self.geometry)
+            terms = _powers_of_differences(*points, self.geometry)
         else:
-            terms = sparse.coo_array(self._terms(first, second))
+            terms = sparse.coo_array(self._terms(*points))
         # Cosine's added columns, for all-zero rows, belong to no feature.
         own = terms.col < len(self.sources)
         shares = np.zeros((terms.shape[0], len(self.schema.names)))
         np.add.at(shares, (terms.row[own], self.sources[terms.col[own]]), terms.data[own])
         totals = shares.sum(axis=1, keepdims=True)
         return shares / np.where(totals == 0, 1.0, totals)
+
+    def _set_encoders(self, encoders: list[Encoder]) -> None:
+        self._encoders = [encoder for encoder in encoders if len(encoder.sources)]
+        # With every feature constant all rows tie, as they do in a single column of zeros.
+        self.sources = np.concatenate([e.sources for e in self._encoders] or [np.zeros(1, int)])
 
     def _choose_storage(self, rows: int, metric: Metric) -> bool:
         if any(isinstance(encoder, Words) for encoder in self._encoders):
@@ -126,7 +131,8 @@ def _in_row_order(points: Points) -> Points:
     return np.ascontiguousarray(points) if isinstance(points, np.ndarray) else points
 
 
-def _weights(schema: Schema, given: Mapping[Hashable, float] | None) -> Floats:
+def checked_weights(schema: Schema, given: Mapping[Hashable, float] | None) -> Floats:
+    """Each feature's weight, by position."""
     weights = np.ones(len(schema.names))
     if given is None:
         return weights

@@ -15,6 +15,7 @@ _SAMPLED_ROWS = 1_000
 _MOST_REPEATING_VALUES = 20
 # Past this many columns, a covariance costs more to fit than it tends to give.
 _WIDEST_MAHALANOBIS = 100
+_WIDEST_LEARNED = 1_000
 _SHORTEST_PROFILE = 5
 # Features in one unit have like ranges: the upper quartile is within this factor of the lower.
 _LIKE_RANGES = 2
@@ -44,6 +45,22 @@ def mahalanobis(features: Features) -> str | None:
         return (
             f"Mahalanobis estimates a covariance, which is slow and unsteady on {width:,} columns, "
             f"counting one for each category value. It is meant for up to {_WIDEST_MAHALANOBIS}."
+        )
+    return None
+
+
+def learned(features: Features, used: list[int] | None = None) -> str | None:
+    """`used` are the positions of the features that count, if not all do."""
+    positions = range(len(features.schema.kinds)) if used is None else used
+    if any(position in features.blocks for position in positions):
+        return (
+            "The learned metric doesn't suit text or sparse data, which has a column for every "
+            "word. Use cosine, or leave the text out."
+        )
+    if len(positions) > _WIDEST_LEARNED:
+        return (
+            f"The learned metric takes up to {_WIDEST_LEARNED:,} features, and there are "
+            f"{len(positions):,}. Choose another metric, or leave columns out."
         )
     return None
 

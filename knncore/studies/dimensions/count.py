@@ -7,6 +7,7 @@ from knncore.evaluation.sampling import affordable_rows
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.space.features import Features, as_table, read_features
+from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 
 
@@ -16,7 +17,10 @@ def sampled_features(X: Any, most: int, seed: int) -> Features:
 
 
 def space_of(params: Params, features: Features) -> Space:
-    return Space(features, params.metric, params.p, params.scaling, params.feature_weights)
+    """No target is at hand here, so a metric that learns gives way to its stand-in."""
+    entry = get_metric(params.metric)
+    metric = entry.stand_in if entry.supervised and entry.stand_in else params.metric
+    return Space(features, metric, params.p, params.scaling, params.feature_weights)
 
 
 def dimensions_of(space: Space) -> int:

@@ -54,7 +54,7 @@ def _shares(inputs: CheckInputs, scaling: str) -> pd.Series:
     metric = "euclidean" if inputs.trained.space.geometry.cosine else params.metric
     space = Space(features, metric, params.p, scaling, dropped)
     first, second = np.random.default_rng(0).integers(len(features), size=(2, _PAIRS))
-    shares = space.shares(space.points[first], space.points[second]).sum(axis=0)
+    shares = space.shares(features.take(first), features.take(second)).sum(axis=0)
     return pd.Series(shares / (shares.sum() or 1), features.schema.names).iloc[space.used]
 
 

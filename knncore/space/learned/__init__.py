@@ -1,0 +1,1 @@
+"""The learned metric: neighbourhood components analysis over one vector for each feature."""

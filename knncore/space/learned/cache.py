@@ -1,0 +1,58 @@
+"""The maps learned lately, so that another K, kernel or study on the same rows learns nothing."""
+
+import hashlib
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache
+
+from knncore.arrays import Ints
+from knncore.progress import Progress
+from knncore.space.features import Features
+from knncore.space.learned.learned_map import LearnedMap
+from knncore.space.learned.supervision import Supervision
+from knncore.space.learned.training import learn_map
+
+_MOST_BYTES = 64 * 2**20
+# Each entry's Python objects, which outweigh the arrays of a tiny map.
+_ENTRY_BYTES = 2_048
+
+_maps: LRUCache[bytes, LearnedMap] = LRUCache(
+    _MOST_BYTES, lambda found: _ENTRY_BYTES + sum(a.nbytes for a in found.arrays().values())
+)
+_lock = Lock()
+
+
+def cached_map(
+    training: Features, positions: Ints, supervision: Supervision, progress: Progress
+) -> LearnedMap:
+    """`learn_map`, remembered. A fit that is stopped leaves nothing behind."""
+    key = _digest(training, positions, supervision)
+    with _lock:
+        found = _maps.get(key)
+    if found is None:
+        progress(0.0)
+        found = learn_map(training, positions, supervision, progress)
+        with _lock:
+            _maps[key] = found
+    progress(1.0)
+    return found
+
+
+def clear_learned_maps() -> None:
+    """Forget every map. One holds quantiles of its table, though none of its rows."""
+    with _lock:
+        _maps.clear()
+
+
+def _digest(training: Features, positions: Ints, supervision: Supervision) -> bytes:
+    schema, digest = training.schema, hashlib.sha256()
+    for at in positions.tolist():
+        levels = list(schema.levels.get(at, ()))
+        digest.update(ascii((at, schema.names[at], schema.kinds[at], levels)).encode())
+        digest.update(np.ascontiguousarray(training.values[:, at]).data)
+    for name, value in vars(supervision).items():
+        digest.update(f"{name} {value is None}".encode())
+        if value is not None:
+            digest.update(np.ascontiguousarray(value, np.float64).data)
+    return digest.digest()

@@ -1,0 +1,115 @@
+"""The rows and columns to learn from, in an order that depends on their contents alone.
+
+Gradient descent magnifies the least difference. So for row and column order to change nothing,
+it must see the very same arrays however the table was sorted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.util import hash_array
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from knncore.arrays import Floats, Ints
+from knncore.space.features import Features
+from knncore.space.learned.supervision import Supervision
+
+_MOST_ROWS = 100_000
+_MOST_CELLS = 4_000_000
+_FEW_NUMBERS = 20
+
+Hashes = NDArray[np.uint64]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`rows` and `positions` index the training table. `groups` has a number for each of `rows`,
+    from 0 up, which copies share, as do the rows of one given group."""
+
+    rows: Ints
+    positions: Ints
+    groups: Ints
+
+
+def draw_sample(
+    training: Features, positions: Ints, supervision: Supervision, rng: np.random.Generator
+) -> Sample:
+    """All the rows, or of a big table a bounded number, and the features at `positions`."""
+    outcomes = _hashed_numbers(supervision.targets)
+    if supervision.times is not None:
+        outcomes = hash_array(outcomes) + _hashed_numbers(supervision.times)
+
+    # A column is known by what it holds in each row, and a row by what it holds in each column.
+    # A second round parts columns that hold the same values beside the same targets.
+    row_keys = outcomes
+    for _ in range(2):
+        column_keys = np.empty(len(positions), np.uint64)
+        contents = np.zeros(len(training), np.uint64)
+        for column, position in enumerate(positions):
+            cells = _hashed_cells(training, position)
+            column_keys[column] = hash_array(cells + hash_array(row_keys)).sum()
+            contents += hash_array(cells + column_keys[column])
+        row_keys = hash_array(contents) + outcomes
+    names = np.array([str(training.schema.names[position]) for position in positions])
+    positions = positions[np.lexsort((names, column_keys))]
+
+    groups = _joined(_copies(training, positions), supervision.groups)
+    group_keys = np.zeros(groups.max() + 1, np.uint64)
+    np.add.at(group_keys, groups, hash_array(row_keys))
+    rows = np.lexsort((row_keys, groups, group_keys[groups]))
+    most = min(_MOST_ROWS, _MOST_CELLS // len(positions))
+    if len(rows) > most:
+        rows = rows[np.sort(rng.choice(len(rows), most, replace=False))]
+    return Sample(rows, positions, pd.factorize(groups[rows])[0])
+
+
+def level_keys(training: Features, position: int) -> Hashes:
+    """A hash of each level's label, by its code, whose own value depends on the row order.
+
+    The last is for a missing value, whose code is -1.
+    """
+    labels = [f"{label}" for label in training.schema.levels[position]]
+    return np.append(hash_array(np.array(labels, dtype=object)), np.uint64(0))
+
+
+def _hashed_cells(training: Features, position: int) -> Hashes:
+    column = training.values[:, position]
+    if training.schema.kinds[position] == "category":
+        return level_keys(training, position)[column.astype(np.int64)]
+    return _hashed_numbers(column)
+
+
+def _hashed_numbers(numbers: Floats | Ints) -> Hashes:
+    # Zero and NaN each have more than one pattern of bits.
+    return hash_array(np.where(np.isnan(numbers), np.inf, numbers + 0.0))
+
+
+def _copies(training: Features, positions: Ints) -> Ints:
+    """The same number for rows that agree in every feature.
+
+    Where the table has most of the combinations that its features' few values allow, rows agree
+    by necessity, as new rows will, and none is a copy.
+    """
+    keys, combinations = np.zeros(len(training), np.uint64), 1.0
+    for position in positions:
+        cells = _hashed_numbers(training.values[:, position])
+        keys = hash_array(keys) + cells
+        if combinations <= 2 * len(training):
+            values = len(pd.unique(cells))
+            is_few = training.schema.kinds[position] == "category" or values <= _FEW_NUMBERS
+            combinations *= values if is_few else np.inf
+    copies, distinct = pd.factorize(keys)
+    return np.arange(len(training)) if combinations <= 2 * len(distinct) else copies
+
+
+def _joined(copies: Ints, groups: Ints | None) -> Ints:
+    """The finest grouping that parts neither copies nor groups."""
+    if groups is None:
+        return copies
+    nodes = 2 * len(copies)
+    ends = (copies, len(copies) + pd.factorize(groups)[0])
+    links = sparse.coo_array((np.ones(len(copies), bool), ends), shape=(nodes, nodes))
+    return connected_components(links, directed=False)[1][copies]
