@@ -3,9 +3,8 @@
 import sys
 from pathlib import Path
 
-from streamlit.web import cli
-
 from knn_explorer.hosting.config import config
+from knn_explorer.predict_command import predict_command
 from knncore import KNNError
 
 
@@ -17,7 +16,19 @@ def app_path() -> Path:
 
 
 def main() -> None:
-    """Start the app, passing on any of Streamlit's flags."""
+    """Run `predict`, or else start the app, passing on any of Streamlit's flags."""
+    if sys.argv[1:2] == ["predict"]:
+        predict_command(sys.argv[2:])
+    else:
+        _serve()
+
+
+def _serve() -> None:
+    # Imported here, since predicting has no use for it.
+    from streamlit.web import cli
+
+    if "--help" in sys.argv:
+        print("To predict with a saved model, see: knn-explorer predict --help\n")
     try:
         config()
     except KNNError as error:

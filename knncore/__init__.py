@@ -6,7 +6,9 @@ from knncore.evaluation.report import evaluate
 from knncore.evaluation.sweep import sweep_k
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
+from knncore.predict.saving.model import load_model, save_model
 from knncore.search import build_index
+from knncore.studies.prediction.whole_file import predict_file
 from knncore.studies.tuning import Stop, tune
 
 __all__ = [
@@ -19,7 +21,10 @@ __all__ = [
     "build_index",
     "evaluate",
     "load_dataset",
+    "load_model",
+    "predict_file",
     "read_table",
+    "save_model",
     "sweep_k",
     "tune",
 ]

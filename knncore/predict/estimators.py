@@ -61,7 +61,9 @@ class KNNModel(BaseEstimator):
         if len(examples) == 1 and self.n_neighbors != 1:
             raise KNNError(f"K is {self.n_neighbors}, but X has only 1 sample. Add rows.")
         check_k(self.n_neighbors, len(examples))
-        return self._train(table, targets, examples, progress)
+        self._train(table, targets, examples, progress)
+        self.target_name_ = getattr(y, "name", None)
+        return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Add rows: the same as `fit` on all rows so far.

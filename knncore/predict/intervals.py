@@ -31,14 +31,28 @@ class TooFewRowsError(KNNError):
 class Intervals:
     """A fitted regressor's intervals. It calibrates when first asked, and again when K changes."""
 
-    def __init__(self, trained: Trained, splits: Splits | None = None) -> None:
+    def __init__(
+        self,
+        trained: Trained,
+        splits: Splits | None = None,
+        calibrated: tuple[int, Calibration] | None = None,
+    ) -> None:
+        """`calibrated` is a K with its calibration, from a saved model."""
         if splits is not None:
             splits = [(train, test) for train, test in splits if len(train) and len(test)]
-        self._trained, self.splits = trained, splits
+        self._trained, self.splits, self._calibrated = trained, splits, calibrated
         self._latest: tuple[int, _Widths] | None = None
 
     def is_calibrated(self, k: int) -> bool:
         return self._latest is not None and self._latest[0] == k
+
+    def calibration(self, k: int, progress: Progress | None = None) -> Calibration | None:
+        """The held-out errors at this K, if there are any rows to hold out."""
+        if len(self._trained.training) < 2 or self.splits == []:
+            return None
+        if (known := self._calibrated) is None or known[0] != k:
+            known = self._calibrated = k, calibrate(self._trained, k, self.splits, progress)
+        return known[1]
 
     def around(
         self,
@@ -52,10 +66,9 @@ class Intervals:
         if not (isinstance(level, Real) and 0 < level < 1):
             raise KNNError(f"level is {level!r}. Give a share between 0 and 1, such as 0.9.")
         trained, latest = self._trained, self._latest
-        if len(trained.training) < 2 or self.splits == []:
-            _require_rows(0, level)
         if latest is None or latest[0] != k:
-            calibration = calibrate(trained, k, self.splits, part(progress, 0, 2))
+            if (calibration := self.calibration(k, part(progress, 0, 2))) is None:
+                raise _too_few_rows(0, level)
             latest = self._latest = k, _Widths(trained, calibration, level)
             progress = part(progress, 1, 2)
         half = latest[1].half_widths(rows, level, progress)
@@ -109,8 +122,12 @@ def _rank(rows: int, level: float) -> int:
 
 def _require_rows(rows: int, level: float) -> None:
     if _rank(rows, level) > rows:
-        needed = max(1, ceil(round(level / (1 - level), 6)))
-        raise TooFewRowsError(
-            f"An interval at {100 * level:g}% needs the errors of {needed:,} held-out rows, and "
-            f"this data gives {rows:,}. Add rows or folds, or ask for a lower level."
-        )
+        raise _too_few_rows(rows, level)
+
+
+def _too_few_rows(rows: int, level: float) -> TooFewRowsError:
+    needed = max(1, ceil(round(level / (1 - level), 6)))
+    return TooFewRowsError(
+        f"An interval at {100 * level:g}% needs the errors of {needed:,} held-out rows, and "
+        f"this data gives {rows:,}. Add rows or folds, or ask for a lower level."
+    )

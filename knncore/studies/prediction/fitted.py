@@ -54,7 +54,11 @@ def fit(
     progress: Progress | None = None,
 ) -> Fitted:
     """Fit to the first `rows` rows, or to all."""
-    model = clone(model).fit(X.iloc[:rows], y.iloc[:rows])
+    return measured(clone(model).fit(X.iloc[:rows], y.iloc[:rows]), progress)
+
+
+def measured(model: KNNModel, progress: Progress | None = None) -> Fitted:
+    """A model that is already fitted, with the extent of its training rows."""
     values = model.trained_.training.features.values
     lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
     margins = (highs - lows) / 2
@@ -70,14 +74,19 @@ def fit_dataset(
 ) -> Fitted:
     """As `fit`, with intervals that respect the validation's groups and order in time."""
     fitted = fit(model, data.X, data.y, rows, progress)
-    if isinstance(fitted.model, KNNRegressor):
-        training = fitted.model.trained_.training
+    calibrate_for(fitted.model, data, validation)
+    return fitted
+
+
+def calibrate_for(model: KNNModel, data: Dataset, validation: Validation) -> None:
+    """Have a regressor that was fitted on `data` measure its errors across groups, or in time."""
+    if isinstance(model, KNNRegressor):
+        training = model.trained_.training
         held = validation.rows(data).take(training.rows)
         if held.groups is not None:
             held = replace(held, groups=renumbered(held.groups, content_order(training)))
         if not held.are_independent:
-            fitted.model.intervals_ = Intervals(fitted.model.trained_, k_folds(held, FOLDS))
-    return fitted
+            model.intervals_ = Intervals(model.trained_, k_folds(held, FOLDS))
 
 
 def _usual_distance(trained: Trained, progress: Progress | None) -> float:

@@ -1,0 +1,1 @@
+"""The `.knn` file: its container, its values and the model in it."""

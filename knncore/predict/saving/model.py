@@ -1,0 +1,139 @@
+"""Saves a fitted estimator as its parameters, its typed rows and what it learned, and loads it."""
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from knncore.data import Dataset, Table, conform
+from knncore.data.wording import listed
+from knncore.errors import KNNError
+from knncore.files import written_whole
+from knncore.predict.estimators import KNNClassifier, KNNModel, KNNRegressor
+from knncore.predict.saving.archive import Archive, write_archive
+from knncore.predict.saving.learned import restore_intervals, stored_intervals
+from knncore.predict.tables import has_names
+from knncore.space.features import Features
+
+MODEL = "model"
+"""The name of the document."""
+
+
+class _ReadsNewRows(KNNModel):
+    """Matches a DataFrame's columns, spellings, units and dates to the training rows first."""
+
+    table_: Table | None = None
+    """The columns and the dialect of the file that it was fitted on, without rows."""
+
+    def features(self, X: Any) -> Features:
+        check_is_fitted(self)
+        is_named = has_names(self._table) and (isinstance(X, Table) or has_names(X))
+        return super().features(conform(X, self._table) if is_named else X)
+
+
+class SavedClassifier(_ReadsNewRows, KNNClassifier):
+    """A `KNNClassifier` from `load_model`."""
+
+
+class SavedRegressor(_ReadsNewRows, KNNRegressor):
+    """A `KNNRegressor` from `load_model`."""
+
+
+_ESTIMATORS: dict[str, tuple[type, type]] = {
+    "classification": (KNNClassifier, SavedClassifier),
+    "regression": (KNNRegressor, SavedRegressor),
+}
+
+
+def save_model(model: KNNModel, path: str | os.PathLike[str], data: Dataset | None = None) -> None:
+    """Write a fitted estimator to a `.knn` file, which holds its training rows.
+
+    With the `data` that it was fitted on, new files may lack a header, as on the Predict page.
+    """
+    document = model_document(model, data)
+    with written_whole(path) as file:
+        write_archive(file, {MODEL: document})
+
+
+def load_model(source: str | os.PathLike[str] | bytes) -> Any:
+    """The fitted estimator in a `.knn` file. Nothing in the file is run."""
+    return model_in(Archive(source))
+
+
+def model_document(model: KNNModel, data: Dataset | None = None) -> dict[str, Any]:
+    """All that `model_in` needs. The rows are stored typed, so that nothing is guessed again."""
+    _check_can_be_saved(model)
+    table = getattr(model, "table_", None) if data is None else data.table
+    return {
+        "task": task_of(model),
+        "params": model.get_params(deep=False),
+        "X": model._table,
+        "y": model._targets,
+        "target": getattr(model, "target_name_", None) if data is None else data.y.name,
+        "classes": getattr(model, "classes_", None),
+        "intervals": stored_intervals(model),
+        "table": table and vars(replace(table, frame=table.frame.iloc[:0], empty_rows=())),
+    }
+
+
+def model_in(archive: Archive) -> Any:
+    document = archive.read(MODEL)
+    with archive.reading():
+        estimator = _ESTIMATORS[document["task"]][1]
+        known = estimator().get_params()
+        params = {n: v for n, v in document["params"].items() if n in known or v is not None}
+        if unknown := sorted(params.keys() - known.keys()):
+            raise KNNError(
+                f"{archive.subject} uses {listed(unknown)}, which this KNN Explorer lacks. "
+                "Open it in a newer release."
+            )
+        # Unlike `fit`, this takes a model that is smaller than K, or has classes yet to be seen.
+        model = estimator(**params).partial_fit(document["X"], document["y"], document["classes"])
+        if isinstance(model, KNNRegressor):
+            restore_intervals(model, document["intervals"])
+        model.target_name_ = document["target"]
+        if (table := document["table"]) is not None:
+            model.table_ = Table(
+                **{f.name: table[f.name] for f in fields(Table) if f.name in table}
+            )
+            if not isinstance(model.table_.frame, pd.DataFrame):
+                raise TypeError("its table has no columns")
+    return model
+
+
+def as_fitted(model: KNNModel) -> KNNModel:
+    """The same fit as a plain estimator, for rows that are already typed."""
+    plain = _ESTIMATORS[task_of(model)][0]()
+    vars(plain).update(vars(model))
+    return plain
+
+
+def task_of(model: KNNModel) -> str:
+    return "classification" if is_classifier(model) else "regression"
+
+
+def _check_can_be_saved(model: Any) -> None:
+    if not any(type(model) in kinds for kinds in _ESTIMATORS.values()):
+        raise KNNError(
+            f"The model is a {type(model).__name__}. Give a KNNClassifier or a KNNRegressor."
+        )
+    if functions := [name for name, value in model.get_params().items() if callable(value)]:
+        raise KNNError(
+            f"The model's {functions[0]} is a function, which a .knn file can't hold, since "
+            f"opening one runs no code. Choose a {functions[0]} by its name."
+        )
+    check_is_current(model)
+
+
+def check_is_current(model: KNNModel) -> None:
+    """Refuse a model that is not fitted, or whose parameters are no longer those of its fit."""
+    try:
+        check_is_fitted(model)
+    except NotFittedError as error:
+        raise KNNError("The model is not fitted. Call fit first.") from error
+    if model.params() != model.trained_.params:
+        raise KNNError("The model's parameters have changed since it was fitted. Fit it again.")
