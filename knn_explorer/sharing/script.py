@@ -1,4 +1,4 @@
-"""A short Python script that reproduces the score through the public API.
+"""A short Python script that scores, fits and predicts through the public API.
 
 Users' text enters it only through `repr`, and so only as string literals.
 """
@@ -14,19 +14,26 @@ from knncore import Validation
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
 
 _TEMPLATE = '''\
-"""Reproduces a score from KNN Explorer's Choose K page.
+"""Scores a model from KNN Explorer, fits it on all rows, and predicts a file of new rows.
+
+    python knn_model.py {usage}
+
+The scores are those of the Choose K page. The predictions are those of the Predict page, and are
+written to predictions.csv. Rows that were added in the app are not used.
 
 It needs the knncore package, which comes with KNN Explorer. Run it with the Python that runs the
 app: after `make run`, that is .venv/bin/python in the clone. In any other environment, first run
 `pip install .` in a clone.
 """
 
-{imports}
+import sys
+
+from knncore import {imports}
 
 {data}
 
 model = {model}
-cv = {validation}.cv(data)
+validation = {validation}
 options = dict({options})
 
 sweep = sweep_k(model, data.X, data.y, ks={ks}, **options)
@@ -35,19 +42,26 @@ print(f"{label} to expect: {{sweep.expected_score:.6g}} +/- {{sweep.standard_err
 
 k = min(model.n_neighbors, sweep.largest_possible_k)
 print(f"{label} at K={{k}}: {{sweep_k(model, data.X, data.y, ks=[k], **options).best_score:.6g}}")
+{picked}
+model.fit(data.X, data.y)
+if len(sys.argv) > {place}:
+    rows = predict_file(model, sys.argv[-1], data, validation, output="predictions.csv")
+    print(f"Wrote {{len(rows):,}} rows to predictions.csv")
 '''
 
 
 def script(work: Workspace) -> str:
     settings, model = work.settings, work.model
     data, names = _data_lines(work)
-    names += [type(model).__name__, "Validation", "sweep_k"]
-    imports = f"from knncore import {', '.join(sorted(names))}"
+    names += [type(model).__name__, "Validation", "predict_file", "sweep_k"]
     options = {"scoring": work.scoring, "seed": settings.seed}
     if len(work.data.y) > MOST_SCORED_ROWS:
         options["max_scored_rows"] = MOST_SCORED_ROWS
-    text = _TEMPLATE.format(
-        imports=imports if work.source.built_in else f"import sys\n\n{imports}",
+    return _TEMPLATE.format(
+        usage="[NEW_ROWS]" if work.source.built_in else "[TABLE [NEW_ROWS]]",
+        place=1 if work.source.built_in else 2,
+        imports=", ".join(sorted(names)),
+        picked=_picked_line(work),
         data=data,
         model=_call(
             type(model).__name__, **_differing(model.get_params(), type(model)().get_params())
@@ -55,14 +69,19 @@ def script(work: Workspace) -> str:
         validation=_call(
             "Validation", **_differing(asdict(settings.splitting()), asdict(Validation()))
         ),
-        options=", ".join(["cv=cv", *(f"{name}={value!r}" for name, value in options.items())]),
+        options=", ".join(
+            ["cv=validation.cv(data)", *(f"{name}={value!r}" for name, value in options.items())]
+        ),
         ks=settings.ks(),
         label=settings.scoring,
     )
-    if (picked := work.picked) is not None:
-        held_out = f"{picked.scoring} {picked.held_out:.6g}"
-        text += f'print("These settings were picked on this data. Held out: {held_out}")\n'
-    return text
+
+
+def _picked_line(work: Workspace) -> str:
+    if (picked := work.picked) is None:
+        return ""
+    held_out = f"{picked.scoring} {picked.held_out:.6g}"
+    return f'print("These settings were picked on this data. Held out: {held_out}")\n'
 
 
 def _data_lines(work: Workspace) -> tuple[str, list[str]]:

@@ -1,4 +1,4 @@
-"""What a browser keeps for one table: its file, its settings, its added rows and its results."""
+"""What a browser keeps for one table: its file, its settings, added rows, runs and results."""
 
 import secrets
 import threading
@@ -10,6 +10,7 @@ import pandas as pd
 
 from knn_explorer.hosting.cache import size_of
 from knn_explorer.state.changes import carried
+from knn_explorer.state.runs import Runs
 from knn_explorer.state.settings import DEFAULTS, Settings
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.store import Held, Store
@@ -45,6 +46,7 @@ class KeptTable:
     """By reading, since rows added to one sheet don't fit another."""
     adding: threading.Lock = field(default_factory=threading.Lock)
     """Held while `added` is read and replaced, so that two tabs both get their rows in."""
+    runs: Runs = field(default_factory=Runs)
     items: Store = field(default_factory=Store)
     _inherited: dict[str, Any] = field(default_factory=lambda: DEFAULTS.group("model"))
 
@@ -57,7 +59,7 @@ class KeptTable:
         return settings
 
     def free(self) -> None:
-        """Drop all but the settings."""
+        """Drop all but the settings and the saved runs."""
         self.upload, self.added = None, {}
         self.items.clear()
 

@@ -13,6 +13,7 @@ from knn_explorer.state.browser import Browser
 from knn_explorer.state.browsers import COOKIE, browsers
 from knn_explorer.state.changes import after_change
 from knn_explorer.state.loading import Loaded, Loader, reading_key
+from knn_explorer.state.runs import adoption
 from knn_explorer.state.settings import DEFAULTS, UPLOAD, Settings
 from knn_explorer.state.sources import Source, Upload, source_key
 from knn_explorer.state.store import Held, Store
@@ -212,8 +213,15 @@ def workspace() -> Workspace:
 
 
 def update(**changes: Any) -> None:
-    """Change settings, from a widget's callback. Elsewhere, follow it with `st.rerun()`."""
-    show(after_change(visitor().settings, changes))
+    """Change settings, from a widget's callback. Elsewhere, follow it with `st.rerun()`.
+
+    Adopting a pick, which comes with `tuned`, saves the run before it.
+    """
+    person = visitor()
+    settings = after_change(person.settings, changes)
+    if changes.get("tuned") is not None:
+        person.table.runs.keep_before(adoption(settings), person.settings)
+    show(settings)
 
 
 def show(settings: Settings) -> None:

@@ -7,6 +7,7 @@ import pytest
 from knn_explorer.sharing.script import script
 from tests.app.running import run_page, words
 from tests.app.tables import AWKWARD
+from tests.sharing.projects import predict_download
 
 TRICKY = {"a": 'say "hi"\nit\'s {me}', "b": "'''\"\"\"\\", "target": "x'); exit() #\r\ny"}
 
@@ -34,7 +35,7 @@ TRICKY = {"a": 'say "hi"\nit\'s {me}', "b": "'''\"\"\"\\", "target": "x'); exit(
         ),
     ],
 )
-def test_the_exported_script_prints_the_pages_numbers(
+def test_the_exported_script_gives_the_pages_scores_and_predictions(
     table, settings, tmp_path, monkeypatch, capsys
 ):
     app = run_page("choose-k", table, k=7, **settings)
@@ -51,3 +52,9 @@ def test_the_exported_script_prints_the_pages_numbers(
     assert f"K={best.split(',')[0]} is best" in words(app)
     assert f"{work.score.text(float(expected.split()[0]))} ±" in words(app)
     assert f"at K=7 is {work.score.text(float(at_k))}." in words(app)
+
+    rows = work.source.table.frame[:20].to_csv(index=False).encode()
+    (tmp_path / "new.csv").write_bytes(rows)
+    sys.argv += ["new.csv"] if table is None else ["table.csv", "new.csv"]
+    runpy.run_path("score.py")
+    assert (tmp_path / "predictions.csv").read_bytes() == predict_download(app, rows)
