@@ -12,7 +12,7 @@ from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
 from knncore.search import Neighbours, index_points
 from knncore.space.geometry import Geometry
-from knncore.space.metrics import METRICS
+from knncore.space.metrics import get_metric
 
 Splits = Sequence[tuple[Ints, Ints]]
 """Pairs of training rows and test rows, as positions in the model's training examples."""
@@ -89,7 +89,7 @@ def calibrate(
 def _own_splits(trained: Trained, order: Ints) -> Splits | None:
     """Folds, if a row must leave with its copies, or the metric has learned from its target."""
     repeats = excess_repeats(trained.training)
-    if repeats is None and not METRICS[trained.params.metric].supervised:
+    if repeats is None and not get_metric(trained.params.metric).supervised:
         return None
     folds = renumbered(np.arange(len(order)) if repeats is None else repeats[0], order) % FOLDS
     return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
@@ -106,11 +106,10 @@ def _on_folds(
         tested = np.flatnonzero(np.isin(rows, test) & np.isnan(errors))
         if not len(tested):
             continue
-        fit, report = (
-            Trained(trained.params, training.take(train)),
-            part(progress, step, len(splits)),
-        )
-        predicted = fit.predict(features.take(tested), [min(k, len(train))], progress=report)
+        report = part(progress, step, len(splits))
+        fit = Trained(trained.params, training.take(train), part(report, 0, 2))
+        ks = [min(k, len(train))]
+        predicted = fit.predict(features.take(tested), ks, progress=part(report, 1, 2))
         errors[tested] = np.abs(training.targets[rows[tested]] - predicted.values[:, 0])
         known = np.flatnonzero(np.isin(rows, train))
         spaces.append((fit.space.transform(features), fit.space.geometry, tested, known))

@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from knncore import Dataset, KNNError, KNNRegressor, Validation, load_dataset
 from knncore.predict import calibration
 from knncore.predict.calibration import calibrate
-from knncore.space.metrics import METRICS
 from knncore.studies.prediction.fitted import fit_dataset
 from knncore.studies.prediction.many_rows import predict_table
 from knncore.studies.prediction.new_files import read_new_rows
@@ -115,12 +113,23 @@ def test_the_future_does_not_shrink_the_intervals():
     assert np.diff(model.predict_interval([[650.0]])).item() > 4 * with_future
 
 
-def test_a_supervised_metric_is_fitted_without_the_rows_that_it_is_scored_on(monkeypatch):
-    monkeypatch.setitem(METRICS, "euclidean", replace(METRICS["euclidean"], supervised=True))
-    model, fits, real = KNNRegressor().fit(*draw(100, 0)), [], calibration.Trained
-    monkeypatch.setattr(calibration, "Trained", lambda p, rows: fits.append(rows) or real(p, rows))
-    model.predict_interval([[0.5, 0.5]])
-    assert np.bincount(np.concatenate([each.rows for each in fits])).tolist() == [4] * 100
+def test_the_learned_metric_is_fitted_without_the_rows_that_it_is_scored_on(monkeypatch):
+    model, fits, real = KNNRegressor(metric="learned").fit(*draw(400, 0)), [], calibration.Trained
+
+    def recording(params, rows, progress):
+        fits.append(rows.rows)
+        return real(params, rows, progress)
+
+    monkeypatch.setattr(calibration, "Trained", recording)
+    assert covered(model, *draw(3_000, 1)).mean() == pytest.approx(0.9, abs=0.04)
+    assert np.bincount(np.concatenate(fits)).tolist() == [4] * 400
+
+
+def test_a_function_as_the_metric_gets_the_intervals_of_its_named_twin():
+    X, y = draw(60, 0)
+    models = [KNNRegressor(metric=m) for m in ("manhattan", lambda a, b: np.abs(a - b).sum())]
+    named, function = (model.fit(X, y).predict_interval(X[:5] + 0.01) for model in models)
+    assert function == pytest.approx(named)
 
 
 @pytest.mark.parametrize("copies", [1, 2])

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +5,6 @@ from sklearn.metrics import accuracy_score, root_mean_squared_error
 from sklearn.metrics.pairwise import haversine_distances
 
 from knncore import Dataset, KNNClassifier, KNNError, KNNRegressor, load_dataset, read_table
-from knncore.space.metrics import METRICS
 from knncore.studies.prediction import many_rows, one_row
 from knncore.studies.prediction.file_score import score_table
 from knncore.studies.prediction.fitted import fit
@@ -229,10 +226,11 @@ def test_a_left_out_row_s_own_error_does_not_widen_its_interval():
     assert after.interval[1] < 2 * before.interval[1]
 
 
-def test_a_supervised_metric_answers_for_a_row_from_a_fit_without_it(monkeypatch):
-    monkeypatch.setitem(METRICS, "euclidean", replace(METRICS["euclidean"], supervised=True))
-    others = KNNClassifier().fit(PENGUINS.X.drop(index=9), PENGUINS.y.drop(index=9))
-    expected, found = others.explain(PENGUINS.X.loc[[9]]), one_row.grounds(FITTED, 9, 5).explanation
+def test_the_learned_metric_answers_for_a_row_from_a_fit_without_it():
+    model = KNNClassifier(metric="learned")
+    found = one_row.grounds(fit(model, PENGUINS.X, PENGUINS.y), 9, 5).explanation
+    model.fit(PENGUINS.X.drop(index=9), PENGUINS.y.drop(index=9))
+    expected = model.explain(PENGUINS.X.loc[[9]])
     assert found.distances == pytest.approx(expected.distances, rel=1e-9)
     assert found.rows.tolist() == (expected.rows + (expected.rows >= 9)).tolist()
 

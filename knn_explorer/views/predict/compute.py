@@ -7,6 +7,7 @@ from typing import TypeVar
 from knn_explorer.state.items import Item, PageItem, TabItem
 from knn_explorer.state.workspace import Workspace
 from knncore import KNNError, KNNRegressor, Validation
+from knncore.space.metrics import get_metric
 from knncore.studies.prediction import one_row
 from knncore.studies.prediction.fitted import Fitted, fit, fit_dataset
 from knncore.studies.prediction.one_row import Grounds, Query, Strip
@@ -57,10 +58,15 @@ def fitted(work: Workspace, rows: int | None = None) -> Fitted:
 def grounds(work: Workspace, query: Query, rows: int | None = None) -> Grounds:
     """The answer of the model that `fitted` gives."""
     model, k = fitted(work, rows), work.settings.k
+    calibrates = isinstance(model.model, KNNRegressor) and not model.model.intervals_.is_calibrated(
+        k
+    )
+    learns = isinstance(query, int) and get_metric(work.settings.metric).supervised
     # A job on a big table waits in line, which a quick answer must not.
-    if not isinstance(model.model, KNNRegressor) or model.model.intervals_.is_calibrated(k):
+    if not (calibrates or learns):
         return one_row.grounds(model, query, k)
-    with work.job("Calibrating the interval", one_row.grounds) as extras:
+    label = "Learning without this row" if learns else "Calibrating the interval"
+    with work.job(label, one_row.grounds) as extras:
         return one_row.grounds(model, query, k, **extras)
 
 

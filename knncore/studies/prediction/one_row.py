@@ -14,9 +14,9 @@ from knncore.predict.explanation import Explanation, explain
 from knncore.predict.intervals import TooFewRowsError
 from knncore.predict.predictions import Predictions
 from knncore.predict.trained import Trained
-from knncore.progress import Progress
+from knncore.progress import Progress, part
 from knncore.space.features import Features
-from knncore.space.metrics import METRICS, why_unsuited
+from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.studies.prediction.fitted import Fitted
 from knncore.studies.prediction.flags import flag_rows
 from knncore.studies.prediction.identifiers import naming_columns
@@ -72,7 +72,7 @@ class Strip:
 
 def grounds(fitted: Fitted, query: Query, k: int, progress: Progress | None = None) -> Grounds:
     model = fitted.at(k)
-    trained, own_row = _without(fitted, query)
+    trained, own_row = _without(fitted, query, part(progress, 0, 2))
     explanation = explain(trained, _features(fitted, query), model.n_neighbors, own_row)
     unreadable = None if isinstance(query, int) else query.unreadable
     flags = flag_rows(fitted, _features(fitted, query), explanation.distances[:1], unreadable)
@@ -85,7 +85,9 @@ def grounds(fitted: Fitted, query: Query, k: int, progress: Progress | None = No
     row = np.array([query]) if isinstance(query, int) else _features(fitted, query)
     try:
         answer = np.array([explanation.prediction])
-        ((low, high),) = model.intervals_.around(answer, row, found.k, progress=progress)
+        ((low, high),) = model.intervals_.around(
+            answer, row, found.k, progress=part(progress, 1, 2)
+        )
     except TooFewRowsError as error:
         return replace(found, notes=(str(error),))
     return replace(found, interval=(low, high))
@@ -158,7 +160,7 @@ def strip(fitted: Fitted, k: int, ks: list[int], by_metric: Mapping[str, Predict
     )
 
 
-def _without(fitted: Fitted, query: Query) -> tuple[Trained, int]:
+def _without(fitted: Fitted, query: Query, progress: Progress | None = None) -> tuple[Trained, int]:
     """The fit that answers, and its row to leave out, or -1.
 
     A metric that has learned from a row's target is fitted again without that row.
@@ -166,10 +168,10 @@ def _without(fitted: Fitted, query: Query) -> tuple[Trained, int]:
     trained = fitted.model.trained_
     if not isinstance(query, int):
         return trained, -1
-    if not METRICS[trained.params.metric].supervised:
+    if not get_metric(trained.params.metric).supervised:
         return trained, query
     others = np.delete(np.arange(len(trained.training)), query)
-    return Trained(trained.params, trained.training.take(others)), -1
+    return Trained(trained.params, trained.training.take(others), progress), -1
 
 
 def _features(fitted: Fitted, query: Query) -> Features:
