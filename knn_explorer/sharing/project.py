@@ -32,11 +32,15 @@ def project_writer(person: Visitor, work: Workspace) -> Callable[[], bytes]:
 
     def write() -> bytes:
         with turn(work.is_big) as wait:
-            wait(lambda place: None)
-            model = work.model.fit(work.data.X, work.data.y)
+
+            def take_turns(done: float) -> None:
+                wait(lambda place: None)
+
+            take_turns(0)
+            model = work.model.fit(work.data.X, work.data.y, take_turns)
             calibrate_for(model, work.data, work.drawn_validation)
             documents = {
-                MODEL: model_document(model, work.data),
+                MODEL: model_document(model, work.data, take_turns),
                 PROJECT: project_document(upload, settings, added, runs),
             }
             write_archive(file := io.BytesIO(), documents)

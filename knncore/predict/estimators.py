@@ -141,11 +141,14 @@ class KNNModel(BaseEstimator):
         features = self.features(X)
         return self.trained_.predict(features, [self.n_neighbors], shares, progress)
 
+    def _new_engine(self, examples: Examples, progress: Progress | None) -> Trained:
+        return Trained(self.params(), examples, progress)
+
     def _train(
         self, table: Any, targets: np.ndarray, examples: Examples, progress: Progress | None = None
     ) -> Self:
         # Nothing is assigned until the fit has succeeded, so a refused batch loses nothing.
-        self.trained_ = Trained(self.params(), examples, progress)
+        self.trained_ = self._new_engine(examples, progress)
         self._table, self._targets = table, targets.copy()
         self.n_features_in_ = table.shape[1]
         self.n_dropped_rows_ = len(targets) - len(examples)

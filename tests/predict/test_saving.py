@@ -99,6 +99,16 @@ def test_intervals_keep_their_calibration_at_any_k(tmp_path):
         np.testing.assert_array_equal(found, expected)
 
 
+def test_a_learned_metric_is_loaded_and_not_learned_again(tmp_path, monkeypatch):
+    model = KNNRegressor(metric="learned", feature_weights={1: 2}).fit(NUMBERS, NUMBERS[:, 0] ** 2)
+    save_model(model, tmp_path / "model.knn")
+    monkeypatch.delattr("knncore.space.learned.space.cached_map")
+    loaded, new = load_model(tmp_path / "model.knn"), NUMBERS + 0.1
+    np.testing.assert_array_equal(loaded.predict_interval(new), model.predict_interval(new))
+    with pytest.raises(NameError, match="cached_map"):
+        loaded.fit(new, NUMBERS[:, 1])
+
+
 def test_a_model_too_small_for_intervals_is_saved(tmp_path):
     model = KNNRegressor(1).fit(NUMBERS[:1], [4.0])
     assert reloaded(model, tmp_path).predict(NUMBERS[:2]).tolist() == [4, 4]

@@ -14,32 +14,41 @@ from knncore.data.wording import listed
 from knncore.errors import KNNError
 from knncore.files import written_whole
 from knncore.predict.estimators import KNNClassifier, KNNModel, KNNRegressor
+from knncore.predict.examples import Examples
 from knncore.predict.saving.archive import Archive, write_archive
-from knncore.predict.saving.learned import restore_intervals, stored_intervals
+from knncore.predict.saving.learned import restore_intervals, stored_intervals, stored_map
 from knncore.predict.tables import has_names
+from knncore.predict.trained import Trained
+from knncore.progress import Progress
 from knncore.space.features import Features
+from knncore.space.learned.learned_map import LearnedMap
 
 MODEL = "model"
 """The name of the document."""
 
 
-class _ReadsNewRows(KNNModel):
-    """Matches a DataFrame's columns, spellings, units and dates to the training rows first."""
+class _Saved(KNNModel):
+    """What a loaded estimator adds to a fitted one."""
 
     table_: Table | None = None
     """The columns and the dialect of the file that it was fitted on, without rows."""
 
     def features(self, X: Any) -> Features:
+        """A DataFrame's columns, spellings, units and dates are matched to training's first."""
         check_is_fitted(self)
         is_named = has_names(self._table) and (isinstance(X, Table) or has_names(X))
         return super().features(conform(X, self._table) if is_named else X)
 
+    def _new_engine(self, examples: Examples, progress: Progress | None) -> Trained:
+        # The stored map serves the fit on loading alone. Any later fit learns its own.
+        return Trained(self.params(), examples, progress, self.__dict__.pop("_stored_map", None))
 
-class SavedClassifier(_ReadsNewRows, KNNClassifier):
+
+class SavedClassifier(_Saved, KNNClassifier):
     """A `KNNClassifier` from `load_model`."""
 
 
-class SavedRegressor(_ReadsNewRows, KNNRegressor):
+class SavedRegressor(_Saved, KNNRegressor):
     """A `KNNRegressor` from `load_model`."""
 
 
@@ -64,7 +73,9 @@ def load_model(source: str | os.PathLike[str] | bytes) -> Any:
     return model_in(Archive(source))
 
 
-def model_document(model: KNNModel, data: Dataset | None = None) -> dict[str, Any]:
+def model_document(
+    model: KNNModel, data: Dataset | None = None, progress: Progress | None = None
+) -> dict[str, Any]:
     """All that `model_in` needs. The rows are stored typed, so that nothing is guessed again."""
     _check_can_be_saved(model)
     table = getattr(model, "table_", None) if data is None else data.table
@@ -75,7 +86,8 @@ def model_document(model: KNNModel, data: Dataset | None = None) -> dict[str, An
         "y": model._targets,
         "target": getattr(model, "target_name_", None) if data is None else data.y.name,
         "classes": getattr(model, "classes_", None),
-        "intervals": stored_intervals(model),
+        "learned": stored_map(model),
+        "intervals": stored_intervals(model, progress),
         "table": table and vars(replace(table, frame=table.frame.iloc[:0], empty_rows=())),
     }
 
@@ -91,8 +103,11 @@ def model_in(archive: Archive) -> Any:
                 f"{archive.subject} uses {listed(unknown)}, which this KNN Explorer lacks. "
                 "Open it in a newer release."
             )
+        model = estimator(**params)
+        if (learned := document["learned"]) is not None:
+            model._stored_map = LearnedMap.from_arrays(learned)
         # Unlike `fit`, this takes a model that is smaller than K, or has classes yet to be seen.
-        model = estimator(**params).partial_fit(document["X"], document["y"], document["classes"])
+        model.partial_fit(document["X"], document["y"], document["classes"])
         if isinstance(model, KNNRegressor):
             restore_intervals(model, document["intervals"])
         model.target_name_ = document["target"]
