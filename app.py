@@ -16,6 +16,7 @@ WORKING = {
     "choose-k": "Choose K",
     "metrics": "Metrics",
     "tune": "Tune",
+    "evaluate": "Evaluate",
     "predict": "Predict",
 }
 UNDERSTANDING = {

@@ -7,13 +7,14 @@ from knn_explorer.state.health import checked_health
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
+from knn_explorer.ui.cost_controls import costs_text
 from knn_explorer.ui.metric_names import of_general_metrics
 from knn_explorer.ui.score_sentences import optimism_sentence
 from knn_explorer.ui.text import capitalised
 from knn_explorer.views.bias_variance import compute as bias_variance
 from knn_explorer.views.bias_variance import sentences as about_bias
 from knn_explorer.views.bias_variance.figures import decomposition_figure, learning_figure
-from knn_explorer.views.choose_k import held_out_figures, sentences
+from knn_explorer.views.choose_k import sentences
 from knn_explorer.views.choose_k.figures import elbow_figure
 from knn_explorer.views.data import compute as data_page
 from knn_explorer.views.data import sentences as about_data
@@ -21,6 +22,8 @@ from knn_explorer.views.data.figures import target_figure
 from knn_explorer.views.dimensions import compute as dimensions
 from knn_explorer.views.dimensions import sentences as about_dimensions
 from knn_explorer.views.dimensions.figures import concentration_figure
+from knn_explorer.views.evaluate import figures as held_out_figures
+from knn_explorer.views.evaluate import sentences as about_held_out
 from knn_explorer.views.metrics import compute as metrics
 from knn_explorer.views.metrics import sentences as about_metrics
 from knn_explorer.views.metrics.figures import shares_figure
@@ -71,8 +74,12 @@ def _settings(page: Document, work: Workspace) -> None:
         "Validation": capitalised(work.validation_text),
         "Seed": settings.seed,
     }
+    if work.score.is_of_one_class:
+        rows["Scored class"] = str(work.classes[work.positive_class])
     if work.is_classification:
         rows["Class weights"] = labels.CLASS_WEIGHTS[settings.class_weight]
+        rows["Costs"] = costs_text(work)
+        rows["Decision"] = capitalised(about_held_out.rule_text(work))
         rows["A tied vote goes to"] = labels.TIE_BREAKS[settings.tie_break]
     else:
         rows["Answer"] = labels.AGGREGATES[settings.aggregate]
@@ -101,9 +108,8 @@ def _health(page: Document, work: Workspace) -> None:
 
 
 def _mistakes(page: Document, work: Workspace) -> None:
-    found, sweep = work.held_out(), work.sweep()
-    if found.k in sweep.ks:
-        page.say(sentences.score_at_k_sentence(sweep, found.k))
+    found = work.held_out()
+    page.say(*about_held_out.headline(work, found))
     if found.classes is not None:
         page.chart(held_out_figures.confusion_figure(found), "Confusion matrix")
         page.table(found.per_class.round(3).rename_axis("class").reset_index())

@@ -10,11 +10,13 @@ from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS
 from knn_explorer.state.visitor import Visitor, update
 from knn_explorer.state.workspace import Workspace, largest_k
 from knn_explorer.ui import controls, labels
+from knn_explorer.ui.cost_controls import cost_controls, costs_text
 from knn_explorer.ui.kernel_shape import WIDTH, kernel_svg
 from knn_explorer.ui.layout import page_script
-from knn_explorer.ui.text import md
+from knn_explorer.ui.text import capitalised, md
 from knn_explorer.ui.uploader import table_picker
 from knn_explorer.ui.validation_controls import validation_controls
+from knn_explorer.views.evaluate.sentences import rule_text
 from knncore.data import BUILT_IN
 from knncore.data.wording import counted, shortened
 from knncore.studies.boundary.frames import k_steps
@@ -40,6 +42,9 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
         kernel = controls.select("weights", "Weight of a neighbour", labels.WEIGHTS)
         alt = "How a neighbour's weight changes with its distance"
         st.image(kernel_svg(kernel, work.settings.k), width=WIDTH, alt=alt)
+    with st.container():
+        if work.is_classification:
+            _classes(work)
     validation_controls(work)
     with st.container():
         if work.start.rare_class is not None:
@@ -56,19 +61,38 @@ def health_warning(work: Workspace) -> None:
         st.page_link(page_script("data"), label=label, icon=":material/warning:")
 
 
+def _classes(work: Workspace) -> None:
+    """How much each class counts: by its weight, or else by costs or a threshold."""
+    settings = work.settings
+    is_replaced = bool(settings.costs or settings.threshold)
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        controls.select(
+            "class_weight",
+            "Class weights",
+            labels.CLASS_WEIGHTS,
+            disabled=is_replaced,
+            help="Costs and a threshold take their place." if is_replaced else None,
+        )
+        costs = st.popover("Costs", type="primary" if settings.costs else "secondary", key="costs")
+        with costs, st.container(width=260):
+            cost_controls(work, "sidebar")
+            st.caption(f"{md(costs_text(work))} Costs make it predict the cheapest class.")
+    if settings.threshold is not None:
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.caption(md(capitalised(rule_text(work))))
+            st.button("Drop", type="tertiary", on_click=update, kwargs={"threshold": None})
+
+
 def _uneven_classes(work: Workspace) -> str:
-    weights = "balanced" if work.settings.class_weight == "balanced" else "no"
     return (
         f"**Uneven classes:** {md(shortened(work.start.rare_class, 20))} is only "
-        f"{work.start.rare_share:.1%} of the rows. Using {weights} class weights and "
-        f"{work.score.label}."
+        f"{work.start.rare_share:.1%} of the rows."
     )
 
 
 def _more(work: Workspace) -> None:
     settings = work.settings
     if work.is_classification:
-        controls.select("class_weight", "Class weights", labels.CLASS_WEIGHTS)
         controls.select("tie_break", "A tied vote goes to", labels.TIE_BREAKS)
     else:
         controls.segments("aggregate", "Predict with the", labels.AGGREGATES, width="stretch")
@@ -85,5 +109,5 @@ def _more(work: Workspace) -> None:
         "Reset the model",
         on_click=update,
         kwargs=DEFAULTS.group("model"),
-        help="K, the metric, the scaling and all weights go back to their defaults.",
+        help="K, the metric, the scaling all weights and costs go back to their defaults.",
     )

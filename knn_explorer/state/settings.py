@@ -200,6 +200,8 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
         unused = {"tuned", "k_range", "odd_k", "folds", "test_share"} - {
             SCHEMES[self.validation].setting
         }
+        if not (self.scoring in SCORES and SCORES[self.scoring].is_of_one_class):
+            unused.add("positive_class")
         stored = {
             name: CODECS[name].encode(value, ColumnNames())
             for name, value in values.items()

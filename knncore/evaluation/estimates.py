@@ -88,6 +88,14 @@ class Estimate:
         """The standard error between folds alone or, with only one, between its blocks."""
         return self._error_between(None if self.blocks.is_single_fold else self.blocks.fold)
 
+    def moved_to(self, value: float, least_error: float) -> "Estimate":
+        """Stands in for a score of which only the value and the error are known, such as a pick's:
+        this one's scatter about that value, widened if need be."""
+        share, factor = self.blocks.share, max(1, least_error / (self.error or np.inf))
+        fold_scores = value + factor * (self.fold_scores - self.value)
+        parts = share * value + factor * (self.parts - share * self.value)
+        return replace(self, fold_scores=fold_scores, parts=parts)
+
     def _error_between(self, clusters: Ints | None) -> float:
         deviations = (self.parts - self.blocks.share * self.value) / self.blocks.folds
         # Repeats test the same rows again, so they don't narrow the error.

@@ -25,7 +25,6 @@ def test_every_validation_gets_a_best_k(method):
     column = "island" if method == "groups" else None
     app = run_page("choose-k", data="penguins", validation=method, fold_column=column)
     assert "is best" in words(app)
-    assert "The rare class, **Chinstrap**" in words(app)
 
 
 def test_adopting_the_best_k_marks_scores_until_k_moves_on():

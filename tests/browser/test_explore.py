@@ -51,8 +51,8 @@ def test_dragging_k_redraws_with_no_trip_to_the_server_and_the_app_follows_on_re
     page.keyboard.press("ArrowRight")
     page.wait_for_url(f"**k={k + 1}")
     choose(page, "Metric", "Manhattan")
-    go_to(page, "Choose K")
-    expect(page.get_by_text(f"Held-out predictions at K={k + 1}")).to_be_visible()
+    go_to(page, "Evaluate")
+    expect(lead(page)).to_contain_text(f"At K={k + 1},")
     expect(page.get_by_role("combobox", name="Metric")).to_have_value("Manhattan")
 
 
@@ -99,7 +99,7 @@ def test_choose_k_as_a_new_servers_first_request_takes_an_upload_to_its_best_k(p
         settle(page)
         best = lead(page).inner_text().split()[0]
         press(page, f"Use {best}")
-        expect(page.get_by_text(f"Held-out predictions at {best}")).to_be_visible()
+        expect(page.get_by_role("button", name=f"Using {best}")).to_be_visible()
         assert download(page, "Curve as CSV").decode("utf-8-sig").startswith("k,mean_rmse")
 
         upload(page, "empty.csv", "\n")
@@ -118,12 +118,13 @@ def test_users_text_stays_text(page, url):
         "Data",
         "Metrics",
         "Tune",
+        "Evaluate",
         "Predict",
         "Bias and variance",
         "Dimensions",
     ):
         go_to(page, title)
         assert not page.locator('a[href*=":9/"], svg a, img[src*="x.png"]').count()
-        if title == "Choose K":
-            said = page.get_by_text("The rare class").inner_text()
+        if title == "Evaluate":
+            said = page.get_by_text("The rare class,").inner_text()
             assert HOSTILE_LABEL in said.replace("\u2060", "")

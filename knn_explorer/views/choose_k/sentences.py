@@ -43,10 +43,6 @@ def is_own_k_as_good(work: Workspace, sweep: Sweep) -> bool:
     return not compare(sweep.at(sweep.best_k), sweep.at(k)).is_better
 
 
-def score_at_k_sentence(sweep: Sweep, k: int) -> str:
-    return f"The mean {sweep.score.label} at K={k} is {sweep.score.text(sweep.score_at(k))}."
-
-
 def method_sentence(sweep: Sweep, validation: str) -> str:
     return (
         f"Validated by {validation}, on {sweep.rows_scored:,} rows. The "

@@ -1,0 +1,143 @@
+"""The held-out rows that Evaluate shows: the validation's folds, or a person's test file."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from knn_explorer.state.items import TabItem, TableItem
+from knn_explorer.state.sources import Upload
+from knn_explorer.state.workspace import Workspace
+from knncore.data import Table
+from knncore.data.table import fold
+from knncore.evaluation import decision as deciding
+from knncore.evaluation.mistakes import explain_held_out
+from knncore.evaluation.report import Report
+from knncore.evaluation.sampling import MOST_SCORED_ROWS
+from knncore.evaluation.subgroups import Subgroups, subgroups
+from knncore.predict.explanation import Explanation
+from knncore.studies.prediction.fitted import Fitted, fit
+from knncore.studies.prediction.new_files import read_new_rows
+from knncore.studies.prediction.scored_file import ScoredFile, score_file
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledFile:
+    upload: Upload
+    options: dict[str, Any] = field(default_factory=dict)
+    """How to read it."""
+
+    @property
+    def key(self) -> Hashable:
+        return self.upload.fingerprint, *self.options.items()
+
+
+TEST_FILE = TableItem[LabelledFile]("evaluate.file")
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    report: Report
+    table: Table
+    """The one that the rows are from. The report's index has their positions in it."""
+    X: pd.DataFrame
+    key: Hashable
+    """Stands for the rows and their predictions."""
+    file: ScoredFile | None = None
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The report's rows, as their table has them."""
+        return self.table.frame.loc[self.report.index]
+
+
+def from_folds(work: Workspace) -> HeldOut:
+    key = _model_key(work), work.settings.splitting()
+    return HeldOut(work.held_out(), work.data.table, work.data.X, key)
+
+
+def read(work: Workspace, file: LabelledFile) -> Table:
+    def make() -> Table:
+        with work.job("Reading the test file", read_new_rows):
+            return read_new_rows(file.upload.content, file.upload.name, work.data, **file.options)
+
+    return _kept("evaluate.table", (work.key, file.key), make)
+
+
+def from_file(work: Workspace, file: LabelledFile) -> HeldOut:
+    table, key = read(work, file), (_model_key(work), file.key)
+
+    def make() -> ScoredFile:
+        terms = work.model, _fitted(work), table, work.data, work.scoring, work.settings.seed
+        with work.job("Scoring the test file", score_file) as extras:
+            return score_file(*terms, **extras)
+
+    scored = _kept("evaluate.scored", key, make)
+    return HeldOut(scored.report, table, scored.X, key, scored)
+
+
+def explanation(work: Workspace, rows: HeldOut, place: int) -> Explanation:
+    """For the row at a place in the report, from the very model that predicted it."""
+    position, k, data = int(rows.report.positions[place]), rows.report.k, work.data
+    if rows.file is not None:
+        return _fitted(work).at(k).explain(rows.X.iloc[[position]])
+    model, seed = work.model.set_params(n_neighbors=k), work.settings.seed
+    label = "Finding the neighbours"
+    return work.run(label, explain_held_out, model, data.X, data.y, work.cv, position, seed)
+
+
+def by_column(work: Workspace, rows: HeldOut) -> Subgroups:
+    """By the features, with a text as its length, and by the table's other columns."""
+
+    def make() -> Subgroups:
+        X, cells = rows.X.iloc[rows.report.positions], rows.cells
+        texts = [name for name, kind in work.data.kinds.items() if kind == "text"]
+        lengths = {f"Words in {name}": X[name].str.count(r"\S+") for name in texts}
+        # A date reads better as written than as the model's count of days.
+        features = X.drop(columns=[*texts, *work.data.X.attrs.get("times", ())])
+        taken = set(map(fold, [*features.columns, *texts, work.data.y.name]))
+        others = cells[[name for name in cells.columns if fold(name) not in taken]]
+        columns = pd.concat([features, others], axis=1).assign(**lengths)
+        with work.job("Dividing the rows", subgroups) as extras:
+            return subgroups(rows.report, columns, **extras)
+
+    return _kept("evaluate.subgroups", rows.key, make)
+
+
+def decision(work: Workspace) -> deciding.Decision:
+    return work.run(
+        "Pricing each rule",
+        deciding.decision,
+        work.model,
+        work.data.X,
+        work.data.y,
+        work.cv,
+        work.scoring,
+        work.classes[work.positive_class],
+        work.settings.seed,
+        MOST_SCORED_ROWS,
+    )
+
+
+def positive_in(report: Report, work: Workspace) -> int:
+    """The chosen class's position in a report, to which a test file may have added classes."""
+    assert report.classes is not None
+    return report.classes.tolist().index(work.classes[work.positive_class])
+
+
+def _kept(slot: str, key: Hashable, make: Callable[[], Result]) -> Result:
+    """In this tab, since a result that a person's file shaped must stay out of the shared cache."""
+    item = TabItem[tuple[Hashable, Result]](slot)
+    latest = item.get()
+    return (latest if latest and latest[0] == key else item.set((key, make())))[1]
+
+
+def _model_key(work: Workspace) -> Hashable:
+    return work.fit_key, work.settings.k, work.scoring, work.settings.seed
+
+
+def _fitted(work: Workspace) -> Fitted:
+    return work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, None)

@@ -1,0 +1,129 @@
+"""What each way of turning shares into a class costs, on held-out rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from knncore.arrays import Floats, Ints
+from knncore.evaluation.context import Context
+from knncore.evaluation.cv import make_context
+from knncore.evaluation.estimates import Estimate, ScoreTable
+from knncore.evaluation.held_out import pooled, scored_rows
+from knncore.evaluation.scores import Scoring, choose_score
+from knncore.predict.costs import class_position, reaches
+from knncore.predict.estimators import KNNModel
+from knncore.predict.predictions import Predictions
+from knncore.progress import Progress, part
+
+THRESHOLDS = np.append(np.arange(101) / 100, np.inf)
+"""The first flags every row and the last none. A model can take those in between."""
+_FLAG_ALL, _FLAG_NONE = 0, len(THRESHOLDS) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class ByThreshold:
+    """One score, with a column for each of `THRESHOLDS`."""
+
+    table: ScoreTable
+
+    @cached_property
+    def nested(self) -> Estimate:
+        """Each fold at the threshold that the other folds would pick."""
+        return self.table.nested()
+
+    @property
+    def best(self) -> int:
+        """Of those that a model can take. Of equals, the middle one, furthest from a change."""
+        gains = (self.table.score.sign * self.table.means[_FLAG_ALL + 1 : _FLAG_NONE]).round(12)
+        equals = np.flatnonzero(gains == gains.max())
+        return int(equals[len(equals) // 2]) + 1
+
+    def expected(self, at: int) -> Estimate:
+        """For a threshold that was picked by looking at these scores: its own, but no better than
+        the best pick turns out on rows that had no part in it."""
+        own = self.table.at(at)
+        return min(own, self.nested, key=lambda each: each.score.sign * each.value)
+
+
+@dataclass(frozen=True, eq=False)
+class Thresholds:
+    """For two classes. The counts have an entry for each of `THRESHOLDS`."""
+
+    hits: Ints
+    false_alarms: Ints
+    costs: ByThreshold
+    scores: ByThreshold | None
+    """In the score that was asked for, unless no threshold can move that."""
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """Costs per row. Where the model has no costs, each mistake costs 1."""
+
+    in_use: Estimate
+    largest_share: Estimate
+    """The plain vote, without costs, a threshold or class weights."""
+    baseline: Estimate
+    cheapest_class: Any
+    """The label that the baseline predicts."""
+    thresholds: Thresholds | None
+
+
+def decision(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    cv: Any,
+    scoring: Scoring,
+    flagged: Any,
+    seed: int = 0,
+    max_scored_rows: int | None = None,
+    progress: Progress | None = None,
+) -> Decision:
+    """With two classes, each threshold is on the share of the label `flagged`."""
+    asked = make_context(model, X, y, cv, scoring, seed=seed).sampled(most_scored=max_scored_rows)
+    params, examples = model.params(), asked.examples
+    priced = replace(asked, score=choose_score("cost", examples, params.costs))
+    assert examples.classes is not None
+    k, is_binary = (
+        min(model.n_neighbors, asked.smallest_training(params)),
+        len(examples.classes) == 2,
+    )
+    plain = replace(params, costs=None, threshold=None, class_weight=None)
+    by_fold = priced.predict(plain, [k], is_binary, part(progress, 0, 2))
+    largest_share, thresholds = priced.scored(by_fold).at(0), None
+    if is_binary:
+        positive = class_position(flagged, examples.classes, "flagged")
+        thresholds = _thresholds(asked, priced, by_fold, positive)
+    return Decision(
+        in_use=priced.evaluate(params, k, part(progress, 1, 2)) if params.rule else largest_share,
+        largest_share=largest_share,
+        baseline=priced.baseline,
+        cheapest_class=examples.classes.tolist()[
+            priced.score.best_class(np.bincount(examples.targets, minlength=len(examples.classes)))
+        ],
+        thresholds=thresholds,
+    )
+
+
+def counts_by_threshold(shares: Floats, is_positive: np.ndarray) -> tuple[Ints, Ints]:
+    """The hits and the false alarms at each of `THRESHOLDS`."""
+    is_flagged = reaches(shares, THRESHOLDS)
+    return is_flagged[is_positive].sum(axis=0), is_flagged[~is_positive].sum(axis=0)
+
+
+def _thresholds(
+    asked: Context, priced: Context, by_fold: list[Predictions], positive: int
+) -> Thresholds:
+    flags = (reaches(each.probabilities[:, 0, positive], THRESHOLDS) for each in by_fold)
+    decided = [
+        Predictions(np.where(each, positive, 1 - positive).astype(np.int16)) for each in flags
+    ]
+    # A row that is held out several times is counted once.
+    rows, firsts = np.unique(scored_rows(asked.folds), return_index=True)
+    shares = pooled(by_fold).probabilities[firsts, 0, positive]
+    hits, false_alarms = counts_by_threshold(shares, asked.examples.targets[rows] == positive)
+    scores = None if asked.score.needs_shares else ByThreshold(asked.scored(decided))
+    return Thresholds(hits, false_alarms, ByThreshold(priced.scored(decided)), scores)

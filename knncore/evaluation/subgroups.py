@@ -1,0 +1,103 @@
+"""The held-out error in each part of each column, and the parts where it is clearly worse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from knncore.arrays import Floats, Ints
+from knncore.data import date_columns
+from knncore.data.wording import number
+from knncore.evaluation.estimates import compare_rows, error_of_sum
+from knncore.evaluation.report import Report
+from knncore.progress import Progress, silent
+
+FEWEST_ROWS = 10
+RARER, MISSING = "(rarer values)", "(missing)"
+_MOST_LEVELS = 10
+_BINS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroups:
+    measure: str
+    """What the mean loss is called, such as "error rate"."""
+    overall: float
+    table: pd.DataFrame
+    """A line for each part: its `column`, its name as `part`, its `rows`, their mean `loss` and its
+    standard `error`, the mean loss of the `rest`, and `excess`, the difference of the two in
+    margins. Above 1, the part is clearly worse."""
+    compared: int
+    """How many parts had enough rows to be compared. The margins allow for that number."""
+
+    @property
+    def worst(self) -> pd.Series | None:
+        """The part that is most clearly worse than the rest, if any is."""
+        clear = self.table[self.table.excess > 1]
+        return clear.iloc[clear.excess.argmax()] if len(clear) else None
+
+
+def subgroups(report: Report, columns: pd.DataFrame, progress: Progress | None = None) -> Subgroups:
+    """`columns` has a line for each of the report's rows."""
+    measure, losses = _losses(report)
+    columns = columns.assign(**date_columns(columns))
+    parts = {name: found for name, column in columns.items() if (found := _parts(column))}
+    sizes = {name: np.bincount(codes) for name, (codes, _) in parts.items()}
+    is_compared = {n: np.minimum(s, len(losses) - s) >= FEWEST_ROWS for n, s in sizes.items()}
+    compared, lines = int(sum(each.sum() for each in is_compared.values())), []
+    for step, (name, (codes, labels)) in enumerate(parts.items()):
+        (progress or silent)(step / len(parts))
+        for code, label in enumerate(labels):
+            own, excess = losses[is_inside := codes == code], 0.0
+            if is_compared[name][code]:
+                lead = compare_rows(losses, is_inside, report.groups, compared)
+                excess = -lead.size / lead.margin if lead.margin else 0.0
+            error = error_of_sum(own - own.mean()) / len(own)
+            rest = losses[~is_inside].mean()
+            lines.append((name, label, len(own), own.mean(), error, rest, excess))
+    table = pd.DataFrame(
+        lines, columns=["column", "part", "rows", "loss", "error", "rest", "excess"]
+    )
+    return Subgroups(measure, float(losses.mean()), table, compared)
+
+
+def _losses(report: Report) -> tuple[str, Floats]:
+    if report.costs is not None:
+        return "cost per row", report.costs[report.actual, report.predicted]
+    if report.classes is not None:
+        return "error rate", (report.actual != report.predicted).astype(float)
+    if report.score.is_relative:
+        return "percentage error", np.abs(report.residuals / report.actual)
+    return "mean absolute error", np.abs(report.residuals)
+
+
+def _parts(column: pd.Series) -> tuple[Ints, list[str]] | None:
+    """Each row's part and the parts' names, unless the column doesn't divide the rows."""
+    present = column.dropna()
+    if column.dtype.kind in "iufM" and present.nunique() > _MOST_LEVELS:
+        # Equal values share a rank, and so a part.
+        bins = (present.rank(method="min") - 1) * _BINS // len(present)
+        codes = np.unique(bins, return_inverse=True)[1]
+        ranges = present.groupby(codes).agg(["min", "max"]).itertuples(index=False)
+        labels = [" to ".join(dict.fromkeys(map(_written, ends))) for ends in ranges]
+    else:
+        counts = present.value_counts()
+        is_few = np.count_nonzero(counts) <= _MOST_LEVELS
+        kept = counts.index[counts >= (1 if is_few else FEWEST_ROWS)][:_MOST_LEVELS]
+        kept = kept.sort_values() if column.dtype.kind in "iufM" else kept
+        codes, labels = kept.get_indexer(present), list(map(_written, kept))
+        if (codes < 0).any():
+            codes, labels = np.where(codes < 0, len(labels), codes), [*labels, RARER]
+    if len(labels) + column.hasnans < 2:
+        return None
+    every = np.full(len(column), len(labels))
+    every[column.notna()] = codes
+    return every, labels + [MISSING] * column.hasnans
+
+
+def _written(value: object) -> str:
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d}"
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e12 else number(value, 4)
+    return str(value)
