@@ -206,6 +206,7 @@ def limits() -> Iterator[Row]:
             start = time.perf_counter()
             try:
                 client.upload(name, content)
+                client.visit("choose-k")
                 refused = any(limit.split(", ")[0] in error for error in client.errors)
             except requests.RequestException:
                 refused = len(content) > 200 * MB

@@ -6,7 +6,6 @@ from knn_explorer.state.visitor import update, visitor, workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.layout import why
 from knn_explorer.ui.reading_controls import sheet_picker
-from knn_explorer.ui.uploader import table_picker
 from knn_explorer.views.data.columns import columns, distributions
 from knn_explorer.views.data.overview import overview
 from knn_explorer.views.data.rescue import refused_settings, rescue
@@ -23,11 +22,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
         part = controls.segments(
             "data.part", "Show", titles, "overview", label_visibility="collapsed"
         )
-    # A new key for each file closes the popover once it has done its job.
-    with st.popover(
-        "Upload", icon=":material/upload:", key=f"upload-{(refused or work.settings).file}"
-    ):
-        table_picker("A CSV, text, Excel, Parquet, JSON or ARFF file, packed or not", "data-table")
 
 if refused is None:
     PARTS[part](work)

@@ -6,9 +6,10 @@ import pandas as pd
 
 from knn_explorer.state.settings import Settings
 from knncore.data import BUILT_IN
-from knncore.data.exclusions import is_named_as_id, reason_to_leave_out, words_of
+from knncore.data.exclusions import is_named_as_id, is_target_renamed, reason_to_leave_out, words_of
 from knncore.data.identifiers import names_owners
 from knncore.data.kinds import kind_of
+from knncore.data.orders import own_order
 from knncore.data.target import CLASS_NAMES, could_be_target, infer_task, is_repeated_labels
 from knncore.limits import MAX_CLASSES
 
@@ -28,16 +29,17 @@ def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Se
     """What that release would have made of the table, where this one would guess otherwise."""
     if version > 1:
         return settings
-    kinds = dict(settings.kinds)
+    kinds, target = dict(settings.kinds), table[settings.target or _target_in_version_1(table)]
     for name, column in table.items():
-        # Version 1 kept a column such as `speaker` as a feature, and a postal code as a number.
+        # Version 1 kept a column such as `speaker` as a feature and a postal code as a number,
+        # and gave no category an order.
         is_code = column.dtype.kind in "iuf" and kind_of(column) == "category"
-        if name in kinds or not (is_code or names_owners(column)):
+        if name in kinds or not (is_code or names_owners(column) or own_order(column)):
             continue
         kind = "number" if is_code else kind_of(column)
-        if kind in ("number", "category") and not reason_to_leave_out(column, kind):
+        was_left_out = reason_to_leave_out(column, kind) or is_target_renamed(column, target)
+        if kind in ("number", "category") and not was_left_out:
             kinds[name] = "category" if is_named_as_id(name) else kind
-    target = table[settings.target or _target_in_version_1(table)]
     if settings.data not in BUILT_IN:
         settings = settings.changed(target=target.name)
     if settings.task is None and (task := _task_in_version_1(target)) != infer_task(target):

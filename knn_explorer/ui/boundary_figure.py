@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from knn_explorer.ui.date_ticks import plotly_date_ticks
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import GREY, RED, VALUE_SCALE, class_colour, class_shape, faded
 from knncore.arrays import Floats
@@ -64,6 +65,8 @@ def plane_axis(axis: Axis) -> dict[str, Any]:
         "zeroline": False,
         "automargin": True,
     }
+    if axis.is_date:
+        return shown | plotly_date_ticks(axis.low, axis.high, 4)
     if axis.levels is None:
         return shown
     names = ["missing" if level is None else chart_text(level, 14) for level in axis.levels]

@@ -37,9 +37,12 @@ def conform(rows: Table | pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
             column = column.mask(column.astype("str").str.strip().isin(marks))
         if name in codes:
             column = without_code(column, codes[name], table.decimal)
-        if kind == "number":
-            columns[name] = _numbers(column, times.get(name), table.decimal)
-        elif kind == "category":
+        if kind in ("number", "date"):
+            time = times.get(name, "month first" if kind == "date" else None)
+            # Rows of a Dataset's X hold days since 1970, which would pass for a spreadsheet's.
+            is_counted = name in table.frame.attrs.get("times", ()) and column.dtype.kind == "f"
+            columns[name] = _numbers(column, None if is_counted else time, table.decimal)
+        elif kind in ("category", "ordered"):
             columns[name] = _categories(column, like[name], table.decimal)
         else:
             text = column.astype("str").str.strip()
@@ -97,7 +100,8 @@ def _exact_numbers(labels: pd.Series, decimal: str) -> pd.Series:
 
 
 def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Series:
-    known = trained.astype("category").cat.categories
+    dtype = trained.astype("category").dtype
+    known = dtype.categories
     codes, distinct = pd.factorize(column)
     written = pd.Series(distinct.tolist(), dtype=object)
     exact = {str(label): label for label in known}
@@ -125,4 +129,5 @@ def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Serie
     unseen = labels.dropna().unique().difference(known, sort=False).tolist()
     categories = pd.Index([*known, *unseen]) if unseen else known
     places = np.append(categories.astype(object).get_indexer(labels), -1)[codes]
-    return pd.Series(pd.Categorical.from_codes(places, categories), name=column.name)
+    ordered = dtype.ordered and not unseen
+    return pd.Series(pd.Categorical.from_codes(places, categories, ordered), name=column.name)

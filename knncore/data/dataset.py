@@ -1,6 +1,6 @@
 """A table made ready to learn from: typed features, a target and a task."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast, get_args
 
@@ -27,7 +27,8 @@ class Dataset:
     """Features and a target. Both are indexed by the rows' positions in `table`."""
 
     X: pd.DataFrame
-    """Numbers as float64, categories as `category`, text as str and named in `X.attrs["text"]`."""
+    """Numbers as float64, categories as `category`, text as str and named in `X.attrs["text"]`.
+    Dates are float64 days since 1970, and named in `X.attrs["dates"]`."""
     y: pd.Series
     task: Task
     table: Table
@@ -45,6 +46,12 @@ class Dataset:
         return cast(dict[str, Kind], column_kinds(self.X))
 
     @property
+    def orders(self) -> dict[str, list[Any]]:
+        """The labels of each ordered feature, from lowest to highest."""
+        ordered = (name for name, kind in self.kinds.items() if kind == "ordered")
+        return {name: self.X[name].cat.categories.tolist() for name in ordered}
+
+    @property
     def missing_codes(self) -> dict[str, Any]:
         """The value that was read as missing in each column that has one, the target included."""
         return dict(self.X.attrs.get("missing_codes", {}))
@@ -59,10 +66,12 @@ class Dataset:
         missing_codes: Mapping[str, Any] | None = None,
         drop_repeats: bool = False,
         min_class_rows: int = 0,
+        orders: Mapping[str, Sequence[Any]] | None = None,
     ) -> "Dataset":
         """Pick the target and the features, guessing whatever is not given.
 
-        `kinds` sets columns to "number", "category", "text" or "left_out". `missing_codes` gives
+        `kinds` sets columns to "number", "category", "ordered", "date", "text" or "left_out".
+        `orders` lists columns' labels from lowest to highest. `missing_codes` gives
         each column's value that means missing; None reads the unmistakable ones, and {} none.
         `drop_repeats` keeps the first of the rows that agree in the target and every feature.
         `min_class_rows` drops the classes with fewer rows.
@@ -75,6 +84,8 @@ class Dataset:
             target = guess_target(frame.drop(columns=list(table.index_columns)))
         target = _column(frame, target, "The target")
         chosen = {_column(frame, n, "A column in kinds"): k for n, k in (kinds or {}).items()}
+        orders = {_column(frame, n, "A column in orders"): of for n, of in (orders or {}).items()}
+        chosen = dict.fromkeys(orders, "ordered") | chosen
         for name, kind in chosen.items():
             require_choice(f"The kind of {quoted(name)}", kind, (*get_args(Kind), "left_out"))
         if missing_codes is None:
@@ -95,7 +106,7 @@ class Dataset:
         # Judged on all rows, so that dropping some never hides a row number.
         features, left_out = choose_features(frame, y.reindex(frame.index), chosen)
         X, typing_notes = type_features(
-            frame.loc[y.index] if unlabelled else frame, features, table.decimal
+            frame.loc[y.index] if unlabelled else frame, features, orders, table.decimal
         )
         notes += typing_notes
         dates = [

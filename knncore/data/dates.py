@@ -47,11 +47,15 @@ def is_date(column: pd.Series) -> bool:
     if column.dtype.kind in "iuf" and (column.array[:20].to_numpy(float, na_value=1e4) < 1e4).any():
         return False
     sample = _sample(column)
-    if sample.empty or types.infer_dtype(sample) in ("datetime64", "datetime", "date", "period"):
+    if sample.empty or has_date_type(sample):
         return not sample.empty
     if sample.dtype.kind in "iuf":
         return _is_compact(sample) or _count_of_time(sample) is not None
     return _mostly(DATE, sample)
+
+
+def has_date_type(column: pd.Series) -> bool:
+    return types.infer_dtype(column) in ("datetime64", "datetime", "date", "period")
 
 
 def is_clock(column: pd.Series) -> bool:
@@ -135,6 +139,16 @@ def date_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
 def as_days(column: pd.Series, day_first: bool) -> pd.Series:
     """Dates as days since the start of 1970."""
     return (parse_dates(column, day_first) - _EPOCH) / pd.Timedelta(days=1)
+
+
+def as_moment(days: float) -> pd.Timestamp:
+    """The inverse of `as_days`, to the second."""
+    return pd.Timestamp(round(days * 86_400), unit="s")
+
+
+def date_text(days: float) -> str:
+    """Such as 2024-01-31, with the time unless it is midnight."""
+    return str(as_moment(days)).removesuffix(" 00:00:00")
 
 
 def as_hours(column: pd.Series) -> pd.Series:

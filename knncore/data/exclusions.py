@@ -13,6 +13,7 @@ from knncore.data.kinds import Kind
 
 NAMES = "Names or codes that are nearly all different."
 DATE = "A date."
+CLOCK = "A time of day."
 _ROW_NUMBER = "A row number."
 ID = "An ID, not a measurement."
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
@@ -53,7 +54,7 @@ def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
     if is_date(column):
         return DATE
     if is_clock(column):
-        return "A time of day."
+        return CLOCK
     if kind is None:
         return "Its values are neither numbers nor labels."
     # Among missing values, one label is a tick box, but one number is constant once imputed.

@@ -1,15 +1,24 @@
 """Choose a table's features and give each its type."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from knncore.data.columns import as_categories, as_numbers, check_finite
 from knncore.data.dates import as_days, as_hours, is_clock, is_date, is_day_first
-from knncore.data.exclusions import NAMES, is_named_as_id, is_target_renamed, reason_to_leave_out
+from knncore.data.exclusions import (
+    CLOCK,
+    DATE,
+    NAMES,
+    is_named_as_id,
+    is_target_renamed,
+    reason_to_leave_out,
+)
 from knncore.data.identifiers import OWNER, names_owners
 from knncore.data.kinds import kind_of
+from knncore.data.orders import as_ordered, own_order
 from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError
 
@@ -38,6 +47,8 @@ def choose_features(
             left_out[name] = OWNER
         elif kind != "text" and is_target_renamed(column, y):
             left_out[name] = "The target under another name."
+        elif kind == "category" and own_order(column):
+            kinds[name] = "ordered"
         else:
             # The few values of a store_id name things; their sizes mean nothing.
             kinds[name] = "category" if kind == "number" and is_named_as_id(name) else str(kind)
@@ -48,6 +59,10 @@ def choose_features(
                 kinds[name] = "text"
                 del left_out[name]
     if not kinds:
+        # Failing those, time is: many files are just a date and a value.
+        for name in [name for name, reason in left_out.items() if reason in (DATE, CLOCK)]:
+            kinds[name] = "date" if left_out.pop(name) == DATE else "number"
+    if not kinds:
         reasons = "".join(f" {quoted(name)}: {why}" for name, why in list(left_out.items())[:5])
         raise KNNError(
             f"No column is left to predict {quoted(y.name)} from.{reasons} "
@@ -57,7 +72,7 @@ def choose_features(
 
 
 def type_features(
-    frame: pd.DataFrame, kinds: Mapping[str, str], decimal: str
+    frame: pd.DataFrame, kinds: Mapping[str, str], orders: Mapping[str, Sequence[Any]], decimal: str
 ) -> tuple[pd.DataFrame, list[str]]:
     """The features as a model takes them, and notes on what that changed."""
     columns, notes = {}, []
@@ -66,8 +81,17 @@ def type_features(
         column = frame[name]
         if kind == "category":
             columns[name] = as_categories(column)
+        elif kind == "ordered":
+            columns[name] = as_ordered(column, orders.get(name))
+            notes.append(f"{quoted(name)} is ordered: {listed(columns[name].cat.categories, 7)}.")
         elif kind == "text":
             columns[name] = column.astype("str")
+        elif kind == "date" and not is_date(column):
+            raise KNNError(
+                f"Column {quoted(name)} is set to date, but holds "
+                f"{listed(column.dropna().unique()[:3]) or 'nothing'}. Choose another kind, or "
+                "write the dates as year-month-day."
+            )
         else:
             if is_date(column):
                 times[name] = "day first" if is_day_first(column) else "month first"
@@ -75,7 +99,12 @@ def type_features(
                     r"\d\d?[-/.]\d", str(column.dropna().iloc[0])
                 )
                 order = f", its dates read {times[name]}" if has_order else ""
-                notes.append(f"{quoted(name)} counts days since the start of 1970{order}.")
+                reading = (
+                    "is compared by its trend and cycles"
+                    if kind == "date"
+                    else "counts days since the start of 1970"
+                )
+                notes.append(f"{quoted(name)} {reading}{order}.")
             elif is_clock(column):
                 times[name] = "clock"
                 notes.append(f"{quoted(name)} counts hours since midnight.")
@@ -86,6 +115,8 @@ def type_features(
     X.attrs["text"] = [name for name, kind in kinds.items() if kind == "text"]
     if times:
         X.attrs["times"] = times
+    if dates := [name for name, kind in kinds.items() if kind == "date"]:
+        X.attrs["dates"] = dates
     return X, notes
 
 

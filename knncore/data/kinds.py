@@ -1,4 +1,4 @@
-"""Whether a column is a number, a category or free text."""
+"""Whether a column is a number, a category, an ordered one, a date or free text."""
 
 import re
 from collections.abc import Hashable
@@ -9,10 +9,11 @@ import pandas as pd
 from pandas.api import types
 
 from knncore.arrays import Floats
+from knncore.data.dates import has_date_type
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
 
-Kind = Literal["number", "category", "text"]
+Kind = Literal["number", "category", "ordered", "date", "text"]
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _LABELS = {"string", "boolean", "mixed", "mixed-integer", "bytes"}
@@ -26,19 +27,23 @@ POSTAL_NAME = re.compile(
 def column_kinds(X: pd.DataFrame) -> dict[Hashable, Kind]:
     """The kind of every column, whatever the order of the rows.
 
-    The `category` dtype and booleans are categories, and the columns that `X.attrs["text"]` names
-    are text. Other strings are numbers if each is a plain one, text if they read as prose, and
-    otherwise categories.
+    The `category` dtype and booleans are categories, and the dtype says whether they are ordered.
+    Datetimes are dates, as are the counts of days that `X.attrs["dates"]` names. The columns that
+    `X.attrs["text"]` names are text. Other strings are numbers if each is a plain one, text if
+    they read as prose, and otherwise categories.
     """
-    text = set(X.attrs.get("text", ()))
+    text, dates = set(X.attrs.get("text", ())), set(X.attrs.get("dates", ()))
     kinds: dict[Hashable, Kind] = {}
     for place, (name, dtype) in enumerate(X.dtypes.items()):
         if dtype.kind in "iuf":
-            kind: Kind | None = "number"
-        elif name in text and not isinstance(dtype, pd.CategoricalDtype):
+            kind: Kind | None = "date" if name in dates else "number"
+        elif isinstance(dtype, pd.CategoricalDtype):
+            kind = "ordered" if dtype.ordered else "category"
+        elif name in text:
             kind = "text"
         else:
-            kind = kind_of(X.iloc[:, place])
+            column = X.iloc[:, place]
+            kind = "date" if has_date_type(column) else kind_of(column)
         if kind is None:
             raise KNNError(
                 f"Column {quoted(name)} holds {types.infer_dtype(X.iloc[:, place])} values, which "

@@ -77,10 +77,13 @@ def _measured(data: Dataset) -> Dependence:
     group_column, groups = _group_column(frame, data, distinct, firsts)
     if groups is not None:
         distinct = replace(distinct, groups=groups[firsts])
-    time_column, times = _strongest(
-        (flattery.flattery_by_time(distinct, times[firsts]), name, times)
-        for name, times in _time_columns(frame, data)
-    )
+    clocks = _time_columns(frame, data)
+    if "dates" in data.X.attrs and {*data.X} == {*data.X.attrs.get("times", ())}:
+        # With nothing but time to go on, the job is a forecast, whatever shuffling would claim.
+        effects = ((float(name in data.X), name, times) for name, times in clocks)
+    else:
+        effects = ((flattery.flattery_by_time(distinct, t[firsts]), name, t) for name, t in clocks)
+    time_column, times = _strongest(effects)
     rows = replace(rows, groups=_joined(groups, copies.groups if copies else None), times=times)
     return Dependence(rows, copies, group_column, groups, time_column)
 
@@ -100,7 +103,8 @@ def _group_column(
         for name, column in frame.items()
         if data.left_out.get(name) in (ID, NAMES) or (name not in texts and names_owners(column))
     ]
-    features = [n for n in data.X.columns if n not in identifiers and _has_labels(data, n)]
+    others = {*identifiers, *data.X.attrs.get("dates", ())}
+    features = [n for n in data.X.columns if n not in others and _has_labels(data, n)]
     for names, fewest in ((identifiers, _FEWEST_GROUPS), (features, _FEWEST_GROUPS_OF_A_FEATURE)):
         name, groups = _strongest(
             (flattery.flattery_by_groups(examples, groups[rows]), name, groups)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from knncore.data.kinds import column_kinds
 from knncore.errors import KNNError
-from knncore.space.features import as_table
+from knncore.space.features import as_table, read_days
 from knncore.space.transforms import tidy
 
 
@@ -39,10 +41,17 @@ def in_order_of(training: Any, X: Any, model_name: str) -> Any:
 
 
 def stacked(earlier: Any, later: Any) -> Any:
-    """Both tables' rows in one, in which a category stays a category, and text stays text."""
+    """Both tables' rows in one, in which each column stays of the kind that it was."""
     if sparse.issparse(earlier) or sparse.issparse(later):
         return tidy(sparse.vstack([tidy(earlier), tidy(later)]))
     categories = earlier.select_dtypes("category").columns
     table = pd.concat([earlier, later]).astype(dict.fromkeys(categories, "category"))
+    for name in categories:
+        if earlier[name].cat.ordered:
+            table[name] = table[name].cat.set_categories(earlier[name].cat.categories, ordered=True)
     table.attrs = earlier.attrs
+    for name, kind in column_kinds(earlier).items():
+        if kind == "date" and earlier[name].dtype != later[name].dtype:
+            table[name] = np.append(read_days(earlier[name], name), read_days(later[name], name))
+            table.attrs["dates"] = [*table.attrs.get("dates", ()), name]
     return table

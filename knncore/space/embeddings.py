@@ -22,6 +22,12 @@ class ColumnInfo:
 
     weights: Floats
     is_category: Bools
+    parts: Floats
+    """How much of a feature each column is: 1, but a date's columns share one feature's say."""
+
+    def factors(self, p: float) -> Floats:
+        """The weights, for a metric that adds up p-th powers."""
+        return self.weights * self.parts ** (1 / p)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +50,7 @@ class Embedding:
 
 def minkowski(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """(Σ |a - b|^p)^(1/p), where two categories differ by 0 or 1."""
-    factors, caps = _spaced_codes(columns.weights, columns.is_category)
+    factors, caps = _spaced_codes(columns.factors(p), columns.is_category)
     if caps is None and (factors == 1).all():
         return Embedding(Geometry(p), transforms.unchanged)
     return Embedding(Geometry(p, caps), _stretched(points, factors))
@@ -68,19 +74,19 @@ def chebyshev(points: Points, columns: ColumnInfo, p: float) -> Embedding:
 def cosine(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """1 - a·b / (|a| |b|), and 1 where either is all zeros."""
     query, training = (
-        partial(unit_rows, weights=columns.weights, are_queries=q) for q in (True, False)
+        partial(unit_rows, weights=columns.factors(2), are_queries=q) for q in (True, False)
     )
     return Embedding(Geometry(cosine=True), query, training)
 
 
 def correlation(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """1 - Pearson's r between the two rows' values, and 1 where either is flat."""
-    return _cosine_of_centred(transforms.unchanged, columns.weights)
+    return _cosine_of_centred(transforms.unchanged, columns.factors(2))
 
 
 def spearman(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """`correlation` of the ranks within each row."""
-    return _cosine_of_centred(partial(rankdata, axis=1), columns.weights)
+    return _cosine_of_centred(partial(rankdata, axis=1), columns.factors(2))
 
 
 def mahalanobis(points: Points, columns: ColumnInfo, p: float) -> Embedding:
@@ -91,7 +97,7 @@ def mahalanobis(points: Points, columns: ColumnInfo, p: float) -> Embedding:
 
 def hamming(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """The share of features that differ."""
-    caps = columns.weights / len(columns.weights)
+    caps = columns.factors(1) / columns.parts.sum()
     values = [np.unique(column) for column in points.T]
     return Embedding(
         Geometry(1.0, caps), partial(transforms.coded, values=values, factors=2 * caps)
@@ -102,22 +108,23 @@ def gower(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """The mean of |a - b| / range over numbers and of mismatches over categories."""
     ranges = np.ptp(points, axis=0)
     ranges = np.where(columns.is_category | (ranges == 0), 1.0, ranges)
-    factors, caps = _spaced_codes(columns.weights / ranges / len(ranges), columns.is_category)
+    weights = columns.factors(1) / ranges / columns.parts.sum()
+    factors, caps = _spaced_codes(weights, columns.is_category)
     return Embedding(Geometry(1.0, caps), _stretched(points, factors))
 
 
 def canberra(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """Σ |a - b| / (|a| + |b|), where 0 / 0 is 0."""
     # Two categories differ in two of their one-hot columns.
-    weights = columns.weights / np.where(columns.is_category, 2, 1)
+    weights = columns.factors(1) / np.where(columns.is_category, 2, 1)
     terms = partial(_canberra_terms, weights=weights)
     return Embedding(Geometry(pair="canberra", weights=weights), transforms.unchanged, terms=terms)
 
 
 def bray_curtis(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """Σ |a - b| / Σ |a + b|, and 0 between two rows of zeros."""
-    geometry = Geometry(pair="braycurtis", weights=_relative(columns.weights))
-    terms = partial(_absolute_terms, weights=columns.weights)
+    geometry = Geometry(pair="braycurtis", weights=_relative(columns.factors(1)))
+    terms = partial(_absolute_terms, weights=columns.factors(1))
     return Embedding(geometry, transforms.unchanged, terms=terms)
 
 

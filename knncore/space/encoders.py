@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from knncore.arrays import Floats, Ints, Points
 from knncore.data.marks import YES_AND_NO
+from knncore.space.cycles import trend_and_cycles, varying_cycles
 from knncore.space.features import SPARSE, Features, Schema
 from knncore.space.scaling import SCALINGS
 
@@ -46,6 +47,28 @@ class Numbers:
         numbers = rows.values.T[self.sources].T
         missing = np.isnan(numbers)
         return self.scale(np.where(missing, self.means, numbers) if missing.any() else numbers)
+
+
+class Dates:
+    """One date as its trend and its cycles, each column about as wide as a standard score.
+
+    Like a category, it is the same under every scaling. A missing date gets each column's mean.
+    """
+
+    def __init__(self, training: Features, position: int) -> None:
+        days = np.sort(training.values[:, position])
+        days = days[~np.isnan(days)]
+        self.position, self.cycles = position, varying_cycles(days)
+        varies = len(days) > 0 and days[0] < days[-1]
+        self.sources = np.full(1 + 2 * len(self.cycles) if varies else 0, position)
+        if varies:
+            self.means = trend_and_cycles(days, self.cycles).mean(axis=1)
+            # One spread for all the waves, so that each circle stays round.
+            self.spreads = np.append(days.std(), np.full(2 * len(self.cycles), np.sqrt(0.5)))
+
+    def __call__(self, rows: Features) -> Floats:
+        columns = trend_and_cycles(rows.values[:, self.position], self.cycles).T
+        return np.nan_to_num((columns - self.means) / self.spreads)
 
 
 class Codes:

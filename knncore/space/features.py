@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import check_array
 
 from knncore.arrays import Floats, Ints
+from knncore.data.dates import as_days, has_date_type
 from knncore.data.kinds import column_kinds
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE, check_shape
@@ -27,12 +28,14 @@ class Schema:
     """The columns, and the codes for their categories and words.
 
     A code is only a name. What a fold learns of categories and words comes from its own rows.
+    An ordered category has the kind "number": its label's place in `orders`.
     """
 
     names: tuple[Hashable, ...]
     kinds: tuple[str, ...]
     levels: dict[int, pd.Index] = field(default_factory=dict)
     counters: dict[int, CountVectorizer] = field(default_factory=dict)
+    orders: dict[int, pd.Index] = field(default_factory=dict)
 
     def read(self, table: pd.DataFrame | sparse.csr_array) -> "Features":
         """New rows, whose columns are in this schema's order."""
@@ -46,19 +49,22 @@ class Schema:
     def _values(self, table: pd.DataFrame) -> Floats:
         values = np.zeros(table.shape, order="F")
         for at, (kind, (_, column)) in enumerate(zip(self.kinds, table.items(), strict=True)):
-            if kind == "number":
+            if at in self.orders:
+                ranks = _coded(column, self.orders[at])
+                values[:, at] = np.where(ranks < 0, np.nan, ranks)
+            elif kind == "number":
                 values[:, at] = _numbers(column, self.names[at])
+            elif kind == "date":
+                values[:, at] = read_days(column, self.names[at])
             elif kind == "category":
-                codes, seen = pd.factorize(column)
-                known = _codes(_plain(seen), self.levels[at])
-                values[:, at] = np.append(known, MISSING_CATEGORY)[codes]
+                values[:, at] = _coded(column, self.levels[at])
         return values
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """`values` holds numbers, with NaN where missing, and category codes. `blocks` holds the word
-    counts of each text column, by its position."""
+    """`values` holds numbers and dates' days since 1970, with NaN where missing, and category
+    codes. `blocks` holds the word counts of each text column, by its position."""
 
     schema: Schema
     values: Floats
@@ -96,11 +102,13 @@ def read_features(table: pd.DataFrame | sparse.csr_array) -> Features:
     if sparse.issparse(table):
         return _sparse_features(Schema((SPARSE,), (SPARSE,)), table)
     check_shape(*table.shape)
-    kinds = column_kinds(table)
-    schema = Schema(tuple(table.columns), tuple(kinds[name] for name in table.columns))
+    kinds = list(column_kinds(table).values())
+    schema = Schema(tuple(table.columns), tuple("number" if k == "ordered" else k for k in kinds))
     blocks = {}
-    for at, kind in enumerate(schema.kinds):
-        if kind == "category":
+    for at, kind in enumerate(kinds):
+        if kind == "ordered":
+            schema.orders[at] = _plain(table.iloc[:, at].cat.categories)
+        elif kind == "category":
             schema.levels[at] = _plain(table.iloc[:, at].dropna().unique())
         elif kind == "text":
             counter = CountVectorizer()
@@ -122,6 +130,11 @@ def _plain(levels: Any) -> pd.Index:
     return pd.Index(np.asarray(levels, dtype=object), dtype=object)
 
 
+def _coded(column: pd.Series, levels: pd.Index) -> Ints:
+    codes, seen = pd.factorize(column)
+    return np.append(_codes(_plain(seen), levels), MISSING_CATEGORY)[codes]
+
+
 def _codes(labels: pd.Index, levels: pd.Index) -> Ints:
     """Each label's place among the levels. A batch without the "3+" comes with 2 for "2"."""
     codes = levels.get_indexer(labels)
@@ -137,6 +150,21 @@ def _spelling(label: object) -> str:
 
 def _strings(column: pd.Series) -> list[str]:
     return column.astype("str").fillna("").tolist()
+
+
+def read_days(column: pd.Series, name: Hashable) -> Floats:
+    """From datetimes, from counts of days, or from dates written with the year first."""
+    if column.dtype.kind in "iuf":
+        return _numbers(column, name)
+    days = as_days(column, day_first=False)
+    if not has_date_type(column):
+        is_read = days.notna() & column.astype("str").str.match(r"\d{4}\D")
+        if len(unread := column[~is_read].dropna()):
+            raise KNNError(
+                f"Column {name!r} held dates in training, but here it holds {unread.iloc[0]!r}. "
+                "Give datetimes, or write the dates as year-month-day."
+            )
+    return days.to_numpy(np.float64)
 
 
 def _numbers(column: pd.Series, name: Hashable) -> Floats:

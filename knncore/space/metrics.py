@@ -264,7 +264,7 @@ def fit_metric(
     if sparse.issparse(points) and not entry.takes_sparse:
         raise KNNError(_refusal_of_sparse(entry))
     width = points.shape[1]
-    columns = columns or ColumnInfo(np.ones(width), np.zeros(width, dtype=bool))
+    columns = columns or ColumnInfo(np.ones(width), np.zeros(width, dtype=bool), np.ones(width))
     return entry.fit(points, columns, float(p))
 
 

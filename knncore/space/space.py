@@ -45,7 +45,11 @@ class Space:
         columns = _in_row_order(self.columns(training))
         coded = [e.sources for e in self._encoders if isinstance(e, Codes | OneHot)]
         is_category = np.isin(self.sources, np.concatenate(coded or [[]]))
-        about = ColumnInfo(weights[self.sources] if self._encoders else np.ones(1), is_category)
+        is_date = (np.array(self.schema.kinds) == "date")[self.sources]
+        parts = 1 / np.where(is_date, np.bincount(self.sources)[self.sources], 1)
+        about = ColumnInfo(
+            weights[self.sources] if self._encoders else np.ones(1), is_category, parts
+        )
         embedding = fit_metric(metric, p, columns, about)
         self.geometry = embedding.geometry
         self._embed, self._terms = embedding.embed, embedding.terms

@@ -69,7 +69,7 @@ def hamming(features: Features) -> str | None:
     numbers = _sampled_numbers(features)
     distinct = 1 + (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0)
     is_measurement = distinct > min(_MOST_REPEATING_VALUES, len(numbers) / 2)
-    if is_measurement.sum() > len(features.schema.kinds) / 2:
+    if is_measurement.sum() + features.schema.kinds.count("date") > len(features.schema.kinds) / 2:
         return (
             "Hamming only asks whether two values are equal, and most of these features are "
             "measurements that seldom are."
@@ -92,7 +92,8 @@ def profiles(features: Features) -> str | None:
 
 
 def counts(features: Features) -> str | None:
-    if _is_plain_numbers(features) and len(features.schema.kinds) >= _FEWEST_COUNTS:
+    schema = features.schema
+    if _is_plain_numbers(features) and not schema.orders and len(schema.kinds) >= _FEWEST_COUNTS:
         values = np.nan_to_num(_sampled_numbers(features))
         if values.min() >= 0 and values.max() > 1 and (values == np.floor(values)).all():
             return None
@@ -108,7 +109,8 @@ def sets(features: Features) -> str | None:
     yes_or_no = is_binary.sum() + sum(yes_codes(schema, at) is not None for at in schema.levels)
     # Other categories are sets of one value, but a measurement would be reduced to being non-zero.
     is_mostly_sets = yes_or_no + len(features.blocks) > len(schema.kinds) / 2
-    if is_binary.all() and is_mostly_sets and (features.blocks or yes_or_no > 1):
+    has_measurements = not is_binary.all() or "date" in schema.kinds
+    if not has_measurements and is_mostly_sets and (features.blocks or yes_or_no > 1):
         return None
     return "Jaccard is for word sets and tables of yes/no columns, with no measurements."
 

@@ -1,7 +1,7 @@
 """What each column holds, in a few bars."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ class Distribution:
     edges: Floats | None = None
     labels: tuple[str, ...] = ()
     counts_words: bool = False
+    counts_days: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,11 @@ def distributions(data: Dataset, names: Sequence[str]) -> Distributions:
     columns, kinds, layers = [], data.kinds, max(1, len(classes))
     for name in names:
         column = data.X[name].iloc[rows]
-        if kinds[name] == "category":
+        if kinds[name] in ("category", "ordered"):
             columns.append(_bars(column, groups, layers))
         else:
-            columns.append(_histogram(column, groups, layers, kinds[name] == "text"))
+            found = _histogram(column, groups, layers, kinds[name] == "text")
+            columns.append(replace(found, counts_days=kinds[name] == "date"))
     return Distributions(tuple(columns), classes, len(rows))
 
 
@@ -87,8 +89,10 @@ def _edges(values: Floats) -> Floats:
 
 
 def _bars(column: pd.Series, groups: Ints, layers: int) -> Distribution:
-    codes, labels = pd.factorize(column, use_na_sentinel=False)
+    codes, labels = pd.factorize(column, sort=column.cat.ordered, use_na_sentinel=False)
     commonest = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LABELS]
+    if column.cat.ordered:
+        commonest.sort()
     bar_of_code = np.full(len(labels), len(commonest))
     bar_of_code[commonest] = np.arange(len(commonest))
     names = ["(missing)" if pd.isna(labels[code]) else str(labels[code]) for code in commonest]

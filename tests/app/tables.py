@@ -20,6 +20,7 @@ def awkward_tables():
     }
     mixed = pd.DataFrame({"a": near[0], "b": near[1], "c": votes["c"]})
     mixed.loc[::9, ["a", "c"]] = None
+    days = pd.date_range("2023-11-01", periods=120)
     return {
         "categories": pd.DataFrame({**votes, "class": label}),
         "text": pd.DataFrame({"review": reviews, "class": label}),
@@ -27,6 +28,12 @@ def awkward_tables():
         "one feature, regression": pd.DataFrame({"a": near[0], "target": near[1]}),
         "20 rows": pd.DataFrame({"a": near[0], "b": near[1], "class": label})[:20],
         "gaps, regression": mixed.assign(target=near[2]),
+        "a date, regression": pd.DataFrame(
+            {"day": days, "target": near[0] + (days.day_of_week > 4)}
+        ),
+        "a scale": mixed[["a"]].assign(
+            c=random.choice(["low", "medium", "high", None], 120), **{"class": label}
+        ),
         "hostile names": pd.DataFrame(
             {HOSTILE_NAME: near[0], "b": near[1], "class": np.array(["=A1", HOSTILE_LABEL])[side]}
         ),

@@ -1,7 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from knn_explorer.ui.layout import page_script
+from knn_explorer.views.choose_k.sentences import headline
 from tests.app.running import checked, receive, run_page, words
 from tests.app.tables import AWKWARD
 from tests.data.reading.test_formats import xlsx
@@ -15,7 +19,7 @@ def work(app):
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_every_kind_of_table_gets_every_part(kind):
     app = run_page("data", AWKWARD[kind])
-    assert "checks pass" in words(app)
+    assert any("checks pass" in each.label for each in app.main.expander)
     for part in ("columns", "distributions"):
         checked(app.segmented_control("setting-data.part").set_value(part).run())
         assert "to predict" in words(app)
@@ -55,6 +59,23 @@ def test_a_remedys_undo_outlasts_a_change_to_another_column_and_keeps_it():
     checked(app.segmented_control("setting-data.part").set_value("overview").run())
     checked(app.button("undo-0").click().run())
     assert work(app).settings.kinds == (("index", "number"),)
+
+
+@pytest.mark.parametrize("table", [BASE, FAULTS["a leaking amount"][1]])
+def test_the_summary_gives_the_figures_of_choose_k(table):
+    app = run_page("choose-k", table)
+    claim, *expected = headline(work(app), work(app).sweep())
+    summary = words(checked(app.switch_page(page_script("data")).run()))
+    assert re.match(r"K=\d+ is best", claim)[0] in summary
+    assert all(sentence in summary for sentence in expected)
+
+
+def test_a_runner_up_becomes_the_target_in_one_click():
+    app = run_page("data", BASE)
+    name = app.button("runner-up-0").label
+    checked(app.button("runner-up-0").click().run())
+    assert work(app).data.y.name == name != "target"
+    assert app.button("runner-up-0").label == "target"
 
 
 def test_a_left_out_column_shows_its_reason_and_comes_back():

@@ -14,6 +14,7 @@ ON_THE_TABLE = {"speed.data": "table", "speed.lsh_data": "table", "speed.budget"
 REFUSALS = {
     ("lsh", "categories"): "LSH only suits",
     ("lsh", "gaps, regression"): "LSH only suits",
+    ("tree", "a date, regression"): "drawn on two features",
     **{
         (part, kind): reason
         for part, reason in (("dimensions", "has 1 dimension"), ("tree", "drawn on two features"))

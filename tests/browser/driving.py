@@ -127,14 +127,18 @@ def press(page, name):
     settle(page)
 
 
-def upload(page, name, content, within='[data-testid="stSidebar"]'):
+def upload(page, name, content, within='[data-testid="stSidebar"]', come_back=True):
+    """A new table lands on Data. `come_back` then returns to the page that it was given on."""
     content = content.encode() if isinstance(content, str) else content
+    title = page.title()
     picker = page.locator(f'{within} input[type="file"]').first
     used = picker.element_handle()
     picker.set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
     # The app replaces a picker once it has taken the file.
     page.wait_for_function("used => !used.isConnected", arg=used, timeout=1000 * PATIENCE_SECONDS)
     settle(page)
+    if come_back and page.title() != title:
+        go_to(page, title.removesuffix(" · KNN Explorer"))
 
 
 def download(page, name):

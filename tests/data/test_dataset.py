@@ -139,7 +139,7 @@ def test_each_remedy_does_its_job_and_leaves_the_table_alone():
         (frame(y=np.arange(ROWS) % 101), {"task": "classification"}, "101 classes"),
         (frame(), {"task": "regression"}, "holds 'a' in row 1"),
         (frame(), {"target": "z"}, "'z'.*'x', 'y'"),
-        (frame(), {"kinds": {"x": "date"}}, "'date'"),
+        (frame(), {"kinds": {"x": "colour"}}, "'colour'"),
         (frame(z=CLASSES), {"kinds": {"z": "number"}}, "'z' is set to number"),
         (frame(), {"min_class_rows": 101}, "leaves 0 rows"),
     ],

@@ -38,7 +38,7 @@ def test_columns_named_as_text_are_text():
     assert column_kinds(X) == {"word": "text"}
 
 
-@pytest.mark.parametrize("values", [pd.date_range("2024", periods=2), np.array([1j, 2j])])
+@pytest.mark.parametrize("values", [pd.to_timedelta([1, 2], "D"), np.array([1j, 2j])])
 def test_a_column_without_a_distance_is_refused_by_name(values):
     with pytest.raises(KNNError, match="'odd'"):
         column_kinds(pd.DataFrame({"odd": values}))

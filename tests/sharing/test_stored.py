@@ -2,6 +2,7 @@ import json
 import math
 from urllib.parse import parse_qsl, urlencode
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from knn_explorer.state.migrations import with_guesses_of
 from knn_explorer.state.settings import CODECS, DEFAULTS, Settings, Tuned
 from knn_explorer.state.stored import Stored, from_file, from_link, to_file, to_link
-from knncore import KNNError
+from knncore import Dataset, KNNError
 from knncore.space.metrics import METRICS
 from knncore.studies.boundary.edits import Edit
 from tests.data.test_target import GUESSES
@@ -78,6 +79,7 @@ def test_a_version_1_view_keeps_its_shuffled_folds_and_reads_no_missing_code():
 
 def test_a_version_1_view_keeps_a_persons_column_as_a_feature_and_its_tuned_score():
     table = pd.DataFrame({"speaker": list("abcd") * 5, "subject": [1, 2, 3, 4] * 5})
+    table["target"] = np.sin(range(20))
     old = DEFAULTS.changed(tuned=Tuned("tune", "rmse", 0.43, 0.01))
     new = with_guesses_of(1, old, table)
     assert dict(new.kinds) == {"speaker": "category", "subject": "number"}
@@ -110,7 +112,9 @@ def test_version_2_leaves_out_these_defaults():
 @pytest.mark.parametrize("data", ["upload", "team:sales.csv"])
 def test_every_setting_survives_a_link_and_a_file(data):
     settings = EVERYTHING.changed(
-        data=data, keep_case=True, **{"page.word": "5", "page.p": math.inf}
+        data=data,
+        keep_case=True,
+        **{"page.word": "5", "page.p": math.inf},
     )
     settings = settings.changed(costs=((0, 1, 5.0),), threshold=(1, 0.25), positive_class=0)
     link = to_link(settings, COLUMNS)
@@ -193,3 +197,17 @@ def test_a_version_1_view_opens_on_the_target_that_was_guessed_then(columns, _, 
     old = DEFAULTS.changed(data="upload", file="0123abcd")
     assert with_guesses_of(1, old, guessed_table(columns)).target == target
     assert with_guesses_of(1, DEFAULTS, guessed_table(columns)).target is None
+
+
+def test_a_version_1_view_gives_no_category_an_order():
+    steps = ["low", "medium", "high"] * 9
+    declared = pd.Categorical(list("abc") * 9, ordered=True)
+    table = pd.DataFrame({"level": steps, "grade": declared, "y": np.sin(range(27))})
+    kinds = dict(with_guesses_of(1, DEFAULTS, table).kinds)
+    assert Dataset.from_table(table, kinds=kinds).orders == {}
+    assert list(Dataset.from_table(table).orders) == ["level", "grade"]
+
+
+def test_a_version_1_view_still_leaves_out_a_scale_that_is_the_target_renamed():
+    table = pd.DataFrame({"level": ["low", "medium", "high"] * 9, "class": [1, 2, 3] * 9})
+    assert with_guesses_of(1, DEFAULTS, table).kinds == ()

@@ -33,10 +33,16 @@ def columns(work: Workspace) -> None:
         title.markdown(f"**{md(shortened(name, 60))}**  \n:small[:gray[{summary}]]")
         key = f"kind-{work.source.columns.index(name)}"
         st.session_state[key] = kinds.get(name, "left_out")
+        # An order or a date that was found is shown, though a link can't yet ask for one.
+        choices = KINDS | {
+            st.session_state[key]: KINDS.get(
+                st.session_state[key], st.session_state[key].capitalize()
+            )
+        }
         kind.selectbox(
             f"Kind of {md(name)}",
-            KINDS,
-            format_func=KINDS.__getitem__,
+            choices,
+            format_func=choices.__getitem__,
             key=key,
             label_visibility="collapsed",
             on_change=_kind_chosen,

@@ -7,8 +7,10 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from knn_explorer.ui.date_ticks import plotly_date_ticks
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, class_colour, finished
+from knncore.data.dates import date_text
 from knncore.data.wording import number
 from knncore.studies.distributions import Distribution, Distributions
 
@@ -26,7 +28,7 @@ def target_figure(target: Distribution) -> go.Figure:
             bars.update(text=[f"{share:.1%}" for share in counts / counts.sum()], textangle=0)
             bars.update(textposition="outside", cliponaxis=False)
     axis = {"title": chart_text(target.name, 36), **_ticks(target)}
-    return finished(go.Figure(bars), 250, xaxis=axis, yaxis_title="Rows", margin_t=20)
+    return finished(go.Figure(bars), 320, xaxis=axis, yaxis_title="Rows", margin_t=20)
 
 
 def distributions_figure(found: Distributions) -> go.Figure:
@@ -58,7 +60,8 @@ def _bars(column: Distribution) -> dict[str, Any]:
     if (edges := column.edges) is None:
         labels = [chart_text(label, 60) for label in column.labels]
         return {"x": list(range(len(labels))), "customdata": labels, **hover}
-    spans = [f"{number(a)} to {number(b)}" for a, b in pairwise(edges)]
+    text = date_text if column.counts_days else number
+    spans = [f"{text(a)} to {text(b)}" for a, b in pairwise(edges)]
     return {
         "x": (edges[:-1] + edges[1:]) / 2,
         "width": 0.92 * np.diff(edges),
@@ -69,7 +72,7 @@ def _bars(column: Distribution) -> dict[str, Any]:
 
 def _ticks(column: Distribution) -> dict[str, Any]:
     if column.edges is not None:
-        return {}
+        return plotly_date_ticks(column.edges[0], column.edges[-1], 3) if column.counts_days else {}
     step = len(column.labels) // 25 + 1
     places = list(range(0, len(column.labels), step))
     return {"tickvals": places, "ticktext": [chart_text(column.labels[at], 12) for at in places]}

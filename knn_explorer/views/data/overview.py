@@ -1,18 +1,22 @@
-"""The target, the health check and the first rows."""
+"""The summary that an upload lands on: the target, the score, what to decide, the next step."""
 
 import streamlit as st
 
-from knn_explorer.state.health import checked_health
+from knn_explorer.state.health import checked_health, likely_leak
 from knn_explorer.state.sources import READING
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
-from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.layout import chart, lead, notes, page_script
 from knn_explorer.ui.reading_controls import reading_controls
+from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, remedies, sentences
 from knn_explorer.views.data.figures import target_figure
+from knncore import KNNError
+from knncore.data.wording import shortened
+from knncore.evaluation.estimates import compare
 from knncore.studies.health import Health
 
 TASKS = {"classification": "Classification", "regression": "Regression"}
@@ -20,22 +24,51 @@ _PREVIEW_ROWS = 200
 
 
 def overview(work: Workspace) -> None:
-    data, top = work.data, st.container()
+    lead(md(sentences.shape_sentence(work.data)))
     left, right = st.columns([3, 2], gap="medium")
-    # The health check comes last, so that all else is there while it runs or if it is refused.
+    with left:
+        _target_picker(work)
     with right:
-        with st.container(horizontal=True):
-            columns = {name: name for name in work.source.columns}
-            controls.select("target", "Target", columns, data.y.name)
-            controls.segments("task", "Task", TASKS, data.task)
         alt = "Rows in each class" if work.is_classification else "Distribution of the target"
         chart(target_figure(compute.target(work)), alt)
     _preview(work)
-    with top:
-        health = checked_health(work)
-        lead(f"{md(sentences.shape_sentence(data))} **{sentences.health_sentence(health)}**")
+    # The slow parts come last, so that all else is there while they run or if they are refused.
     with left:
-        _health(health)
+        with st.container(key="score", border=True, gap="xsmall"):
+            try:
+                _score(work)
+            except KNNError as error:
+                st.info(md(error), icon=":material/info:")
+        _health(checked_health(work))
+
+
+def _target_picker(work: Workspace) -> None:
+    data = work.data
+    with st.container(horizontal=True):
+        columns = {name: name for name in work.source.columns}
+        controls.select("target", "Target", columns, data.y.name)
+        controls.segments("task", "Task", TASKS, data.task)
+    if others := compute.runners_up(work):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.caption("Or predict", width="content")
+            for at, name in enumerate(others):
+                label = md(shortened(name, 16))
+                st.button(label, f"runner-up-{at}", on_click=update, kwargs={"target": name})
+
+
+def _score(work: Workspace) -> None:
+    """Choose K's figures, and the page to go to next."""
+    sweep = work.sweep()
+    expected = expectation_sentence(sweep.expected, sweep.standard_error, sweep.constant)
+    said = picked_sentence(work) or f"K={sweep.best_k} is best. {expected}"
+    st.markdown(f"**{md(said)}** {md(leak_sentence(work, likely_leak(work)))}")
+    if work.picked is not None:
+        page, label = "predict", "Next: predict new rows"
+    elif compare(sweep.expected, sweep.constant).is_better:
+        page, label = "choose-k", "Next: see the curve, and choose K"
+    else:
+        page, label = "tune", "Next: let Tune look for a better distance"
+    st.page_link(page_script(page), label=f":primary[**{label}**]", icon=":material/arrow_forward:")
 
 
 def _health(health: Health) -> None:
@@ -51,10 +84,9 @@ def _health(health: Health) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":green-badge[Applied] {md(applied.label)}", width="stretch")
             st.button("Undo", key=f"undo-{at}", on_click=update, kwargs=applied.undo)
-    passed = f"{len(health.clear)} of {len(health.clear) + len(health.findings)} checks pass"
-    with st.expander(passed) if health.findings else st.container(gap="xsmall"):
+    with st.expander(f":green[:material/check:] {sentences.passed_sentence(health)}"):
         for clear in health.clear.values():
-            st.markdown(f":green[:material/check:] **{clear.title}.** :gray[{md(clear.sentence)}]")
+            st.markdown(f"**{clear.title}.** :gray[{md(clear.sentence)}]")
         notes(sentences.sampling_sentence(health))
 
 

@@ -2,8 +2,10 @@
 
 import pandas as pd
 
+from knn_explorer.ui.text import joined
 from knncore import Dataset
 from knncore.data.wording import counted, number, quoted
+from knncore.space.cycles import CYCLE_NAMES, varying_cycles
 from knncore.studies.health import Health
 
 
@@ -18,8 +20,13 @@ def shape_sentence(data: Dataset) -> str:
 
 def health_sentence(health: Health) -> str:
     if not health.findings:
-        return f"All {len(health.clear)} health checks pass."
+        return f"{passed_sentence(health)}."
     return f"{counted(len(health.findings), 'thing')} here could fool you."
+
+
+def passed_sentence(health: Health) -> str:
+    passed, checks = len(health.clear), len(health.clear) + len(health.findings)
+    return f"{f'{passed} of' if health.findings else 'All'} {checks} health checks pass"
 
 
 def sampling_sentence(health: Health) -> str:
@@ -44,3 +51,8 @@ def column_sentence(summary: pd.Series) -> str:
     if summary["missing"]:
         parts.append(counted(int(summary["missing"]), "missing value"))
     return ", ".join(parts)
+
+
+def date_sentence(days: pd.Series) -> str:
+    cycles = (CYCLE_NAMES[cycle] for cycle in varying_cycles(days.to_numpy()))
+    return f"Compared by {joined(['trend', *cycles])}."

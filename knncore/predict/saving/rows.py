@@ -12,8 +12,15 @@ from knncore.limits import check_shape
 from knncore.predict.estimators import KNNModel
 from knncore.predict.saving.model import task_of
 from knncore.predict.tables import has_names
+from knncore.space.features import read_days
 
-_DTYPES = {"number": "float64", "category": "category", "text": "str"}
+_DTYPES = {
+    "number": "float64",
+    "category": "category",
+    "ordered": "category",
+    "date": "float64",
+    "text": "str",
+}
 
 
 def training_data(model: KNNModel) -> Dataset:
@@ -25,8 +32,13 @@ def training_data(model: KNNModel) -> Dataset:
     kinds, attrs = list(column_kinds(X).values()), X.attrs
     names = list(X.columns) if has_names(X) else unique_names([""] * X.shape[1])
     X = X.set_axis(names, axis="columns").reset_index(drop=True)
+    dates = [name for name, kind in zip(names, kinds, strict=True) if kind == "date"]
+    X = X.assign(**{name: read_days(X[name], name) for name in dates})
     X = X.astype({name: _DTYPES[kind] for name, kind in zip(names, kinds, strict=True)})
     X.attrs = attrs | {"text": [n for n, kind in zip(names, kinds, strict=True) if kind == "text"]}
+    if dates:
+        X.attrs["dates"] = dates
+        X.attrs["times"] = dict.fromkeys(dates, "month first") | attrs.get("times", {})
     wanted = getattr(model, "target_name_", None)
     target = unique_names([*names, wanted if isinstance(wanted, str) else "target"])[-1]
     y = pd.Series(model._targets, name=target).dropna().infer_objects()

@@ -12,6 +12,7 @@ from knncore.space.encodings import with_codes
 from knncore.space.features import Features
 from knncore.space.geometry import Geometry
 from knncore.space.learned.cache import cached_map
+from knncore.space.learned.dates import WithCycles
 from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.learned.summary import LearnedSummary, summarise
 from knncore.space.learned.supervision import Supervision
@@ -38,18 +39,19 @@ class LearnedSpace(Space):
         self._is_sparse = False
         if reason := suitability.learned(training, self.used):
             raise KNNError(reason)
+        self._widened = WithCycles(training, self.used)
+        positions = np.flatnonzero(np.isin(self._widened.sources, self.used))
         if isinstance(source, Supervision):
-            positions = np.array(self.used, dtype=np.int64)
-            source = cached_map(training, positions, source, progress or silent)
-        elif sorted(source.knots.positions) != self.used:
+            source = cached_map(self._widened(training), positions, source, progress or silent)
+        elif sorted(source.knots.positions) != positions.tolist():
             raise KNNError("The stored learned metric is for other columns. Fit the model again.")
         self.map = source
-        self._weighted = source.weighted(weights)
+        self._weighted = source.weighted(weights[self._widened.sources])
         self.geometry = Geometry()
         self.points = self.transform(training)
 
     def transform(self, rows: Features) -> Floats:
-        return self._weighted.transform(rows)
+        return self._weighted.transform(self._widened(rows))
 
     def shares(self, first: Features, second: Features) -> Floats:
         """Each feature's part of the difference, dotted with the whole, over the squared distance.
@@ -58,12 +60,15 @@ class LearnedSpace(Space):
         """
         whole = self.transform(first) - self.transform(second)
         shares = np.zeros((len(whole), len(self.schema.names)))
-        parts = zip(*map(self._weighted.contributions, (first, second)), strict=True)
+        pair = map(self._widened, (first, second))
+        parts = zip(*map(self._weighted.contributions, pair), strict=True)
         for (position, of_first), (_, of_second) in parts:
-            shares[:, position] = ((of_first - of_second) * whole).sum(axis=1)
+            shares[:, self._widened.sources[position]] += ((of_first - of_second) * whole).sum(
+                axis=1
+            )
         totals = shares.sum(axis=1, keepdims=True)
         return shares / np.where(totals == 0, 1.0, totals)
 
     def summary(self) -> LearnedSummary:
         """What was learned, with the feature weights applied."""
-        return summarise(self._weighted, self._training)
+        return summarise(self._weighted, self._widened(self._training))

@@ -63,11 +63,13 @@ def summarise(learned: LearnedMap, training: Features) -> LearnedSummary:
             codes, labels = known[common].astype(np.int64), training.schema.levels[at]
             levels = tuple(None if code == MISSING_CATEGORY else labels[code] for code in codes)
             categories[names[at]] = _level_distances(levels, vectors[common])
-        else:
+        elif training.schema.kinds[at] == "number":
             lengths = np.linalg.norm(np.diff(vectors[:-1], axis=0), axis=1)
             scales[names[at]] = NumberScale(known.copy(), np.append(0.0, lengths.cumsum()))
     index = pd.Index([names[at] for at in knots.positions], tupleize_cols=False)
     importances = pd.Series(spreads / (spreads.sum() or 1), index=index)
+    # A date has a column for its trend, and two for each cycle.
+    importances = importances.groupby(level=0, sort=False).sum()
     return LearnedSummary(
         importances.sort_values(ascending=False), scales, categories, learned.steps
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from knncore.arrays import Floats, Ints
-from knncore.data import Dataset
+from knncore.data import Dataset, column_kinds
 from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
 from knncore.evaluation.validation import Validation
@@ -30,6 +30,8 @@ class Axis:
     low: float
     high: float
     levels: tuple[object, ...] | None = None
+    is_date: bool = False
+    """Its numbers count days since 1970."""
 
     def steps(self, count: int) -> Floats:
         """The centres of `count` equal cells."""
@@ -77,12 +79,15 @@ class Plane:
 
 
 def axis_choices(data: Dataset) -> list[str]:
-    """The features that can be an axis: numbers, and categories with few values."""
+    """The features that can be an axis: numbers, dates, and categories with few values."""
     return [
         name
         for name, kind in data.kinds.items()
-        if kind == "number"
-        or (kind == "category" and data.X[name].nunique(dropna=False) <= MAX_AXIS_LEVELS)
+        if kind in ("number", "date")
+        or (
+            kind in ("category", "ordered")
+            and data.X[name].nunique(dropna=False) <= MAX_AXIS_LEVELS
+        )
     ]
 
 
@@ -104,7 +109,7 @@ def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
 
     def promise(name: str) -> tuple[bool, float]:
         column = data.X[name].iloc[rows]
-        is_smooth = kinds[name] == "number" and column.nunique() > MAX_AXIS_LEVELS
+        is_smooth = column.dtype.kind == "f" and column.nunique() > MAX_AXIS_LEVELS
         bins = pd.qcut(column, 8, duplicates="drop") if is_smooth else column
         means = targets.groupby(pd.factorize(bins)[0]).transform("mean")
         return is_smooth, float(means.var().sum())
@@ -158,7 +163,8 @@ def _axis_of(column: pd.Series, random: np.random.Generator) -> tuple[Axis, Floa
     name = str(column.name)
     if column.dtype.kind == "f":
         along = column.fillna(column.mean()).fillna(0).to_numpy()
-        return _number_axis(name, along), along
+        is_date = column_kinds(column.to_frame())[name] == "date"
+        return replace(_number_axis(name, along), is_date=is_date), along
     codes, seen = pd.factorize(column, sort=True, use_na_sentinel=False)
     levels = tuple(None if pd.isna(level) else level for level in seen)
     along = codes + random.uniform(-_SCATTER, _SCATTER, len(codes))

@@ -37,7 +37,7 @@ def flag_rows(
         "unreadable": unread,
         "nothing": is_empty,
         "far": nearest[:, None] > fitted.reach,
-        "out_of_range": is_outside & counts & (kinds == "number"),
+        "out_of_range": is_outside & counts & np.isin(kinds, ("number", "date")),
         "unseen": (rows.values == UNSEEN_CATEGORY) & counts & (kinds == "category"),
         "filled": gaps & ~unread & ~is_empty & (kinds != "text"),
         "no_words": gaps & ~is_empty & (kinds == "text"),

@@ -7,6 +7,7 @@ from scipy import stats
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.predict.examples import Examples
+from knncore.space.cycles import varying_cycles
 
 _FALSE_DISCOVERIES = 0.05
 _MOST_BINS = 10
@@ -29,7 +30,7 @@ def relevance(examples: Examples) -> Relevance:
     is_classification = examples.classes is not None
     target, test = examples.targets, _against_classes if is_classification else _against_values
     tests = [
-        test(_binned(column, bins if kind == "number" else None), target)
+        max((test(codes, target) for codes in _binnings(column, kind, bins)), key=_excess)
         for column, kind in zip(features.values.T, features.schema.kinds, strict=True)
     ]
     statistic, freedom = np.array(tests).T
@@ -40,6 +41,17 @@ def relevance(examples: Examples) -> Relevance:
     strength = np.where(is_text, 1.0, excess / (excess.max() or 1.0))
     varies = np.fmax.reduce(features.values) > np.fmin.reduce(features.values)
     return Relevance(strength, is_significant | is_text, varies | is_text)
+
+
+def _excess(test: tuple[float, int]) -> float:
+    return test[0] - test[1]
+
+
+def _binnings(column: Floats, kind: str, bins: int) -> list[Ints]:
+    """A date may matter by its trend or by any one of its cycles."""
+    cycles = varying_cycles(column) if kind == "date" else []
+    parts = [column, *(cycle(column) for cycle in cycles)]
+    return [_binned(part, bins if kind in ("number", "date") else None) for part in parts]
 
 
 def _binned(column: Floats, bins: int | None) -> Ints:
