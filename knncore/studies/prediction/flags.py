@@ -14,7 +14,7 @@ FLAGS = {
     "far": "far from all training rows",
     "out_of_range": "far outside the training range in {}",
     "unseen": "a category never seen in training in {}",
-    "filled": "rests on a filled gap in {}",
+    "filled": "rests on a missing value in {}",
     "no_words": "no word known from training in {}",
 }
 
@@ -27,11 +27,11 @@ def flag_rows(
     names, kinds = np.array(space.schema.names, dtype=object), np.array(space.schema.kinds)
     # A feature that is constant or has no weight can't affect the answer.
     counts = np.isin(np.arange(len(names)), space.used)
-    gaps = space.gaps(rows) & counts
-    unread = np.zeros_like(gaps)
+    missing = space.gaps(rows) & counts
+    unread = np.zeros_like(missing)
     if unreadable is not None:
         unread[:, pd.Index(names).get_indexer(unreadable.columns)] = unreadable.to_numpy()
-    is_empty = gaps[:, counts].all(axis=1, keepdims=True)
+    is_empty = missing[:, counts].all(axis=1, keepdims=True)
     is_outside = (rows.values < fitted.lows) | (rows.values > fitted.highs)
     cells = {
         "unreadable": unread,
@@ -39,8 +39,8 @@ def flag_rows(
         "far": nearest[:, None] > fitted.reach,
         "out_of_range": is_outside & counts & np.isin(kinds, ("number", "date")),
         "unseen": (rows.values == UNSEEN_CATEGORY) & counts & (kinds == "category"),
-        "filled": gaps & ~unread & ~is_empty & (kinds != "text"),
-        "no_words": gaps & ~is_empty & (kinds == "text"),
+        "filled": missing & ~unread & ~is_empty & (kinds != "text"),
+        "no_words": missing & ~is_empty & (kinds == "text"),
     }
     return pd.DataFrame({flag: _phrases(FLAGS[flag], cells[flag], names) for flag in FLAGS})
 
