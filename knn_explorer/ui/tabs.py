@@ -47,10 +47,12 @@ def as_it_arrives(
     results: Iterator[Result],
     say: Callable[[Result], Sequence[str]],
     draw: Callable[[Result, str], object],
+    is_before_a_wait: Callable[[Result], bool] = lambda result: False,
 ) -> Result:
     """Show drafts of a slow study, then its last result.
 
-    `say` gives the headline's sentences. `draw` also gets a key for its chart.
+    `say` gives the headline's sentences. `draw` also gets a key for its chart. A draft that
+    `is_before_a_wait` is shown however soon it comes.
     """
     sentence, picture = st.container(key="lead").empty(), st.empty()
 
@@ -63,7 +65,7 @@ def as_it_arrives(
     # A rerun can stop the script while it draws, and must end the study there too.
     with closing(cast(Generator[Result, None, None], results)):
         for count, result in enumerate(results):
-            if time.monotonic() - shown > _SECONDS_BETWEEN_DRAFTS:
+            if is_before_a_wait(result) or time.monotonic() - shown > _SECONDS_BETWEEN_DRAFTS:
                 show(result, f"draft-{count}")
                 shown = time.monotonic()
     show(result, FINISHED)

@@ -1,17 +1,20 @@
 """Predictions for a fold's test rows, from a model that never saw them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from knncore.arrays import Ints
-from knncore.evaluation.folds import Fold, Rows, dealt_folds
+from knncore.evaluation.folds import Fold, Rows, Split, dealt_folds
 from knncore.predict.examples import Examples
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
+from knncore.predict.row_order import renumbered
 from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
 from knncore.space.features import Features
+from knncore.space.learned.sample import content_keys
 from knncore.space.metrics import get_metric
 
 FOLDS_FOR_LEAVE_ONE_OUT = 5
@@ -29,13 +32,32 @@ def with_training_rows(examples: Examples, fold: Fold) -> list[Fold]:
     """The fold itself or, for leave-one-out, a few folds that together test the same rows."""
     if fold.train is not None:
         return [fold]
-    splits = dealt_folds(Rows.of(examples), FOLDS_FOR_LEAVE_ONE_OUT)
-    folds = (Fold(train, np.intersect1d(test, fold.test)) for train, test in splits)
-    return [each for each in folds if len(each.test)]
+    return _testing(dealt_folds(Rows.of(examples), FOLDS_FOR_LEAVE_ONE_OUT), fold)
 
 
 def folds_to_fit(examples: Examples, fold: Fold, params: Params) -> list[Fold]:
-    return [fold] if can_leave_one_out(examples, params) else with_training_rows(examples, fold)
+    if fold.train is not None or can_leave_one_out(examples, params):
+        return [fold]
+    if get_metric(params.metric).supervised:
+        return _testing(_folds_by_content(examples), fold)
+    return with_training_rows(examples, fold)
+
+
+def _folds_by_content(examples: Examples) -> list[Split]:
+    """Like the leave-one-out that they replace, these ignore the order of rows and columns."""
+    features = examples.features
+    positions = np.setdiff1d(np.arange(len(features.schema.names)), list(features.blocks))
+    order = np.argsort(content_keys(features, positions, examples.targets)[0], kind="stable")
+    rows = Rows.of(examples)
+    if rows.groups is not None:
+        rows = replace(rows, groups=renumbered(rows.groups, order))
+    splits = dealt_folds(rows.take(order), FOLDS_FOR_LEAVE_ONE_OUT)
+    return [(np.sort(order[train]), np.sort(order[test])) for train, test in splits]
+
+
+def _testing(splits: list[Split], fold: Fold) -> list[Fold]:
+    folds = (Fold(train, np.intersect1d(test, fold.test)) for train, test in splits)
+    return [each for each in folds if len(each.test)]
 
 
 class FoldModel:
@@ -46,8 +68,12 @@ class FoldModel:
     ) -> None:
         self._examples, self._folds = examples, folds_to_fit(examples, fold, params)
         self.fits = [
-            Trained(params, examples if each.train is None else examples.take(each.train))
-            for each in self._folds
+            Trained(
+                params,
+                examples if each.train is None else examples.take(each.train),
+                part(progress, step, len(self._folds)),
+            )
+            for step, each in enumerate(self._folds)
         ]
 
     def predict(

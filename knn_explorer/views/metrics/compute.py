@@ -1,12 +1,21 @@
 """From the workspace to each of the Metrics page's results."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.workspace import Workspace
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
+from knncore.space.learned import voting
+from knncore.space.metrics import METRICS
 from knncore.studies.metrics.balls import Cloud, cloud
 from knncore.studies.metrics.candidates import distinct_p
-from knncore.studies.metrics.leaderboard import QUICK_SCORED_ROWS, Leaderboard, growing_leaderboard
+from knncore.studies.metrics.leaderboard import (
+    QUICK_SCORED_ROWS,
+    Leaderboard,
+    growing_leaderboard,
+    supervised_sweeps,
+)
 from knncore.studies.metrics.scaling import ScalingEffect, scaling_effect
 from knncore.studies.metrics.side_by_side import (
     Neighbourhoods,
@@ -16,24 +25,38 @@ from knncore.studies.metrics.side_by_side import (
 )
 
 
+def fixed_kernel(work: Workspace) -> str:
+    """The kernel of the board's fixed metrics: the sidebar's, unless it came with the learned."""
+    settings = work.settings
+    came_with_metric = METRICS[settings.metric].supervised and settings.weights == voting.KERNEL
+    return DEFAULTS.weights if came_with_metric else settings.weights
+
+
 def leaderboards(work: Workspace, every_row: bool = False) -> Iterator[Leaderboard]:
-    """The board as it grows. What it tries is left out of the key, so adopting a row keeps it."""
+    """The board as it grows. What it tries is left out of the key, so adopting a row keeps it.
+
+    The fixed metrics are kept apart from the learned one, so a click while it learns loses none.
+    """
     settings = work.settings
     model = work.model_any_k.set_params(
-        metric="euclidean", scaling="standard", p=distinct_p(settings.p), algorithm="auto"
+        metric="euclidean",
+        scaling="standard",
+        p=distinct_p(settings.p),
+        weights=fixed_kernel(work),
+        algorithm="auto",
     )
-    return work.stream(
-        "Scoring each metric",
-        growing_leaderboard,
-        model,
-        work.data.X,
-        work.data.y,
-        settings.ks(),
-        work.cv,
-        work.scoring,
-        seed=settings.seed,
-        max_scored_rows=MOST_SCORED_ROWS if every_row else QUICK_SCORED_ROWS,
-    )
+    terms = (model, work.data.X, work.data.y, settings.ks(), work.cv, work.scoring)
+    options: dict[str, Any] = {
+        "seed": settings.seed,
+        "max_scored_rows": MOST_SCORED_ROWS if every_row else QUICK_SCORED_ROWS,
+    }
+    label = "Scoring each metric"
+    for board in work.stream(label, growing_leaderboard, *terms, supervised=False, **options):
+        if not board.waits_for_learning:
+            yield board
+    if board.waiting:
+        for more in work.stream("Learning a metric", supervised_sweeps, *terms, **options):
+            yield board.with_sweeps(more)
 
 
 def leaderboard(work: Workspace) -> Leaderboard:

@@ -1,6 +1,7 @@
 """The leaderboard on the page: a table to adopt a row from, beside the elbow curves."""
 
 from functools import partial
+from operator import attrgetter
 
 import pandas as pd
 import streamlit as st
@@ -29,7 +30,10 @@ _ROW_HEIGHT = 30
 def show(work: Workspace) -> None:
     every_row = controls.current("metrics.every_row", False, lambda given: isinstance(given, bool))
     board = as_it_arrives(
-        compute.leaderboards(work, every_row), partial(_say, work), partial(_draw, work)
+        compute.leaderboards(work, every_row),
+        partial(_say, work),
+        partial(_draw, work),
+        attrgetter("waits_for_learning"),
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         _row_picker(work, board)
@@ -53,7 +57,9 @@ def show(work: Workspace) -> None:
 
 
 def own_entry(work: Workspace, board: Leaderboard) -> Entry | None:
-    return board.entry_for(work.settings.metric, work.settings.scaling, work.settings.p)
+    settings = work.settings
+    entry = board.entry_for(settings.metric, settings.scaling, settings.p)
+    return entry if entry and entry.candidate.weights in (None, settings.weights) else None
 
 
 def _say(work: Workspace, board: Leaderboard) -> list[str]:
@@ -80,7 +86,7 @@ def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
     score = capitalised(board.score.label)
     widths = {"Metric": 122, "Scaling": 84, "K": 40, score: 124, "Verdict": 80}
     left.dataframe(
-        _table(board, own, can_adopt=key == FINISHED),
+        _table(board, own, can_adopt=key == FINISHED or board.waits_for_learning),
         height=min(_HEIGHT, 38 + _ROW_HEIGHT * len(board.entries)),
         row_height=_ROW_HEIGHT,
         hide_index=True,
@@ -141,4 +147,5 @@ def _adopt(work: Workspace, board: Leaderboard, row: int) -> None:
     entry, tuned = board.entries[row], work.settings.tuned
     if tuned is None or tuned.by != "tune":
         tuned = work.pick("metrics", *board.expectation_for(entry))
-    update(**entry.candidate.parameters(), k=entry.sweep.best_k, tuned=tuned)
+    chosen = {"weights": compute.fixed_kernel(work)} | entry.candidate.parameters()
+    update(**chosen, k=entry.sweep.best_k, tuned=tuned)

@@ -3,7 +3,7 @@
 import math
 
 from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui import score_sentences
+from knn_explorer.ui import labels, score_sentences
 from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_phrase
 from knncore.data.wording import counted, number
 from knncore.evaluation.estimates import compare
@@ -17,6 +17,8 @@ from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, S
 def winner_sentence(board: Leaderboard) -> str:
     best = f"{candidate_name(board.best.candidate)}, at K={board.best.sweep.best_k},"
     others, level = len(board.entries) - 1, len(board.level_with_best)
+    if board.waits_for_learning:
+        return f"{best} leads so far. The learned metric comes last: any row can be used meanwhile."
     if board.waiting:
         return f"{best} leads so far, with {board.waiting} still to score."
     if level == others:
@@ -44,6 +46,12 @@ def leaderboard_notes(board: Leaderboard, validation: str) -> list[str]:
         "differences.",
         "The winner's own score flatters it, so the score to expect picks the metric, the scaling "
         "and K on other rows than it scores.",
+        *(
+            f"{metric_name(each.metric)} is fitted anew in each fold, and comes with the "
+            f"{labels.WEIGHTS[each.weights].lower()} weighting that it is trained for."
+            for each in board.scored
+            if each.weights is not None
+        ),
         *board.notes,
     ]
 

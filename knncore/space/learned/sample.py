@@ -38,9 +38,29 @@ def draw_sample(
     training: Features, positions: Ints, supervision: Supervision, rng: np.random.Generator
 ) -> Sample:
     """All the rows, or of a big table a bounded number, and the features at `positions`."""
-    outcomes = _hashed_numbers(supervision.targets)
-    if supervision.times is not None:
-        outcomes = hash_array(outcomes) + _hashed_numbers(supervision.times)
+    row_keys, column_keys = content_keys(
+        training, positions, supervision.targets, supervision.times
+    )
+    names = np.array([str(training.schema.names[position]) for position in positions])
+    positions = positions[np.lexsort((names, column_keys))]
+
+    groups = _joined(_copies(training, positions), supervision.groups)
+    group_keys = np.zeros(groups.max() + 1, np.uint64)
+    np.add.at(group_keys, groups, hash_array(row_keys))
+    rows = np.lexsort((row_keys, groups, group_keys[groups]))
+    most = min(_MOST_ROWS, _MOST_CELLS // len(positions))
+    if len(rows) > most:
+        rows = rows[np.sort(rng.choice(len(rows), most, replace=False))]
+    return Sample(rows, positions, pd.factorize(groups[rows])[0])
+
+
+def content_keys(
+    training: Features, positions: Ints, targets: np.ndarray, times: Ints | None = None
+) -> tuple[Hashes, Hashes]:
+    """A hash of each row, and of each column at `positions`, whatever their order and names."""
+    outcomes = _hashed_numbers(targets)
+    if times is not None:
+        outcomes = hash_array(outcomes) + _hashed_numbers(times)
 
     # A column is known by what it holds in each row, and a row by what it holds in each column.
     # A second round parts columns that hold the same values beside the same targets.
@@ -53,17 +73,7 @@ def draw_sample(
             column_keys[column] = hash_array(cells + hash_array(row_keys)).sum()
             contents += hash_array(cells + column_keys[column])
         row_keys = hash_array(contents) + outcomes
-    names = np.array([str(training.schema.names[position]) for position in positions])
-    positions = positions[np.lexsort((names, column_keys))]
-
-    groups = _joined(_copies(training, positions), supervision.groups)
-    group_keys = np.zeros(groups.max() + 1, np.uint64)
-    np.add.at(group_keys, groups, hash_array(row_keys))
-    rows = np.lexsort((row_keys, groups, group_keys[groups]))
-    most = min(_MOST_ROWS, _MOST_CELLS // len(positions))
-    if len(rows) > most:
-        rows = rows[np.sort(rng.choice(len(rows), most, replace=False))]
-    return Sample(rows, positions, pd.factorize(groups[rows])[0])
+    return row_keys, column_keys
 
 
 def level_keys(training: Features, position: int) -> Hashes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from knncore.space.features import Features, as_table, read_features
+from knncore.space.learned import voting
 from knncore.space.metrics import METRICS, why_unsuited
 from knncore.space.scaling import SCALINGS
 
@@ -15,11 +16,13 @@ _SPARE_P = 3.0
 
 @dataclass(frozen=True)
 class Candidate:
-    """`scaling` is None where it makes no difference, and `p` except for Minkowski."""
+    """`scaling` is None where it makes no difference, and `p` except for Minkowski. `weights` is
+    None unless the metric is trained for a kernel of its own."""
 
     metric: str
     scaling: str | None
     p: float | None = None
+    weights: str | None = None
 
     def parameters(self) -> dict[str, str | float]:
         """What to set on a model, or on its `Params`."""
@@ -36,7 +39,7 @@ def is_too_wide_for_quantiles(features: Features) -> bool:
 
 
 def candidates(features: Features, p: float) -> list[Candidate]:
-    """Every metric that suits, with each scaling that changes it, the commonest choices first."""
+    """Each fixed metric that suits, with each scaling that changes it, the commonest first."""
     has_numbers = "number" in features.schema.kinds
     suited = {name: entry for name, entry in METRICS.items() if not why_unsuited(name, features)}
     found = (
@@ -51,6 +54,15 @@ def candidates(features: Features, p: float) -> list[Candidate]:
         if scaling in metric.tried_scalings
     )
     return list(dict.fromkeys(found))
+
+
+def supervised_candidates(features: Features) -> list[Candidate]:
+    """The metrics that suit and learn from the target, with the kernel they are trained for."""
+    return [
+        Candidate(name, None, weights=voting.KERNEL)
+        for name, metric in METRICS.items()
+        if metric.supervised and not why_unsuited(name, features)
+    ]
 
 
 def unsuited_metrics(X: Any) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Which metric and scaling? Each at its own best K, on the same folds, tested against the best."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,22 +9,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knncore.evaluation.context import Context
 from knncore.evaluation.cv import make_context
 from knncore.evaluation.estimates import Difference, Estimate, ScoreTable, compare
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.predict.estimators import KNNModel
-from knncore.progress import Progress
+from knncore.predict.params import Params
+from knncore.progress import Progress, part
+from knncore.space.learned import voting
 from knncore.space.metrics import METRICS, why_unsuited
 from knncore.studies.metrics.candidates import (
     WIDEST_FOR_QUANTILES,
     Candidate,
     candidates,
     is_too_wide_for_quantiles,
+    supervised_candidates,
 )
 
 # With half as many, the paired test misses differences on California that all the rows show.
 QUICK_SCORED_ROWS = 8_000
+# The learned metric is also tried at these, whatever the range of Ks.
+_GENEROUS_KS = range(10, voting.K + 1, 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +49,29 @@ class Leaderboard:
     """The reason for each metric that has no entry."""
     expected: Estimate
     """What picking the metric, the scaling and K this way scores on rows outside the pick."""
-    waiting: int
-    """How many candidates are still to be scored."""
-    notes: tuple[str, ...]
+    scored: dict[Candidate, Sweep]
+    """In the order tried."""
+    pending: tuple[Candidate, ...]
+    """Those still to be scored."""
+    candidate_notes: tuple[str, ...]
+
+    @property
+    def waiting(self) -> int:
+        return len(self.pending)
+
+    @property
+    def waits_for_learning(self) -> bool:
+        """Whether every fixed metric is ranked, and one that learns is still to come."""
+        return bool(self.pending) and all(METRICS[c.metric].supervised for c in self.pending)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        of_sweeps = (note for found in self.scored.values() for note in found.notes)
+        return (*dict.fromkeys(of_sweeps), *self.candidate_notes)
+
+    def with_sweeps(self, more: dict[Candidate, Sweep]) -> "Leaderboard":
+        pending = tuple(candidate for candidate in self.pending if candidate not in more)
+        return _ranked(self.scored | more, self.unsuited, pending, self.candidate_notes)
 
     @property
     def best(self) -> Entry:
@@ -118,38 +144,89 @@ def growing_leaderboard(
     *,
     seed: int = 0,
     max_scored_rows: int = QUICK_SCORED_ROWS,
+    supervised: bool = True,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Leaderboard]:
-    """The board after each candidate. The model gives all but the metric, the scaling and K."""
-    context = make_context(model, X, y, cv, scoring, seed=seed)
-    context = context.affordable(most_scored=max_scored_rows)
-    # An index that the model names may not suit every metric, and all exact ones agree.
-    params, features = replace(model.params(), algorithm="auto"), context.examples.features
+    """The board after each candidate. The model gives all but the metric, the scaling and K.
+
+    The learned metric is slow, so it comes last. Without `supervised` it is left waiting, for
+    `supervised_sweeps`.
+    """
+    context, params = _terms(model, X, y, cv, scoring, seed, max_scored_rows)
+    features, ks = context.examples.features, list(ks) if isinstance(ks, Iterable) else ks
     unsuited = {name: reason for name in METRICS if (reason := why_unsuited(name, features))}
-    tried = candidates(features, params.p)
+    fixed, last = candidates(features, params.p), supervised_candidates(features)
     notes: tuple[str, ...] = ()
     if is_too_wide_for_quantiles(features):
         notes = (f"Quantile scaling is not tried on over {WIDEST_FOR_QUANTILES} features.",)
+    stages = 2 if supervised and last else 1
+    scored: dict[Candidate, Sweep] = {}
+    for stage, tried in enumerate((fixed, last)[:stages]):
+        arriving = _swept(context, params, tried, ks, executor, part(progress, stage, stages))
+        with closing(arriving):
+            for candidate, found in arriving:
+                scored = scored | {candidate: found}
+                pending = tuple(c for c in (*fixed, *last) if c not in scored)
+                yield _ranked(scored, unsuited, pending, notes)
+
+
+def supervised_sweeps(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    ks: Iterable[int] = range(1, 51),
+    cv: Any = 5,
+    scoring: Scoring = None,
+    *,
+    seed: int = 0,
+    max_scored_rows: int = QUICK_SCORED_ROWS,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Iterator[dict[Candidate, Sweep]]:
+    """What `Leaderboard.with_sweeps` takes: nothing as the work starts, and then all of it."""
+    yield {}
+    context, params = _terms(model, X, y, cv, scoring, seed, max_scored_rows)
+    tried = supervised_candidates(context.examples.features)
+    yield dict(_swept(context, params, tried, ks, executor, progress))
+
+
+def _terms(
+    model: KNNModel, X: Any, y: Any, cv: Any, scoring: Scoring, seed: int, most_scored: int
+) -> tuple[Context, Params]:
+    context = make_context(model, X, y, cv, scoring, seed=seed).affordable(most_scored=most_scored)
+    # An index that the model names may not suit every metric, and all exact ones agree.
+    return context, replace(model.params(), algorithm="auto")
+
+
+def _swept(
+    context: Context,
+    params: Params,
+    tried: list[Candidate],
+    ks: Iterable[int],
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Generator[tuple[Candidate, Sweep], None, None]:
+    if any(METRICS[candidate.metric].supervised for candidate in tried):
+        ks = [*ks, *_GENEROUS_KS]
     changes: list[dict[str, Any]] = [candidate.parameters() for candidate in tried]
     arriving: Any = sweeps(context, [replace(params, **c) for c in changes], ks, progress, executor)
-    scored: dict[Candidate, Sweep] = {}
     with closing(arriving):
-        for candidate, found in zip(tried, arriving, strict=True):
-            scored[candidate] = found
-            yield _ranked(scored, unsuited, len(tried) - len(scored), notes)
+        yield from zip(tried, arriving, strict=True)
 
 
 def _ranked(
-    scored: dict[Candidate, Sweep], unsuited: dict[str, str], waiting: int, notes: tuple[str, ...]
+    scored: dict[Candidate, Sweep],
+    unsuited: dict[str, str],
+    pending: tuple[Candidate, ...],
+    notes: tuple[str, ...],
 ) -> Leaderboard:
     def rank(candidate: Candidate) -> float:
         return -float(f"{scored[candidate].score.sign * scored[candidate].best_score:.11e}")
 
     order = sorted(scored, key=rank)
-    best = scored[order[0]]
-    winner = best.by_k.best()
+    winner = scored[order[0]].by_k.best()
     entries = tuple(Entry(c, scored[c], compare(winner, scored[c].by_k.best())) for c in order)
     # Of equal columns the last is picked, so the commoner choices go last.
     expected = ScoreTable.joined([found.by_k for found in reversed(scored.values())]).nested()
-    return Leaderboard(entries, unsuited, expected, waiting, (*best.notes, *notes))
+    return Leaderboard(entries, unsuited, expected, scored, pending, notes)

@@ -7,7 +7,7 @@ import pytest
 from sklearn.base import clone
 
 from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
-from knncore.studies.metrics.leaderboard import growing_leaderboard, leaderboard
+from knncore.studies.metrics.leaderboard import growing_leaderboard, leaderboard, supervised_sweeps
 from tests.app.tables import AWKWARD
 
 KS = range(1, 12)
@@ -24,9 +24,13 @@ def board():
 def test_each_entry_is_that_models_own_sweep_and_no_scaling_is_clearly_behind(cv):
     model = KNNClassifier(weights="distance")
     board = leaderboard(model, WINE.X, WINE.y, KS, cv)
-    for entry in board.entries[::4]:
+    for entry in (*board.entries[::4], board.entry_for("learned", "standard", 2)):
         own = sweep_k(
-            clone(model).set_params(**entry.candidate.parameters()), WINE.X, WINE.y, KS, cv
+            clone(model).set_params(**entry.candidate.parameters()),
+            WINE.X,
+            WINE.y,
+            entry.sweep.ks,
+            cv,
         )
         np.testing.assert_allclose(entry.sweep.fold_scores, own.fold_scores)
     scores = [entry.sweep.best_score for entry in board.entries]
@@ -66,7 +70,7 @@ def test_a_scaling_that_changes_nothing_is_not_a_row(board):
     np.testing.assert_allclose(listed.fold_scores, robust.fold_scores)
     table = AWKWARD["categories"]
     votes = leaderboard(KNNClassifier(), table.drop(columns="class"), table["class"], KS)
-    assert [entry.candidate.scaling for entry in votes.entries] == [None] * 7
+    assert [entry.candidate.scaling for entry in votes.entries] == [None] * 8
 
 
 def test_a_metric_that_does_not_suit_is_listed_with_the_reason(board):
@@ -90,6 +94,19 @@ def test_rows_arrive_before_the_rest_is_computed():
     assert (len(first.entries), len(second.entries)) == (1, 2)
     assert second.waiting == first.waiting - 1
     assert 0 < max(done) < 0.1
+
+
+def test_the_learned_metric_comes_last_with_its_own_kernel_and_ks_and_can_be_added_later(board):
+    terms = (KNNClassifier(), WINE.X, WINE.y, KS)
+    fixed = leaderboard(*terms, supervised=False)
+    (learned,) = fixed.pending
+    assert fixed.waits_for_learning and list(board.scored)[-1] == learned
+    assert learned.parameters() == {"metric": "learned", "weights": "exponential"}
+    assert board.scored[learned].ks[-1] == 50
+    *_, more = supervised_sweeps(*terms)
+    joined = fixed.with_sweeps(more)
+    pd.testing.assert_frame_equal(joined.table(), board.table())
+    assert (joined.expected_score, joined.waiting) == (board.expected_score, 0)
 
 
 def test_an_adopted_entry_is_never_promised_more_than_the_pick_earned(board):
