@@ -56,7 +56,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         check_output(output, arguments.model, arguments.rows)
     # Opened first, so that a path that can't be written is refused before the work.
     with nullcontext(sys.stdout.buffer) if output is None else written_whole(output) as file:
-        reporter.say(f"Loading {arguments.model}")
+        reporter.say(f"Loading {arguments.model}. A first run also compiles the search.")
         model = load_model(arguments.model)
         reading = {name: getattr(arguments, name) for name in _READING}
         table, found = read_and_predict(

@@ -7,6 +7,7 @@ from knn_explorer.views.evaluate.by_column import by_column
 from knn_explorer.views.evaluate.calibration import calibration_tab
 from knn_explorer.views.evaluate.decision import decision
 from knn_explorer.views.evaluate.mistakes import mistakes
+from knn_explorer.views.evaluate.runs import saved_runs
 from knn_explorer.views.evaluate.scores import on_folds, on_test_file
 
 of_classes: dict[str, Part] = {
@@ -23,6 +24,7 @@ show_tabs(
         "columns": ("By column", by_column),
         **(of_classes if workspace().is_classification else {}),
         "file": ("Test file", on_test_file),
+        "runs": ("Saved runs", saved_runs),
     },
 )
 why("evaluate")

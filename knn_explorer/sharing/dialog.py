@@ -9,8 +9,9 @@ from knn_explorer.sharing.project import project_name, project_writer
 from knn_explorer.sharing.report import report
 from knn_explorer.sharing.script import script
 from knn_explorer.state.items import TabItem
-from knn_explorer.state.opening import is_project, open_project
+from knn_explorer.state.opening import is_project
 from knn_explorer.state.settings import UPLOAD
+from knn_explorer.state.sources import Upload
 from knn_explorer.state.stored import from_file, to_file, to_link
 from knn_explorer.state.visitor import Visitor, visitor, workspace
 from knn_explorer.state.workspace import Workspace
@@ -90,6 +91,6 @@ def _load(name: str, content: bytes) -> None:
     st.session_state["loaded"] = True
     person = visitor()
     if is_project(name, content):
-        open_project(person, name, content)
+        person.awaited_project = Upload.of(name, content)
     else:
         person.awaited, person.notices = from_file(content), []

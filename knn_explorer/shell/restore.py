@@ -1,10 +1,11 @@
-"""Opening a link or a settings file, and asking for its upload if need be."""
+"""Opening a link, a settings file or a project, and asking for its upload if need be."""
 
 from typing import Any
 
 import streamlit as st
 
 from knn_explorer.state.migrations import with_guesses_of
+from knn_explorer.state.opening import open_project
 from knn_explorer.state.settings import DEFAULTS, GROUPS, Settings
 from knn_explorer.state.stored import Stored, bad_value_notice, from_file, to_file
 from knn_explorer.state.visitor import Visitor
@@ -15,6 +16,7 @@ from knncore import KNNError
 
 def open_awaited(person: Visitor) -> bool:
     """Open the stored view, if there is one. False while it waits for its upload."""
+    _open_awaited_project(person)
     if person.awaited is None and person.lacks_file(person.settings):
         # Its file was freed, or removed in another tab.
         person.awaited = from_file(to_file(person.settings).encode())
@@ -37,12 +39,26 @@ def open_awaited(person: Visitor) -> bool:
     return True
 
 
+def _open_awaited_project(person: Visitor) -> None:
+    """A rerun that interrupts this is no `Exception`, so the next run takes it up again."""
+    if (file := person.awaited_project) is None:
+        return
+    try:
+        open_project(person, file.name, file.content)
+    except Exception as error:
+        person.awaited_project = None
+        if not isinstance(error, KNNError):
+            raise
+        person.notices = [str(error)]
+    person.awaited_project = None
+
+
 def ask_for_upload(person: Visitor) -> None:
     st.title("This view needs its file")
     st.markdown(
         "It was made from an uploaded table that the server doesn't hold for this browser. Links "
         "and settings files never carry data. Choose the same file. Its fingerprint is checked, "
-        "and the view then opens as it was saved."
+        "and the view then opens as it was saved. Or choose a saved project, which holds its table."
     )
     for notice in person.all_notices():
         st.warning(md(notice))

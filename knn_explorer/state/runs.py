@@ -1,8 +1,9 @@
 """Saved runs: a table's set-ups, kept under names. They hold settings, and never scores."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from knn_explorer.state.changes import after_change
 from knn_explorer.state.settings import DEFAULTS, Settings
@@ -74,11 +75,10 @@ class Runs:
             self.all = tuple(run for run in self.all if run.name != name)
 
 
-def adoption(settings: Settings) -> str:
-    """What was adopted, in words that follow "Before", for settings that were just picked."""
-    by = settings.tuned.by if settings.tuned else None
-    events = {"tune": "tuning", "metrics": "the leaderboard's pick", "evaluate": "the threshold"}
-    return events.get(by or "", f"K={settings.k}")
+def adoption(changes: Mapping[str, Any]) -> str:
+    """What the changes of a pick adopt, in words that follow "Before"."""
+    events = {"feature_weights": "tuning", "metric": "the leaderboard's pick", "k": "K={k}"}
+    return next((e for n, e in events.items() if n in changes), "the threshold").format(**changes)
 
 
 def _free_name(name: str, taken: set[str]) -> str:

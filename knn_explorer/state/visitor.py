@@ -47,6 +47,8 @@ class Visitor:
         self.refusal: Refusal | None = None
         self.awaited: Stored | None = None
         """A link or settings file still to be opened, perhaps for want of its upload."""
+        self.awaited_project: Upload | None = None
+        """A `.knn` file. The frame opens it, since a widget's callback can't show progress."""
         self.notices: list[str] = []
         self.tab_items, self.page_items = Store(), Store()
         self._page, self._loader = "", Loader()
@@ -218,10 +220,9 @@ def update(**changes: Any) -> None:
     Adopting a pick, which comes with `tuned`, saves the run before it.
     """
     person = visitor()
-    settings = after_change(person.settings, changes)
     if changes.get("tuned") is not None:
-        person.table.runs.keep_before(adoption(settings), person.settings)
-    show(settings)
+        person.table.runs.keep_before(adoption(changes), person.settings)
+    show(after_change(person.settings, changes))
 
 
 def show(settings: Settings) -> None:

@@ -3,7 +3,7 @@
 from streamlit.testing.v1 import AppTest
 
 from knn_explorer.sharing.project import project_writer
-from knn_explorer.state.opening import open_project
+from knn_explorer.state.sources import Upload
 from knn_explorer.ui.downloads import csv_bytes
 from knncore.studies.prediction.fitted import fit_dataset
 from knncore.studies.prediction.many_rows import predict_table
@@ -22,7 +22,7 @@ def saved(app):
 def opened(content, app=None):
     """In a new browser, unless a tab is given."""
     app = app or new_tab()
-    open_project(person_of(app), "saved.knn", content)
+    person_of(app).awaited_project = Upload.of("saved.knn", content)
     return checked(app.switch_page("pages/predict.py").run())
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from knn_explorer.hosting.config import config
 from knn_explorer.state.browsers import browsers
 from knn_explorer.state.settings import UPLOAD
-from knncore import KNNClassifier, KNNError, KNNRegressor, load_model, predict_file, save_model
+from knncore import KNNClassifier, KNNRegressor, load_model, predict_file, save_model
 from knncore.predict.saving.archive import Archive, write_archive
 from tests.app.running import checked, new_tab, receive, run_page, words
 from tests.app.tables import AWKWARD
@@ -115,11 +115,9 @@ def test_a_refused_file_loses_nothing(monkeypatch):
         (edited(content, settings=newer), "newer release"),
         (edited(content, file=None, settings=on_server), "lacks its table"),
     ]:
-        with pytest.raises(KNNError, match=cause):
-            opened(file, app)
-    monkeypatch.setattr(browsers, "most_bytes", 1_000)
-    with pytest.raises(KNNError, match="memory"):
-        opened(content, app)
+        assert cause in words(opened(file, app))
+    monkeypatch.setattr(browsers, "most_bytes", 50_000)
+    assert "memory" in words(opened(content, app))
     monkeypatch.undo()
     checked(app.run())
     assert (person.settings, person.added, person.browser.uploads()) == before

@@ -1,0 +1,117 @@
+"""What the Saved runs tab says, as plain text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from knn_explorer.state.settings import Settings
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui import labels
+from knn_explorer.views.evaluate.run_scores import Standing
+from knncore.data.wording import counted, shortened
+
+_NAMES = {
+    "k": "K",
+    "p": "p",
+    "weights": "neighbour weights",
+    "kinds": "columns",
+    "class_weight": "class weights",
+    "algorithm": "search",
+    "aggregate": "predicts with",
+    "min_class_rows": "fewest rows of a class",
+}
+_LABELS = {
+    "metric": labels.METRICS,
+    "scaling": labels.SCALINGS,
+    "weights": labels.WEIGHTS,
+    "tie_break": labels.TIE_BREAKS,
+    "class_weight": labels.CLASS_WEIGHTS,
+    "aggregate": labels.AGGREGATES,
+    "algorithm": labels.ALGORITHMS,
+}
+_BY_COLUMN = ("kinds", "missing_codes", "feature_weights")
+_UNSAID = ("tuned", "k_range", "odd_k")
+_MOST_LISTED = 3
+
+
+def suggested_name(work: Workspace) -> str:
+    return f"K={work.settings.k}, {labels.METRICS[work.settings.metric]}"
+
+
+def headline(work: Workspace, rows: Sequence[Standing]) -> tuple[str, str]:
+    best = next((row for row in rows if row.is_best), None)
+    others = [row.behind for row in rows if row.behind is not None]
+    if len(rows) == 1:
+        claim = "One run is saved." if rows[0].is_saved else "No run is saved yet."
+        return claim, "Save a set-up and change something, to compare the two on the same folds."
+    if best is None or not others:
+        return "No two of these runs can be compared.", "Each one says why."
+    name = f"“{best.run.name}”" if best.is_saved else "The set-up in use"
+    claim = f"{name} leads, with {work.score.label} {work.score.text(*best.scored.shown)}."
+    close = sum(not behind.is_clear for behind in others)
+    rest = "The other" if len(others) == 1 else f"The other {len(others)}"
+    if not close:
+        return claim, f"{rest} {'is' if len(others) == 1 else 'are'} clearly behind."
+    if close == len(others):
+        return claim, f"{rest} can't be told from it."
+    return claim, f"Of the other {len(others)}, {close} can't be told from it."
+
+
+def verdict(row: Standing, rows: Sequence[Standing]) -> str:
+    scored = row.scored
+    if scored.estimate is None:
+        return f"Not compared: {scored.obstacle}."
+    if scored.flatters:
+        return "Not compared: it was picked on these rows, so this score flatters it."
+    held_out = " Scored on rows that had no part in its pick." if scored.held_out else ""
+    if row.behind is None:
+        has_rival = any(other.behind is not None for other in rows)
+        return f"{'Best.' if has_rival else 'No other run to compare it with.'}{held_out}"
+    return ("Clearly behind." if row.behind.is_clear else "Can't be told from the best.") + held_out
+
+
+def differences(settings: Settings, work: Workspace) -> str:
+    """A run's values, wherever the set-up in use has others."""
+    groups = ("table", "dataset", "model", "validation")
+    own = work.settings.group(*groups)
+    said = (
+        f"{_NAMES.get(name, name.replace('_', ' '))}: {_text(name, value, own[name], work)}"
+        for name, value in settings.group(*groups).items()
+        if value != own[name] and name not in _UNSAID
+    )
+    return " · ".join(said)
+
+
+def _text(name: str, value: Any, own: Any, work: Workspace) -> str:
+    if name in _BY_COLUMN and value is not None:
+        theirs, ours = dict(value), dict(own or ())
+        differing = [column for column in theirs | ours if theirs.get(column) != ours.get(column)]
+        usual = 1 if name == "feature_weights" else None
+        pairs = [f"{shortened(n, 20)} {_plain(theirs.get(n, usual))}" for n in differing]
+        return _listed(pairs) or "none"
+    if name == "orders":
+        return _listed([shortened(n, 20) for n, _ in sorted(set(value) ^ set(own))])
+    if name == "costs":
+        return (
+            _listed([f"{_class(work, a)} as {_class(work, b)} {c:g}" for a, b, c in value])
+            or "none"
+        )
+    if name == "threshold":
+        return f"{_class(work, value[0])} from {value[1]:.0%}" if value else "none"
+    if name == "positive_class" and value is not None:
+        return _class(work, value)
+    return _LABELS.get(name, {}).get(value) or _plain(value)
+
+
+def _class(work: Workspace, position: int) -> str:
+    return shortened(work.classes[position], 20) if position < len(work.classes) else "a class"
+
+
+def _plain(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "automatic", True: "yes", False: "no"}[value]
+    return f"{value:.3g}" if isinstance(value, float) else shortened(value, 30).replace("_", " ")
+
+
+def _listed(items: list[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return ", ".join(items[:_MOST_LISTED]) + (f" and {counted(more, 'other')}" if more > 0 else "")

@@ -1,0 +1,119 @@
+"""The Saved runs tab: keep a set-up, compare the saved ones, and go back to any."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from knn_explorer.state.runs import MAX_NAME, Run
+from knn_explorer.state.visitor import show, visitor
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.text import chart_text, md
+from knn_explorer.ui.theme import GREEN, GREY, ORANGE, finished, score_axis
+from knn_explorer.views.evaluate import run_words
+from knn_explorer.views.evaluate.run_scores import Standing, standings
+from knncore import KNNError
+
+_NAME = "run-name"
+_MOST_DRAWN = 15
+
+
+def saved_runs(work: Workspace) -> None:
+    top = st.container()
+    _save_form(work)
+    rows = standings(visitor(), work)
+    with top:
+        headline(*run_words.headline(work, rows))
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        for row in rows:
+            _card(work, row, run_words.verdict(row, rows))
+    with right:
+        chart(runs_figure(work, rows), "Each run's score, with its standard error")
+        notes(
+            f"All are scored as the set-up in use is: {work.validation_text}. Adopting a K, a "
+            "leaderboard row or a tuning saves the run before it."
+        )
+
+
+def runs_figure(work: Workspace, rows: Sequence[Standing]) -> go.Figure:
+    drawn = [row for row in rows if row.scored.estimate is not None][:_MOST_DRAWN]
+    figure = go.Figure()
+    for place, row in enumerate(drawn):
+        value, error = row.scored.shown
+        colour, symbol = GREEN, "circle"
+        if row.scored.flatters:
+            colour, symbol = ORANGE, "circle-open"
+        elif row.behind is not None and row.behind.is_clear:
+            colour, symbol = GREY, "square"
+        figure.add_scatter(
+            x=[value],
+            y=[place],
+            error_x={"array": [error], "width": 0, "color": colour},
+            mode="markers",
+            marker={"color": colour, "symbol": symbol, "size": 11},
+            hovertemplate=f"{work.score.text(value, error)}<extra></extra>",
+        )
+    names = {
+        "tickvals": list(range(len(drawn))),
+        "ticktext": [chart_text(row.run.name, 22) for row in drawn],
+        "range": [len(drawn) - 0.5, -0.5],
+        "zeroline": False,
+    }
+    height = min(110 + 45 * len(drawn), 400)
+    return finished(figure, height, xaxis=score_axis(work.score), yaxis=names, showlegend=False)
+
+
+def _save_form(work: Workspace) -> None:
+    person, suggested = visitor(), run_words.suggested_name(work)
+
+    def save() -> None:
+        try:
+            person.table.runs.save(st.session_state[_NAME].strip() or suggested, person.settings)
+        except KNNError as error:
+            person.notices = [str(error)]
+
+    is_saved = person.table.runs.of(person.settings) is not None
+    with (
+        st.form("save-run", clear_on_submit=True, border=False),
+        st.container(horizontal=True, vertical_alignment="center"),
+    ):
+        st.text_input(
+            "The run's name",
+            key=_NAME,
+            placeholder=suggested,
+            max_chars=MAX_NAME,
+            label_visibility="collapsed",
+            width=380,
+        )
+        st.form_submit_button(
+            "Rename the run in use" if is_saved else "Save the run in use",
+            key="save-run-button",
+            type="secondary" if is_saved else "primary",
+            on_click=save,
+        )
+
+
+def _card(work: Workspace, row: Standing, verdict: str) -> None:
+    run, scored = row.run, row.scored
+    with st.container(border=True, gap=None):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            badge = " :blue-badge[In use]" if row.is_in_use and row.is_saved else ""
+            score = f" · {work.score.text(*scored.shown)}" if scored.estimate else ""
+            st.markdown(f"**{md(run.name)}**{badge}{score}", width="stretch")
+            if not row.is_in_use:
+                st.button("Go back", key=f"back-{run.name}", on_click=_go_back, args=(run,))
+            if row.is_saved:
+                remove = visitor().table.runs.remove
+                key = f"remove-run-{run.name}"
+                st.button("Remove", key=key, type="tertiary", on_click=remove, args=(run.name,))
+        differences = "" if row.is_in_use else run_words.differences(scored.settings, work)
+        notes(verdict, differences and f"Differs in {differences}")
+
+
+def _go_back(run: Run) -> None:
+    person = visitor()
+    person.table.runs.keep_before("going back", person.settings)
+    show(run.restored(person.settings))
