@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks import learned, reading, search, studies, sweeps, tuning
+from benchmarks import learned, reading, search, studies, sweeps, text, tuning
 from benchmarks.timing import Row, print_table
 
 
@@ -14,6 +14,7 @@ def rows() -> Iterator[Row]:
     yield from learned.rows()
     yield from studies.rows(baseline)
     yield from reading.rows()
+    yield from text.rows()
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from knn_explorer.state.sources import Upload
 from knn_explorer.state.store import Held
 from knn_explorer.state.tables import KeptTable, Tables
 from knn_explorer.state.workspace import Workspace
+from knncore.space.text.cache import forget_texts
 
 
 class Tab(Protocol):
@@ -73,6 +74,7 @@ class Browser:
             self.latest = None
         if table.has_opened and table.settings.data == UPLOAD:
             shared.results.forget(self.id)
+            forget_texts()
 
     def forget(self) -> None:
         """Drop everything, settings too."""
@@ -83,6 +85,7 @@ class Browser:
         """Drop all data. Settings stay, and hold again when their file is uploaded again."""
         if self.tables.held():
             self.notice = notice
+            forget_texts()
         for table in self.tables.all():
             table.free()
         for tab in self.tabs():

@@ -7,13 +7,14 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 
 from knncore.arrays import Floats, Ints, Points
 from knncore.data.marks import YES_AND_NO
 from knncore.space.cycles import trend_and_cycles, varying_cycles
 from knncore.space.features import SPARSE, Features, Schema
 from knncore.space.scaling import SCALINGS
+from knncore.space.text.words import renumbered
 
 _MOST_SPELLINGS = 6
 
@@ -147,15 +148,27 @@ class Words:
     def __init__(self, training: Features, position: int) -> None:
         counts = training.blocks[position]
         self.position = position
-        self.words = np.arange(counts.shape[1])
-        self.tfidf = None
+        self.idf: Floats | None = None
+        self.sources = np.full(counts.shape[1], position)
         if training.schema.kinds[position] != SPARSE:
-            varies = (counts.max(axis=0) - counts.min(axis=0)).sum() > 0
-            self.words = np.unique(counts.indices) if varies else self.words[:0]
-            if varies:
-                self.tfidf = TfidfTransformer().fit(counts[:, self.words])
-        self.sources = np.full(len(self.words), position)
+            texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
+            is_known = (texts_with > 0) & _rows_differ(counts)
+            self.columns = np.where(is_known, np.cumsum(is_known) - 1, -1)
+            self.idf = np.log((len(training) + 1) / (texts_with[is_known] + 1)) + 1
+            self.sources = self.sources[is_known]
 
     def __call__(self, rows: Features) -> Points:
         counts = rows.blocks[self.position]
-        return counts if self.tfidf is None else self.tfidf.transform(counts[:, self.words])
+        if self.idf is None:
+            return counts
+        known = renumbered(counts, self.columns, len(self.idf))
+        known.data *= self.idf[known.indices]
+        return normalize(known, copy=False)
+
+
+def _rows_differ(counts: sparse.csr_array) -> bool:
+    rows = counts.shape[0]
+    return bool(np.ptp(np.diff(counts.indptr))) or any(
+        np.ptp(entries.reshape(rows, counts.nnz // rows), axis=0).any()
+        for entries in (counts.indices, counts.data)
+    )

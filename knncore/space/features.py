@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import check_array
 
 from knncore.arrays import Floats, Ints
@@ -15,6 +14,7 @@ from knncore.data.dates import as_days, has_date_type
 from knncore.data.kinds import column_kinds
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE, check_shape
+from knncore.space.text.words import count_words
 from knncore.space.transforms import tidy
 
 MISSING_CATEGORY = -1
@@ -34,8 +34,8 @@ class Schema:
     names: tuple[Hashable, ...]
     kinds: tuple[str, ...]
     levels: dict[int, pd.Index] = field(default_factory=dict)
-    counters: dict[int, CountVectorizer] = field(default_factory=dict)
     orders: dict[int, pd.Index] = field(default_factory=dict)
+    vocabularies: dict[int, pd.Index] = field(default_factory=dict)
 
     def read(self, table: pd.DataFrame | sparse.csr_array) -> "Features":
         """New rows, whose columns are in this schema's order."""
@@ -43,8 +43,11 @@ class Schema:
             return _sparse_features(self, table)
         if sparse.issparse(table):
             table = pd.DataFrame(table.toarray())
-        words = {at: c.transform(_strings(table.iloc[:, at])) for at, c in self.counters.items()}
-        return Features(self, self._values(table), {at: tidy(w) for at, w in words.items()})
+        blocks = {
+            at: count_words(_strings(table.iloc[:, at]), vocabulary)[0]
+            for at, vocabulary in self.vocabularies.items()
+        }
+        return Features(self, self._values(table), blocks)
 
     def _values(self, table: pd.DataFrame) -> Floats:
         values = np.zeros(table.shape, order="F")
@@ -111,11 +114,9 @@ def read_features(table: pd.DataFrame | sparse.csr_array) -> Features:
         elif kind == "category":
             schema.levels[at] = _plain(table.iloc[:, at].dropna().unique())
         elif kind == "text":
-            counter = CountVectorizer()
-            texts = _strings(table.iloc[:, at])
-            if any(map(counter.build_analyzer(), texts)):
-                blocks[at] = tidy(counter.fit_transform(texts))
-                schema.counters[at] = counter
+            counts, vocabulary = count_words(_strings(table.iloc[:, at]))
+            if len(vocabulary):
+                blocks[at], schema.vocabularies[at] = counts, vocabulary
     return Features(schema, schema._values(table), blocks)
 
 

@@ -1,0 +1,1 @@
+"""Text columns: their words, and their meaning by a sentence-embedding model."""
