@@ -7,11 +7,22 @@ from knn_explorer.ui import labels
 from knn_explorer.ui.layout import chart, notes, why
 from knn_explorer.ui.tabs import as_it_arrives, headline, show_tabs, slider
 from knn_explorer.views.dimensions import compute, figures, sentences
+from knncore.space.metrics import METRICS
 from knncore.studies.dimensions.concentration import DIMENSIONS
 from knncore.studies.dimensions.intrinsic import NEIGHBOURS
 from knncore.studies.dimensions.noise_columns import COUNTS, NoiseColumns
 
 PERCENTS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
+
+
+def stand_in_note(work: Workspace) -> str:
+    metric = METRICS[work.settings.metric]
+    if not metric.supervised or metric.stand_in is None:
+        return ""
+    return (
+        f"This study has no target to learn from, so it measures {labels.METRICS[metric.stand_in]} "
+        "distance in place of the learned metric."
+    )
 
 
 def distances(work: Workspace) -> None:
@@ -29,6 +40,7 @@ def distances(work: Workspace) -> None:
     notes(
         f"Measured on {study.rows:,} rows of this data, twins aside, and on as many uniform "
         f"random rows under the {labels.METRICS[study.metric]} metric.",
+        stand_in_note(work),
         "A few far-off rows lower the ratio.",
         "Constant columns don't count as dimensions, and each word of a text does.",
     )
@@ -72,7 +84,8 @@ def hubs(work: Workspace) -> None:
     chart(figures.hubs_figure(study), "How often each row is chosen as a neighbour")
     notes(
         f"Counted at K={study.k} among {len(study.own):,} rows of this data, and among as many "
-        "Gaussian random rows. Tied rows share a vote."
+        "Gaussian random rows. Tied rows share a vote.",
+        stand_in_note(work),
     )
 
 
@@ -84,6 +97,7 @@ def intrinsic(work: Workspace) -> None:
         f"Estimated on {study.rows:,} rows, from how fast the distance grows over each one's "
         f"{NEIGHBOURS} nearest.",
         "Above about 10 the estimate runs low, so the shuffled columns are the fair comparison.",
+        stand_in_note(work),
     )
 
 

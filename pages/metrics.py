@@ -4,7 +4,7 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.layout import chart, notes, why
 from knn_explorer.ui.tabs import headline, show_tabs
-from knn_explorer.views.metrics import compute, ranking, sentences, shapes, side_by_side
+from knn_explorer.views.metrics import compute, learned, ranking, sentences, shapes, side_by_side
 from knn_explorer.views.metrics.figures import shares_figure
 
 
@@ -29,6 +29,7 @@ show_tabs(
     {
         "leaderboard": ("Leaderboard", ranking.show),
         "boundaries": ("Side by side", side_by_side.show),
+        "learned": ("Learned", learned.show),
         "scaling": ("Why scaling matters", scaling),
         "shapes": ("The shape of near", shapes.show),
     },

@@ -1,19 +1,23 @@
 """The sidebar's choice of metric and scaling."""
 
 import math
+from typing import Any
 
 import streamlit as st
 
+from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.state.workspace import Workspace, largest_k
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.metric_names import offered_metrics, unsuited
 from knn_explorer.ui.text import md
+from knncore.space.learned import voting
 from knncore.space.metrics import METRICS
 from knncore.studies.boundary.metric_axes import own_axes
 
 P_STEPS = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, math.inf)
 _KEY = "setting-metric"
+_EARLIER = "vote-before-learned"
 
 
 def metric_picker(work: Workspace) -> None:
@@ -22,7 +26,7 @@ def metric_picker(work: Workspace) -> None:
         axes = own_axes(name, work.data)
         # Haversine reads nothing but the place, so the pictures move to the map with it.
         moves = {"axes": axes} if axes and set(axes) != set(work.axes) else {}
-        update(metric=name, **moves)
+        update(metric=name, **moves, **_vote_for(name, work))
 
     choices = {name: METRICS[name].label for name in offered_metrics(work)}
     st.session_state[_KEY] = name = work.settings.metric
@@ -40,6 +44,22 @@ def metric_picker(work: Workspace) -> None:
         disabled=not metric.uses_scaling,
         help=None if metric.uses_scaling else f"{metric.label} brings its own scale.",
     )
+
+
+def _vote_for(metric: str, work: Workspace) -> dict[str, Any]:
+    """The learned metric brings the K and the kernel that it is trained for. Leaving it gives
+    back the earlier ones, unless they were changed meanwhile."""
+    settings = work.settings
+    learns, learned = METRICS[metric].supervised, METRICS[settings.metric].supervised
+    now = {"k": settings.k, "weights": settings.weights}
+    if learns and not learned:
+        st.session_state[_EARLIER] = now
+        return {"k": max(settings.k, voting.K), "weights": voting.KERNEL}
+    if learned and not learns and settings.weights == voting.KERNEL:
+        earlier = st.session_state.pop(_EARLIER, {"k": DEFAULTS.k, "weights": DEFAULTS.weights})
+        is_k_brought = settings.k == min(voting.K, largest_k(work.data))
+        return earlier if is_k_brought else {"weights": earlier["weights"]}
+    return {}
 
 
 def _p_text(p: float) -> str:

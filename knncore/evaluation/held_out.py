@@ -43,6 +43,16 @@ def folds_to_fit(examples: Examples, fold: Fold, params: Params) -> list[Fold]:
     return with_training_rows(examples, fold)
 
 
+def notes_on_folds(examples: Examples, fold: Fold, params: Params) -> tuple[str, ...]:
+    """Says so if folds take the place of leave-one-out."""
+    if fold.train is not None or can_leave_one_out(examples, params):
+        return ()
+    return (
+        "A row can't be left out alone when it has copies or the metric learns from its target, "
+        f"so {FOLDS_FOR_LEAVE_ONE_OUT} folds replace leave-one-out.",
+    )
+
+
 def _folds_by_content(examples: Examples) -> list[Split]:
     """Like the leave-one-out that they replace, these ignore the order of rows and columns."""
     features = examples.features

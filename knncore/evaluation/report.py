@@ -13,7 +13,7 @@ from knncore.errors import KNNError
 from knncore.evaluation.context import Context
 from knncore.evaluation.cv import make_context, require_model
 from knncore.evaluation.estimates import Estimate
-from knncore.evaluation.held_out import pooled, scored_rows
+from knncore.evaluation.held_out import notes_on_folds, pooled, scored_rows
 from knncore.evaluation.scores import SCORES, Score, Scoring, choose_score, rarest_class, scores_for
 from knncore.evaluation.second_table import context_of_test, occur_in_training
 from knncore.limits import MAX_K, check_k
@@ -135,6 +135,7 @@ def evaluate(
         context = context_of_test(model, X, y, test, scoring, seed)
     context = context.sampled(most_scored=max_scored_rows)
     params, examples, notes = model.params(), context.examples, context.notes
+    notes += notes_on_folds(examples, context.folds[0], params)
     k = min(check_k(model.n_neighbors, MAX_K), context.smallest_training(params))
     if k < model.n_neighbors:
         notes += (f"K stops at {k}, the number of rows in the smallest training fold.",)

@@ -16,6 +16,8 @@ from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.metrics import compute, sentences
 from knn_explorer.views.metrics.figures import comparison_figure, neighbourhoods_figure
+from knncore.evaluation.held_out import FOLDS_FOR_LEAVE_ONE_OUT
+from knncore.space.metrics import METRICS
 from knncore.studies.boundary.metric_axes import suits_axes
 from knncore.studies.metrics.candidates import distinct_p
 from knncore.studies.metrics.side_by_side import Neighbourhoods
@@ -84,6 +86,12 @@ def show(work: Workspace) -> None:
     notes(
         plane_note(back),
         f"The {comparison.rows_compared:,} rows compared are left out of their own neighbours.",
+        *(
+            f"{names[metric]} has seen their targets, so {FOLDS_FOR_LEAVE_ONE_OUT} folds answer "
+            "for it, each with a fit of its own."
+            for metric in comparison.pictures
+            if METRICS[metric].supervised
+        ),
         "The spot is Explore's probe, which the keyboard can move there.",
         "" if back.is_whole else "Choose the axes on Explore.",
     )

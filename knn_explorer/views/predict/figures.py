@@ -28,7 +28,8 @@ def answer_figure(grounds: Grounds, target: object) -> go.Figure:
 
 
 def feature_shares_figure(explanation: Explanation) -> go.Figure:
-    shares = explanation.feature_shares.sort_values(ascending=False)
+    """Under the learned metric, a feature that offsets the others has a negative share."""
+    shares = explanation.feature_shares.sort_values(ascending=False, key=abs)
     names, values = list(shares.index[:_MOST_FEATURES]), list(shares.iloc[:_MOST_FEATURES])
     if len(rest := shares.iloc[_MOST_FEATURES:]):
         names, values = [*names, f"({len(rest):,} more)"], [*values, rest.sum()]
@@ -144,12 +145,15 @@ def _spread_figure(grounds: Grounds, target: object) -> go.Figure:
 
 def _share_bars(names: list[object], shares: np.ndarray, colours: list[str]) -> go.Figure:
     places = list(range(len(names)))
+    low, high = shares.min(initial=0), shares.max(initial=0) or 1
+    # For the labels, which stand beyond the bars' ends.
+    room = 0.25 * (high - low)
     bars = go.Bar(
         x=shares,
         y=places,
         orientation="h",
         marker_color=colours,
-        text=[f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}" for share in shares],
+        text=[f"{share:z.1%}" if 0 < abs(share) < 0.01 else f"{share:z.0%}" for share in shares],
         textposition="outside",
         textfont_size=13,
         constraintext="none",
@@ -160,7 +164,7 @@ def _share_bars(names: list[object], shares: np.ndarray, colours: list[str]) -> 
     return go.Figure(bars).update_layout(
         xaxis={
             "visible": False,
-            "range": [0, 1.25 * (max(shares, default=0) or 1)],
+            "range": [low - room if low < 0 else 0, high + room],
             "fixedrange": True,
         },
         yaxis={**ticks, "autorange": "reversed", "fixedrange": True},

@@ -10,11 +10,13 @@ from knn_explorer.state.health import likely_leak
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
-from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.layout import chart, notes, page_script
+from knn_explorer.ui.learned import importances_figure, learned_summary
 from knn_explorer.ui.score_sentences import leak_sentence
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.tune import compute, figures, sentences
+from knncore.space.metrics import METRICS
 from knncore.studies.tuning import BUDGET
 from knncore.studies.tuning.nested import Nested
 
@@ -72,12 +74,13 @@ def _running(
     search: Background[Nested], budget: int, said: DeltaGenerator, picture: DeltaGenerator
 ) -> None:
     said.markdown("Starting the search…")
-    drawn = (-1, -1)
+    drawn = (-1, -1, False)
     for nested in search.watch("Tuning"):
         found = nested.found
-        if (now := (len(found.steps), found.evaluations // 5)) != drawn:
+        if (now := (len(found.steps), found.evaluations // 5, nested.is_learning)) != drawn:
             drawn = now
-            said.markdown("**{}** {}".format(*map(md, sentences.searching(found))))
+            line = sentences.searching(found, nested.is_learning)
+            said.markdown("**{}** {}".format(*map(md, line)))
             picture.vega_lite_chart(*figures.search_chart(found, budget), alt="The score so far")
     st.rerun()
 
@@ -105,8 +108,21 @@ def _finished(
             else:
                 st.info("No change gained clearly, so the starting settings stand.")
         with right:
-            chart(figures.weights_figure(found), "The weight of each feature")
+            if METRICS[found.choice.metric].supervised:
+                _learned(work, result)
+            else:
+                chart(figures.weights_figure(found), "The weight of each feature")
         notes(*sentences.search_notes(result))
+
+
+def _learned(work: Workspace, result: compute.Result) -> None:
+    summary = learned_summary(work, result.found.model)
+    chart(importances_figure(summary), "How much each feature counts in the learned metric")
+    is_applied = result.is_applied(work)
+    label = "See what it learned" if is_applied else "Use these settings, and see what it learned"
+    if st.button(label, icon=":material/arrow_forward:"):
+        update(**result.changes(work), **{"metrics.part": "learned"})
+        st.switch_page(page_script("metrics"))
 
 
 def _use_button(work: Workspace, result: compute.Result) -> None:

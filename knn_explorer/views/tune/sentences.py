@@ -4,11 +4,17 @@ from knn_explorer.ui import labels
 from knn_explorer.ui.text import capitalised, joined
 from knn_explorer.views.tune.compute import Result
 from knncore.data.wording import shortened
+from knncore.space.metrics import METRICS
 from knncore.studies.tuning import Tuning
 from knncore.studies.tuning.comparison import Comparison
 
 _OTHERS = {"linear": "a linear model", "boosting": "gradient boosting"}
 _MOST_NAMED = 30
+_LEARNED = {
+    None: "",
+    False: "The learned metric was tried too, and did no better on held-out rows.",
+    True: "The learned metric beat the other steps' settings on held-out rows, and replaces them.",
+}
 
 
 def opening(table: Comparison, k: int) -> tuple[str, str]:
@@ -53,13 +59,14 @@ def headline(result: Result) -> tuple[str, str]:
     )
 
 
-def searching(found: Tuning) -> tuple[str, str]:
+def searching(found: Tuning, is_learning: bool) -> tuple[str, str]:
     score = found.score
-    latest = f" Last step: {shortened(found.steps[-1].change, 30)}." if found.steps else ""
+    latest = f" Last step: {shortened(found.steps[-1].change, 60)}." if found.steps else ""
     return (
         f"Searching: {score.label} {score.text(found.search_score)}, from "
         f"{score.text(found.start_score)}.",
-        "That is its own score, which flatters." + latest,
+        "That is its own score, which flatters."
+        + (" Now trying the learned metric." if is_learning else latest),
     )
 
 
@@ -80,8 +87,10 @@ def by_hand(table: Comparison, is_weighted: bool) -> tuple[str, str]:
 def found_settings(found: Tuning) -> str:
     choice = found.choice
     scaling = "no" if choice.scaling == "none" else labels.SCALINGS[choice.scaling].lower()
+    metric = METRICS[choice.metric]
+    scaled = f", {scaling} scaling," if metric.uses_scaling else ""
     return (
-        f"K={choice.k}, the {labels.METRICS[choice.metric]} metric, {scaling} scaling, and "
+        f"K={choice.k}, the {metric.label} metric{scaled} and "
         f"the {labels.WEIGHTS[choice.weights]} weighting of neighbours."
     )
 
@@ -101,13 +110,14 @@ def search_notes(result: Result) -> list[str]:
     ending = {"settled": "until nothing gained clearly", "budget": "its whole budget"}
     return [
         f"The search made {found.evaluations:,} evaluations, "
-        f"{ending.get(found.ended or '', 'and was stopped')}.",
+        f"{ending[found.ended or ''] if result.is_finished else 'and was stopped'}.",
         "The steps show its own score, which flatters. K is chosen again at each.",
         *(
             ["For classes, the Brier score decides a step."]
             if found.score.for_classification
             else []
         ),
+        _LEARNED[found.learned_won],
         *found.notes,
     ]
 

@@ -8,10 +8,12 @@ from sklearn.base import clone
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
-from knncore.evaluation.folds import sample
+from knncore.evaluation.folds import Fold, sample
+from knncore.evaluation.held_out import FoldModel
 from knncore.predict.estimators import KNNModel
+from knncore.predict.trained import Trained
 from knncore.progress import Progress, part
-from knncore.space.metrics import why_unsuited
+from knncore.space.metrics import get_metric, why_unsuited
 from knncore.studies.boundary.frames import boundary_frames
 from knncore.studies.boundary.pictures import (
     Backdrop,
@@ -44,7 +46,8 @@ class SideBySide:
     k: int
     pictures: dict[str, np.ndarray]
     row_predictions: dict[str, np.ndarray]
-    """For a sample of the rows, each left out of its own neighbours."""
+    """For a sample of the rows, each left out of its own neighbours, or with its fold out of
+    a metric that learns."""
     rows_compared: int
     target_spread: float
     unsuited: dict[str, str]
@@ -108,8 +111,8 @@ def side_by_side(
             unsuited[metric] = reason
             continue
         sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))
-        pictures[metric] = boundary_frames(sketched, [k], cells, report).values[:, 0]
-        row_predictions[metric] = sketched.trained.predict_left_out(asked, [k]).values[:, 0]
+        pictures[metric] = boundary_frames(sketched, [k], cells, part(report, 0, 2)).values[:, 0]
+        row_predictions[metric] = _held_out(sketched.trained, asked, k, part(report, 1, 2))
     back = backdrop(plane, data, examples.targets, examples.classes, cells)
     spread = float(examples.targets.std())
     return SideBySide(back, k, pictures, row_predictions, len(asked), spread, unsuited)
@@ -136,6 +139,14 @@ def neighbourhoods(
         balls=(first.balls[0], second.balls[0]),
         is_cut=any(len(each.rows) < each.seated[0] for each in (first, second)),
     )
+
+
+def _held_out(trained: Trained, rows: Ints, k: int, progress: Progress) -> np.ndarray:
+    if not get_metric(trained.params.metric).supervised:
+        return trained.predict_left_out(rows, [k]).values[:, 0]
+    model = FoldModel(trained.training, Fold(None, rows), trained.params, part(progress, 0, 2))
+    k = min(k, *(len(fit.training) for fit in model.fits))
+    return model.predict([k], progress=part(progress, 1, 2)).values[:, 0]
 
 
 def _with_metric(model: KNNModel, metric: str) -> KNNModel:

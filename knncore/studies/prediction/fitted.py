@@ -16,7 +16,7 @@ from knncore.predict.estimators import KNNModel, KNNRegressor
 from knncore.predict.intervals import Intervals
 from knncore.predict.row_order import content_order, renumbered
 from knncore.predict.trained import Trained
-from knncore.progress import Progress
+from knncore.progress import Progress, part
 from knncore.search import index_points
 
 _ROWS_MEASURED = 1_000
@@ -54,7 +54,8 @@ def fit(
     progress: Progress | None = None,
 ) -> Fitted:
     """Fit to the first `rows` rows, or to all."""
-    return measured(clone(model).fit(X.iloc[:rows], y.iloc[:rows]), progress)
+    fitted = clone(model).fit(X.iloc[:rows], y.iloc[:rows], progress=part(progress, 0, 2))
+    return measured(fitted, part(progress, 1, 2))
 
 
 def measured(model: KNNModel, progress: Progress | None = None) -> Fitted:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from knncore.data import Dataset
 from knncore.evaluation.estimates import Difference, Estimate, compare
+from knncore.evaluation.held_out import notes_on_folds
 from knncore.evaluation.other_models import OtherModel
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.validation import Validation
@@ -45,7 +46,8 @@ def score_knn(
 ) -> Comparison:
     context = outer_context(model, data, validation, scoring, for_search)
     estimate = context.evaluate(model.params(), model.n_neighbors, progress)
-    return Comparison({name: estimate}, context.rows_scored, context.notes)
+    notes = context.notes + notes_on_folds(context.examples, context.folds[0], model.params())
+    return Comparison({name: estimate}, context.rows_scored, notes)
 
 
 def score_tuned(

@@ -14,10 +14,10 @@ from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
-from knncore.progress import Progress, silent
+from knncore.progress import Progress, part, silent
 from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.greedy import GreedySearch
 from knncore.studies.tuning.result import Tuning
+from knncore.studies.tuning.whole import WholeSearch
 
 # One fold of this many independent rows is a sure enough test, at a sixth of the cost of nesting.
 _ENOUGH_ROWS = 2_000
@@ -54,6 +54,8 @@ class Nested:
     found: Tuning
     choices: tuple[Choice, ...]
     is_finished: bool
+    is_learning: bool = False
+    """The greedy searches have ended, and the learned metric is being tried."""
 
 
 def tune_nested(
@@ -76,10 +78,17 @@ def tune_nested(
         )
         cv = validation.inner_cv(Rows.of(examples))
         inner = context_of(replace(examples, groups=None, times=None), cv, outer.score, outer.seed)
-        searches.append(GreedySearch(model, inner, budget, executor))
+        searches.append(WholeSearch(model, inner, budget, executor))
+
+    stages = 2 if any(search.tries_learned for search in searches) else 1
 
     def overall(_: float) -> None:
-        report(float(np.mean([1 if s.ended else s.evaluations / budget for s in searches])))
+        shares = [1 if search.ended else search.evaluations / budget for search in searches]
+        report(float(np.mean(shares)) / stages)
+
+    def so_far(is_finished: bool, is_learning: bool = False) -> Nested:
+        choices = tuple(search.choice for search in searches[: len(subsets)])
+        return Nested(searches[-1].result(), choices, is_finished, is_learning)
 
     running = [(search, search.batches(overall)) for search in searches]
     for goal in range(1, budget + 2):
@@ -88,9 +97,13 @@ def tune_nested(
             while not search.ended and search.evaluations < goal:
                 next(batches, None)
                 is_moved = True
-        is_finished = all(search.ended for search in searches)
+        if all(search.ended for search in searches):
+            break
         if is_moved:
-            choices = tuple(search.choice for search in searches[: len(subsets)])
-            yield Nested(searches[-1].result(), choices, is_finished)
-        if is_finished:
-            return
+            yield so_far(False)
+    if stages == 2:
+        yield so_far(False, is_learning=True)
+        # Nothing is given out until all have tried it, or the folds would score another method.
+        for at, search in enumerate(searches):
+            search.finish(part(part(report, 1, 2), at, len(searches)))
+    yield so_far(True)

@@ -117,12 +117,12 @@ class Objective:
         tables = self._scaled_for(
             choice.scaling if get_metric(choice.metric).uses_scaling else "none"
         )
-        return pooled(
-            [
-                FoldModel(examples, fold, params).predict(ks, True, part(progress, at, len(tables)))
-                for at, (fold, examples) in enumerate(zip(context.folds, tables, strict=True))
-            ]
-        )
+        pieces = []
+        for at, (fold, examples) in enumerate(zip(context.folds, tables, strict=True)):
+            report = part(progress, at, len(tables))
+            model = FoldModel(examples, fold, params, part(report, 0, 2))
+            pieces.append(model.predict(ks, True, part(report, 1, 2)))
+        return pooled(pieces)
 
     def _scaled_for(self, scaling: str) -> list[Examples]:
         """The rows as each fold fills and scales them. Most evaluations reuse the last scaling."""

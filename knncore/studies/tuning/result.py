@@ -48,6 +48,8 @@ class Tuning:
     ended: str | None
     """Why: "settled", "budget" or "stopped". None while the search goes on."""
     notes: tuple[str, ...]
+    learned_won: bool | None = None
+    """Whether the learned metric beat the greedy search's settings. None if it was not tried."""
 
     @property
     def search_score(self) -> float:
@@ -55,7 +57,7 @@ class Tuning:
 
     @property
     def feature_weights(self) -> dict[Hashable, float]:
-        """Of every feature."""
+        """Of every feature. The learned metric scales features itself, and these multiply that."""
         return dict(zip(self.names, self.choice.factors, strict=True))
 
     @property
@@ -71,7 +73,7 @@ def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: C
         "k": f"K={after.k}",
         "metric": f"{get_metric(after.metric).label} metric",
         "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
-        "weights": f"{KERNELS[after.weights].label} neighbour weights",
+        "weights": f"{KERNELS[after.weights].label} weighting",
         "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",
         "drop": f"Drop {subject}",
         "categories": f"Categories × {new / (old or 1):.2g}",

@@ -10,11 +10,11 @@ from knncore.evaluation.cv import make_context
 from knncore.evaluation.folds import sample
 from knncore.evaluation.scores import Scoring
 from knncore.limits import MAX_K, check_k
+from knncore.predict.checking import check_params
 from knncore.predict.estimators import KNNModel
-from knncore.predict.trained import Trained
 from knncore.progress import Progress, silent
-from knncore.studies.tuning.greedy import GreedySearch
 from knncore.studies.tuning.result import Tuning
+from knncore.studies.tuning.whole import WholeSearch
 
 BUDGET = 150
 
@@ -38,12 +38,13 @@ def tune(
 ) -> Tuning:
     """Search K, the metric, the scaling, the weighting and a weight for each feature.
 
+    The learned metric is tried last, and kept if it does better on rows that neither learned from.
     It starts from `model`, which is left untouched, and spends at most `budget` evaluations, each
     scored by `cv` as in `sweep_k`. With `groups`, gains must also be clear between the groups.
     If `progress` raises `Stop`, the best so far is returned. Any other exception passes through.
     """
     search = _search(model, X, y, scoring, budget, cv, groups, seed, executor)
-    for _ in _until_stopped(search, progress or silent):
+    for _ in _until_stopped(search, budget, progress or silent):
         pass
     return search.result()
 
@@ -63,14 +64,16 @@ def tune_live(
 ) -> Iterator[Tuning]:
     """As `tune`, but yields the best so far after each batch. The last is what `tune` returns."""
     search = _search(model, X, y, scoring, budget, cv, groups, seed, executor)
-    for _ in _until_stopped(search, progress or silent):
+    for _ in _until_stopped(search, budget, progress or silent):
         yield search.result()
     yield search.result()
 
 
-def _until_stopped(search: GreedySearch, progress: Progress) -> Iterator[None]:
+def _until_stopped(search: WholeSearch, budget: int, progress: Progress) -> Iterator[None]:
     try:
         yield from search.batches(progress)
+        spent = search.evaluations / budget
+        search.finish(lambda done: progress(min(1.0, spent + (1 - spent) * done)))
         progress(1.0)
     except Stop:
         search.ended = search.ended or "stopped"
@@ -86,7 +89,7 @@ def _search(
     groups: Any,
     seed: int,
     executor: Executor | None,
-) -> GreedySearch:
+) -> WholeSearch:
     if isinstance(budget, bool) or not isinstance(budget, Integral) or budget < 1:
         raise KNNError(f"The budget is {budget!r}. Give a whole number of evaluations, 1 or more.")
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
@@ -94,5 +97,5 @@ def _search(
     context = make_context(model, X, y, cv, scoring, groups=groups, seed=seed)
     check_k(model.n_neighbors, MAX_K)
     # A quick fit refuses bad parameters in the model's own words.
-    Trained(model.params(), context.examples.take(sample(len(context.examples), 200)))
-    return GreedySearch(model, context, budget, executor)
+    check_params(model.params(), context.examples.take(sample(len(context.examples), 200)))
+    return WholeSearch(model, context, budget, executor)

@@ -45,7 +45,7 @@ def test_each_step_scores_what_a_model_with_its_settings_scores(name, model, sco
         applied = step.choice.applied_to(model, found.names)
         sweep = sweep_k(applied, X, y, [step.choice.k], cv, scoring)
         assert step.score == pytest.approx(sweep.best_score, rel=1e-9)
-        assert step.gain >= 0 and step.clearance > 1
+        assert step.gain >= 0 and step.clearance > (0 if step.choice.metric == "learned" else 1)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -77,7 +77,7 @@ def test_california_comes_to_the_promised_error():
     data = load_dataset("california")
     X, X_test, y, y_test = train_test_split(data.X, data.y, test_size=0.3, random_state=0)
     found = tune(KNNRegressor(), X, y)
-    assert np.sqrt(np.mean((found.model.fit(X, y).predict(X_test) - y_test) ** 2)) <= 0.44
+    assert np.sqrt(np.mean((found.model.fit(X, y).predict(X_test) - y_test) ** 2)) <= 0.433
 
 
 def test_a_long_table_is_sampled_and_says_so():
@@ -170,14 +170,15 @@ def test_the_budget_is_never_passed_and_progress_rises_to_one(budget):
     assert shares == sorted(shares) and shares[-1] == 1
 
 
-@pytest.mark.parametrize("share", [0, 0.06])
+@pytest.mark.parametrize("share", [0, 0.3])
 def test_stop_gives_the_best_so_far(share):
     def progress(done):
         if done >= share:
             raise Stop
 
     X, y = curve()
-    whole, part = tune(KNNRegressor(), X, y), tune(KNNRegressor(), X, y, progress=progress)
+    # Too small a budget for the learned metric, which may take the place of earlier steps.
+    whole, part = (tune(KNNRegressor(), X, y, budget=29, progress=p) for p in (None, progress))
     assert part.ended == "stopped" and bool(part.steps) == (share > 0)
     assert part.evaluations < whole.evaluations and part.steps == whole.steps[: len(part.steps)]
     assert len(clone(part.model).fit(X, y).predict(X)) == len(y)

@@ -1,0 +1,131 @@
+"""The learned metric against the greedy search's settings, on rows that neither learned from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from knncore.evaluation.context import Context
+from knncore.evaluation.estimates import clearance
+from knncore.evaluation.folds import Fold, Rows, hold_out
+from knncore.evaluation.held_out import folds_to_fit, scored_rows
+from knncore.predict.estimators import KNNModel
+from knncore.progress import Progress, part
+from knncore.space.learned import voting
+from knncore.studies.tuning.choice import Choice
+from knncore.studies.tuning.greedy import CLEAR, CLEAR_OF_NOISE, GreedySearch
+from knncore.studies.tuning.objective import Objective, Outcome
+from knncore.studies.tuning.relevance import relevance
+
+_TEST_SHARE = 0.25
+# Each fold costs a fit, so only as many are used as hold out this many rows.
+_ENOUGH_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The greedy search started from `model`, spent `evaluations`, and `found` these settings."""
+
+    model: KNNModel
+    evaluations: int
+    found: Choice
+    start_score: float
+    search_score: float
+
+
+def try_learned(
+    objective: Objective, contest: Contest, progress: Progress
+) -> tuple[Outcome, float] | None:
+    """The learned metric's outcome and its lead in standard errors, if it is the better."""
+    context, names = objective.context, objective.context.examples.features.schema.names
+    # K is not chosen by a score, so that the score stays a held-out one.
+    start = Choice.of(contest.model, names)
+    choice = replace(start, metric="learned", weights=voting.KERNEL, k=voting.K)
+    params = choice.params(objective.params, names)
+    folds = [each for f in context.folds for each in folds_to_fit(context.examples, f, params)]
+    tested = np.cumsum([len(fold.test) for fold in reversed(folds)])
+    folded = _on(objective, folds[-1 - int(np.searchsorted(tested[:-1], _ENOUGH_ROWS)) :])
+
+    found = _outcome(folded, contest.found, lambda _: progress(0))
+    # Some folds are easier than others, which the search's settings show by scoring on both.
+    offset = contest.search_score - found.score if len(folded.context.folds) < len(folds) else 0.0
+    least = contest.start_score - offset
+    learned = _outcome(folded, choice, part(progress, 0, 3))
+    signal = clearance(folded.baseline_losses(), learned.losses, folded.clusters)
+    if signal < CLEAR_OF_NOISE or _trails(folded, learned.score, least):
+        return None
+    # The search chose its settings on these rows, so to beat them here is more than enough.
+    lead = _lead(folded, learned, found)
+    # On thousands of rows, that choice flatters them too little to explain a clear lead.
+    is_lost = tested[-1] >= _ENOUGH_ROWS and _lead(folded, found, learned) > CLEAR
+    if not lead and not is_lost:
+        last = _on(objective, folds[-1:])
+        lead = _lead_on_unseen_rows(objective, last, contest, choice, part(progress, 1, 3))
+    if not lead:
+        return None
+    kept = _without_noise(folded, learned, contest.found, least, part(progress, 2, 3))
+    return replace(kept, score=kept.score + offset), lead
+
+
+def _lead_on_unseen_rows(
+    objective: Objective, last: Objective, contest: Contest, choice: Choice, progress: Progress
+) -> float:
+    """The search runs again without one fold's test rows, and those decide."""
+    within = _within(objective.context, last.context.folds[0])
+    if within is None:
+        return 0.0
+    search = GreedySearch(contest.model, within, contest.evaluations)
+    for _ in search.batches(progress):
+        pass
+    learned, found = (_outcome(last, c, lambda _: progress(1)) for c in (choice, search.choice))
+    return _lead(last, learned, found)
+
+
+def _within(context: Context, fold: Fold) -> Context | None:
+    """The validation of a fold's training rows alone. None if they can't be scored."""
+    rows = np.sort(np.asarray(fold.train))
+    if len(rows) < 4:
+        return None
+    if np.isin(scored_rows(context.folds), rows).any():
+        within = context.take(rows)
+    else:
+        examples = context.examples.take(rows)
+        train, test = hold_out(Rows.of(examples), _TEST_SHARE, context.seed)
+        if not len(train) or not len(test):
+            return None
+        within = replace(context, examples=examples).with_folds([Fold(train, test)])
+    return within if np.ptp(within.truth) else None
+
+
+def _without_noise(
+    objective: Objective, learned: Outcome, found: Choice, least_score: float, progress: Progress
+) -> Outcome:
+    """Learning only fades an idle feature. Those that the search dropped, and that say nothing of
+    the target by themselves, are dropped here too, unless that is clearly worse."""
+    factors, known = np.array(learned.choice.factors), relevance(objective.context.examples)
+    is_noise = (np.array(found.factors) == 0) & ~known.is_significant & (factors > 0)
+    if not is_noise.any() or not (factors * known.varies)[~is_noise].any():
+        return learned
+    leaner = _outcome(objective, learned.choice.with_factors(factors * ~is_noise), progress)
+    is_worse = clearance(leaner.losses, learned.losses, objective.clusters) > CLEAR
+    return learned if is_worse or _trails(objective, leaner.score, least_score) else leaner
+
+
+def _on(objective: Objective, folds: list[Fold]) -> Objective:
+    return Objective(objective.context.with_folds(folds), objective.params)
+
+
+def _outcome(objective: Objective, choice: Choice, progress: Progress) -> Outcome:
+    k = min(choice.k, objective.context.smallest_training(objective.params))
+    return objective.evaluate((choice, (k,)), progress)
+
+
+def _trails(objective: Objective, score: float, other: float) -> bool:
+    """Also where the rows have no such score."""
+    return not objective.context.score.sign * (score - other) >= 0
+
+
+def _lead(objective: Objective, first: Outcome, second: Outcome) -> float:
+    """In standard errors of the loss. 0 unless the loss is less and the score is no worse."""
+    if _trails(objective, first.score, second.score):
+        return 0.0
+    return clearance(second.losses, first.losses, objective.clusters)

@@ -1,0 +1,80 @@
+"""The learned metric on the pages."""
+
+import re
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from knn_explorer.views.predict.figures import feature_shares_figure
+from knncore.space.learned import cache
+from tests.app.running import checked, run_page, words
+from tests.space.learned.tables import mixed
+
+LEARNED = {"metric": "learned", "weights": "exponential", "k": 50}
+
+
+def table():
+    X, y = mixed(150)
+    return X.assign(target=y)
+
+
+def vote(app):
+    settings = app.session_state.visitor.settings
+    return settings.metric, settings.weights, settings.k
+
+
+def test_choosing_it_brings_its_k_and_kernel_and_leaving_gives_the_earlier_ones_back():
+    app = run_page("metrics", k=7, weights="distance", **{"metrics.part": "shapes"})
+    checked(app.selectbox("setting-metric").set_value("learned").run())
+    assert vote(app) == ("learned", "exponential", 50)
+    checked(app.selectbox("setting-metric").set_value("manhattan").run())
+    assert vote(app) == ("manhattan", "distance", 7)
+
+
+def test_adopting_its_row_applies_its_kernel_and_ranks_nothing_again(monkeypatch):
+    app = run_page("metrics", table())
+    monkeypatch.delattr("knncore.studies.metrics.leaderboard.sweeps")
+    for name, expected in (("Learned", "exponential"), ("Euclidean", "uniform")):
+        picker = app.selectbox("leaderboard-picker")
+        checked(picker.set_value(next(o for o in picker.options if o.startswith(name))).run())
+        assert vote(app)[:2] == (name.lower(), expected)
+
+
+def test_its_tab_names_what_counts_and_the_values_that_are_alike():
+    said = words(run_page("metrics", table(), **{"metrics.part": "learned"}))
+    assert set(re.findall(r"(\w+) \(\d\d%\)", said.splitlines()[0])) == {"x", "letter"}
+    alike = re.search("In letter, it holds these alike: (.*)[.]", said)[1].split("; ")
+    assert {"".join(sorted(each.split(" and "))) for each in alike} == {"ab", "cd", "ef"}
+
+
+@pytest.mark.parametrize(
+    ("address", "options"),
+    [
+        *((page, {}) for page in ("explore", "data", "choose-k", "tune", "evaluate", "predict")),
+        ("bias-variance", {}),
+        ("metrics", {"metrics.part": "boundaries"}),
+        ("metrics", {"metrics.part": "learned"}),
+    ],
+)
+def test_moving_k_learns_nothing_again(monkeypatch, address, options):
+    app = run_page(address, table(), **LEARNED, **options)
+    fits, learn = [], cache.learn_map
+    monkeypatch.setattr(cache, "learn_map", lambda *given: fits.append(1) or learn(*given))
+    person = app.session_state.visitor
+    person.settings = person.settings.changed(k=23)
+    checked(app.run())
+    assert person.work.settings.k == 23 and not fits
+
+
+@pytest.mark.parametrize("part", ["distances", "hubs", "intrinsic"])
+def test_a_study_without_a_target_says_what_it_measures(part):
+    app = run_page("dimensions", data="iris", **LEARNED, **{"dimensions.part": part})
+    assert "Euclidean distance in place of the learned metric" in words(app)
+
+
+def test_a_negative_share_is_drawn_within_the_chart():
+    shares = pd.Series({"a": 1.3, "b": 0.1, "c": -0.4})
+    figure = feature_shares_figure(SimpleNamespace(feature_shares=shares))
+    low, high = figure.layout.xaxis.range
+    assert low < -0.4 and high > 1.3 and figure.data[0].text == ("130%", "-40%", "10%")
