@@ -94,7 +94,8 @@ def _is_prose(distinct: pd.Series, rows: int) -> bool:
     """Sentences vary and run long. Names are short, or mostly start their words with a capital."""
     if len(distinct) <= min(rows / 2, 100):
         return False
-    words = distinct.str.count(" ").mean() + 1
+    # `Series.str.count` would run a regular expression, which is slow on long texts.
+    words = np.mean([text.count(" ") for text in distinct.tolist()]) + 1
     if not 3 <= words < 8:
         return bool(words >= 8)
     in_lower_case = distinct.str.count(" [a-zß-ÿа-я]{2}").mean()
