@@ -10,10 +10,10 @@ from knn_explorer.hosting.jobs import job
 from knn_explorer.state.health import likely_leak
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.score_sentences import optimism_sentence
-from knn_explorer.ui.text import joined, md
-from knncore import KNNError, Validation
-from knncore.data.wording import listed, quoted
+from knn_explorer.ui.score_sentences import flattery_sentence, optimism_sentence
+from knn_explorer.ui.text import md
+from knncore import KNNError
+from knncore.data.wording import listed
 from knncore.evaluation.dependence import find_dependence
 
 
@@ -39,19 +39,12 @@ def score_notices(work: Workspace) -> Callable[[], None]:
 
 
 def _validation(work: Workspace) -> Callable[[], None] | None:
-    validation, found = work.drawn_validation, find_dependence(work.data)
     if work.settings.validation == "auto":
         badge, colour, other = "Automatic", "blue", "folds"
         said, theirs = f"Scored on {work.validation_text}.", "Shuffled folds would claim"
         action = "Shuffle anyway"
-    elif ignored := _ignored(work, validation):
-        faults = {
-            "copies": "splits copies of a row",
-            "groups": f"splits each {quoted(found.group_column)}",
-            "time": f"trains on later values of {quoted(found.time_column)}",
-        }
+    elif said := _flattery(work):
         badge, colour, other = "Flattering", "orange", "auto"
-        said = f"This validation {joined(faults[each] for each in ignored)}."
         theirs, action = "The automatic one gives", "Use automatic"
     else:
         return None
@@ -64,11 +57,11 @@ def _validation(work: Workspace) -> Callable[[], None] | None:
     return add_figure
 
 
-def _ignored(work: Workspace, validation: Validation) -> list[str]:
+def _flattery(work: Workspace) -> str:
     # The page itself says why a validation is refused.
     with suppress(KNNError), st.container(key="asking-ignored"):
-        return work.run("Checking the folds", Validation.ignores, validation, work.data)
-    return []
+        return flattery_sentence(work)
+    return ""
 
 
 def _leak(work: Workspace, place: Any) -> None:

@@ -2,7 +2,10 @@
 
 from knn_explorer.state.health import Leak
 from knn_explorer.state.workspace import Workspace
-from knncore.data.wording import listed
+from knn_explorer.ui.text import joined
+from knncore import Validation
+from knncore.data.wording import listed, quoted
+from knncore.evaluation.dependence import find_dependence
 from knncore.evaluation.estimates import Estimate, compare
 
 
@@ -34,6 +37,20 @@ def optimism_sentence(work: Workspace) -> str | None:
         f"These settings were {how} on this data, so its scores flatter them. On rows that had no "
         f"part in that: {work.score.label} {work.score.text(tuned.held_out, tuned.error)}."
     )
+
+
+def flattery_sentence(work: Workspace) -> str:
+    """What a validation that the user chose does wrong for these rows, if anything."""
+    found = find_dependence(work.data)
+    if work.settings.validation == "auto" or found.rows.are_independent:
+        return ""
+    ignored = work.run("Checking the folds", Validation.ignores, work.drawn_validation, work.data)
+    faults = {
+        "copies": "splits copies of a row",
+        "groups": f"splits each {quoted(found.group_column)}",
+        "time": f"trains on later values of {quoted(found.time_column)}",
+    }
+    return f"This validation {joined(faults[each] for each in ignored)}." if ignored else ""
 
 
 def leak_sentence(work: Workspace, leak: Leak | None) -> str:

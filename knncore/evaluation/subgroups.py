@@ -36,6 +36,13 @@ class Subgroups:
         clear = self.table[self.table.excess > 1]
         return clear.iloc[clear.excess.argmax()] if len(clear) else None
 
+    @property
+    def as_percent(self) -> bool:
+        return self.measure in ("error rate", "percentage error")
+
+    def text(self, loss: float) -> str:
+        return f"{loss:.1%}" if self.as_percent else number(loss)
+
 
 def subgroups(report: Report, columns: pd.DataFrame, progress: Progress | None = None) -> Subgroups:
     """`columns` has a line for each of the report's rows."""
@@ -78,8 +85,7 @@ def _parts(column: pd.Series) -> tuple[Ints, list[str]] | None:
         # Equal values share a rank, and so a part.
         bins = (present.rank(method="min") - 1) * _BINS // len(present)
         codes = np.unique(bins, return_inverse=True)[1]
-        ranges = present.groupby(codes).agg(["min", "max"]).itertuples(index=False)
-        labels = [" to ".join(dict.fromkeys(map(_written, ends))) for ends in ranges]
+        labels = _range_names(present.groupby(codes).agg(["min", "max"]), column.dtype.kind == "M")
     else:
         counts = present.value_counts()
         is_few = np.count_nonzero(counts) <= _MOST_LEVELS
@@ -93,6 +99,18 @@ def _parts(column: pd.Series) -> tuple[Ints, list[str]] | None:
     every = np.full(len(column), len(labels))
     every[column.notna()] = codes
     return every, labels + [MISSING] * column.hasnans
+
+
+def _range_names(ranges: pd.DataFrame, are_dates: bool) -> list[str]:
+    """The outer ranges are left open, since a column's least and greatest are single rows'."""
+    ends = [(_written(low), _written(high)) for low, high in ranges.itertuples(index=False)]
+    names = [" to ".join(dict.fromkeys(each)) for each in ends]
+    below, above = ("earlier", "later") if are_dates else ("less", "more")
+    if ends[0][0] != ends[0][1]:
+        names[0] = f"{ends[0][1]} or {below}"
+    if ends[-1][0] != ends[-1][1]:
+        names[-1] = f"{ends[-1][0]} or {above}" if len(ends) > 1 else "(present)"
+    return names
 
 
 def _written(value: object) -> str:

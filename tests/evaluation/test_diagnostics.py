@@ -71,7 +71,7 @@ def test_every_kind_of_column_divides_all_the_rows_or_is_left_out():
     )
     table = subgroups(REPORT, columns).table
     assert table.groupby("column").rows.sum().to_dict() == dict.fromkeys(columns.columns[3:], 600)
-    assert {"2020-01-01 to 2020-04-29", RARER, "0", "550 to 599", "True"} <= set(table.part)
+    assert {"2020-04-29 or earlier", RARER, "0", "550 or more", "True"} <= set(table.part)
 
 
 def test_a_few_peoples_many_rows_are_weak_evidence():

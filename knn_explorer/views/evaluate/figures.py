@@ -10,7 +10,6 @@ from sklearn.metrics import roc_curve
 
 from knn_explorer.ui.text import capitalised, chart_text
 from knn_explorer.ui.theme import BLUE, GREY, ORANGE, RED, SKY, faded, finished
-from knn_explorer.views.evaluate.sentences import is_percent, loss_text
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.folds import sample
 from knncore.evaluation.formulas import SHARE_DECIMALS
@@ -150,11 +149,11 @@ def subgroups_figure(found: Subgroups, column: object) -> go.Figure:
             showlegend=is_worse,
             marker_color=colour,
             error_x={"array": some.error, "color": GREY},
-            hovertext=[loss_text(found, loss) for loss in some.loss],
+            hovertext=[found.text(loss) for loss in some.loss],
             hoverinfo="text",
         )
     ends = {"x": [found.overall] * 2, "y": [-0.5, len(parts) - 0.5]}
-    figure.add_scatter(**ends, name=f"All rows: {loss_text(found, found.overall)}", **_GUIDE)
+    figure.add_scatter(**ends, name=f"All rows: {found.text(found.overall)}", **_GUIDE)
     names = [
         f"{chart_text(p, 36)} ({n:,} rows)" for p, n in zip(parts.part, parts.rows, strict=True)
     ]
@@ -163,7 +162,7 @@ def subgroups_figure(found: Subgroups, column: object) -> go.Figure:
         min(_HEIGHT - 30, 130 + 50 * len(parts)),
         xaxis={
             "title": capitalised(found.measure),
-            "tickformat": ".1~%" if is_percent(found) else None,
+            "tickformat": ".1~%" if found.as_percent else None,
         },
         yaxis=_names(parts.part) | {"ticktext": names},
         barmode="overlay",

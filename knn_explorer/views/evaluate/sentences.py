@@ -100,29 +100,21 @@ def mistakes_headline(report: Report) -> list[str]:
     ]
 
 
-def loss_text(found: Subgroups, loss: float) -> str:
-    return f"{loss:.1%}" if is_percent(found) else number(loss)
-
-
-def is_percent(found: Subgroups) -> bool:
-    return found.measure in ("error rate", "percentage error")
-
-
 def subgroups_headline(found: Subgroups) -> list[str]:
     if not found.compared:
         return [
             f"No part of a column has the {FEWEST_ROWS} held-out rows that it takes to compare."
         ]
     if (worst := found.worst) is None:
-        overall = f"The {found.measure} is {loss_text(found, found.overall)} overall."
+        overall = f"The {found.measure} is {found.text(found.overall)} overall."
         return [f"None of {found.compared:,} parts of the rows is clearly worse.", overall]
     part = {RARER: "one of its rarer values", MISSING: "missing"}.get(
         worst.part, quoted(worst.part)
     )
     return [
         f"It is clearly worse where {quoted(worst.column)} is {part}.",
-        f"The {found.measure} is {loss_text(found, worst.loss)} on those {worst.rows:,} rows, and "
-        f"{loss_text(found, worst.rest)} on the rest.",
+        f"The {found.measure} is {found.text(worst.loss)} on those {worst.rows:,} rows, and "
+        f"{found.text(worst.rest)} on the rest.",
     ]
 
 
