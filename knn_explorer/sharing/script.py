@@ -100,6 +100,8 @@ def _data_lines(work: Workspace) -> tuple[str, list[str]]:
             return f"data = {loading}", ["load_dataset"]
         table, loader = f"table = {loading}.table", "load_dataset"
     choices |= {name: dict(choices[name]) for name in ("kinds", "missing_codes") if name in choices}
+    if choices.pop("orders", None):
+        choices["orders"] = work.data.orders
     choices |= {"target": work.data.y.name, "task": work.data.task}
     return f"{table}\ndata = {_call('Dataset.from_table', 'table', **choices)}", ["Dataset", loader]
 

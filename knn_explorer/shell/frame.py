@@ -13,7 +13,7 @@ from knn_explorer.state.reaper import watch_for_release
 from knn_explorer.state.visitor import Visitor, update, visitor
 from knn_explorer.ui import controls
 from knn_explorer.ui.errors import show_error
-from knn_explorer.ui.layout import page_script
+from knn_explorer.ui.layout import go_to_asked_page, page_script
 from knn_explorer.ui.text import md
 from knn_explorer.views.data.rescue import next_step, refused_settings
 
@@ -35,7 +35,7 @@ def run(menu: Mapping[str, Mapping[str, str]]) -> None:
     history.keep_address()
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · KNN Explorer")
-    tour.follow()
+    go_to_asked_page(page.url_path or HOME)
     try:
         _framed(page)
     except Exception as error:  # noqa: BLE001 - whatever it is, no traceback reaches the browser

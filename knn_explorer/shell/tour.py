@@ -9,7 +9,7 @@ from knn_explorer.state.settings import Settings
 from knn_explorer.state.stored import Stored
 from knn_explorer.state.tables import Tables
 from knn_explorer.state.visitor import visitor
-from knn_explorer.ui.layout import page_script
+from knn_explorer.ui.layout import ask_for_page
 
 _IN_ADDRESS = "tour"
 
@@ -39,12 +39,6 @@ def from_address(query: dict[str, str], page: str) -> None:
         _enter(page).step = step
     elif "tour" in st.session_state:
         _exit()
-
-
-def follow() -> None:
-    """Switch to the page that a button asked for, which a callback can't do itself."""
-    if (page := st.session_state.pop("tour-page", None)) is not None:
-        st.switch_page(page_script(page))
 
 
 def bar() -> None:
@@ -82,9 +76,9 @@ def _go_to(step: int) -> None:
     st.session_state.tour.step = step
     person.awaited = Stored({**scene.view, "present": person.settings.present})
     person.notices = []
-    st.session_state["tour-page"] = scene.address
+    ask_for_page(scene.address)
 
 
 def _leave() -> None:
     if "tour" in st.session_state:
-        st.session_state["tour-page"] = _exit().own_page
+        ask_for_page(_exit().own_page)

@@ -19,7 +19,15 @@ _OF_THE_TARGET = (
     "tuned",
     *_OF_THE_CLASSES,
 )
-_OF_THE_COLUMNS = ("target", "kinds", "missing_codes", "fold_column", "axes", *_OF_THE_TARGET)
+_OF_THE_COLUMNS = (
+    "target",
+    "kinds",
+    "orders",
+    "missing_codes",
+    "fold_column",
+    "axes",
+    *_OF_THE_TARGET,
+)
 # What each change resets. An edit names a row, a class and a spot, so much can outdate it.
 _RESETS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(READING, (*_OF_THE_COLUMNS, *_OF_THE_PICTURE)),
@@ -27,7 +35,7 @@ _RESETS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("rows", "overlap", "drop_repeats"), ("edits",)),
     "min_class_rows": ("edits", *_OF_THE_CLASSES),
     "costs": ("threshold",),
-    **dict.fromkeys(("axes", "kinds", "missing_codes"), _OF_THE_PICTURE),
+    **dict.fromkeys(("axes", "kinds", "orders", "missing_codes"), _OF_THE_PICTURE),
     "seed": ("edits",),
 }
 _CARRIED_BETWEEN_BUILT_IN_SETS = ("k", "metric", "p", "scaling", "weights")

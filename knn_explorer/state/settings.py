@@ -9,7 +9,7 @@ import hashlib
 import json
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, Field
 
@@ -24,6 +24,7 @@ from knn_explorer.state.codecs import (
     one_of,
 )
 from knncore import KNNClassifier, KNNRegressor, Validation
+from knncore.data import Kind
 from knncore.evaluation.scores import SCORES
 from knncore.evaluation.validation import SCHEMES
 from knncore.limits import MAX_CLASSES, MAX_K
@@ -67,7 +68,7 @@ def _within_limits(edit: Edit) -> Edit:
 
 
 _K = Annotated[int, Field(ge=1, le=MAX_K)]
-_Kind = Annotated[str, one_of({"number", "category", "text", "left_out"})]
+_Kind = Annotated[str, one_of(get_args(Kind), {"left_out"})]
 _Weight = Annotated[Float, Field(ge=0, le=1e12)]
 _Class = Annotated[int, Field(ge=0, lt=MAX_CLASSES)]
 """A position in `Workspace.classes`."""
@@ -99,6 +100,8 @@ class _Dataset:
     target: Column | None = None
     task: Annotated[str, one_of({"classification", "regression"})] | None = None
     kinds: Annotated[tuple[tuple[str, str], ...], by_column(_Kind)] = ()
+    orders: Annotated[tuple[tuple[str, tuple[int, ...]], ...], by_column(tuple[int, ...])] = ()
+    """From lowest to highest, each label's place among the column's sorted labels, from 0."""
     missing_codes: Annotated[tuple[tuple[str, float], ...], by_column(Finite)] | None = None
     """None reads the unmistakable codes."""
     drop_repeats: bool = False

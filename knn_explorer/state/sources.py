@@ -12,6 +12,8 @@ from knn_explorer.hosting.config import MB, config
 from knn_explorer.state.settings import DEFAULTS, Settings
 from knncore import Dataset, KNNError, load_dataset, read_table
 from knncore.data import BUILT_IN, Table
+from knncore.data.orders import sorted_labels
+from knncore.data.wording import quoted
 
 READING = ("sheet", "encoding", "separator", "decimal", "header", "keep_case")
 
@@ -76,16 +78,25 @@ def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None)
         choices["target"] = choices["target"] or source.built_in.y.name
     codes = None if settings.missing_codes is None else dict(settings.missing_codes)
     choices |= {"kinds": dict(settings.kinds), "missing_codes": codes}
+    frame = source.table.frame
+    choices["orders"] = {name: _labels_at(frame[name], at) for name, at in settings.orders}
     data = Dataset.from_table(source.table, **choices)
     if added is None:
         return data
     # The added rows must not change how a column is read or typed, or which is the target.
     kinds = dict.fromkeys(data.left_out, "left_out") | data.kinds
     choices |= {"target": data.y.name, "task": data.task, "kinds": kinds}
-    choices["missing_codes"] = data.missing_codes
-    frame = pd.concat([source.table.frame, added], ignore_index=True)
+    choices |= {"missing_codes": data.missing_codes, "orders": data.orders}
+    frame = pd.concat([frame, added], ignore_index=True)
     longer = Dataset.from_table(replace(source.table, frame=frame), **choices)
     return replace(longer, left_out=data.left_out)
+
+
+def _labels_at(column: pd.Series, places: tuple[int, ...]) -> list[object]:
+    labels = sorted_labels(column)
+    if sorted(places) != list(range(len(labels))):
+        raise KNNError(f"The order of {quoted(column.name)} was set for other labels than it has.")
+    return [labels[place] for place in places]
 
 
 def team_file(name: str) -> Upload:

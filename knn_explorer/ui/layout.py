@@ -9,6 +9,7 @@ import streamlit as st
 from knn_explorer.state.visitor import workspace
 from knn_explorer.ui.text import md
 
+_ASKED_PAGE = "asked-page"
 _PRESENTING_FONT = 18
 _PRESENTING_LEGEND_FONT = 16
 _PRESENTING_SCALE = 1.4
@@ -17,6 +18,16 @@ _PRESENTING_SCALE = 1.4
 def page_script(address: str) -> str:
     """What `st.switch_page` and `st.page_link` take for the page at an address."""
     return f"pages/{address.replace('-', '_')}.py"
+
+
+def ask_for_page(address: str) -> None:
+    """Go to a page as the next run starts, since a callback can't switch pages itself."""
+    st.session_state[_ASKED_PAGE] = address
+
+
+def go_to_asked_page(current: str) -> None:
+    if (address := st.session_state.pop(_ASKED_PAGE, current)) != current:
+        st.switch_page(page_script(address))
 
 
 def lead(sentence: str) -> None:

@@ -11,6 +11,7 @@ from knn_explorer.state.browsers import browsers
 from knn_explorer.state.loading import FILE_GROWTH
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.visitor import visitor
+from knn_explorer.ui.layout import ask_for_page
 from knncore import KNNError
 
 
@@ -57,4 +58,8 @@ def _open_table(name: str, content: bytes) -> None:
             f"“{name}” is not the file that this view was made from: its content differs. "
             "Choose the original, or go on without it."
         )
+    is_asked_for = person.awaited is not None or person.tour_tables is not None
     person.receive(upload)
+    if not is_asked_for:
+        person.settings = person.settings.changed(**{"data.part": None})
+        ask_for_page("data")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from knn_explorer.state.stored import from_link, to_link
 from knn_explorer.ui.layout import page_script
 from knn_explorer.views.choose_k.sentences import headline
 from tests.app.running import checked, receive, run_page, words
@@ -85,6 +86,26 @@ def test_a_left_out_column_shows_its_reason_and_comes_back():
     assert work(app).data.kinds["index"] == "number"
     checked(app.selectbox("kind-1").set_value("left_out").run())
     assert list(work(app).data.X) == ["index", "b", "c"]
+
+
+def test_an_order_is_set_by_hand_and_its_link_holds_no_label():
+    table = BASE.assign(medal=["gold", "silver", "bronze", "tin"] * 100)
+    app = run_page("data", table, **{"data.part": "columns"})
+    checked(app.selectbox("kind-4").set_value("ordered").run())
+    checked(app.multiselect("order-kind-4").set_value([3, 0, 2]).run())
+    assert work(app).data.orders == {"medal": ["tin", "bronze", "silver", "gold"]}
+    settings, columns = app.session_state.visitor.settings, work(app).source.columns
+    link = to_link(settings, columns)
+    assert link["orders"] == '{"c5":[3,0,2,1]}'
+    assert from_link(link).settings(columns) == (settings, [])
+
+
+def test_a_date_comes_back_as_a_date():
+    table = BASE.assign(day=pd.date_range("2020-01-01", periods=len(BASE)))
+    app = run_page("data", table, **{"data.part": "columns"})
+    checked(app.button("back-kind-4").click().run())
+    assert work(app).data.kinds["day"] == "date"
+    assert "Compared by trend, month and weekday." in words(app)
 
 
 def test_a_wide_table_is_shown_a_page_at_a_time_and_can_be_searched():

@@ -21,6 +21,7 @@ TRICKY = {"a": 'say "hi"\nit\'s {me}', "b": "'''\"\"\"\\", "target": "x'); exit(
             None,
             {"data": "penguins", "target": "sex", "validation": "groups", "fold_column": "year"},
         ),
+        (AWKWARD["a scale"], {"orders": (("c", (2, 0, 1)),)}),
         (AWKWARD["text"], {"validation": "loo", "odd_k": True}),
         (
             AWKWARD["gaps, regression"].rename(columns=TRICKY),

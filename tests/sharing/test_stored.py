@@ -114,6 +114,7 @@ def test_every_setting_survives_a_link_and_a_file(data):
     settings = EVERYTHING.changed(
         data=data,
         keep_case=True,
+        orders=((COLUMNS[0], (2, 0, 1)),),
         **{"page.word": "5", "page.p": math.inf},
     )
     settings = settings.changed(costs=((0, 1, 5.0),), threshold=(1, 0.25), positive_class=0)

@@ -12,11 +12,20 @@ from knn_explorer.views.data import compute, sentences
 from knn_explorer.views.data.figures import distributions_figure
 from knncore.data.dates import is_clock, is_date
 from knncore.data.kinds import kind_of
+from knncore.data.orders import sorted_labels
 from knncore.data.wording import shortened
 from knncore.studies.distributions import summaries
 
-KINDS = {"number": "Number", "category": "Category", "text": "Text", "left_out": "Left out"}
+KINDS = {
+    "number": "Number",
+    "category": "Category",
+    "ordered": "Ordered",
+    "date": "Date",
+    "text": "Text",
+    "left_out": "Left out",
+}
 _PER_PAGE = 12
+_MOST_TO_ORDER = 50
 
 
 def columns(work: Workspace) -> None:
@@ -33,16 +42,10 @@ def columns(work: Workspace) -> None:
         title.markdown(f"**{md(shortened(name, 60))}**  \n:small[:gray[{summary}]]")
         key = f"kind-{work.source.columns.index(name)}"
         st.session_state[key] = kinds.get(name, "left_out")
-        # An order or a date that was found is shown, though a link can't yet ask for one.
-        choices = KINDS | {
-            st.session_state[key]: KINDS.get(
-                st.session_state[key], st.session_state[key].capitalize()
-            )
-        }
         kind.selectbox(
             f"Kind of {md(name)}",
-            choices,
-            format_func=choices.__getitem__,
+            KINDS,
+            format_func=KINDS.__getitem__,
             key=key,
             label_visibility="collapsed",
             on_change=_kind_chosen,
@@ -52,6 +55,11 @@ def columns(work: Workspace) -> None:
             reason.markdown(md(data.left_out[name]))
             usual = natural_kind(work.source.table.frame[name])
             back.button("Bring back", key=f"back-{key}", on_click=_set_kind, args=(name, usual))
+        elif kinds[name] == "ordered":
+            with reason:
+                _order_picker(work, name, f"order-{key}")
+        elif kinds[name] == "date":
+            reason.caption(sentences.date_sentence(data.X[name]))
     if data.notes:
         notes(*data.notes[:30])
 
@@ -66,8 +74,36 @@ def distributions(work: Workspace) -> None:
 
 
 def natural_kind(column: pd.Series) -> str:
-    """The kind to bring a column back as. A date counts days, and a time of day hours."""
-    return "number" if is_date(column) or is_clock(column) else kind_of(column) or "category"
+    """The kind to bring a column back as. A time of day counts hours."""
+    if is_date(column):
+        return "date"
+    return "number" if is_clock(column) else kind_of(column) or "category"
+
+
+def _order_picker(work: Workspace, name: str, key: str) -> None:
+    labels = sorted_labels(work.source.table.frame[name])
+    order = work.data.orders[name]
+    shown = md(shortened(" < ".join(map(str, order)), 34))
+    if len(labels) > _MOST_TO_ORDER:
+        st.caption(shown)
+        return
+    # Settings hold places among the sorted labels, since a link to an upload holds no labels.
+    places = [labels.index(label) for label in order if label in labels]
+
+    def reorder() -> None:
+        picked = st.session_state[key]
+        whole = (*picked, *(place for place in places if place not in picked))
+        update(orders=tuple((dict(visitor().settings.orders) | {name: whole}).items()))
+
+    with st.popover(shown, key=f"{key}-popover", width="stretch"):
+        st.multiselect(
+            "Pick the labels from lowest to highest",
+            range(len(labels)),
+            format_func=lambda place: str(labels[place]),
+            key=key,
+            on_change=reorder,
+            placeholder="Start with the lowest",
+        )
 
 
 def _kind_chosen(name: str, key: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from knn_explorer.ui.date_ticks import date_ticks
 from knn_explorer.ui.theme import BLUE, ORANGE, class_colour, class_shape, value_colours
 from knn_explorer.views.explore import sentences
 from knn_explorer.views.explore.images import VALUE_STEPS, encoded, frame_images, looks_of
@@ -117,7 +118,7 @@ def _curve(boundary: Boundary) -> dict[str, Any]:
 
 
 def _axis(axis: Axis) -> dict[str, Any]:
-    ticks = _ticks(axis.low, axis.high, 7)
+    ticks = (date_ticks if axis.is_date else _ticks)(axis.low, axis.high, 7)
     if axis.levels is not None:
         names = ("(missing)" if level is None else shortened(level, 12) for level in axis.levels)
         ticks = list(enumerate(names))

@@ -111,7 +111,7 @@ class Fields:
     def _draw_field(self, name: str) -> None:
         column, kind = self.work.data.X[name], self.work.data.kinds[name]
         label, cell, key = md(shortened(name, 40)), self._shown(name), self._key(name)
-        if kind == "category" and len(column.cat.categories) <= _MOST_CHOICES:
+        if kind in ("category", "ordered") and len(column.cat.categories) <= _MOST_CHOICES:
             choices = list(dict.fromkeys(["", *map(str, column.cat.categories), cell]))
             st.selectbox(
                 label,
