@@ -25,10 +25,10 @@ def as_project(model: KNNModel, name: str) -> Project:
     frame = pd.concat([data.X, data.y], axis=1)
     *features, target = names = unique_names(frame.columns)
     frame.columns, frame.attrs = pd.Index(names), {}
-    # A column of Parquet has one type, where a DataFrame's labels may be any objects.
-    for column in features:
-        if frame[column].dtype == "category" and frame[column].cat.categories.dtype == object:
-            frame[column] = frame[column].astype("str").astype("category")
+    kinds = dict(zip(features, data.kinds.values(), strict=True))
+    for column, own_name in zip(features, data.X.columns, strict=True):
+        is_date = data.X.attrs.get("times", {}).get(own_name, "clock") != "clock"
+        frame[column] = _writable(frame[column], is_date)
     content = frame.to_parquet(index=False)
     upload = Upload.of(f"{PurePath(name).stem}.parquet", content)
     codes = data.missing_codes
@@ -38,10 +38,27 @@ def as_project(model: KNNModel, name: str) -> Project:
         "keep_case": True,
         "target": target,
         "task": data.task,
-        "kinds": dict(zip(features, data.kinds.values(), strict=True)),
+        "kinds": kinds,
+        "orders": {name: _order(frame[name]) for name in features if kinds[name] == "ordered"},
         "missing_codes": {name: codes[name] for name in names if name in codes},
     }
     return Project(upload, Stored(values | _model_settings(model, data, features)))
+
+
+def _writable(column: pd.Series, is_date: bool) -> pd.Series:
+    """Counts of days become dates again. Labels of any objects become strings, for Parquet."""
+    if is_date:
+        return pd.to_datetime((column * 86_400_000).round(), unit="ms")
+    if column.dtype == "category" and column.cat.categories.dtype == object:
+        labels = column.cat.categories.astype("str").unique()
+        return column.astype("str").astype(pd.CategoricalDtype(labels))
+    return column
+
+
+def _order(column: pd.Series) -> list[int]:
+    """As the setting has it: each label's place among the sorted labels."""
+    labels = column.cat.remove_unused_categories().cat.categories
+    return labels.argsort().argsort().tolist()
 
 
 def _model_settings(model: KNNModel, data: Dataset, features: list[str]) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from knncore.data import BUILT_IN
 from knncore.data.wording import counted, listed
 from knncore.predict.estimators import KNNModel
 from knncore.predict.saving.archive import Archive, is_knn_file
+from knncore.predict.saving.learned import stored_map
 from knncore.predict.saving.model import model_in
 from knncore.predict.saving.rows import training_data
 
@@ -128,6 +129,12 @@ def _differences(work: Workspace, model: KNNModel) -> list[str]:
     ours, theirs = _params(work.model), _params(model)
     if names := [name for name in theirs if ours[name] != theirs[name]]:
         notices.append(f"The app can't take the model's {listed(names)}, {consequence}")
+    if not notices and (learned := stored_map(model)) is not None:
+        # The app learns from the rows again, and another processor may round differently.
+        with work.job("Learning the metric", KNNModel.fit) as extras:
+            again = stored_map(work.model.fit(shown.X, shown.y, **extras))
+        if again is None or not np.array_equal(again["vectors"], learned["vectors"]):
+            notices.append(f"The metric is learned a little differently here, {consequence}")
     return notices
 
 

@@ -126,6 +126,7 @@ def test_a_loaded_model_reads_raw_rows_as_its_table_was_read(tmp_path):
     loaded, expected = reloaded(model, tmp_path, data), model.predict(data.X)
     raw = pd.read_csv(io.BytesIO(content)).rename(columns=str.upper).iloc[:, ::-1]
     np.testing.assert_array_equal(loaded.predict(raw), expected)
+    np.testing.assert_array_equal(loaded.predict(data.X), expected)
     without_header = predict_file(loaded, "\n".join(lines).encode())
     np.testing.assert_array_equal(without_header["predicted price"], expected)
 

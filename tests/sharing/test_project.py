@@ -16,6 +16,7 @@ from tests.predict.test_saving import LABELS, MIXED, NUMBERS
 from tests.sharing.projects import opened, person_of, predict_download, saved
 
 HOUSES = AWKWARD["gaps, regression"].assign(street=np.arange(120) // 6)
+DATED = MIXED[["count", "size"]].assign(day=pd.date_range("2024-01-01", periods=60, freq="31h"))
 
 
 def with_added_row(app, row):
@@ -139,6 +140,7 @@ def test_a_table_that_now_reads_differently_is_pointed_out():
         (KNNRegressor(np.int64(3), metric="l1", feature_weights={1: 3}), NUMBERS, NUMBERS[:, 0]),
         (KNNClassifier(costs={("bad", "good"): 5}, feature_weights={" padded": 2}), MIXED, LABELS),
         (KNNClassifier(threshold=(True, 0.3), p=np.inf), NUMBERS, LABELS == "bad"),
+        (KNNClassifier(metric="learned"), DATED, LABELS),
         (KNNClassifier(scaling="none"), sparse.csr_array(NUMBERS), LABELS),
     ],
 )
