@@ -9,6 +9,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from knn_explorer.hosting.config import MB, config
 from knn_explorer.state.browsers import browsers
 from knn_explorer.state.loading import FILE_GROWTH
+from knn_explorer.state.opening import is_project
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.visitor import visitor
 from knn_explorer.ui.layout import ask_for_page
@@ -46,11 +47,14 @@ def picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: 
 
 
 def table_picker(label: str, key: str, **more: Any) -> None:
-    """Upload a table, to become the data on every page."""
+    """Upload a table or a project, to become the data on every page."""
     picker(label, key, _open_table, **more)
 
 
 def _open_table(name: str, content: bytes) -> None:
+    if is_project(name, content):
+        visitor().awaited_project = Upload.of(name, content)
+        return
     person, upload = visitor(), Upload.of(name, content)
     awaited = person.awaited.values.get("file") if person.awaited else None
     if awaited not in (None, upload.fingerprint):

@@ -124,3 +124,23 @@ def test_the_tour_shows_what_its_captions_say_and_gives_everything_back(page, ur
 
     press(page, "Leave")
     assert (page.url, lead(page).inner_text()) == (own_address, own_lead)
+
+
+def test_a_project_opens_in_another_browser_from_the_upload_box(new_page, url):
+    page, other = new_page(), new_page()
+    visit(page, f"{url}/evaluate")
+    upload(page, "secret.csv", TABLE)
+    visit(page, f"{url}/evaluate?{page.url.partition('?')[2]}&evaluate.part=runs")
+    press(page, "Save the run in use")
+    choose(page, "Metric", "Manhattan")
+    press(page, "Share")
+    expect(page.locator(DIALOG)).to_contain_text("It holds all 120 rows")
+    project = download(page, "Save project")
+
+    visit(other, page.url)
+    upload(other, "cut.knn", project[:-40], within=MAIN)
+    expect(other.get_by_role("alert")).to_contain_text("is damaged")
+    upload(other, "renamed.zip", project, within=MAIN)
+    assert other.url == page.url
+    assert lead(other).inner_text() == lead(page).inner_text()
+    expect(other.get_by_role("button", name="Go back")).to_be_visible()
