@@ -12,6 +12,7 @@ from knn_explorer.state.sources import Upload
 from knn_explorer.state.store import Held
 from knn_explorer.state.tables import KeptTable, Tables
 from knn_explorer.state.workspace import Workspace
+from knncore.space.learned.cache import clear_learned_maps
 from knncore.space.text.cache import forget_texts
 
 
@@ -74,6 +75,7 @@ class Browser:
             self.latest = None
         if table.has_opened and table.settings.data == UPLOAD:
             shared.results.forget(self.id)
+            clear_learned_maps()
             forget_texts()
 
     def forget(self) -> None:
@@ -85,6 +87,7 @@ class Browser:
         """Drop all data. Settings stay, and hold again when their file is uploaded again."""
         if self.tables.held():
             self.notice = notice
+            clear_learned_maps()
             forget_texts()
         for table in self.tables.all():
             table.free()

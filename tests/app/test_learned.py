@@ -73,6 +73,15 @@ def test_a_study_without_a_target_says_what_it_measures(part):
     assert "Euclidean distance in place of the learned metric" in words(app)
 
 
+@pytest.mark.parametrize("how", ["forget", "free", "remove"])
+def test_a_map_goes_with_the_file_that_it_was_learned_from(how):
+    app = run_page("metrics", table(), **{"metrics.part": "learned"})
+    browser = app.session_state.visitor.browser
+    assert cache._maps
+    getattr(browser, how)(*{"forget": [], "free": ["Idle."], "remove": [browser.latest]}[how])
+    assert not cache._maps
+
+
 def test_a_negative_share_is_drawn_within_the_chart():
     shares = pd.Series({"a": 1.3, "b": 0.1, "c": -0.4})
     figure = feature_shares_figure(SimpleNamespace(feature_shares=shares))

@@ -26,7 +26,7 @@ from knncore.studies.metrics.side_by_side import (
 
 
 def fixed_kernel(work: Workspace) -> str:
-    """The kernel of the board's fixed metrics: the sidebar's, unless it came with the learned."""
+    """The kernel for fixed metrics: the sidebar's, unless it came with the learned metric."""
     settings = work.settings
     came_with_metric = METRICS[settings.metric].supervised and settings.weights == voting.KERNEL
     return DEFAULTS.weights if came_with_metric else settings.weights
@@ -84,7 +84,7 @@ def scaling(work: Workspace) -> ScalingEffect:
     return work.run(
         "Scoring with and without scaling",
         scaling_effect,
-        work.model_any_k,
+        work.model_any_k.set_params(weights=fixed_kernel(work)),
         data.X,
         data.y,
         settings.ks(),

@@ -78,6 +78,7 @@ def _category(summary: LearnedSummary, names: list[Hashable]) -> None:
         name = st.selectbox("Category", names, label_visibility="collapsed", width=300)
     st.markdown(md(_alike_sentence(name, summary.categories[name])))
     chart(levels_figure(summary.categories[name]), "The distances between the category's values")
+    notes(f"These are its {len(summary.categories[name].levels)} commonest values. Pale is alike.")
 
 
 def _counts_sentence(summary: LearnedSummary) -> str:

@@ -13,7 +13,7 @@ _MOST_NAMED = 30
 _LEARNED = {
     None: "",
     False: "The learned metric was tried too, and did no better on held-out rows.",
-    True: "The learned metric beat the other steps' settings on held-out rows, and replaces them.",
+    True: "The learned metric beat the search's settings on held-out rows, and replaces them.",
 }
 
 
@@ -98,7 +98,8 @@ def found_settings(found: Tuning) -> str:
 def dropped(found: Tuning) -> str:
     names = [shortened(name, 40) for name in found.dropped]
     if not names:
-        return "No feature was dropped."
+        undone = any(0 in step.choice.factors for step in found.steps)
+        return "Every feature is back in use." if undone else "No feature was dropped."
     count = f"Dropped {len(names):,} of {len(found.names):,} features"
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED:,} more"]
