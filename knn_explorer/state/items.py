@@ -7,7 +7,7 @@ A value is measured when it is set, so set it again once it has grown. It must p
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -70,3 +70,14 @@ class PageItem(Item[Value]):
 
     def _store(self) -> Store:
         return visitor().page_items
+
+
+def kept(slot: str, key: Hashable, make: Callable[[], Value], is_large: bool = False) -> Value:
+    """This tab's own result for `key`. A slot holds only its latest."""
+    item: Item[tuple[Hashable, Value]] = (PageItem if is_large else TabItem)(slot)
+    if (latest := item.get()) is not None and latest[0] == key:
+        return latest[1]
+    # The earlier result goes first, so that two large ones are never held at once.
+    del latest
+    item.clear()
+    return item.set((key, make()))[1]

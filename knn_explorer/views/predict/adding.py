@@ -6,12 +6,12 @@ import streamlit as st
 from knn_explorer.state.visitor import visitor
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.row_form import Asked, own_rows
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import joined, md
 from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import compute, sentences
 from knn_explorer.views.predict.figures import answer_figure
-from knn_explorer.views.predict.form import Asked, asked_row, row_form
 from knn_explorer.views.predict.single import answer_sentence, neighbours
 from knncore import KNNError
 from knncore.data import Table
@@ -24,22 +24,22 @@ _LISTED_ROWS = 200
 
 
 def adding(work: Workspace) -> None:
-    asked, top, added = asked_row(work), st.container(), _added()
+    asked, top, added = compute.FORM.asked(work), st.container(), _added()
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        row_form(work, asked)
-    own_rows = compute.own_rows(work)
+        compute.FORM.draw(work, asked)
+    own = own_rows(work)
     after = compute.grounds(work, asked.query)
     answers = {"Now": after}
-    learned = len(work.data.y) - own_rows
+    learned = len(work.data.y) - own
     dropped = "" if added is None else md(_dropped_sentence(work, len(added), learned))
     with top:
         if not learned:
             lead(dropped or answer_sentence(work, asked, after))
         else:
-            before = compute.grounds(work, asked.query, own_rows)
+            before = compute.grounds(work, asked.query, own)
             answers = {"Before": before, "After": after}
-            lead(f"{md(sentences.change_sentence(before, after, learned, own_rows))} {dropped}")
+            lead(f"{md(sentences.change_sentence(before, after, learned, own))} {dropped}")
     with right:
         _label_and_add(work, asked)
         for column, (title, found) in zip(st.columns(len(answers)), answers.items(), strict=True):

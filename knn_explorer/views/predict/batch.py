@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.items import TableItem
+from knn_explorer.state.items import TableItem, kept
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.downloads import csv_bytes, csv_name
@@ -103,8 +103,8 @@ def _read(work: Workspace, file: _File) -> Table:
         with work.job("Reading the new rows", read_new_rows):
             return read_new_rows(file.upload.content, file.upload.name, work.data, **file.options)
 
-    return compute.kept(
-        "new rows", (work.key, file.upload.fingerprint, *file.options.items()), read
+    return kept(
+        "predict.new rows", (work.key, file.upload.fingerprint, *file.options.items()), read
     )
 
 
@@ -116,8 +116,8 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
 
     key = compute.model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
     with st.container():
-        found = compute.kept("predictions", key, predict)
-        report, refusal = compute.kept("score", (key, work.scoring), lambda: _score(work, table))
+        found = kept("predict.predictions", key, predict)
+        report, refusal = kept("predict.score", (key, work.scoring), lambda: _score(work, table))
     verdict = sentences.score_sentence(report) if report else ""
     lead(
         f"**Predicted {counted(len(found.own), 'row')}** of “{md(file.upload.name)}” at "

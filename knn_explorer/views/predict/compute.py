@@ -1,34 +1,18 @@
 """What the Predict page asks of the engine. Whatever a visitor's rows shaped stays theirs."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextlib import suppress
-from typing import TypeVar
 
-from knn_explorer.state.items import Item, PageItem, TabItem
+from knn_explorer.state.items import kept
 from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.row_form import RowForm
 from knncore import KNNError, KNNRegressor, Validation
 from knncore.space.metrics import get_metric
 from knncore.studies.prediction import one_row
 from knncore.studies.prediction.fitted import Fitted, fit, fit_dataset
 from knncore.studies.prediction.one_row import Grounds, Query, Strip
 
-Result = TypeVar("Result")
-
-
-def kept(slot: str, key: Hashable, make: Callable[[], Result], is_large: bool = False) -> Result:
-    """The visitor's own result for `key`. A slot holds only its latest."""
-    item: Item[tuple[Hashable, Result]] = (PageItem if is_large else TabItem)(f"predict.{slot}")
-    if (latest := item.get()) is not None and latest[0] == key:
-        return latest[1]
-    # The earlier result goes first, so that two large ones are never held at once.
-    del latest
-    item.clear()
-    return item.set((key, make()))[1]
-
-
-def own_rows(work: Workspace) -> int:
-    """How many of the data's rows are the table's own. Added rows follow them."""
-    return int(work.data.X.index.searchsorted(len(work.source.table.frame)))
+FORM = RowForm("predict")
 
 
 def model_key(work: Workspace) -> Hashable:
@@ -44,7 +28,7 @@ def _validation(work: Workspace) -> Validation:
 def fitted(work: Workspace, rows: int | None = None) -> Fitted:
     """The model, fitted to all rows or to the first so many."""
 
-    slot = f"model {rows is None}"
+    slot = f"predict.model {rows is None}"
 
     def make() -> Fitted:
         return work.run(
@@ -88,4 +72,4 @@ def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) ->
                 by_metric[metric] = one_row.answers_across_k(other, query, ks)
         return one_row.strip(fitted(work), k, ks, by_metric)
 
-    return kept("strip", (work.fit_key, asked, k, with_metrics), make)
+    return kept("predict.strip", (work.fit_key, asked, k, with_metrics), make)

@@ -8,10 +8,10 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.row_form import Asked
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.views.predict import compute, figures, sentences
-from knn_explorer.views.predict.form import Asked, asked_row, row_form
 from knn_explorer.views.predict.map_figure import map_figure
 from knncore.data.wording import shortened
 from knncore.studies.prediction.identifiers import naming_columns
@@ -24,10 +24,10 @@ _TABLE_HEIGHT = 6 * 35 + 2  # A header and five whole rows.
 
 
 def single(work: Workspace) -> None:
-    asked, top = asked_row(work), st.container()
+    asked, top = compute.FORM.asked(work), st.container()
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        row_form(work, asked)
+        compute.FORM.draw(work, asked)
     found = compute.grounds(work, asked.query)
     places = find_places(work.data, asked.query, found.explanation.rows[:_MOST_NEIGHBOURS])
     with top:
