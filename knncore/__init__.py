@@ -6,6 +6,7 @@ from knncore.evaluation.report import evaluate
 from knncore.evaluation.sweep import sweep_k
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
+from knncore.predict.nearest_neighbors import NearestNeighbors
 from knncore.predict.saving.model import load_model, save_model
 from knncore.search import build_index
 from knncore.studies.prediction.whole_file import predict_file
@@ -16,6 +17,7 @@ __all__ = [
     "KNNClassifier",
     "KNNError",
     "KNNRegressor",
+    "NearestNeighbors",
     "Stop",
     "Validation",
     "build_index",

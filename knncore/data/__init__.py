@@ -6,6 +6,7 @@ from knncore.data.dataset import Dataset
 from knncore.data.dates import date_columns
 from knncore.data.generated import Truth
 from knncore.data.kinds import Kind, column_kinds
+from knncore.data.naming import naming_columns
 from knncore.data.reading import read_table
 from knncore.data.reading.refusals import EncodingError, SheetError
 from knncore.data.table import Table
@@ -27,5 +28,6 @@ __all__ = [
     "guess_target",
     "infer_task",
     "load_dataset",
+    "naming_columns",
     "read_table",
 ]

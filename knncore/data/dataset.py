@@ -29,7 +29,9 @@ class Dataset:
     X: pd.DataFrame
     """Numbers as float64, categories as `category`, text as str and named in `X.attrs["text"]`.
     Dates are float64 days since 1970, and named in `X.attrs["dates"]`."""
-    y: pd.Series
+    y: pd.Series | Any
+    """None for the task "similarity". As with typeshed's `MaybeNone`, the annotation asks for no
+    check: code that needs a target is reached only where `has_target`."""
     task: Task
     table: Table
     left_out: dict[str, str] = field(default_factory=dict)
@@ -39,6 +41,10 @@ class Dataset:
     """How many of the table's rows are not here. The notes say why."""
     truth: Truth | None = None
     """What a generated set was drawn from."""
+
+    @property
+    def has_target(self) -> bool:
+        return self.y is not None
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -70,6 +76,7 @@ class Dataset:
     ) -> "Dataset":
         """Pick the target and the features, guessing whatever is not given.
 
+        `task="similarity"` takes no target, so that any column may be a feature.
         `kinds` sets columns to "number", "category", "ordered", "date", "text" or "left_out".
         `orders` lists columns' labels from lowest to highest. `missing_codes` gives
         each column's value that means missing; None reads the unmistakable ones, and {} none.
@@ -80,9 +87,7 @@ class Dataset:
         frame = table.frame.copy(deep=False)
         check_shape(*frame.shape)
         _check_rows(len(frame), "The table has")
-        if target is None:
-            target = guess_target(frame.drop(columns=list(table.index_columns)))
-        target = _column(frame, target, "The target")
+        target = _target(table, target, task)
         chosen = {_column(frame, n, "A column in kinds"): k for n, k in (kinds or {}).items()}
         orders = {_column(frame, n, "A column in orders"): of for n, of in (orders or {}).items()}
         chosen = dict.fromkeys(orders, "ordered") | chosen
@@ -96,18 +101,20 @@ class Dataset:
         }
         notes = _blank_codes(frame, codes, table.decimal)
 
-        y = frame.pop(target)
-        task = infer_task(y) if task is None else task
-        require_choice("task", task, get_args(Task))
-        if unlabelled := int(y.isna().sum()):
-            notes.append(f"Dropped {counted(unlabelled, 'row')} with no {quoted(target)}.")
-        y = _typed_target(y.dropna(), task, table.decimal)
+        y = None
+        if target is not None:
+            y = frame.pop(target)
+            task = task or infer_task(y)
+            if unlabelled := int(y.isna().sum()):
+                notes.append(f"Dropped {counted(unlabelled, 'row')} with no {quoted(target)}.")
+            y = _typed_target(y.dropna(), task, table.decimal)
 
         # Judged on all rows, so that dropping some never hides a row number.
-        features, left_out = choose_features(frame, y.reindex(frame.index), chosen)
-        X, typing_notes = type_features(
-            frame.loc[y.index] if unlabelled else frame, features, orders, table.decimal
+        features, left_out = choose_features(
+            frame, None if y is None else y.reindex(frame.index), chosen
         )
+        labelled = frame if y is None or len(y) == len(frame) else frame.loc[y.index]
+        X, typing_notes = type_features(labelled, features, orders, table.decimal)
         notes += typing_notes
         dates = [
             name for name in frame if left_out.get(name) == DATE or name in X.attrs.get("times", ())
@@ -123,20 +130,45 @@ class Dataset:
 
         if drop_repeats:
             repeated = pd.concat([X, y], axis=1).duplicated()
-            X, y = X[~repeated], y[~repeated]
+            X = X[~repeated]
             notes.append(f"Dropped {counted(int(repeated.sum()), 'repeated row')}.")
-        if task == "classification":
-            sizes = y.value_counts()
-            if len(rare := sizes[sizes < min_class_rows]):
-                kept = ~y.isin(rare.index)
-                X, y = X[kept], y[kept]
-                notes.append(
-                    f"Dropped {counted(int(rare.sum()), 'row')} of classes with fewer than "
-                    f"{min_class_rows:,} rows: {listed(rare.index)}."
-                )
-        _check_target(y, task)
-        dropped = len(table.frame) - len(y)
+        if y is not None:
+            y = y.loc[X.index] if drop_repeats else y
+            if task == "classification":
+                X, y = _without_small_classes(X, y, min_class_rows, notes)
+            _check_target(y, task)
+        dropped = len(table.frame) - len(X)
         return cls(X, y, cast(Task, task), table, left_out, tuple(notes), dropped)
+
+
+def _target(table: Table, target: str | None, task: str | None) -> str | None:
+    if task is not None:
+        require_choice("task", task, get_args(Task))
+    if task == "similarity":
+        if target is not None:
+            raise KNNError(
+                f"The task 'similarity' takes no target, but the target is {quoted(target)}. "
+                "Leave one of the two out."
+            )
+        return None
+    if target is None:
+        target = guess_target(table.frame.drop(columns=list(table.index_columns)))
+    return _column(table.frame, target, "The target")
+
+
+def _without_small_classes(
+    X: pd.DataFrame, y: pd.Series, fewest: int, notes: list[str]
+) -> tuple[pd.DataFrame, pd.Series]:
+    sizes = y.value_counts()
+    rare = sizes[sizes < fewest]
+    if rare.empty:
+        return X, y
+    notes.append(
+        f"Dropped {counted(int(rare.sum()), 'row')} of classes with fewer than "
+        f"{fewest:,} rows: {listed(rare.index)}."
+    )
+    kept = ~y.isin(rare.index)
+    return X[kept], y[kept]
 
 
 def _column(frame: pd.DataFrame, name: object, role: str) -> str:
@@ -151,7 +183,7 @@ def _column(frame: pd.DataFrame, name: object, role: str) -> str:
 
 
 def _certain_codes(
-    frame: pd.DataFrame, target: str, task: str | None, chosen: Mapping[str, str]
+    frame: pd.DataFrame, target: str | None, task: str | None, chosen: Mapping[str, str]
 ) -> dict[str, float]:
     numbers = [name for name in frame if name == target or chosen.get(name, "number") == "number"]
     is_regression = (task or infer_task(frame[target])) == "regression"
@@ -200,7 +232,7 @@ def _check_rows(rows: int, subject: str) -> None:
         )
 
 
-def _check_target(y: pd.Series, task: str) -> None:
+def _check_target(y: pd.Series, task: str | None) -> None:
     _check_rows(len(y), "Dropping rows leaves")
     distinct = y.nunique()
     if distinct == 1:

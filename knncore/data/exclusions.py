@@ -14,8 +14,9 @@ from knncore.data.kinds import Kind
 NAMES = "Names or codes that are nearly all different."
 DATE = "A date."
 CLOCK = "A time of day."
-_ROW_NUMBER = "A row number."
+ROW_NUMBER = "A row number."
 ID = "An ID, not a measurement."
+CHOICE = "Left out by choice."
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 _CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "phone", "ticket"}
 _ROW_NAME = re.compile(r"unnamed:? ?\d*|index|idx|#|row ?(?:names?|id|index)?|index level \d|obs")
@@ -42,6 +43,11 @@ def is_named_as_id(name: object) -> bool:
     """Whether a column is called something like id, store_id or "ID number"."""
     words = words_of(name)
     return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+
+
+def is_named_as_name(name: object) -> bool:
+    """Whether a column is called something like name, track_name or Title."""
+    return words_of(name)[-1:] in (["name"], ["title"])
 
 
 def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
@@ -82,7 +88,7 @@ def _numbering(name: str, values: Floats) -> str | None:
     low, high = values.min(), values.max()
     counts_up = rows >= 5 and np.mean(np.diff(values) == 1) >= 0.9
     if _ROW_NAME.fullmatch(" ".join(words)) and (counts_up or distinct >= 0.9 * rows):
-        return _ROW_NUMBER
+        return ROW_NUMBER
     if (is_named_as_id(name) or " ".join(words) in _WHO) and distinct > min(20, rows / 2):
         return ID
     if _CODE_WORDS & set(words[-1:]) and distinct >= 0.9 * rows:
@@ -91,7 +97,7 @@ def _numbering(name: str, values: Floats) -> str | None:
     if is_year_or_age or distinct < rows / 2 or not np.isfinite(high - low):
         return None
     if counts_up or (rows >= 10 and distinct == rows == high - low + 1):
-        return _ROW_NUMBER
+        return ROW_NUMBER
     if distinct == rows >= 20:
         # Measurements packed this closely would repeat by chance; only assigned numbers never do.
         steps = np.diff(np.sort(values))

@@ -9,10 +9,12 @@ import pandas as pd
 from knncore.data.columns import as_categories, as_numbers, check_finite
 from knncore.data.dates import as_days, as_hours, is_clock, is_date, is_day_first
 from knncore.data.exclusions import (
+    CHOICE,
     CLOCK,
     DATE,
     NAMES,
     is_named_as_id,
+    is_named_as_name,
     is_target_renamed,
     reason_to_leave_out,
 )
@@ -24,7 +26,7 @@ from knncore.errors import KNNError
 
 
 def choose_features(
-    frame: pd.DataFrame, y: pd.Series, chosen: Mapping[str, str]
+    frame: pd.DataFrame, y: pd.Series | None, chosen: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The kind of each feature, and the reason for each column that is left out."""
     kinds: dict[str, str] = {}
@@ -36,7 +38,7 @@ def choose_features(
             # pandas and R write no name over their row numbers.
             column = column.rename("index")
         if chosen.get(name) == "left_out":
-            left_out[name] = "Left out by choice."
+            left_out[name] = CHOICE
         elif name in chosen:
             kinds[name] = chosen[name]
         elif reason := reason_to_leave_out(
@@ -45,7 +47,10 @@ def choose_features(
             left_out[name] = reason
         elif kind != "text" and names_owners(column):
             left_out[name] = OWNER
-        elif kind != "text" and is_target_renamed(column, y):
+        elif y is None and kind == "text" and is_named_as_name(name):
+            # Long titles read as prose, but they are what a search for similar rows answers with.
+            left_out[name] = NAMES
+        elif y is not None and kind != "text" and is_target_renamed(column, y):
             left_out[name] = "The target under another name."
         elif kind == "category" and own_order(column):
             kinds[name] = "ordered"
@@ -64,8 +69,9 @@ def choose_features(
             kinds[name] = "date" if left_out.pop(name) == DATE else "number"
     if not kinds:
         reasons = "".join(f" {quoted(name)}: {why}" for name, why in list(left_out.items())[:5])
+        purpose = "compare rows by" if y is None else f"predict {quoted(y.name)} from"
         raise KNNError(
-            f"No column is left to predict {quoted(y.name)} from.{reasons} "
+            f"No column is left to {purpose}.{reasons} "
             "Add a feature, set a column's kind to bring it back, or check the separator."
         )
     return kinds, left_out

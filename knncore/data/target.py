@@ -11,7 +11,7 @@ from knncore.data.marks import YES_AND_NO
 from knncore.errors import KNNError
 from knncore.limits import MAX_CLASSES
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "similarity"]
 
 CLASS_NAMES = ("label", "class", "species", "diagnosis", "digit")
 _ROLES = ("target", "outcome", "label")

@@ -41,6 +41,8 @@ class Validation:
 
     def cv(self, data: Dataset) -> Any:
         """What `sweep_k` and the other studies take as `cv`."""
+        if not data.has_target:
+            raise KNNError("The data has no target to validate on. Make the Dataset with one.")
         rows = self.rows(data)
         splits = self.scheme.splits(self, rows)
         return Splits(splits, rows) if isinstance(splits, list) else splits

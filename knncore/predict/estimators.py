@@ -1,4 +1,4 @@
-"""The two scikit-learn estimators."""
+"""The classifier and the regressor."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import Tags
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from knncore.arrays import Floats, Ints
+from knncore.arrays import Floats
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
+from knncore.predict.base import NeighborsBase
 from knncore.predict.costs import Costs, Threshold
 from knncore.predict.examples import (
     Examples,
@@ -24,26 +24,14 @@ from knncore.predict.examples import (
 from knncore.predict.explanation import Explanation, explain
 from knncore.predict.given_splits import given_splits
 from knncore.predict.intervals import LEVEL, Intervals
-from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
-from knncore.predict.tables import has_names, in_order_of, stacked
-from knncore.predict.trained import Trained
+from knncore.predict.tables import in_order_of, stacked
 from knncore.progress import Progress, part
-from knncore.space.features import Features, as_table
-from knncore.space.metrics import METRICS, MetricLike
+from knncore.space.features import as_table
 
 
-class KNNModel(BaseEstimator):
-    """What the classifier and the regressor share. `trained_` is the fitted engine."""
-
-    n_neighbors: int
-    metric: MetricLike
-
-    def params(self) -> Params:
-        """The parameters other than K, checked."""
-        parameters = self.get_params()
-        del parameters["n_neighbors"]
-        return Params(**parameters)
+class KNNModel(NeighborsBase):
+    """What the classifier and the regressor share."""
 
     def examples(self, X: Any, y: Any) -> Examples:
         """X and y, checked and coded for this model's task."""
@@ -86,31 +74,6 @@ class KNNModel(BaseEstimator):
         classes = self.trained_.training.classes
         return values if classes is None else classes[values]
 
-    def kneighbors(
-        self,
-        X: Any = None,
-        n_neighbors: int | None = None,
-        return_distance: bool = True,
-        progress: Progress | None = None,
-    ) -> tuple[Floats, Ints] | Ints:
-        """Distances and row positions of exactly K neighbours, the lowest rows first in a tie.
-
-        Without X, those of each training row, which is not its own neighbour.
-        """
-        check_is_fitted(self)
-        space, index, training = self.trained_.space, self.trained_.index, self.trained_.training
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if X is not None:
-            distances, rows = index.query(space.transform(self.features(X)), k, progress)
-        else:
-            k = check_k(k, len(training) - 1)
-            distances, rows = index.query(space.transform(training.features), k + 1, progress)
-            is_own = rows == np.arange(len(rows))[:, None]
-            # Twins with lower numbers can crowd a row out of its own list.
-            is_own[:, -1] |= ~is_own.any(axis=1)
-            distances, rows = distances[~is_own].reshape(-1, k), rows[~is_own].reshape(-1, k)
-        return (distances, training.rows[rows]) if return_distance else training.rows[rows]
-
     def explain(self, X: Any = None, *, row: int | None = None) -> Explanation:
         """Explain the prediction for one new row X, or for training row `row`, left out."""
         check_is_fitted(self)
@@ -131,44 +94,19 @@ class KNNModel(BaseEstimator):
             return replace(explanation, neighbours=self._table.iloc[explanation.rows])
         return explanation
 
-    def features(self, X: Any) -> Features:
-        """New rows, matched to the training columns and coded as they were."""
-        check_is_fitted(self)
-        table = in_order_of(self._table, X, type(self).__name__)
-        return self.trained_.space.schema.read(table)
-
     def _predictions(self, X: Any, shares: bool, progress: Progress | None) -> Predictions:
         features = self.features(X)
         return self.trained_.predict(features, [self.n_neighbors], shares, progress)
 
-    def _new_engine(self, examples: Examples, progress: Progress | None) -> Trained:
-        return Trained(self.params(), examples, progress)
-
     def _train(
         self, table: Any, targets: np.ndarray, examples: Examples, progress: Progress | None = None
     ) -> Self:
-        # Nothing is assigned until the fit has succeeded, so a refused batch loses nothing.
-        self.trained_ = self._new_engine(examples, progress)
-        self._table, self._targets = table, targets.copy()
-        self.n_features_in_ = table.shape[1]
+        self._index(table, examples, progress)
+        self._targets = targets.copy()
         self.n_dropped_rows_ = len(targets) - len(examples)
-        self.__dict__.pop("feature_names_in_", None)
-        if has_names(table):
-            self.feature_names_in_ = np.asarray(table.columns, dtype=object)
         if examples.classes is not None:
             self.classes_ = examples.classes
         return self
-
-    def _takes_sparse(self) -> bool:
-        # Tags are read before the parameters are checked, so a wrong name must not raise here.
-        return not any(self.metric == name for name, m in METRICS.items() if not m.takes_sparse)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = self._takes_sparse()
-        tags.input_tags.string = True
-        return tags
 
 
 class KNNClassifier(ClassifierMixin, KNNModel):

@@ -64,6 +64,13 @@ def read_examples(X: Any, y: Any, classify: bool, schema: Schema | None = None) 
     return Examples(read(table), _numbers(targets), None, rows, given_rows)
 
 
+def without_targets(X: Any) -> Examples:
+    """Rows that are only searched. Every target is 0."""
+    features = read_features(as_table(X))
+    rows = len(features)
+    return Examples(features, np.zeros(rows), None, np.arange(rows), rows)
+
+
 def as_targets(y: Any) -> np.ndarray:
     if y is None:
         raise KNNError("The model requires y to be passed, but the target y is None.")
