@@ -18,6 +18,7 @@ WORKING = {
     "tune": "Tune",
     "evaluate": "Evaluate",
     "predict": "Predict",
+    "similar": "Similar",
 }
 UNDERSTANDING = {
     "bias-variance": "Bias and variance",

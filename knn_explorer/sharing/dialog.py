@@ -68,6 +68,9 @@ def share_dialog() -> None:
 
 
 def _project(person: Visitor, work: Workspace) -> None:
+    if not work.data.has_target:
+        st.caption("A project holds a fitted model, so saving one needs a target.")
+        return
     try:
         write = project_writer(person, work)
     except KNNError as error:

@@ -29,11 +29,16 @@ from knn_explorer.views.metrics import sentences as about_metrics
 from knn_explorer.views.metrics.figures import shares_figure
 from knn_explorer.views.metrics.leaderboard_figures import elbows_figure, leaderboard_figure
 from knn_explorer.views.metrics.ranking import own_entry
+from knn_explorer.views.similar import compute as similar
+from knn_explorer.views.similar import sentences as about_similar
+from knn_explorer.views.similar.duplicates import chosen_share
+from knn_explorer.views.similar.odd import scores_figure
 from knn_explorer.views.tune import compute as tuning
 from knn_explorer.views.tune import sentences as about_tuning
 from knn_explorer.views.tune.figures import comparison_figure, steps_figure, weights_figure
 from knncore import KNNError
 from knncore.studies.boundary.pictures import picture
+from knncore.studies.similar.tables import outliers_table
 
 _PREVIEW_ROWS = 20
 _MANY_DIMENSIONS = 100
@@ -44,7 +49,9 @@ def report(work: Workspace, with_rows: bool) -> str:
     page = Document(f"Nearest neighbours on {work.source.title}")
     if caveat := optimism_sentence(work):
         page.say("Optimistic.", caveat)
-    for heading, section in (SECTIONS | ({"Rows": _rows} if with_rows else {})).items():
+    has_target = work.data.has_target
+    sections, rows = (SECTIONS, _rows) if has_target else (SECTIONS_WITHOUT_TARGET, _odd_rows)
+    for heading, section in (sections | ({"Rows": rows} if with_rows else {})).items():
         page.heading(heading)
         try:
             section(page, work)
@@ -68,20 +75,21 @@ def _settings(page: Document, work: Workspace) -> None:
         "K": settings.k,
         "Metric": labels.METRICS[settings.metric] + power,
         "Scaling": labels.SCALINGS[settings.scaling],
-        "Weight of a neighbour": labels.WEIGHTS[settings.weights],
         "Search": labels.ALGORITHMS[settings.algorithm],
-        "Score": capitalised(work.score.label),
-        "Validation": capitalised(work.validation_text),
         "Seed": settings.seed,
     }
     if work.score.is_of_one_class:
         rows["Scored class"] = str(work.classes[work.positive_class])
+    if work.data.has_target:
+        rows["Weight of a neighbour"] = labels.WEIGHTS[settings.weights]
+        rows["Score"] = capitalised(work.score.label)
+        rows["Validation"] = capitalised(work.validation_text)
     if work.is_classification:
         rows["Class weights"] = labels.CLASS_WEIGHTS[settings.class_weight]
         rows["Costs"] = costs_text(work)
         rows["Decision"] = capitalised(about_held_out.rule_text(work))
         rows["A tied vote goes to"] = labels.TIE_BREAKS[settings.tie_break]
-    else:
+    elif work.data.has_target:
         rows["Answer"] = labels.AGGREGATES[settings.aggregate]
     page.table(pd.DataFrame(rows.items(), columns=["Setting", "Value"]))
 
@@ -93,7 +101,8 @@ def _data(page: Document, work: Workspace) -> None:
     used = [(n, kind, f"{gaps[n]:,}", f"{weights.get(n, 1):g}") for n, kind in data.kinds.items()]
     unused = [(name, f"left out: {reason}", "", "") for name, reason in data.left_out.items()]
     page.table(pd.DataFrame(used + unused, columns=["Column", "Used as", "Gaps", "Weight"]))
-    page.chart(target_figure(data_page.target(work)), "The distribution of the target")
+    if data.has_target:
+        page.chart(target_figure(data_page.target(work)), "The distribution of the target")
 
 
 def _health(page: Document, work: Workspace) -> None:
@@ -186,6 +195,27 @@ def _rows(page: Document, work: Workspace) -> None:
     page.note(plane_note(drawn.backdrop))
 
 
+def _similar(page: Document, work: Workspace) -> None:
+    share = chosen_share(work)
+    page.say(about_similar.outliers_sentence(similar.outliers(work)))
+    page.say(about_similar.groups_sentence(similar.groups(work, share), len(work.data.X), share))
+    page.note(f"Near is within {share:.0%} of the usual distance between neighbours.")
+
+
+def _odd_rows(page: Document, work: Workspace) -> None:
+    found = similar.outliers(work)
+    page.chart(scores_figure(found), "How many rows have each outlier factor")
+    page.table(outliers_table(work.data, found.scores.round(3)).head(_PREVIEW_ROWS))
+    page.note(f"The {_PREVIEW_ROWS} oddest rows at most.", *work.source.table.notes)
+
+
+SECTIONS_WITHOUT_TARGET = {
+    "Odd rows and near-duplicates": _similar,
+    "Settings": _settings,
+    "Data": _data,
+    "Health check": _health,
+    "Dimensions": _dimensions,
+}
 SECTIONS = {
     "Which K?": _which_k,
     "Settings": _settings,

@@ -10,8 +10,12 @@ from typing import Any
 from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.sources import READING
 from knn_explorer.state.workspace import Workspace
+from knn_explorer.views.similar.compute import nearest
+from knn_explorer.views.similar.duplicates import chosen_share
 from knncore import Validation
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
+from knncore.predict.base import NeighborsBase
+from knncore.predict.duplicates import DEFAULT_SHARE
 
 _TEMPLATE = '''\
 """Scores a model from KNN Explorer, fits it on all rows, and predicts a file of new rows.
@@ -48,9 +52,48 @@ if len(sys.argv) > {place}:
     rows = predict_file(model, sys.argv[-1], data, validation, output="predictions.csv")
     print(f"Wrote {{len(rows):,}} rows to predictions.csv")
 '''
+_WITHOUT_TARGET = '''\
+"""Finds the neighbours, odd rows and near-duplicates of KNN Explorer's Similar page.
+
+It needs the knncore package: run it with the Python that runs the app.
+"""
+
+import sys
+
+from knncore import {imports}
+
+{data}
+
+finder = {model}.fit(data.X)
+rows = data.X.index + 1  # as the app numbers them
+
+distances, neighbours = finder.kneighbors()
+print(f"Nearest to row {{rows[0]}}: {{rows[neighbours[0]].tolist()}}")
+
+scores = finder.outlier_scores()
+print(f"Oddest: row {{rows[scores.argmax()]}}, with an outlier factor of {{scores.max():.6g}}")
+
+groups = finder.near_duplicates({radius})
+print(f"Groups of near-duplicates: {{len(groups)}}")
+'''
 
 
 def script(work: Workspace) -> str:
+    return _model_script(work) if work.data.has_target else _similar_script(work)
+
+
+def _similar_script(work: Workspace) -> str:
+    (data, names), share = _data_lines(work), chosen_share(work)
+    is_default = share == DEFAULT_SHARE
+    return _WITHOUT_TARGET.format(
+        imports=", ".join(sorted([*names, "NearestNeighbors"])),
+        data=data,
+        model=_constructor(work.finder),
+        radius="" if is_default else f"radius={share * nearest(work).usual_distance!r}",
+    )
+
+
+def _model_script(work: Workspace) -> str:
     settings, model = work.settings, work.model
     data, names = _data_lines(work)
     names += [type(model).__name__, "Validation", "predict_file", "sweep_k"]
@@ -63,9 +106,7 @@ def script(work: Workspace) -> str:
         imports=", ".join(sorted(names)),
         picked=_picked_line(work),
         data=data,
-        model=_call(
-            type(model).__name__, **_differing(model.get_params(), type(model)().get_params())
-        ),
+        model=_constructor(model),
         validation=_call(
             "Validation", **_differing(asdict(settings.splitting()), asdict(Validation()))
         ),
@@ -102,8 +143,12 @@ def _data_lines(work: Workspace) -> tuple[str, list[str]]:
     choices |= {name: dict(choices[name]) for name in ("kinds", "missing_codes") if name in choices}
     if choices.pop("orders", None):
         choices["orders"] = work.data.orders
-    choices |= {"target": work.data.y.name, "task": work.data.task}
+    choices |= {"target": work.data.target, "task": work.data.task}
     return f"{table}\ndata = {_call('Dataset.from_table', 'table', **choices)}", ["Dataset", loader]
+
+
+def _constructor(model: NeighborsBase) -> str:
+    return _call(type(model).__name__, **_differing(model.get_params(), type(model)().get_params()))
 
 
 def _differing(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from knn_explorer.sharing.dialog import share_dialog
 from knn_explorer.shell import history, restore, tour
+from knn_explorer.shell.no_target import run_or_offer_target, similar_rows_instead
 from knn_explorer.shell.score_notices import score_notices
 from knn_explorer.shell.sidebar import health_warning, sidebar
 from knn_explorer.state.reaper import watch_for_release
@@ -56,14 +57,15 @@ def _framed(page: st.Page) -> None:
         history.write_address(person, work)
         tour.bar()
         _notices(person, address)
-        add_figures = None if address == "speed" else score_notices(work)
+        has_scores = work.data.has_target and address not in ("speed", "similar")
+        add_figures = score_notices(work) if has_scores else None
     if work.settings.present:
         _style("present")
     with st.sidebar:
         about_data = sidebar(person, work, with_k=address != HOME)
         _for_the_room(address)
         watch_for_release(person)
-    page.run()
+    run_or_offer_target(page, work)
     if add_figures is not None:
         add_figures()
     with about_data:
@@ -93,6 +95,7 @@ def _notices(person: Visitor, address: str) -> None:
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 st.button("Dismiss", on_click=update)
                 if (asked := refused_settings(person)) is not None:
+                    similar_rows_instead(person, asked)
                     next_step(person, asked)
     if notices := person.all_notices():
         st.warning("  \n".join(map(md, notices[:8])), icon=":material/warning:")

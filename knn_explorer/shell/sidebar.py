@@ -28,8 +28,9 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
     """Returns the place for `health_warning`, which is slow enough to come after the page."""
     data_picker(person)
     about_data = st.container(gap=None)
-    if work.source.built_in is None:
-        target = f"Predicting **{md(shortened(work.data.y.name, 20))}**"
+    name = work.data.target
+    if work.source.built_in is None or name is None:
+        target = f"Predicting **{md(shortened(name, 20))}**" if name else "**No target**"
         about_data.page_link(page_script("data"), label=target, icon=":material/edit:")
     with about_data:
         own_files(person)
@@ -38,17 +39,8 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
         if with_k:
             controls.steps("k", "K, the number of neighbours", k_steps(largest_k(work.data)))
     metric_picker(work)
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        kernel = controls.select("weights", "Weight of a neighbour", labels.WEIGHTS)
-        alt = "How a neighbour's weight changes with its distance"
-        st.image(kernel_svg(kernel, work.settings.k), width=WIDTH, alt=alt)
-    with st.container():
-        if work.is_classification:
-            _classes(work)
-    validation_controls(work)
-    with st.container():
-        if work.start.rare_class is not None:
-            st.caption(_uneven_classes(work))
+    if work.data.has_target:
+        _voting_and_scoring(work)
     with st.expander("More settings"):
         _more(work)
     return about_data
@@ -83,6 +75,20 @@ def _classes(work: Workspace) -> None:
             st.button("Drop", type="tertiary", on_click=update, kwargs={"threshold": None})
 
 
+def _voting_and_scoring(work: Workspace) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        kernel = controls.select("weights", "Weight of a neighbour", labels.WEIGHTS)
+        alt = "How a neighbour's weight changes with its distance"
+        st.image(kernel_svg(kernel, work.settings.k), width=WIDTH, alt=alt)
+    with st.container():
+        if work.is_classification:
+            _classes(work)
+    validation_controls(work)
+    with st.container():
+        if work.start.rare_class is not None:
+            st.caption(_uneven_classes(work))
+
+
 def _uneven_classes(work: Workspace) -> str:
     return (
         f"**Uneven classes:** {md(shortened(work.start.rare_class, 20))} is only "
@@ -94,9 +100,9 @@ def _more(work: Workspace) -> None:
     settings = work.settings
     if work.is_classification:
         controls.select("tie_break", "A tied vote goes to", labels.TIE_BREAKS)
-    else:
+    elif work.data.has_target:
         controls.segments("aggregate", "Predict with the", labels.AGGREGATES, width="stretch")
-    if work.settings.splitting().scheme.setting == "folds":
+    if work.data.has_target and work.settings.splitting().scheme.setting == "folds":
         controls.slider("folds", "Folds", 2, 10)
     controls.select("algorithm", "Search", labels.ALGORITHMS)
     built_in = BUILT_IN.get(settings.data)

@@ -17,14 +17,14 @@ class Leak:
 
 
 def checked_health(work: Workspace) -> Health:
-    terms = work.model, work.data, work.settings.splitting(), work.scoring
+    terms = work.finder, work.data, work.settings.splitting(), work.scoring
     return work.run("Checking the data", check_health, *terms)
 
 
 def traps(work: Workspace) -> dict[str, Finding]:
     """The findings in a file that skew scores. They are found with the default model, so that
     moving a control doesn't repeat the search, and tuning can't hide a leak."""
-    if work.source.built_in is None:
+    if work.source.built_in is None and work.data.has_target:
         with suppress(KNNError):
             found = checked_health(work.with_settings(**DEFAULTS.group("model"))).findings
             return {name: finding for name, finding in found.items() if finding.skews_scores}

@@ -91,7 +91,7 @@ class Loader:
             resolved(settings, data, start), source, data, start, key, owner if is_own else None
         )
         if current is None or work.fit_key != current.work.fit_key:
-            check_suits(work.model, data)
+            check_suits(work.finder, data)
         return Loaded(settings, table, work, prepared, added)
 
     def drop_tried(self) -> None:

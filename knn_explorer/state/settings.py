@@ -23,8 +23,8 @@ from knn_explorer.state.codecs import (
     by_column,
     one_of,
 )
-from knncore import KNNClassifier, KNNRegressor, Validation
-from knncore.data import Kind
+from knncore import KNNClassifier, KNNRegressor, NearestNeighbors, Validation
+from knncore.data import Kind, Task
 from knncore.evaluation.scores import SCORES
 from knncore.evaluation.validation import SCHEMES
 from knncore.limits import MAX_CLASSES, MAX_K
@@ -98,7 +98,7 @@ class _Dataset:
     """The arguments of `Dataset.from_table`."""
 
     target: Column | None = None
-    task: Annotated[str, one_of({"classification", "regression"})] | None = None
+    task: Annotated[str, one_of(set(get_args(Task)))] | None = None
     kinds: Annotated[tuple[tuple[str, str], ...], by_column(_Kind)] = ()
     orders: Annotated[tuple[tuple[str, tuple[int, ...]], ...], by_column(tuple[int, ...])] = ()
     """From lowest to highest, each label's place among the column's sorted labels, from 0."""
@@ -173,15 +173,7 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
 
     def model(self, classes: Sequence[Any]) -> KNNModel:
         """`classes` has the label at each position. It is empty for regression."""
-        shared: dict[str, Any] = {
-            "n_neighbors": self.k,
-            "metric": self.metric,
-            "p": self.p,
-            "weights": self.weights,
-            "scaling": self.scaling,
-            "feature_weights": dict(self.feature_weights) or None,
-            "algorithm": self.algorithm,
-        }
+        shared: dict[str, Any] = {**self._distance(), "weights": self.weights}
         if not classes:
             return KNNRegressor(**shared, aggregate=self.aggregate)
         return KNNClassifier(
@@ -191,6 +183,19 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
             costs={(classes[a], classes[b]): cost for a, b, cost in self.costs} or None,
             threshold=self.threshold and (classes[self.threshold[0]], self.threshold[1]),
         )
+
+    def finder(self) -> NearestNeighbors:
+        return NearestNeighbors(**self._distance())
+
+    def _distance(self) -> dict[str, Any]:
+        return {
+            "n_neighbors": self.k,
+            "metric": self.metric,
+            "p": self.p,
+            "scaling": self.scaling,
+            "feature_weights": dict(self.feature_weights) or None,
+            "algorithm": self.algorithm,
+        }
 
     def splitting(self) -> Validation:
         column = self.fold_column if SCHEMES[self.validation].column_label else None

@@ -75,7 +75,8 @@ def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None)
     if source.built_in is not None:
         if added is None and not any(choices.values()):
             return source.built_in
-        choices["target"] = choices["target"] or source.built_in.y.name
+        if settings.task != "similarity":
+            choices["target"] = choices["target"] or source.built_in.y.name
     codes = None if settings.missing_codes is None else dict(settings.missing_codes)
     choices |= {"kinds": dict(settings.kinds), "missing_codes": codes}
     frame = source.table.frame
@@ -85,7 +86,7 @@ def make_dataset(source: Source, settings: Settings, added: pd.DataFrame | None)
         return data
     # The added rows must not change how a column is read or typed, or which is the target.
     kinds = dict.fromkeys(data.left_out, "left_out") | data.kinds
-    choices |= {"target": data.y.name, "task": data.task, "kinds": kinds}
+    choices |= {"target": data.target, "task": data.task, "kinds": kinds}
     choices |= {"missing_codes": data.missing_codes, "orders": data.orders}
     frame = pd.concat([frame, added], ignore_index=True)
     longer = Dataset.from_table(replace(source.table, frame=frame), **choices)

@@ -29,13 +29,19 @@ from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import SCORES, Score, Scoring, scores_for
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
+from knncore.predict.base import NeighborsBase
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
+from knncore.space.metrics import METRICS
 from knncore.studies.boundary.plane import axis_choices, first_axes
 from knncore.studies.starting_point import StartingPoint
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+
+class TargetNeeded(Exception):
+    """A page asked for the model or the folds of data with no target. The frame offers one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +62,7 @@ class Workspace:
 
     @property
     def model(self) -> KNNModel:
+        self.require_target()
         return self.settings.model(self.classes)
 
     @cached_property
@@ -83,6 +90,19 @@ class Workspace:
         return self.model.set_params(n_neighbors=1)
 
     @property
+    def finder(self) -> NeighborsBase:
+        """For a study of distances alone: the model, or with no target `NearestNeighbors`."""
+        return self.model if self.data.has_target else self.settings.finder()
+
+    @property
+    def finder_any_k(self) -> NeighborsBase:
+        return self.finder.set_params(n_neighbors=1)
+
+    def require_target(self) -> None:
+        if not self.data.has_target:
+            raise TargetNeeded
+
+    @property
     def fit_key(self) -> Hashable:
         """All that a fit depends on, which K is not."""
         return self.key, *self.settings.changed(k=1, tuned=None).group("model").values()
@@ -97,6 +117,7 @@ class Workspace:
 
     @cached_property
     def cv(self) -> Any:
+        self.require_target()
         return self.settings.splitting().cv(self.data)
 
     @property
@@ -249,7 +270,7 @@ class Workspace:
                 return ("workspace", name)
         if value is vars(self).get("cv", MISSING):
             return self.settings.splitting()
-        if isinstance(value, KNNModel):
+        if isinstance(value, NeighborsBase):
             return type(value).__name__, self._frozen(value.get_params())
         if isinstance(value, np.ndarray) and value.dtype != object:
             return value.shape, value.dtype.str, hashlib.sha256(value.tobytes()).digest()
@@ -279,7 +300,7 @@ def _extras(study: Callable[..., Any], progress: Progress) -> Iterator[dict[str,
 
 
 def largest_k(data: Dataset) -> int:
-    return min(MAX_K, len(data.y) - 1)
+    return min(MAX_K, len(data.X) - 1)
 
 
 def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Settings:
@@ -296,6 +317,8 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
         "class_weight": "balanced" if is_uneven else "none",
         "scoring": "cost" if settings.costs else "balanced_accuracy" if is_uneven else scores[0],
     }
+    if not data.has_target and settings.metric != AUTO and METRICS[settings.metric].supervised:
+        settings = settings.changed(metric=AUTO)
     if settings.scoring not in scores:
         settings = settings.changed(scoring=AUTO)
     return settings.changed(

@@ -47,6 +47,11 @@ class Dataset:
         return self.y is not None
 
     @property
+    def target(self) -> str | None:
+        """The name of the column to predict, if there is one."""
+        return self.y.name if self.has_target else None
+
+    @property
     def kinds(self) -> dict[str, Kind]:
         """The kind of each feature."""
         return cast(dict[str, Kind], column_kinds(self.X))

@@ -5,8 +5,8 @@ from typing import Any
 
 from knncore.data import Dataset
 from knncore.evaluation.folds import sample
-from knncore.predict.estimators import KNNModel
-from knncore.predict.examples import read_examples
+from knncore.predict.base import NeighborsBase
+from knncore.predict.examples import read_examples, without_targets
 from knncore.predict.trained import Trained
 
 # A class is rare below this part of an even share of the rows.
@@ -33,9 +33,13 @@ def starting_point(data: Dataset) -> StartingPoint:
     return StartingPoint(has_text, None, 0.0, len(shares))
 
 
-def check_suits(model: KNNModel, data: Dataset) -> None:
+def check_suits(model: NeighborsBase, data: Dataset) -> None:
     """Refuse a metric or an index that doesn't suit the data, from a quick fit to a sample."""
-    rows = sample(len(data.y), 2_000)
-    examples = read_examples(data.X.iloc[rows], data.y.iloc[rows], data.task == "classification")
+    rows = sample(len(data.X), 2_000)
+    X, classify = data.X.iloc[rows], data.task == "classification"
+    if data.has_target:
+        examples = read_examples(X, data.y.iloc[rows], classify)
+    else:
+        examples = without_targets(X)
     # The sample may lack a class that these name.
     Trained(replace(model.params(), costs=None, threshold=None), examples)

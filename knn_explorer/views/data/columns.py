@@ -32,8 +32,8 @@ def columns(work: Workspace) -> None:
     data, kinds = work.data, work.data.kinds
     lead(md(sentences.shape_sentence(data)))
     # Those left out by default come first, and keep their place when they are brought back.
-    first = TabItem[set[str]](f"data.first {data.y.name}").get_or(lambda: set(data.left_out))
-    names = [name for name in work.source.columns if name != data.y.name]
+    first = TabItem[set[str]](f"data.first {data.target}").get_or(lambda: set(data.left_out))
+    names = [name for name in work.source.columns if name != data.target]
     names = _one_page(sorted(names, key=lambda name: name not in first), "columns")
     about = summaries(work.source.table.frame[names]) if names else None
     for name in names:
@@ -69,8 +69,8 @@ def distributions(work: Workspace) -> None:
     if names := _one_page(list(work.data.X.columns), "distributions"):
         found = compute.distributions(work, names)
         chart(distributions_figure(found), "Distribution of each feature")
-        if found.rows_used < len(work.data.y):
-            notes(f"From a sample of {found.rows_used:,} of the {len(work.data.y):,} rows.")
+        if found.rows_used < len(work.data.X):
+            notes(f"From a sample of {found.rows_used:,} of the {len(work.data.X):,} rows.")
 
 
 def natural_kind(column: pd.Series) -> str:

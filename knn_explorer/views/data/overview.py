@@ -11,6 +11,7 @@ from knn_explorer.ui.layout import chart, lead, notes, page_script
 from knn_explorer.ui.reading_controls import reading_controls
 from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
 from knn_explorer.ui.tables import show_table
+from knn_explorer.ui.target_picker import NOTHING, target_picker
 from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, remedies, sentences
 from knn_explorer.views.data.figures import target_figure
@@ -28,6 +29,11 @@ def overview(work: Workspace) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         _target_picker(work)
+    if not work.data.has_target:
+        _preview(work)
+        with right:
+            _health(checked_health(work))
+        return
     with right:
         alt = "Rows in each class" if work.is_classification else "Distribution of the target"
         chart(target_figure(compute.target(work)), alt)
@@ -45,10 +51,13 @@ def overview(work: Workspace) -> None:
 def _target_picker(work: Workspace) -> None:
     data = work.data
     with st.container(horizontal=True):
-        columns = {name: name for name in work.source.columns}
-        controls.select("target", "Target", columns, data.y.name)
-        controls.segments("task", "Task", TASKS, data.task)
-    if others := compute.runners_up(work):
+        target_picker("setting-target", work.source.columns, data.target or NOTHING, update)
+        if data.has_target:
+            controls.segments("task", "Task", TASKS, data.task)
+    if not data.has_target:
+        label = ":primary[**Next: find similar rows**]"
+        st.page_link(page_script("similar"), label=label, icon=":material/arrow_forward:")
+    elif others := compute.runners_up(work):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption("Or predict", width="content")
             for at, name in enumerate(others):

@@ -17,6 +17,7 @@ from knn_explorer.ui.reading_controls import (
     sheet_picker,
 )
 from knn_explorer.ui.tables import show_table
+from knn_explorer.ui.target_picker import NOTHING, target_picker
 from knn_explorer.ui.text import md
 from knn_explorer.views.data.columns import natural_kind
 from knn_explorer.views.data.overview import TASKS
@@ -73,13 +74,14 @@ def rescue(person: Visitor, asked: Settings) -> None:
 
 def _learning_controls(table: Table, asked: Settings) -> None:
     columns, kinds, state = list(table.frame.columns), dict(asked.kinds), st.session_state
-    state["rescue-target"] = asked.target if asked.target in columns else None
-    state["rescue-task"] = asked.task
+    has_target = asked.task != "similarity"
+    target = (asked.target if asked.target in columns else None) if has_target else NOTHING
+    state["rescue-task"] = asked.task if has_target else None
     state["rescue-out"] = [name for name in columns if kinds.get(name) == "left_out"]
     state["rescue-in"] = [name for name in columns if kinds.get(name, "left_out") != "left_out"]
 
-    def retry(name: str) -> None:
-        show(after_change(asked, {name: state[f"rescue-{name}"]}))
+    def retry(**changes: Any) -> None:
+        show(after_change(asked, changes))
 
     def retype() -> None:
         # A column that was just put in one list leaves the other.
@@ -91,15 +93,16 @@ def _learning_controls(table: Table, asked: Settings) -> None:
         }
         show(after_change(asked, {"kinds": tuple((used | out).items())}))
 
-    guessed: dict[str, Any] = {"index": None, "placeholder": "Guess", "on_change": retry}
+    guessed: dict[str, Any] = {"index": None, "placeholder": "Guess"}
     with st.container(horizontal=True):
-        st.selectbox("Target", columns, key="rescue-target", args=("target",), **guessed)
+        target_picker("rescue-target", columns, target, retry, **guessed)
         st.selectbox(
             "Task",
             TASKS,
             format_func=TASKS.__getitem__,
             key="rescue-task",
-            args=("task",),
+            on_change=lambda: retry(task=state["rescue-task"]),
+            disabled=not has_target,
             **guessed,
         )
         st.multiselect("Leave out", columns, key="rescue-out", on_change=retype)

@@ -12,9 +12,10 @@ from knncore.studies.health import Health
 def shape_sentence(data: Dataset) -> str:
     classes = f" ({data.y.nunique()} classes)" if data.task == "classification" else ""
     left_out = f", with {counted(len(data.left_out), 'column')} left out" if data.left_out else ""
+    purpose = f"predict {quoted(data.target)}{classes}" if data.has_target else "compare them by"
     return (
-        f"{counted(len(data.y), 'row')} and {counted(data.X.shape[1], 'feature')} to predict "
-        f"{quoted(data.y.name)}{classes}{left_out}."
+        f"{counted(len(data.X), 'row')} and {counted(data.X.shape[1], 'feature')} to "
+        f"{purpose}{left_out}."
     )
 
 
@@ -30,6 +31,8 @@ def passed_sentence(health: Health) -> str:
 
 
 def sampling_sentence(health: Health) -> str:
+    if not health.rows_scored:
+        return "The other checks are of scores, which need a target."
     method = "Effects are measured on the validation's own folds"
     if health.rows_used < health.rows:
         return (

@@ -13,13 +13,13 @@ from knncore.studies.dimensions.noise_columns import NoiseColumns, noise_columns
 
 def distances(work: Workspace) -> Concentration:
     return work.run(
-        "Measuring distances", concentration, work.model_any_k, work.data.X, work.settings.seed
+        "Measuring distances", concentration, work.finder_any_k, work.data.X, work.settings.seed
     )
 
 
 def cube(work: Workspace, share: float) -> Locality:
-    dimensions = work.run("Counting dimensions", table_dimensions, work.model_any_k, work.data.X)
-    return work.run("Filling the cube", locality, share, dimensions, len(work.data.y))
+    dimensions = work.run("Counting dimensions", table_dimensions, work.finder_any_k, work.data.X)
+    return work.run("Filling the cube", locality, share, dimensions, len(work.data.X))
 
 
 def noise(work: Workspace) -> Iterator[NoiseColumns]:
@@ -38,11 +38,11 @@ def noise(work: Workspace) -> Iterator[NoiseColumns]:
 
 
 def chosen_rows(work: Workspace) -> Hubs:
-    return work.run("Counting who is chosen", hubs, work.model, work.data.X, work.settings.seed)
+    return work.run("Counting who is chosen", hubs, work.finder, work.data.X, work.settings.seed)
 
 
 def intrinsic(work: Workspace) -> tuple[Intrinsic, Intrinsic | None]:
     """This data's, and that of the digits unless they are this data."""
     label, seed = "Estimating the dimension", work.settings.seed
-    own = work.run(label, intrinsic_dimension, work.model_any_k, work.data.X, seed)
+    own = work.run(label, intrinsic_dimension, work.finder_any_k, work.data.X, seed)
     return own, None if work.settings.data == "digits" else work.run(label, digits_dimension)

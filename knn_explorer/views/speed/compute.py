@@ -25,7 +25,7 @@ def against_rows(
 ) -> Iterator[Benchmark]:
     k, seed = work.settings.k, work.settings.seed
     if source == TABLE:
-        series = workloads.table_by_rows(work.model, work.data.X, work.data.y, seed)
+        series = workloads.table_by_rows(work.finder, work.data.X, work.data.y, seed)
     else:
         series = workloads.generated_by_rows(source, dimensions, k, seed)
     return benchmark(series, budget, progress)
@@ -36,7 +36,7 @@ def against_dimensions(
 ) -> Iterator[Benchmark]:
     k, seed = work.settings.k, work.settings.seed
     if source == TABLE:
-        series = workloads.table_by_dimensions(work.model, work.data.X, work.data.y, seed)
+        series = workloads.table_by_dimensions(work.finder, work.data.X, work.data.y, seed)
     else:
         series = workloads.generated_by_dimensions(source, k, seed)
     return benchmark(series, budget, progress)
@@ -53,4 +53,4 @@ def lsh_recall(
 
 def tree_view(work: Workspace) -> FlatView:
     label, seed = "Transforming the rows", work.settings.seed
-    return work.run(label, flat_view, work.model_any_k, work.data, work.axes, seed)
+    return work.run(label, flat_view, work.finder_any_k, work.data, work.axes, seed)

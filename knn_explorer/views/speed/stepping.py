@@ -48,7 +48,7 @@ def inside_the_tree(work: Workspace) -> None:
         "The thin boxes are the tightest around each cell's points. A cell is pruned when its box "
         "lies beyond the nearest found so far.",
         f"This is the engine's own tree, on these two axes of {len(view.spots):,} "
-        f"{'sampled ' if len(view.spots) < len(work.data.y) else ''}rows, under the "
+        f"{'sampled ' if len(view.spots) < len(work.data.X) else ''}rows, under the "
         f"{labels.METRICS[view.metric]} metric.",
         "Rows are scattered within their category." if view.x.levels or view.y.levels else "",
         "Choose the axes on Explore.",

@@ -43,6 +43,9 @@ def against_dimensions(work: Workspace) -> None:
 def lsh(work: Workspace) -> None:
     row = _row()
     source = _choice(row, "speed.lsh_data", "Data to time", SOURCES, "clusters", 215)
+    if source == TABLE:
+        # The curve counts the predictions that change.
+        work.require_target()
     width = _dimensions(row, "speed.lsh_d", source, 64)
     run = _run(work, row, compute.lsh_recall, source, width)
     if (result := run.result) is not None:
@@ -108,7 +111,7 @@ def _show_benchmark(run: Run, work: Workspace, source: str) -> None:
         notes(*sentences.benchmark_notes(result))
     timings = {name: list(result.of(name).values()) for name in result.names}
     rows = result.steps[-1] if result.axis == "rows" else result.other_size
-    used = f"Up to {rows:,} of its {len(work.data.y):,} rows are indexed, and others queried."
+    used = f"Up to {rows:,} of its {len(work.data.X):,} rows are indexed, and others queried."
     method = sentences.method_sentence(result.k, timings)
     notes(_about(work, source), used if source == TABLE else "", method)
 

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from knncore.arrays import Floats
 from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.space.features import read_features
 from knncore.space.space import Space
 from knncore.space.transforms import stretched
@@ -20,7 +20,7 @@ COMPONENTS = ["first component", "second component"]
 _MOST_ROWS_FITTED = 20_000
 
 
-def principal_components(model: KNNModel, training: pd.DataFrame, X: pd.DataFrame) -> Floats:
+def principal_components(model: NeighborsBase, training: pd.DataFrame, X: pd.DataFrame) -> Floats:
     """X on the components of `training`, scaled and weighted as the model does it."""
     params = model.params()
     features = read_features(training.iloc[sample(len(training), _MOST_ROWS_FITTED)])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,15 @@ from knncore.data import Dataset, column_kinds
 from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
 from knncore.evaluation.validation import Validation
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.studies.boundary.components import COMPONENTS, principal_components, rows_on_components
 from knncore.studies.boundary.metric_axes import suits_axes, with_binary_rounded
 
 MAX_AXIS_LEVELS = 12
 _MARGIN = 0.05
 _SCATTER = 0.32
+
+Model = TypeVar("Model", bound=NeighborsBase)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Plane:
     is_whole: bool
     """The axes are all the features, so a slice and the two alone are the same thing."""
 
-    def adapted(self, model: KNNModel) -> KNNModel:
+    def adapted(self, model: Model) -> Model:
         """The model, for the columns of `X`. Where its metric means nothing there, Euclidean."""
         if self.is_slice:
             return model
@@ -94,6 +97,7 @@ def axis_choices(data: Dataset) -> list[str]:
 def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
     """The axes to open on: the two features that say most of the target alone, numbers first.
 
+    With no target, they are the two with the most values.
     Wide tables and text get none, which means the principal components. The pick sees only rows
     that train at any test share up to a half, so that it can't flatter the picture's test score.
     """
@@ -102,6 +106,8 @@ def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
         return tuple(choices)
     if len(choices) < 2 or len(kinds) > 40 or "text" in kinds.values():
         return ()
+    if not data.has_target:
+        return tuple(sorted(choices, key=lambda name: -data.X[name].nunique())[:2])
     train, _ = replace(validation, test_share=0.5).one_split(data)
     rows = train[sample(len(train), 5_000)]
     y = data.y.iloc[rows]
@@ -118,7 +124,7 @@ def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
 
 
 def make_plane(
-    model: KNNModel,
+    model: NeighborsBase,
     data: Dataset,
     axes: tuple[str, ...],
     as_slice: bool = False,
@@ -149,7 +155,7 @@ def make_plane(
     random = np.random.default_rng(0)
     placed = [_axis_of(data.X[name], random) for name in axes]
     if len(axes) == 1:
-        placed.append((Axis("", -0.5, 0.5, ("",)), random.uniform(-0.4, 0.4, len(data.y))))
+        placed.append((Axis("", -0.5, 0.5, ("",)), random.uniform(-0.4, 0.4, len(data.X))))
     (x, across), (y, up) = placed
     is_whole = len(axes) == data.X.shape[1]
     is_slice = as_slice and not is_whole

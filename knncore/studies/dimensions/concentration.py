@@ -7,7 +7,7 @@ import numpy as np
 
 from knncore.arrays import Floats
 from knncore.errors import KNNError
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.progress import Progress, silent
 from knncore.search import build_index, index_points
 from knncore.space.metrics import get_metric
@@ -60,7 +60,7 @@ class Concentration:
 
 
 def concentration(
-    model: KNNModel, X: Any, seed: int = 0, progress: Progress | None = None
+    model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None
 ) -> Concentration:
     params, random = model.params(), np.random.default_rng(seed)
     space = space_of(params, sampled_features(X, _ROWS, seed))

@@ -4,7 +4,7 @@ from typing import Any
 
 from knncore.evaluation.folds import sample
 from knncore.evaluation.sampling import affordable_rows
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.predict.params import Params
 from knncore.space.features import Features, as_table, read_features
 from knncore.space.metrics import get_metric
@@ -31,5 +31,5 @@ def dimensions_of(space: Space) -> int:
     )
 
 
-def table_dimensions(model: KNNModel, X: Any) -> int:
+def table_dimensions(model: NeighborsBase, X: Any) -> int:
     return dimensions_of(space_of(model.params(), sampled_features(X, 25_000, 0)))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from knncore.arrays import Floats, Points
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.progress import Progress, silent
 from knncore.search import index_points
 from knncore.space.geometry import TIE_TOLERANCE, Geometry
@@ -60,7 +60,7 @@ def times_chosen(points: Points, geometry: Geometry, k: int) -> Floats:
     return np.maximum(of_group[group_of_row] - own_seat, 0)
 
 
-def hubs(model: KNNModel, X: Any, seed: int = 0, progress: Progress | None = None) -> Hubs:
+def hubs(model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None) -> Hubs:
     space = space_of(model.params(), sampled_features(X, _ROWS, seed))
     rows = space.points.shape[0]
     k = min(model.n_neighbors, rows - 1)

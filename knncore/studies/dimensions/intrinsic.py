@@ -8,7 +8,8 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.data import load_dataset
 from knncore.errors import KNNError
-from knncore.predict.estimators import KNNClassifier, KNNModel
+from knncore.predict.base import NeighborsBase
+from knncore.predict.estimators import KNNClassifier
 from knncore.progress import Progress, part
 from knncore.search import group_rows, index_points
 from knncore.space.metrics import get_metric
@@ -44,7 +45,7 @@ class Intrinsic:
 
 
 def intrinsic_dimension(
-    model: KNNModel, X: Any, seed: int = 0, progress: Progress | None = None
+    model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None
 ) -> Intrinsic:
     features, params = sampled_features(X, _ROWS, seed), model.params()
     if get_metric(params.metric).is_discrete and not features.blocks:

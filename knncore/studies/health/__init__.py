@@ -6,7 +6,7 @@ from functools import partial
 from knncore.data import Dataset
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.progress import Progress, silent
 from knncore.studies.health.dependent_rows import groups, repeats, time_order
 from knncore.studies.health.dominance import dominance
@@ -30,28 +30,30 @@ CHECKS: dict[str, Callable[[CheckInputs], Finding | Clear]] = {
     "dominance": dominance,
     "ties": ties,
 }
+_WITHOUT_TARGET = ("missing_codes", "dominance")
 
 
 def check_health(
-    model: KNNModel,
+    model: NeighborsBase,
     data: Dataset,
     validation: Validation | None = None,
     scoring: Scoring = None,
     progress: Progress | None = None,
 ) -> Health:
-    """Run every check on `data`, for this model and this way of validating it."""
+    """Run every check that applies to `data`, for this model and this way of validating it."""
     inputs = CheckInputs(model, data, validation or Validation(), scoring, silent)
     results = {}
-    for step, (name, check) in enumerate(CHECKS.items()):
-        inputs.progress = partial(_report, progress or silent, step / len(CHECKS))
+    checks = CHECKS if data.has_target else {name: CHECKS[name] for name in _WITHOUT_TARGET}
+    for step, (name, check) in enumerate(checks.items()):
+        inputs.progress = partial(_report, progress or silent, step / len(checks))
         inputs.progress(0)
         results[name] = check(inputs)
     return Health(
         findings={name: each for name, each in results.items() if isinstance(each, Finding)},
         clear={name: each for name, each in results.items() if isinstance(each, Clear)},
-        rows=len(data.y),
+        rows=len(data.X),
         rows_used=len(inputs.examples),
-        rows_scored=inputs.context.rows_scored,
+        rows_scored=inputs.context.rows_scored if data.has_target else 0,
     )
 
 

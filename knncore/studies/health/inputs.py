@@ -8,10 +8,11 @@ import numpy as np
 from knncore.data import Dataset
 from knncore.evaluation.context import Context
 from knncore.evaluation.cv import make_context
+from knncore.evaluation.folds import sample
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
-from knncore.predict.estimators import KNNModel
-from knncore.predict.examples import Examples
+from knncore.predict.base import NeighborsBase
+from knncore.predict.examples import Examples, without_targets
 from knncore.predict.params import Params
 from knncore.predict.trained import Trained
 from knncore.progress import Progress
@@ -24,7 +25,7 @@ _FEWEST_ROWS = 500
 
 @dataclass
 class CheckInputs:
-    model: KNNModel
+    model: NeighborsBase
     data: Dataset
     validation: Validation
     scoring: Scoring
@@ -53,9 +54,11 @@ class CheckInputs:
         """The sample of those that effects are measured on."""
         return self.sampled(self.whole)
 
-    @property
+    @cached_property
     def examples(self) -> Examples:
-        return self.context.examples
+        if self.data.has_target:
+            return self.context.examples
+        return without_targets(self.data.X.iloc[sample(len(self.data.X), self.most_rows)])
 
     @cached_property
     def trained(self) -> Trained:

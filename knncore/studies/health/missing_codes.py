@@ -11,14 +11,14 @@ from knncore.studies.health.results import Clear, Finding, Remedy
 def missing_codes(inputs: CheckInputs) -> Finding | Clear:
     data = inputs.data
     earlier = data.missing_codes
-    has_target = not inputs.is_classification and data.y.name not in earlier
+    has_target = data.task == "regression" and data.target not in earlier
     columns = pd.concat([data.X, data.y], axis=1) if has_target else data.X
-    found = find_missing_codes(columns, data.y.name)
+    found = find_missing_codes(columns, data.target)
     if not found:
         return Clear("No missing codes", "No number such as -999 stands apart from its column.")
 
     shifts = {name: _shift(columns[name], code.value) for name, code in found.items()}
-    name = data.y.name if data.y.name in found else max(shifts, key=shifts.__getitem__)
+    name = max(shifts, key=lambda name: (name == data.target, shifts[name]))
     worst, cells = found[name], sum(coded.cells for coded in found.values())
     column = columns[name]
     codes = ", ".join(f"{code:.10g}" for code in sorted({each.value for each in found.values()}))
@@ -28,7 +28,7 @@ def missing_codes(inputs: CheckInputs) -> Finding | Clear:
         f"{quoted(name)} from {number(column[column != worst.value].mean())} "
         f"to {number(column.mean())}."
     )
-    if name == data.y.name:
+    if name == data.target:
         sentence += f" That is the target, so the remedy drops {counted(worst.cells, 'row')}."
     # A column takes one code, so one with a second can only be left out.
     twice = [name for name in found if name in earlier]

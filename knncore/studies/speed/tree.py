@@ -8,7 +8,7 @@ from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.search import KDTree, Trace, index_points
 from knncore.space.features import as_table, read_features
 from knncore.space.space import Space
@@ -86,7 +86,7 @@ class TreeWalk:
         ]
 
 
-def flat_view(model: KNNModel, data: Dataset, axes: tuple[str, ...], seed: int) -> FlatView:
+def flat_view(model: NeighborsBase, data: Dataset, axes: tuple[str, ...], seed: int) -> FlatView:
     if len(axes) == 1:
         raise KNNError(
             "The tree is drawn on two features, and this picture has 1. Choose a table with more, "

@@ -10,7 +10,7 @@ from scipy import sparse
 from knncore.arrays import Points
 from knncore.errors import KNNError
 from knncore.evaluation.context import cells_per_row
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.predict.examples import Examples
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import fit_metric
@@ -84,13 +84,13 @@ def generated_by_dimensions(kind: str, k: int, seed: int) -> WorkloadSeries:
     return WorkloadSeries("dimensions", steps, lambda width: _generated(kind, rows, width, k, seed))
 
 
-def table_by_rows(model: KNNModel, X: Any, y: Any, seed: int) -> WorkloadSeries:
+def table_by_rows(model: NeighborsBase, X: Any, y: Any, seed: int) -> WorkloadSeries:
     whole = _table_workload(model, X, y, ROWS[-1], seed)
     fewest = max(whole.k, whole.rows / 1_000)
     return WorkloadSeries("rows", _up_to(whole.rows, ROWS, fewest), whole.first_rows)
 
 
-def table_by_dimensions(model: KNNModel, X: Any, y: Any, seed: int) -> WorkloadSeries:
+def table_by_dimensions(model: NeighborsBase, X: Any, y: Any, seed: int) -> WorkloadSeries:
     whole = _table_workload(model, X, y, ROWS_AGAINST_DIMENSIONS, seed)
     if whole.dimensions == 1:
         raise KNNError(
@@ -102,7 +102,7 @@ def table_by_dimensions(model: KNNModel, X: Any, y: Any, seed: int) -> WorkloadS
 
 
 def index_and_query_rows(
-    model: KNNModel, X: Any, y: Any, most: int, seed: int
+    model: NeighborsBase, X: Any, y: Any, most: int, seed: int
 ) -> tuple[Examples, Examples]:
     """Shuffled rows to index, and others to query: a fifth of a small table."""
     examples = model.examples(X, y)
@@ -119,7 +119,7 @@ def repeated(queries: Points) -> Points:
     return queries[np.arange(max(count, wanted, FEWEST_QUERIES)) % count]
 
 
-def _table_workload(model: KNNModel, X: Any, y: Any, most: int, seed: int) -> Workload:
+def _table_workload(model: NeighborsBase, X: Any, y: Any, most: int, seed: int) -> Workload:
     indexed, asked = index_and_query_rows(model, X, y, most, seed)
     space = space_of(model.params(), indexed.features)
     queries, k = repeated(space.transform(asked.features)), min(model.n_neighbors, len(indexed))

@@ -1,0 +1,94 @@
+"""The rows most like one row: how alike, what they share, and where they differ."""
+
+from functools import partial
+
+import streamlit as st
+
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.downloads import csv_bytes, csv_name
+from knn_explorer.ui.layout import lead, notes
+from knn_explorer.ui.row_form import Asked
+from knn_explorer.ui.text import md
+from knn_explorer.views.similar import compute, rows, sentences
+from knn_explorer.views.similar.compute import Question
+from knncore import KNNError
+from knncore.arrays import Floats, Ints
+from knncore.data.wording import counted, shortened
+from knncore.limits import MAX_K
+from knncore.studies.similar import tables
+from knncore.studies.similar.features import compare_features
+from knncore.studies.similar.neighbours import likeness, ranking
+
+
+def show(work: Workspace) -> None:
+    asked, top = rows.FORM.asked(work), st.container()
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        rows.search_box(work, asked)
+        rows.FORM.draw(work, asked)
+    with right:
+        try:
+            said = _neighbours(work, asked)
+        except KNNError as error:
+            said = str(error)
+        with top:
+            lead(md(said))
+        _download(work)
+
+
+def _neighbours(work: Workspace, asked: Asked) -> str:
+    """Draw the list, and return the page's lead."""
+    question, k = compute.question(work, asked), work.settings.k
+    found = ranking(question.trained, question.query)
+    alike = likeness(found.distances, compute.typical_distance(work, question))
+    if not isinstance(asked.query, int) and len(lost := asked.query.unreadable.columns):
+        st.warning(f"{md(lost[0])} needs a number, so it is ignored.", icon=":material/flag:")
+    listing = partial(_listing, work, question, found.rows, alike)
+    rows.paged(min(k, len(found.rows)), f"neighbours {hash(asked.key)}", listing)
+    tied = found.tied_beyond(k)
+    at_least = "At least " if k + tied >= MAX_K - 1 else ""
+    notes(
+        "100% is a copy, and 0% as far as a typical pair. Click a name to start from it.",
+        f"{at_least}{counted(tied, 'more row')} would tie with the last." if tied else "",
+        sentences.ignored_sentence(question.ignored) if question.ignored else "",
+    )
+    nearest = compute.names(work).names.iloc[found.rows[0]]
+    return sentences.nearest_sentence(rows.called(work, asked), nearest, alike[0])
+
+
+def _listing(work: Workspace, asked: Question, nearest: Ints, alike: Floats, some: range) -> None:
+    data, shown = work.data, nearest[some]
+    comparisons = compare_features(asked.trained, asked.query.features, shown)
+    for at, row, found in zip(some, shown.tolist(), comparisons, strict=True):
+        terms = data, found, asked.cells, data.X.iloc[row]
+        said = {
+            ":green[Shares]": sentences.shared_text(*terms),
+            ":orange[Differs in]": sentences.differing_text(*terms),
+        }
+        lines = [f"{heading} {md(text)}" for heading, text in said.items() if text]
+        if data.has_target:
+            target = f"{shortened(data.y.name, 24)}: {shortened(data.y.iloc[row], 24)}"
+            lines.insert(0, f":gray-badge[{md(target)}] {lines.pop(0) if lines else ''}")
+        badge = f":blue-badge[{sentences.percent(alike[at])}]"
+        rows.listed_row(work, row, "neighbour", badge, "  \n".join(lines))
+
+
+def _download(work: Workspace) -> None:
+    data, label = work.data, f"Every row's {counted(work.settings.k, 'neighbour')}"
+    place = st.empty()
+    if not place.button(f"Find {label.lower()}", icon=":material/table_rows:"):
+        return
+    search = tables.every_rows_neighbours
+    distances, found = work.run("Searching for every row", search, work.finder, data.X, data.y)
+    table = partial(tables.neighbours_table, data, compute.names(work).names, distances, found)
+    place.download_button(
+        f"Download {label.lower()}",
+        lambda: csv_bytes(table(), data.table),
+        csv_name("neighbours", data.table),
+        "text/csv",
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
+    )
+    if found.size > tables.MOST_NAMED_LINES:
+        notes(f"At {found.size:,} lines, the file has row numbers and no names.")

@@ -1,0 +1,125 @@
+"""The Similar page's sentences, as plain text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from knn_explorer.ui.text import joined
+from knncore import Dataset
+from knncore.arrays import Ints
+from knncore.data.dates import date_text
+from knncore.data.wording import counted, number, shortened
+from knncore.studies.similar.features import FeatureComparison
+from knncore.studies.similar.odd_rows import ODD, Oddity, Outliers
+
+_MOST_FEATURES = 3
+_LONGEST_VALUES = 32
+
+
+def titled(name: str) -> str:
+    return f"“{shortened(name, 60)}”"
+
+
+def percent(likeness: float) -> str:
+    """Only a copy is 100%."""
+    return f"{likeness if likeness == 1 else min(likeness, 0.99):.0%}"
+
+
+def nearest_sentence(own: str, nearest: str, likeness: float) -> str:
+    if likeness == 0:
+        return f"Nothing is much like {own}: no row is nearer than a typical pair."
+    return f"The nearest to {own} is {titled(nearest)}, {percent(likeness)} alike."
+
+
+def shared_text(data: Dataset, found: FeatureComparison, own: pd.Series, other: pd.Series) -> str:
+    parts = [
+        f"{shortened(name, 24)} {'=' if own[name] == other[name] else '≈'} "
+        f"{_cell(data, name, other[name])}"
+        for name in data.X.columns[list(found.shared[:_MOST_FEATURES])]
+    ]
+    words = [f"“{shortened(word, 24)}”" for word in found.shared_words]
+    return _with_more([*words, *parts], len(found.shared) - len(parts))
+
+
+def differing_text(
+    data: Dataset, found: FeatureComparison, own: pd.Series, other: pd.Series
+) -> str:
+    kinds = data.kinds
+    names = [name for name in data.X.columns[list(found.differing)] if kinds[name] != "text"]
+    parts = []
+    for name in names[: _MOST_FEATURES - 1]:
+        values = f" {_cell(data, name, other[name])} vs {_cell(data, name, own[name])}"
+        parts.append(shortened(name, 24) + values * (len(values) <= _LONGEST_VALUES))
+    return _with_more(parts, len(names) - len(parts))
+
+
+def change_sentence(own: str, kept: int, k: int, change: str) -> str:
+    if kept == k:
+        return f"With {change}, {own} keeps {'its neighbour' if k == 1 else f'all {k} neighbours'}."
+    return f"With {change}, {own} keeps {kept} of its {counted(k, 'neighbour')}."
+
+
+def outliers_sentence(found: Outliers) -> str:
+    if not found.odd_rows:
+        return f"No row stands far out: none has an outlier factor of {ODD:g} or more."
+    return (
+        f"{found.odd_rows:,} of the {len(found.scores):,} rows "
+        f"{'stands' if found.odd_rows == 1 else 'stand'} out, with an outlier factor of {ODD:g} "
+        "or more."
+    )
+
+
+def oddity_text(data: Dataset, row: int, found: Oddity) -> str:
+    parts, kinds = [], data.kinds
+    for name in data.X.columns[list(found.shares)]:
+        column, label = data.X[name], shortened(name, 24)
+        if kinds[name] == "text":
+            parts.append(f"the words of {label}")
+            continue
+        around = column.iloc[found.neighbours]
+        is_equal = around.isna() if pd.isna(column.iloc[row]) else around == column.iloc[row]
+        others = around[~is_equal]
+        if others.empty:
+            continue
+        usual = others.median() if column.dtype.kind == "f" else others.mode(dropna=False).iloc[0]
+        if parts and kinds[name] == "category" and 2 * (around == usual).sum() <= len(around):
+            # The neighbours differ from each other in it as much as from this row.
+            continue
+        own, theirs = (_cell(data, name, cell) for cell in (column.iloc[row], usual))
+        parts.append(f"{label} {own} vs {theirs} nearby")
+    return ", ".join(parts)
+
+
+def groups_sentence(groups: Sequence[Ints], rows: int, share: float) -> str:
+    kind = "copies" if share == 0 else "near-duplicates"
+    if not groups:
+        return f"There are no {kind} among the {rows:,} rows{' at this distance' * (share > 0)}."
+    members = sum(map(len, groups))
+    return (
+        f"{members:,} of the {rows:,} rows are {kind}, in {counted(len(groups), 'group')}. "
+        f"Keeping one of each would remove {members - len(groups):,}."
+    )
+
+
+def ignored_sentence(names: Sequence[str]) -> str:
+    if len(names) > _MOST_FEATURES:
+        return f"The {len(names):,} blank fields are ignored."
+    return f"Left blank, and so ignored: {joined(shortened(name, 24) for name in names)}."
+
+
+def _with_more(parts: list[str], more: int) -> str:
+    return ", ".join(parts) + (f" and {more:,} more" if more else "")
+
+
+def _cell(data: Dataset, name: str, value: Any) -> str:
+    if pd.isna(value):
+        return "missing"
+    if not isinstance(value, float):
+        return shortened(value, 30)
+    time = data.X.attrs.get("times", {}).get(name)
+    if time == "clock":
+        return f"{int(value):02}:{int(value % 1 * 60 + 1e-6):02}"
+    if time is not None or name in data.X.attrs.get("dates", ()):
+        return date_text(value)
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e12 else number(value)

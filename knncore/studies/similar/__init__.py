@@ -1,0 +1,1 @@
+"""What is like this row, and which rows are odd or near-duplicates?"""

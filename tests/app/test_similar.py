@@ -1,0 +1,135 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from knn_explorer.sharing.script import script
+from knn_explorer.state.stored import from_link, to_link
+from tests.app.running import checked, run_page, words
+from tests.browser.driving import ROOT
+
+
+def songs(rows=120):
+    """Row 8 has an odd tempo, and the last row nearly copies row 3."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(rows, 4)).round(3), columns=["tempo", *"abc"])
+    table.insert(0, "title", [f"Song Number {n} Live" for n in range(rows)])
+    table["genre"] = random.choice(["pop", "rock"], rows)
+    table.loc[7, ["title", "tempo"]] = "Señor Odd", 25
+    table.iloc[-1, 1:] = table.iloc[2, 1:]
+    table.loc[rows - 1, "a"] += 0.01
+    return table
+
+
+def similar(part=None, **settings):
+    return run_page("similar", songs(), task="similarity", **{"similar.part": part}, **settings)
+
+
+def listed(app, kind):
+    return [int(b.key.split("-")[1]) for b in app.button if (b.key or "").startswith(f"{kind}-")]
+
+
+def test_a_click_on_a_neighbour_makes_it_the_query():
+    app = similar(**{"similar.row": 3})
+    assert "to “Song Number 2 Live” is “Song Number 119 Live”, 99% alike" in words(app)
+    checked(app.button(key="neighbour-119").click().run())
+    assert listed(app, "neighbour")[0] == 2
+
+
+def test_a_described_row_is_compared_only_in_the_fields_that_it_fills():
+    app, table = similar(), songs()
+    checked(next(b for b in app.button if b.label == "Clear").click().run())
+    assert "Your row is blank" in words(app)
+    checked(next(box for box in app.text_input if box.label == "b").set_value("1.5").run())
+    assert listed(app, "neighbour") == (table["b"] - 1.5).abs().nsmallest(5).index.tolist()
+
+
+def test_tried_weights_give_the_list_that_adopting_them_gives():
+    app = similar("changes", **{"similar.weight_1": 8.0, "similar.metric": "manhattan"})
+    before, after = listed(app, "goes"), listed(app, "comes")
+    assert before != after
+    assert f"keeps {len({*before} & {*after})} of its 5" in words(app)
+    checked(next(b for b in app.button if b.label == "Use on every page").click().run())
+    assert listed(app, "goes") == after
+
+
+def test_the_oddest_row_leads_with_the_feature_that_makes_it_odd():
+    app = similar("odd")
+    assert listed(app, "odd")[0] == 7
+    assert "tempo 25 vs" in words(app)
+
+
+def test_the_slider_parts_near_duplicates_from_copies():
+    assert similar("duplicates").dataframe[0].value["Row"].tolist() == ["3", "120"]
+    assert "There are no copies" in words(similar("duplicates", **{"similar.near": 0.0}))
+
+
+@pytest.mark.parametrize("part", ["neighbours", "changes", "odd", "duplicates"])
+def test_similar_works_with_a_target_too(part):
+    app = run_page("similar", data="penguins", **{"similar.part": part})
+    assert app.markdown and not app.error
+
+
+@pytest.mark.parametrize(
+    ("address", "part", "needs_target"),
+    [
+        *(
+            (address, None, True)
+            for address in ("explore", "choose-k", "tune", "predict", "evaluate")
+        ),
+        *(("metrics", part, True) for part in ("leaderboard", "boundaries", "scaling")),
+        ("bias-variance", None, True),
+        ("dimensions", "noise", True),
+        *(("data", part, False) for part in ("overview", "columns", "distributions")),
+        *(("dimensions", part, False) for part in ("distances", "cube", "hubs", "intrinsic")),
+        ("metrics", "shapes", False),
+        ("speed", "tree", False),
+    ],
+)
+def test_with_no_target_a_page_works_or_offers_one(address, part, needs_target):
+    app = run_page(address, songs(), task="similarity", **{f"{address}.part": part})
+    assert ("needs a target" in words(app)) == needs_target
+    assert not app.error and not app.info
+
+
+@pytest.mark.parametrize("part", ["neighbours", "odd"])
+def test_dates_and_ordered_labels_are_told_as_written(part):
+    days = pd.date_range("2020-01-01", periods=120, freq="7D").strftime("%Y-%m-%d")
+    table = songs()[["title"]].assign(day=days, size=["low", "medium", "high"] * 40)
+    options = {"kinds": (("day", "date"), ("size", "ordered")), "similar.part": part}
+    assert re.search(
+        r"day [≈ ]*202\d-", words(run_page("similar", table, task="similarity", **options))
+    )
+
+
+def test_the_offer_brings_the_page_back():
+    app = run_page("choose-k", songs(), task="similarity")
+    checked(app.selectbox(key="offered-target").select("genre").run())
+    assert app.session_state.visitor.work.data.target == "genre"
+    assert "needs a target" not in words(app)
+
+
+def test_a_file_with_no_usable_target_opens_without_one():
+    app = run_page("explore", songs().drop(columns="genre").assign(label="same"))
+    assert "only one class" in words(app)
+    checked(next(b for b in app.button if b.label.startswith("Find similar rows")).click().run())
+    assert len(listed(app, "neighbour")) == 5
+
+
+def test_the_link_and_the_script_hold_with_no_target(tmp_path):
+    app = similar(metric="manhattan", **{"similar.row": 8})
+    person = app.session_state.visitor
+    work, columns = person.work, person.work.source.columns
+    assert from_link(to_link(person.settings, columns)).settings(columns) == (person.settings, [])
+
+    songs().to_csv(tmp_path / "songs.csv", index=False)
+    command = [sys.executable, "-c", script(work), tmp_path / "songs.csv"]
+    printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert "Oddest: row 8," in printed
+    assert "near-duplicates: 1" in printed
+
+    checked(next(b for b in app.button if b.label == "Share").click().run())
+    assert not app.error
