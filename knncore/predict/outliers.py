@@ -5,6 +5,7 @@ within that, ties and copies included. So no density is infinite, and row order 
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +46,9 @@ class _Neighbourhoods:
             self.k_distances[block.queries] = block.distances[block.starts[1:] - 1]
             size += len(block.groups)
             if self._kept is not None and size <= _MOST_KEPT_NEIGHBOURS:
-                self._kept.append(block)
+                # A block's arrays are views of far larger buffers.
+                groups, distances = block.groups.copy(), block.distances.copy()
+                self._kept.append(replace(block, groups=groups, distances=distances))
             else:
                 self._kept = None
 

@@ -76,10 +76,8 @@ def test_similar_works_with_a_target_too(part):
 @pytest.mark.parametrize(
     ("address", "part", "needs_target"),
     [
-        *(
-            (address, None, True)
-            for address in ("explore", "choose-k", "tune", "predict", "evaluate")
-        ),
+        *((address, None, True) for address in ("explore", "choose-k", "tune", "predict")),
+        ("evaluate", None, True),
         *(("metrics", part, True) for part in ("leaderboard", "boundaries", "scaling")),
         ("bias-variance", None, True),
         ("dimensions", "noise", True),
