@@ -131,3 +131,10 @@ def test_the_link_and_the_script_hold_with_no_target(tmp_path):
 
     checked(next(b for b in app.button if b.label == "Share").click().run())
     assert not app.error
+
+
+def test_a_neighbour_lists_the_rarest_shared_word_first():
+    texts = [f"the film was about a topic{n // 2} and nothing else at all {n}x" for n in range(30)]
+    app = run_page("similar", pd.DataFrame({"review": texts}), task="similarity")
+    assert listed(app, "neighbour")[0] == 1
+    assert "“topic0”, “film”" in words(app)

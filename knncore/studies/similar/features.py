@@ -61,15 +61,14 @@ def compare_features(trained: Trained, query: Features, rows: Ints) -> list[Feat
 def _shared_words(trained: Trained, query: Features, rows: Ints) -> list[tuple[str, ...]]:
     features = trained.training.features
     found: list[dict[str, float]] = [{} for _ in rows]
-    for at, counter in features.schema.counters.items():
+    for at, vocabulary in features.schema.vocabularies.items():
         if at not in trained.space.used:
             continue
         own = query.blocks[at].indices
         has_word = features.blocks[at][:, own] > 0
-        spelled = {code: word for word, code in counter.vocabulary_.items()}
         uses = has_word.sum(axis=0)
         for row, word in zip(*has_word[rows].nonzero(), strict=True):
-            found[row][spelled[own[word]]] = uses[word]
+            found[row][str(vocabulary[own[word]])] = uses[word]
     return [
         tuple(sorted(each, key=lambda w: (w in ENGLISH_STOP_WORDS, each[w], w))[:_MOST_WORDS])
         for each in found
