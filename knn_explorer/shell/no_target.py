@@ -7,7 +7,7 @@ from knn_explorer.state.items import kept
 from knn_explorer.state.settings import Settings
 from knn_explorer.state.visitor import Visitor, show, update
 from knn_explorer.state.workspace import TargetNeeded, Workspace
-from knn_explorer.ui.layout import lead, page_script
+from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.target_picker import NO_TARGET, target_picker
 from knncore import KNNError
 
@@ -45,7 +45,8 @@ def similar_rows_instead(person: Visitor, refused: Settings) -> None:
 
 def _offer(work: Workspace, subject: str) -> None:
     with st.container(key="target-offer"):
-        lead(f"**{subject} needs a target**, a column to predict, and none is chosen.")
+        # Not `lead`: a tab may have drawn its own before it asked for the model.
+        st.markdown(f"**{subject} needs a target**, a column to predict, and none is chosen.")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             box = {"index": None, "placeholder": "Choose a column", "width": 300}
             target_picker("offered-target", work.source.columns, None, update, **box)
