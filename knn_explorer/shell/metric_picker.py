@@ -28,7 +28,11 @@ def metric_picker(work: Workspace) -> None:
         moves = {"axes": axes} if axes and set(axes) != set(work.axes) else {}
         update(metric=name, **moves, **_vote_for(name, work))
 
-    choices = {name: METRICS[name].label for name in offered_metrics(work)}
+    choices = {
+        name: METRICS[name].label
+        for name in offered_metrics(work)
+        if work.data.has_target or not METRICS[name].supervised
+    }
     st.session_state[_KEY] = name = work.settings.metric
     with st.container(gap="xxsmall"):
         st.selectbox("Metric", choices, format_func=choices.__getitem__, key=_KEY, on_change=chosen)

@@ -54,6 +54,5 @@ def offered_metrics(work: Workspace) -> list[str]:
         name
         for name, metric in METRICS.items()
         if not metric.is_specialised or name not in reasons or name == work.settings.metric
-        if work.data.has_target or not metric.supervised
     )
     return sorted(offered, key=lambda name: (name in reasons, not METRICS[name].is_specialised))
