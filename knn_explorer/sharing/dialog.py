@@ -68,14 +68,12 @@ def share_dialog() -> None:
 
 
 def _project(person: Visitor, work: Workspace) -> None:
-    if not work.data.has_target:
-        st.caption("A project holds a fitted model, so saving one needs a target.")
-        return
     try:
         write = project_writer(person, work)
     except KNNError as error:
         show_error(error)
         return
+    command = ", or give it to `knn-explorer predict`" if work.data.has_target else ""
     parts = ["the settings", "the fitted model"]
     if runs := person.table.runs.all:
         parts.append(counted(len(runs), "saved run"))
@@ -84,7 +82,7 @@ def _project(person: Visitor, work: Workspace) -> None:
         st.download_button("Save project", write, name, kind, type="primary", on_click="ignore")
         st.caption(
             f"**It holds all {len(work.data.table.frame):,} rows of the table**, with "
-            f"{joined(parts)}. Upload it to go on, or give it to `knn-explorer predict`.",
+            f"{joined(parts)}. Upload it to go on{command}.",
             width="stretch",
         )
 

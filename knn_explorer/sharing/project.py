@@ -13,8 +13,10 @@ from knn_explorer.state.sources import Upload, team_file
 from knn_explorer.state.visitor import Visitor
 from knn_explorer.state.workspace import Workspace
 from knncore import KNNError
+from knncore.predict.base import NeighborsBase
 from knncore.predict.saving.archive import write_archive
 from knncore.predict.saving.model import MODEL, model_document
+from knncore.progress import Progress
 from knncore.studies.prediction.fitted import calibrate_for
 
 
@@ -37,16 +39,22 @@ def project_writer(person: Visitor, work: Workspace) -> Callable[[], bytes]:
                 wait(lambda place: None)
 
             take_turns(0)
-            model = work.model.fit(work.data.X, work.data.y, take_turns)
-            calibrate_for(model, work.data, work.drawn_validation)
             documents = {
-                MODEL: model_document(model, work.data, take_turns),
+                MODEL: model_document(_fitted(work, take_turns), work.data, take_turns),
                 PROJECT: project_document(upload, settings, added, runs),
             }
             write_archive(file := io.BytesIO(), documents)
         return file.getvalue()
 
     return write
+
+
+def _fitted(work: Workspace, progress: Progress) -> NeighborsBase:
+    if not work.data.has_target:
+        return work.settings.finder().fit(work.data.X)
+    model = work.model.fit(work.data.X, work.data.y, progress)
+    calibrate_for(model, work.data, work.drawn_validation)
+    return model
 
 
 def _table_file(person: Visitor, work: Workspace) -> Upload | None:

@@ -14,16 +14,17 @@ from knn_explorer.state.sources import Upload
 from knn_explorer.state.stored import Stored
 from knncore import Dataset
 from knncore.data.table import unique_names
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.predict.saving.rows import training_data
 from knncore.predict.tables import has_names
 
 
-def as_project(model: KNNModel, name: str) -> Project:
+def as_project(model: NeighborsBase, name: str) -> Project:
     """Nothing is left to be guessed. A parameter that no setting can hold is left out."""
     data = training_data(model)
     frame = pd.concat([data.X, data.y], axis=1)
-    *features, target = names = unique_names(frame.columns)
+    names = unique_names(frame.columns)
+    features = names[: data.X.shape[1]]
     frame.columns, frame.attrs = pd.Index(names), {}
     kinds = dict(zip(features, data.kinds.values(), strict=True))
     for column, own_name in zip(features, data.X.columns, strict=True):
@@ -36,12 +37,13 @@ def as_project(model: KNNModel, name: str) -> Project:
         "data": UPLOAD,
         "file": upload.fingerprint,
         "keep_case": True,
-        "target": target,
         "task": data.task,
         "kinds": kinds,
         "orders": {name: _order(frame[name]) for name in features if kinds[name] == "ordered"},
         "missing_codes": {name: codes[name] for name in names if name in codes},
     }
+    if data.has_target:
+        values["target"] = names[-1]
     return Project(upload, Stored(values | _model_settings(model, data, features)))
 
 
@@ -61,7 +63,7 @@ def _order(column: pd.Series) -> list[int]:
     return labels.argsort().argsort().tolist()
 
 
-def _model_settings(model: KNNModel, data: Dataset, features: list[str]) -> dict[str, Any]:
+def _model_settings(model: NeighborsBase, data: Dataset, features: list[str]) -> dict[str, Any]:
     params = model.get_params() | {"k": model.n_neighbors, "metric": model.params().metric}
     params["class_weight"] = "balanced" if params.get("class_weight") == "balanced" else "none"
     own_names = data.X.columns if has_names(model._table) else getattr(model._table, "columns", ())

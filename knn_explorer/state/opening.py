@@ -19,10 +19,10 @@ from knn_explorer.state.stored import Stored
 from knn_explorer.state.tables import Added, KeptTable
 from knn_explorer.state.visitor import Visitor
 from knn_explorer.state.workspace import Workspace
-from knncore import KNNError
+from knncore import Dataset, KNNError
 from knncore.data import BUILT_IN
 from knncore.data.wording import counted, listed
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.predict.saving.archive import Archive, is_knn_file
 from knncore.predict.saving.learned import stored_map
 from knncore.predict.saving.model import model_in
@@ -119,36 +119,37 @@ def _starts_with(added: Added | None, own: Added) -> bool:
     return first is not None and first.equals(own.rows.astype(object))
 
 
-def _differences(work: Workspace, model: KNNModel) -> list[str]:
+def _differences(work: Workspace, model: NeighborsBase) -> list[str]:
     """Notices of whatever makes the app's model another than the file's."""
     consequence = "so its predictions here may differ from those of the file itself."
     saved, shown = training_data(model), work.data
     notices = []
-    if not _same_cells(saved.X, shown.X) or not _same_cells(saved.y, shown.y):
+    if not _same_cells(saved, shown):
         notices.append(f"The table is read differently than when it was saved, {consequence}")
-    ours, theirs = _params(work.model), _params(model)
+    ours, theirs = _params(work.finder), _params(model)
     if names := [name for name in theirs if ours[name] != theirs[name]]:
         notices.append(f"The app can't take the model's {listed(names)}, {consequence}")
     if not notices and (learned := stored_map(model)) is not None:
         # The app learns from the rows again, and another processor may round differently.
-        with work.job("Learning the metric", KNNModel.fit) as extras:
+        with work.job("Learning the metric", work.model.fit) as extras:
             again = stored_map(work.model.fit(shown.X, shown.y, **extras))
         if again is None or not np.array_equal(again["vectors"], learned["vectors"]):
             notices.append(f"The metric is learned a little differently here, {consequence}")
     return notices
 
 
-def _params(model: KNNModel) -> dict[str, object]:
+def _params(model: NeighborsBase) -> dict[str, object]:
     params = model.params()
     # Columns may have been renamed.
     weights = sorted((params.feature_weights or {}).values())
     return vars(params) | {"K": model.n_neighbors, "feature_weights": weights}
 
 
-def _same_cells(first: pd.DataFrame | pd.Series, second: pd.DataFrame | pd.Series) -> bool:
+def _same_cells(*both: Dataset) -> bool:
+    first, second = (pd.concat([data.X, data.y], axis=1) for data in both)
     if first.shape != second.shape:
         return False
-    pairs = zip(pd.DataFrame(first).items(), pd.DataFrame(second).items(), strict=True)
+    pairs = zip(first.items(), second.items(), strict=True)
     return all(np.array_equal(_coded(a), _coded(b), equal_nan=True) for (_, a), (_, b) in pairs)
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from knn_explorer.hosting.config import config
 from knn_explorer.state.browsers import browsers
 from knn_explorer.state.settings import UPLOAD
-from knncore import KNNClassifier, KNNRegressor, load_model, predict_file, save_model
+from knncore import KNNClassifier, KNNError, KNNRegressor, load_model, predict_file, save_model
 from knncore.predict.saving.archive import Archive, write_archive
 from tests.app.running import checked, new_tab, receive, run_page, words
 from tests.app.tables import AWKWARD
@@ -157,3 +157,18 @@ def test_a_parameter_that_the_app_lacks_is_pointed_out(tmp_path):
     save_model(KNNClassifier(class_weight={"bad": 9}).fit(NUMBERS, LABELS), tmp_path / "model.knn")
     app = opened((tmp_path / "model.knn").read_bytes(), new_tab())
     assert "can't take the model's 'class_weight'" in words(app)
+
+
+def test_a_table_without_a_target_is_saved_too(tmp_path):
+    app = run_page("similar", HOUSES, task="similarity", metric="manhattan")
+    work, content = person_of(app).work, saved(app)
+    theirs, finder = person_of(opened(content)), work.finder.fit(work.data.X)
+    assert (theirs.settings, theirs.notices) == (person_of(app).settings, [])
+    np.testing.assert_array_equal(
+        load_model(content).kneighbors(HOUSES)[1], finder.kneighbors(work.data.X)[1]
+    )
+    with pytest.raises(KNNError, match="no target"):
+        predict_file(load_model(content), b"a,b")
+    save_model(finder, tmp_path / "finder.knn")
+    theirs = person_of(opened((tmp_path / "finder.knn").read_bytes()))
+    assert (theirs.work.finder.get_params(), theirs.notices) == (finder.get_params(), [])

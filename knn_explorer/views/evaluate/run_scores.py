@@ -114,6 +114,8 @@ def _scored(person: Visitor, work: Workspace, run: Run) -> Scored:
 
 
 def _obstacle(work: Workspace, other: Workspace) -> str:
+    if not other.data.has_target:
+        return "it has no target"
     if other.data.task != work.data.task:
         return f"its task is {other.data.task}"
     if other.data.y.name != work.data.y.name:

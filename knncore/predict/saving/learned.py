@@ -4,20 +4,21 @@ from typing import Any
 
 import numpy as np
 
+from knncore.predict.base import NeighborsBase
 from knncore.predict.calibration import Calibration
-from knncore.predict.estimators import KNNModel, KNNRegressor
+from knncore.predict.estimators import KNNRegressor
 from knncore.predict.intervals import Intervals
 from knncore.progress import Progress
 from knncore.space.learned.space import LearnedSpace
 
 
-def stored_map(model: KNNModel) -> dict[str, np.ndarray] | None:
+def stored_map(model: NeighborsBase) -> dict[str, np.ndarray] | None:
     """The learned metric, before any feature weights."""
     space = model.trained_.space
     return space.map.arrays() if isinstance(space, LearnedSpace) else None
 
 
-def stored_intervals(model: KNNModel, progress: Progress | None) -> dict[str, Any] | None:
+def stored_intervals(model: NeighborsBase, progress: Progress | None) -> dict[str, Any] | None:
     """A regressor's held-out errors at its K, and the folds that any other K would use."""
     if not isinstance(model, KNNRegressor):
         return None

@@ -5,7 +5,6 @@ from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
-from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,8 +12,10 @@ from knncore.data import Dataset, Table, conform
 from knncore.data.wording import listed
 from knncore.errors import KNNError
 from knncore.files import written_whole
-from knncore.predict.estimators import KNNClassifier, KNNModel, KNNRegressor
+from knncore.predict.base import NeighborsBase
+from knncore.predict.estimators import KNNClassifier, KNNRegressor
 from knncore.predict.examples import Examples
+from knncore.predict.nearest_neighbors import NearestNeighbors
 from knncore.predict.saving.archive import Archive, write_archive
 from knncore.predict.saving.learned import restore_intervals, stored_intervals, stored_map
 from knncore.predict.tables import has_names
@@ -27,7 +28,7 @@ MODEL = "model"
 """The name of the document."""
 
 
-class _Saved(KNNModel):
+class _Saved(NeighborsBase):
     """What a loaded estimator adds to a fitted one."""
 
     table_: Table | None = None
@@ -52,13 +53,20 @@ class SavedRegressor(_Saved, KNNRegressor):
     """A `KNNRegressor` from `load_model`."""
 
 
+class SavedNeighbors(_Saved, NearestNeighbors):
+    """A `NearestNeighbors` from `load_model`."""
+
+
 _ESTIMATORS: dict[str, tuple[type, type]] = {
     "classification": (KNNClassifier, SavedClassifier),
     "regression": (KNNRegressor, SavedRegressor),
+    "similarity": (NearestNeighbors, SavedNeighbors),
 }
 
 
-def save_model(model: KNNModel, path: str | os.PathLike[str], data: Dataset | None = None) -> None:
+def save_model(
+    model: NeighborsBase, path: str | os.PathLike[str], data: Dataset | None = None
+) -> None:
     """Write a fitted estimator to a `.knn` file, which holds its training rows.
 
     With the `data` that it was fitted on, new files may lack a header, as on the Predict page.
@@ -74,7 +82,7 @@ def load_model(source: str | os.PathLike[str] | bytes) -> Any:
 
 
 def model_document(
-    model: KNNModel, data: Dataset | None = None, progress: Progress | None = None
+    model: NeighborsBase, data: Dataset | None = None, progress: Progress | None = None
 ) -> dict[str, Any]:
     """All that `model_in` needs. The rows are stored typed, so that nothing is guessed again."""
     _check_can_be_saved(model)
@@ -83,8 +91,8 @@ def model_document(
         "task": task_of(model),
         "params": model.get_params(deep=False),
         "X": model._table,
-        "y": model._targets,
-        "target": getattr(model, "target_name_", None) if data is None else data.y.name,
+        "y": getattr(model, "_targets", None),
+        "target": getattr(model, "target_name_", None) if data is None else data.target,
         "classes": getattr(model, "classes_", None),
         "learned": stored_map(model),
         "intervals": stored_intervals(model, progress),
@@ -106,8 +114,11 @@ def model_in(archive: Archive) -> Any:
         model = estimator(**params)
         if (learned := document["learned"]) is not None:
             model._stored_map = LearnedMap.from_arrays(learned)
-        # Unlike `fit`, this takes a model that is smaller than K, or has classes yet to be seen.
-        model.partial_fit(document["X"], document["y"], document["classes"])
+        if isinstance(model, NearestNeighbors):
+            model.fit(document["X"])
+        else:
+            # Unlike `fit`, this takes fewer rows than K, and classes yet to be seen.
+            model.partial_fit(document["X"], document["y"], document["classes"])
         if isinstance(model, KNNRegressor):
             restore_intervals(model, document["intervals"])
         model.target_name_ = document["target"]
@@ -120,21 +131,21 @@ def model_in(archive: Archive) -> Any:
     return model
 
 
-def as_fitted(model: KNNModel) -> KNNModel:
+def as_fitted(model: NeighborsBase) -> Any:
     """The same fit as a plain estimator, for rows that are already typed."""
     plain = _ESTIMATORS[task_of(model)][0]()
     vars(plain).update(vars(model))
     return plain
 
 
-def task_of(model: KNNModel) -> str:
-    return "classification" if is_classifier(model) else "regression"
+def task_of(model: NeighborsBase) -> str:
+    return next(task for task, (kind, _) in _ESTIMATORS.items() if isinstance(model, kind))
 
 
 def _check_can_be_saved(model: Any) -> None:
     if not any(type(model) in kinds for kinds in _ESTIMATORS.values()):
         raise KNNError(
-            f"The model is a {type(model).__name__}. Give a KNNClassifier or a KNNRegressor."
+            f"The model is a {type(model).__name__}. Give one of knncore's three estimators."
         )
     if functions := [name for name, value in model.get_params().items() if callable(value)]:
         raise KNNError(
@@ -144,7 +155,7 @@ def _check_can_be_saved(model: Any) -> None:
     check_is_current(model)
 
 
-def check_is_current(model: KNNModel) -> None:
+def check_is_current(model: NeighborsBase) -> None:
     """Refuse a model that is not fitted, or whose parameters are no longer those of its fit."""
     try:
         check_is_fitted(model)

@@ -9,7 +9,7 @@ from scipy import sparse
 from knncore.data import Dataset, Table, Task, column_kinds
 from knncore.data.table import unique_names
 from knncore.limits import check_shape
-from knncore.predict.estimators import KNNModel
+from knncore.predict.base import NeighborsBase
 from knncore.predict.saving.model import task_of
 from knncore.predict.tables import has_names
 from knncore.space.features import read_days
@@ -23,7 +23,7 @@ _DTYPES = {
 }
 
 
-def training_data(model: KNNModel) -> Dataset:
+def training_data(model: NeighborsBase) -> Dataset:
     """Columns without names are numbered, as in a file without a header."""
     X: Any = model._table
     if sparse.issparse(X):
@@ -39,9 +39,11 @@ def training_data(model: KNNModel) -> Dataset:
     if dates:
         X.attrs["dates"] = dates
         X.attrs["times"] = dict.fromkeys(dates, "month first") | attrs.get("times", {})
-    wanted = getattr(model, "target_name_", None)
-    target = unique_names([*names, wanted if isinstance(wanted, str) else "target"])[-1]
-    y = pd.Series(model._targets, name=target).dropna().infer_objects()
-    X = X.loc[y.index]
-    table = getattr(model, "table_", None) or Table(pd.concat([X.iloc[:0], y.iloc[:0]], axis=1))
-    return Dataset(X, y, cast(Task, task_of(model)), replace(table, notes=()))
+    y = None
+    if (task := task_of(model)) != "similarity":
+        wanted = getattr(model, "target_name_", None)
+        target = unique_names([*names, wanted if isinstance(wanted, str) else "target"])[-1]
+        y = pd.Series(model._targets, name=target).dropna().infer_objects()
+        X = X.loc[y.index]
+    table = getattr(model, "table_", None) or Table(pd.concat([X, y], axis=1).iloc[:0])
+    return Dataset(X, y, cast(Task, task), replace(table, notes=()))

@@ -65,6 +65,8 @@ def read_and_predict(
 ) -> tuple[Table, FilePredictions]:
     """The file as it was read, and its predictions."""
     check_is_current(model)
+    if not isinstance(model, KNNModel):
+        raise KNNError("The model has no target to predict. Choose one in the app, and save again.")
     if sparse.issparse(model._table):
         raise KNNError(
             "The model was fitted on a sparse matrix, which has no columns to find in a file. "
