@@ -67,13 +67,14 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
     if score.higher_is_better:
         axis["title"] = f"Error (1 − {score.label})"
     # One hopeless metric would flatten the curves that matter, so it runs off the top.
-    shown = np.array([score.errors(entry.sweep.mean_scores) for entry in bold.values()])
-    low, high = shown.min(), np.median(shown.max(axis=1))
+    shown = [score.errors(entry.sweep.mean_scores) for entry in bold.values()]
+    low, high = min(map(np.min, shown)), np.median([curve.max() for curve in shown])
     if own is not None:
         high = max(high, float(score.errors(own.sweep.best_score)))
     span = (high - low) or 0.1
     axis["range"] = [low - 0.06 * span, high + 0.12 * span]
-    return finished(figure, height, xaxis=k_axis(best.ks), yaxis=axis, legend_tracegroupgap=0)
+    ks = np.unique(np.concatenate([entry.sweep.ks for entry in board.entries]))
+    return finished(figure, height, xaxis=k_axis(ks), yaxis=axis, legend_tracegroupgap=0)
 
 
 def _row_label(entry: Entry) -> str:
