@@ -1,32 +1,19 @@
-"""What does the model look like at this K, and why this answer at this spot?"""
+"""What does the model look like at this K, and why this prediction here?"""
 
 import streamlit as st
 
 from knn_explorer.state.visitor import workspace
-from knn_explorer.ui.layout import notes, why
-from knn_explorer.views.explore import compute, options, sentences
-from knn_explorer.views.explore.component import board
+from knn_explorer.views.explore import boundary_view, map_view, options
+from knn_explorer.views.explore.choice import chosen_picture
 
-work = options.as_drawn(workspace())
-features = work.data.X.shape[1]
-needs_axes = features > len(work.axes)
-
-st.title("Explore")
-# The controls are drawn first, so that they are still there if the picture is refused.
-asking, picture, choosing = st.container(key="asking"), st.container(), st.container()
-with choosing:
-    if needs_axes:
-        options.axis_controls(work)
-    scores = st.container()
-options.drawing_controls(work)
-why("explore")
-
-with asking:
-    boundary, scene = compute.compute_scene(work)
-    probe, cells = compute.compute_probe(work, boundary), compute.compute_cells(work)
-with picture:
-    board(work, scene, probe, cells)
-    notes(sentences.about_picture(boundary, features, work.drawn_validation.rows(work.data)))
-if needs_axes:
-    with scores:
-        options.both_scores(work, min(work.settings.k, boundary.ks[-1]))
+work = workspace()
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title("Explore", width="stretch")
+with st.container(key="asking-picture"):
+    picture = chosen_picture(work)
+with heading:
+    options.picture_switch(work, picture)
+if picture == "map":
+    map_view.show(work)
+else:
+    boundary_view.show(work, as_slice=picture == "slice")

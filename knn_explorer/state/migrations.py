@@ -22,7 +22,8 @@ _TARGET_NAMES_IN_VERSION_1 = (
 
 def with_defaults_of(version: int, values: dict[str, Any]) -> dict[str, Any]:
     """A stored view leaves out whatever was a default at the time."""
-    return {"validation": "folds", "missing_codes": {}, **values} if version == 1 else values
+    of_version_1 = {"validation": "folds", "missing_codes": {}, "picture": "alone"}
+    return of_version_1 | values if version == 1 else values
 
 
 def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Settings:

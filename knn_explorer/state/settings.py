@@ -147,7 +147,8 @@ class _View:
     """The picture. No `axes` leaves them to the data; empty ones are the principal components."""
 
     axes: Annotated[tuple[Column, ...], Field(max_length=2)] | None = None
-    picture: Annotated[str, one_of({"alone", "slice"})] = "alone"
+    picture: Annotated[str, one_of({"map", "alone", "slice"})] | None = None
+    """None leaves it to the data."""
     labels: Annotated[str, one_of({"true", "predicted"})] = "true"
     points: Annotated[str, one_of({"all", "training", "test", "none"})] = "all"
     voronoi: bool = False

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from knn_explorer.hosting.config import MB, config
 from knn_explorer.state.browsers import browsers
@@ -31,7 +32,8 @@ def picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: 
 
     def picked() -> None:
         file, context = st.session_state[f"{key}-{turn}"], get_script_run_ctx()
-        if file is None or context is None:
+        # If the run that took the file was cut short, the next one reports it again, as deleted.
+        if not isinstance(file, UploadedFile) or context is None:
             return
         st.session_state[f"{key}-turn"] = turn + 1
         # Streamlit would keep every file of a session until that ends.

@@ -1,11 +1,31 @@
+import json
+
+import numpy as np
+import pandas as pd
 import pytest
 
-from knn_explorer.ui import labels
+from knn_explorer.state.settings import Tuned
+from knn_explorer.state.stored import from_link
+from knn_explorer.ui import labels, row_map
+from knncore import Validation, sweep_k
 from knncore.studies.boundary.edits import Edit
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 
 BUSY = {"probe": (0.4, 0.3), "voronoi": True, "edits": (Edit("add", value=1, spot=(0.5, 0.5)),)}
+_NUMBERS = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 6)), columns=list("abcdef"))
+SIX_THAT_COUNT = _NUMBERS.assign(target=_NUMBERS.sum(axis=1) + _NUMBERS.a * _NUMBERS.b)
+
+
+def sent(app):
+    """What the picture's component is given."""
+    (component,) = app.get("bidi_component")
+    return json.loads(component.proto.json)
+
+
+def headline(app):
+    data = sent(app)
+    return data["scores"]["sentences"][data["scene"]["ks"].index(data["k"])]
 
 
 @pytest.mark.parametrize("picture", ["alone", "slice"])
@@ -13,7 +33,7 @@ BUSY = {"probe": (0.4, 0.3), "voronoi": True, "edits": (Edit("add", value=1, spo
 def test_every_kind_of_table_can_be_drawn_probed_and_edited(kind, picture):
     app = run_page("explore", AWKWARD[kind], picture=picture, **BUSY)
     assert not app.error
-    assert "It trains on" in words(app)
+    assert "The picture trains on" in words(app)
 
 
 @pytest.mark.parametrize("metric", labels.METRICS)
@@ -47,7 +67,90 @@ def test_choosing_one_axis_keeps_the_other(side, choice, expected):
 
 
 def test_the_pictures_split_follows_a_validation_by_group():
-    app = run_page("explore", data="penguins", validation="groups", fold_column="year")
+    groups = {"validation": "groups", "fold_column": "year"}
+    app = run_page("explore", data="penguins", picture="alone", **groups)
     assert any(
         f"trains on {344 - n} rows, and tests on other" in words(app) for n in (110, 114, 120)
     )
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_every_kind_of_table_has_a_map_whose_rows_show_their_neighbours(kind):
+    last = len(AWKWARD[kind])
+    app = run_page("explore", AWKWARD[kind], picture="map", **{"explore.row": last})
+    assert not app.error
+    assert "only a guide" in words(app)
+    probe = sent(app)["probe"]
+    assert probe["spot"] == last
+    assert len(probe["listed"]) >= 5
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        ({"data": "toy"}, "boundary"),
+        ({"data": "iris"}, "boundary"),
+        ({"table": SIX_THAT_COUNT}, "map"),
+        ({"table": SIX_THAT_COUNT, "k": 230}, "map"),
+        ({"table": SIX_THAT_COUNT, "axes": ()}, "boundary"),
+    ],
+)
+def test_the_map_is_the_default_only_where_two_axes_clearly_lose(settings, kind):
+    assert sent(run_page("explore", **settings))["scene"]["kind"] == kind
+
+
+def test_a_version_1_link_keeps_its_two_axes():
+    assert from_link({"v": "1", "data": "wine"}).settings([])[0].picture == "alone"
+    assert from_link({"v": "2", "data": "wine"}).settings([])[0].picture is None
+
+
+@pytest.mark.parametrize("picture", [None, "map", "slice"])
+def test_the_headline_is_the_full_models_cross_validated_score(picture):
+    app = run_page("explore", data="iris", k=7, picture=picture)
+    work = app.session_state.visitor.work
+    expected = sweep_k(work.model, work.data.X, work.data.y, cv=Validation().cv(work.data)).at(7)
+    assert f"full model has accuracy {expected.value:.1%} ± {expected.error:.1%}" in headline(app)
+
+
+@pytest.mark.parametrize("own", [{"picture": "alone"}, {"edits": BUSY["edits"]}])
+def test_an_edited_or_two_axis_model_has_its_own_headline(own):
+    assert "alone has accuracy" in headline(run_page("explore", data="iris", **own))
+
+
+def test_picked_settings_are_headlined_by_the_picks_score():
+    app = run_page("explore", data="iris")
+    person = app.session_state.visitor
+    pick = Tuned("choose-k", "accuracy", 0.612, 0.01)
+    person.settings = person.settings.changed(tuned=pick).stamped()
+    assert "61.2%" in headline(checked(app.run()))
+
+
+def test_only_a_change_of_distance_lays_the_map_out_again(monkeypatch):
+    calls, layouts = [], row_map.layouts
+
+    def counted(graphs):
+        calls.append(graphs)
+        return layouts(graphs)
+
+    monkeypatch.setattr(row_map, "layouts", counted)
+    app = run_page("explore", AWKWARD["gaps, regression"], picture="map")
+    person = app.session_state.visitor
+    for changes, expected in (
+        ({"k": 77, "weights": "distance", "folds": 4}, 1),
+        ({"metric": "manhattan"}, 2),
+        ({"metric": "euclidean"}, 2),
+    ):
+        person.settings = person.settings.changed(**changes)
+        checked(app.run())
+        assert len(calls) == expected
+
+
+def test_a_learned_space_is_drawn_beside_the_plain_one():
+    scene = sent(run_page("explore", data="iris", metric="learned"))["scene"]
+    assert [panel["title"] for panel in scene["panels"]] == ["Plain (Euclidean)", "Learned"]
+
+
+def test_a_table_too_small_for_its_folds_still_has_a_picture_of_the_full_model():
+    table = pd.DataFrame({name: [1.5, 2.5, 4.0, 8.5, 9.0, 7.5] for name in "abc"})
+    app = run_page("explore", table.assign(label=list("xxxyyy")), k=1, validation="folds")
+    assert "the full model" in headline(app)

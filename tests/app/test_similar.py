@@ -138,3 +138,15 @@ def test_a_neighbour_lists_the_rarest_shared_word_first():
     app = run_page("similar", pd.DataFrame({"review": texts}), task="similarity")
     assert listed(app, "neighbour")[0] == 1
     assert "“topic0”, “film”" in words(app)
+
+
+@pytest.mark.parametrize(
+    "target", [{"task": "similarity"}, {"target": "genre"}, {"target": "a", "metric": "learned"}]
+)
+def test_the_map_lists_the_same_neighbours_with_or_without_a_target(target):
+    plain, mapped = (
+        run_page("similar", songs(), **target, **{"similar.part": part, "similar.row": 3})
+        for part in (None, "map")
+    )
+    assert "only a guide" in words(mapped)
+    assert listed(mapped, "neighbour") == listed(plain, "neighbour") != []

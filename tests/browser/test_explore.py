@@ -1,3 +1,6 @@
+import sys
+
+import pytest
 from playwright.sync_api import expect
 
 from tests.app.tables import AWKWARD, HOSTILE_LABEL
@@ -9,12 +12,28 @@ from tests.browser.driving import (
     press,
     serving,
     settle,
+    show,
     upload,
     visit,
 )
 
+# The app, with each layout held back until the file named first exists.
+HOLDING_LAYOUTS = """
+import pathlib, sys, time
+from streamlit.web.cli import main
+from knncore.studies.row_map import layout
 
-def open_board(page, url):
+def held(graph, lay_out=layout.layout, release=pathlib.Path(sys.argv[1])):
+    while not release.exists():
+        time.sleep(0.05)
+    return lay_out(graph)
+
+layout.layout = held
+main(["run", "app.py", *sys.argv[2:]])
+"""
+
+
+def open_explore(page, url):
     visit(page, url)
     expect(page.locator(".k-now")).to_contain_text("K =")
 
@@ -31,7 +50,7 @@ def click_picture(page, x=250, y=200):
 def test_dragging_k_redraws_with_no_trip_to_the_server_and_the_app_follows_on_release(page, url):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
-    open_board(page, url)
+    open_explore(page, url)
     slider = page.get_by_role("slider", name="K", exact=True)
     expect(page.get_by_role("slider", name="K, the number")).to_have_count(0)
     box = slider.bounding_box()
@@ -57,13 +76,13 @@ def test_dragging_k_redraws_with_no_trip_to_the_server_and_the_app_follows_on_re
 
 
 def test_play_runs_to_the_collapse(page, url):
-    open_board(page, f"{url}/?k=100")
+    open_explore(page, f"{url}/?k=100")
     page.get_by_role("button", name="Play").click()
     page.wait_for_url("**k=280")
 
 
 def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url):
-    open_board(page, f"{url}/?k=1")
+    open_explore(page, f"{url}/?k=1")
     click_picture(page, 410, 250)
     expect(page.locator(".verdict")).to_contain_text("The probe gets C")
     expect(page.locator(".bars")).to_contain_text("1 vote, 100%")
@@ -89,6 +108,43 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
     assert picture(page) == before
 
 
+def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_path):
+    release = tmp_path / "release"
+    with serving(command=[sys.executable, "-c", HOLDING_LAYOUTS, release]) as (url, _):
+        page.goto(f"{url}/?data=wine&k=1&picture=map")
+        expect(page.locator(".sentence")).to_contain_text("the full model")
+        page.locator("canvas.picture").press("Enter")
+        for key in ["ArrowRight"] * 6:
+            page.keyboard.press(key)
+        page.wait_for_url("**k=7&picture=map&explore.row=*")
+        expect(page.locator(".neighbours li")).to_have_count(7)
+        expect(page.get_by_text("Laying out the map")).to_be_visible()
+        draft, name = picture(page), page.locator(".name").inner_text()
+
+        release.touch()
+        settle(page)
+        assert picture(page) != draft
+        expect(page.locator(".name")).to_have_text(name)
+        expect(page.locator(".verdict")).to_contain_text("Neighbour 7 is")
+        press(page, "Clear")
+        assert "explore.row" not in page.url
+
+        before = picture(page)
+        page.get_by_role("slider", name="K", exact=True).press("End")
+        assert picture(page) != before
+        show(page, "Two axes")
+        expect(page.locator(".sentence")).to_contain_text("alone has accuracy")
+
+
+@pytest.mark.parametrize("width", [1280, 820])
+def test_k_stays_in_view_under_notices(page, url, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    open_explore(page, f"{url}/?data=wine&feature_weights={{%22ash%22:2}}&a=1&b=1&c=1")
+    expect(page.get_by_role("alert")).to_be_visible()
+    box = page.get_by_role("slider", name="K", exact=True).bounding_box()
+    assert box["y"] + box["height"] < 720
+
+
 def test_choose_k_as_a_new_servers_first_request_takes_an_upload_to_its_best_k(page):
     with serving() as (url, _):
         visit(page, f"{url}/choose-k")
@@ -108,7 +164,7 @@ def test_choose_k_as_a_new_servers_first_request_takes_an_upload_to_its_best_k(p
 
 
 def test_users_text_stays_text(page, url):
-    open_board(page, url)
+    open_explore(page, url)
     table = AWKWARD["hostile names"]
     uneven = table.drop(table.index[table["class"] == HOSTILE_LABEL][15:])
     upload(page, "![x](x.png).csv", uneven.to_csv(index=False))

@@ -72,7 +72,7 @@ def test_a_version_1_view_keeps_its_shuffled_folds_and_reads_no_missing_code():
     link, _ = opened("v=1&k=7")
     file = b'{"format": "knn-explorer-settings", "version": 1, "settings": {"k": 7}}'
     assert link == from_file(file).settings(COLUMNS)[0]
-    assert link == DEFAULTS.changed(k=7, validation="folds", missing_codes=())
+    assert link == DEFAULTS.changed(k=7, validation="folds", missing_codes=(), picture="alone")
     assert opened(urlencode(to_link(link, COLUMNS))) == (link, [])
     assert opened("v=2&k=7")[0] == DEFAULTS.changed(k=7)
 
@@ -104,7 +104,7 @@ def test_version_2_leaves_out_these_defaults():
         "data": "toy", "k": 5, "metric": "auto", "p": 2, "scaling": "standard",
         "weights": "uniform", "tie_break": "nearest", "class_weight": "auto", "aggregate": "mean",
         "algorithm": "auto", "scoring": "auto", "validation": "auto", "folds": 5,
-        "test_share": 0.3, "k_range": (1, 50), "picture": "alone", "labels": "true",
+        "test_share": 0.3, "k_range": (1, 50), "labels": "true",
         "points": "all",
     }  # fmt: skip
 

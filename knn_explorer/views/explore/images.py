@@ -11,6 +11,7 @@ from scipy.ndimage import distance_transform_edt
 from knn_explorer.ui.theme import GREY, class_colour, value_colours
 from knncore.arrays import Bools
 from knncore.studies.boundary.frames import Boundary
+from knncore.studies.row_map.predictions import HeldOutRows
 
 VALUE_STEPS = 48
 _FADING = (200, 160, 120, 80, 45)
@@ -21,11 +22,11 @@ def encoded(content: bytes) -> str:
     return base64.b64encode(content).decode("ascii")
 
 
-def looks_of(values: np.ndarray, boundary: Boundary) -> np.ndarray:
+def looks_of(values: np.ndarray, drawn: Boundary | HeldOutRows) -> np.ndarray:
     """Classes as they are, and numbers as steps of the colour scale."""
-    if boundary.classes is not None:
+    if drawn.classes is not None:
         return values.astype(np.uint8)
-    low, high = boundary.value_range
+    low, high = drawn.value_range
     steps = (values - low) * (VALUE_STEPS / ((high - low) or 1))
     return steps.clip(0, VALUE_STEPS - 1).astype(np.uint8)
 

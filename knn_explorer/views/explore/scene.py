@@ -1,4 +1,4 @@
-"""A boundary and a probe as the plain values that the browser draws."""
+"""A boundary and a probe as the plain values that the browser draws. A map shares some parts."""
 
 import math
 import secrets
@@ -7,31 +7,28 @@ from typing import Any
 import numpy as np
 
 from knn_explorer.ui.date_ticks import date_ticks
-from knn_explorer.ui.theme import BLUE, ORANGE, class_colour, class_shape, value_colours
+from knn_explorer.ui.theme import class_colour, class_shape, value_colours
 from knn_explorer.views.explore import sentences
 from knn_explorer.views.explore.images import VALUE_STEPS, encoded, frame_images, looks_of
 from knncore.data.wording import number, shortened
 from knncore.studies.boundary.frames import Boundary
+from knncore.studies.boundary.neighbourhood import Neighbourhood
 from knncore.studies.boundary.plane import Axis
 from knncore.studies.boundary.probe import Probe
+from knncore.studies.row_map.predictions import HeldOutRows
 
 _TALLY_LINES = 4
 
 
 def scene_of(boundary: Boundary, target: str) -> dict[str, Any]:
-    low, high = boundary.value_range
-    is_numbers = boundary.classes is None
-    return {
+    return predictions_of(boundary, boundary.predictions.values, target) | {
+        "kind": "boundary",
         "id": secrets.token_hex(8),
-        "ks": boundary.ks,
         "x": _axis(boundary.x),
         "y": _axis(boundary.y),
         "aspect": boundary.aspect,
         "frames": frame_images(boundary),
-        "looks": _looks(boundary),
-        "target": shortened(target, 20),
-        "range": [number(low), number(high)] if is_numbers else None,
-        "typicalValue": float(f"{high:.3g}"),
+        "typicalValue": float(f"{boundary.value_range[1]:.3g}"),
         "points": {
             "rows": boundary.rows.tolist(),
             "spots": boundary.spots.tolist(),
@@ -39,32 +36,50 @@ def scene_of(boundary: Boundary, target: str) -> dict[str, Any]:
             "isTest": boundary.is_test.astype(int).tolist(),
             "isChanged": boundary.is_changed.astype(int).tolist(),
         },
-        "predicted": encoded(looks_of(boundary.answers.values, boundary).T.tobytes()),
-        "mistakes": encoded(boundary.is_mistake.T.tobytes()),
-        "mistakeName": f"off by over {number(boundary.large_error)}" if is_numbers else "mistake",
-        "curve": _curve(boundary),
-        "sentences": [sentences.at_k(boundary, step) for step in range(len(boundary.ks))],
-        "hints": sentences.hints(is_numbers),
+        "hints": sentences.hints(boundary.classes is None),
+    }
+
+
+def predictions_of(
+    drawn: Boundary | HeldOutRows, predicted: np.ndarray, target: str
+) -> dict[str, Any]:
+    """Each point's look at each K, and the legend. `predicted` is points by Ks."""
+    is_numbers = drawn.classes is None
+    return {
+        "ks": drawn.ks,
+        "looks": _looks(drawn.classes),
+        "target": shortened(target, 20),
+        "range": [number(end) for end in drawn.value_range] if is_numbers else None,
+        "predicted": encoded(looks_of(predicted, drawn).T.tobytes()),
+        "mistakes": encoded(drawn.is_mistake.T.tobytes()),
+        "mistakeName": f"off by over {number(drawn.large_error)}" if is_numbers else "mistake",
     }
 
 
 def probe_of(probe: Probe, boundary: Boundary) -> dict[str, Any]:
-    x, y, steps = boundary.x, boundary.y, range(len(probe.ks))
+    x, y = boundary.x, boundary.y
     balls = (probe.balls - [x.low, y.low]) / [x.high - x.low, y.high - y.low]
-    return {
+    return votes_of(probe, boundary, "The probe") | {
         "spot": probe.spot,
         "spots": probe.spots.tolist(),
-        "looks": looks_of(probe.targets, boundary).tolist(),
-        "seated": probe.seated.tolist(),
-        "weights": [weights.round(2).tolist() for weights in probe.weights],
-        "tied": probe.tied.tolist(),
         "balls": (1e4 * balls).clip(-1e6, 1e6).round().astype(int).tolist(),
-        "verdicts": [sentences.verdict(probe, boundary.classes, step) for step in steps],
-        "tallies": [_tally(probe, step) for step in steps],
     }
 
 
-def _tally(probe: Probe, step: int) -> list[dict[str, Any]]:
+def votes_of(near: Neighbourhood, drawn: Boundary | HeldOutRows, subject: str) -> dict[str, Any]:
+    """Who votes at each K, how much, and with what result."""
+    steps = range(len(near.ks))
+    return {
+        "looks": looks_of(near.targets, drawn).tolist(),
+        "seated": near.seated.tolist(),
+        "weights": [weights.round(2).tolist() for weights in near.weights],
+        "tied": near.tied.tolist(),
+        "verdicts": [sentences.verdict(near, drawn.classes, step, subject) for step in steps],
+        "tallies": [_tally(near, step) for step in steps],
+    }
+
+
+def _tally(probe: Neighbourhood, step: int) -> list[dict[str, Any]]:
     """A line for each class with a vote. Where they don't fit, the last line sums the others."""
     if probe.votes is None or probe.class_weights is None or probe.predictions.shares is None:
         return []
@@ -89,43 +104,25 @@ def _tally(probe: Probe, step: int) -> list[dict[str, Any]]:
     return lines
 
 
-def _looks(boundary: Boundary) -> list[dict[str, str]]:
-    if boundary.classes is None:
+def _looks(classes: np.ndarray | None) -> list[dict[str, str]]:
+    if classes is None:
         colours = value_colours(VALUE_STEPS)
         return [{"colour": f"rgb{rgb}", "shape": "circle", "edge": "#fff"} for rgb in colours]
     return [
-        {"name": shortened(label, 24), "colour": class_colour(at), "shape": class_shape(at)}
-        for at, label in enumerate(boundary.classes)
+        {"name": shortened(label, 32), "colour": class_colour(at), "shape": class_shape(at)}
+        for at, label in enumerate(classes)
     ]
-
-
-def _curve(boundary: Boundary) -> dict[str, Any]:
-    score = boundary.score
-    errors = score.errors(np.array([boundary.training_scores, boundary.test_scores.values]))
-    top = 1.05 * float(np.nan_to_num(errors).max()) or 1.0
-    lines = [
-        {"name": name, "colour": colour, "errors": [None if np.isnan(e) else e for e in line]}
-        for name, colour, line in zip(("training", "test"), (ORANGE, BLUE), errors, strict=True)
-    ]
-    ticks = [(at, f"{100 * at:g}%" if score.as_percent else text) for at, text in _ticks(0, top, 5)]
-    label = f"1 − {score.label}" if score.higher_is_better else score.label
-    return {
-        "label": "Error" if score.as_percent else label,
-        "top": top,
-        "ticks": ticks,
-        "lines": lines,
-    }
 
 
 def _axis(axis: Axis) -> dict[str, Any]:
-    ticks = (date_ticks if axis.is_date else _ticks)(axis.low, axis.high, 7)
+    ticks = (date_ticks if axis.is_date else round_ticks)(axis.low, axis.high, 7)
     if axis.levels is not None:
         names = ("(missing)" if level is None else shortened(level, 12) for level in axis.levels)
         ticks = list(enumerate(names))
     return {"label": shortened(axis.label, 44), "low": axis.low, "high": axis.high, "ticks": ticks}
 
 
-def _ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+def round_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
     """Round values in a range, with their text."""
     power = 10.0 ** math.floor(math.log10((high - low) / most))
     step = next(s * power for s in (1, 2, 5, 10) if (high - low) / (s * power) <= most)

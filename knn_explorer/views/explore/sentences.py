@@ -1,13 +1,54 @@
-"""What the board says, as plain text."""
+"""What Explore says, as plain text unless noted."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from knn_explorer.state.settings import MAX_EDITS
+from knn_explorer.ui.text import md
 from knncore.data.wording import number, shortened
 from knncore.evaluation.folds import Rows
+from knncore.evaluation.sweep import Sweep
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.studies.boundary.frames import MOST_POINTS_DRAWN, Boundary
-from knncore.studies.boundary.probe import Probe
+from knncore.studies.boundary.neighbourhood import Neighbourhood
+
+
+def held_out_at_k(sweep: Sweep, k: int, subject: str, picked: str | None) -> str:
+    """`picked` is the sentence for settings that were picked by their score on this data."""
+    score = sweep.score
+    baseline = f"The baseline gets {score.text(sweep.baseline)}."
+    if picked:
+        return f"{picked} {baseline}"
+    if k not in sweep.ks:
+        rows = sweep.largest_possible_k
+        return f"K={k} has no score, since the smallest training fold has {rows} rows. {baseline}"
+    assert sweep.training_scores is not None
+    held_out, seen = sweep.at(k), sweep.training_scores[sweep.ks == k].item()
+    return (
+        f"At K={k}, {subject} has {score.label} {score.text(held_out.value, held_out.error)} on "
+        f"held-out rows and {score.text(seen)} on training rows. {baseline}"
+    )
+
+
+def where_all_vote(sweep: Sweep, k: int, subject: str) -> str:
+    return (
+        f"At K={k}, all the picture's training rows vote. On folds with more rows, {subject} has "
+        f"{sweep.score.label} {sweep.score.text(sweep.score_at(k))}."
+    )
+
+
+def both_scores(alone: Sweep, full: Sweep, k: int, validation: str, is_edited: bool) -> str:
+    """As Markdown."""
+    two, every = (md(sweep.score.text(sweep.score_at(k))) for sweep in (alone, full))
+    return (
+        f"Held-out {full.score.label} at K={k}{', before edits' * is_edited}, by "
+        f"{md(validation)}: **{two}** for these two alone, **{every}** for the full model."
+    )
+
+
+def about_last_k(k: int, ks: Sequence[int]) -> str:
+    return f"Your K is {k}, but there are only {ks[-1]} training rows here." * (k > ks[-1])
 
 
 def at_k(boundary: Boundary, step: int) -> str:
@@ -30,7 +71,7 @@ def about_picture(boundary: Boundary, features: int, rows: Rows) -> str:
         said.append(f"A model of these two axes alone, not of {full}.")
     tested = "" if rows.groups is None else ", and tests on other groups"
     tested = tested if rows.times is None else ", and tests on the latest ones"
-    said.append(f"It trains on {boundary.training_rows:,} rows{tested}.")
+    said.append(f"The picture trains on {boundary.training_rows:,} rows{tested}.")
     if boundary.training_rows + boundary.test_rows > MOST_POINTS_DRAWN + MAX_EDITS:
         said.append(f"A sample of {len(boundary.rows):,} points is drawn.")
     if boundary.points_outside:
@@ -38,18 +79,18 @@ def about_picture(boundary: Boundary, features: int, rows: Rows) -> str:
     return " ".join(said)
 
 
-def verdict(probe: Probe, classes: np.ndarray | None, step: int) -> str:
+def verdict(probe: Neighbourhood, classes: np.ndarray | None, step: int, subject: str) -> str:
     prediction, k = probe.predictions.values[0, step], probe.ks[step]
     if probe.spreads is not None:
         least, most = probe.spreads[step]
-        said = f"The probe gets {number(prediction)}, from " + (
+        said = f"{subject} gets {number(prediction)}, from " + (
             "its nearest neighbour."
             if probe.seated[step] == 1
             else f"neighbours that range from {number(least)} to {number(most)}."
         )
     else:
         assert classes is not None
-        said = f"The probe gets {shortened(classes[prediction], 24)}{_decided_by(probe, step)}."
+        said = f"{subject} gets {shortened(classes[prediction], 32)}{_decided_by(probe, step)}."
     said += f" Neighbour {k} is {number(probe.reaches[step])} away."
     if tied := probe.tied[step]:
         votes = k - (probe.seated[step] - tied)
@@ -57,7 +98,7 @@ def verdict(probe: Probe, classes: np.ndarray | None, step: int) -> str:
     return said
 
 
-def _decided_by(probe: Probe, step: int) -> str:
+def _decided_by(probe: Neighbourhood, step: int) -> str:
     """What made the winner win, unless it simply has the most votes."""
     at_k = probe.predictions.take(slice(1), slice(step, step + 1))
     assert at_k.leads is not None and at_k.shares is not None

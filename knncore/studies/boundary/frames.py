@@ -1,4 +1,4 @@
-"""What does the model look like? Its answer at every spot of a plane, at every K."""
+"""What does the model look like? Its prediction at every spot of a plane, at every K."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -52,15 +52,16 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Boundary:
-    """`frames` has a row for each spot of `plane.grid(cells)`, and `answers` one for each drawn
-    point. A training point counts itself among its neighbours, as in a training score."""
+    """`frames` has a row for each spot of `plane.grid(cells)`, and `predictions` one for each
+    drawn point. A training point counts itself among its neighbours, as in a training score."""
 
     x: Axis
     y: Axis
     is_slice: bool
     is_components: bool
     is_whole: bool
-    aspect: float
+    aspect: float | None
+    """Width over height at which distances are true, or None if the picture may take any."""
     ks: tuple[int, ...]
     classes: np.ndarray | None
     value_range: tuple[float, float]
@@ -71,7 +72,7 @@ class Boundary:
     targets: np.ndarray
     is_test: Bools
     is_changed: Bools
-    answers: Predictions
+    predictions: Predictions
     is_mistake: Bools
     """Points by Ks: the wrong class, or a number off by more than `large_error`."""
     large_error: float
@@ -161,7 +162,7 @@ def boundary(
 
     some = points.train[sample(len(points.train), 2_000)]
     seen = sketched.examples.take(_scored_rows(sketched.examples, some, score, len(ks)))
-    training_answers = trained.predict(seen.features, ks, score.needs_shares, part(progress, 6, 8))
+    on_training = trained.predict(seen.features, ks, score.needs_shares, part(progress, 6, 8))
 
     # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
     is_drawn = points.is_changed.copy()
@@ -170,7 +171,7 @@ def boundary(
         [part_rows[is_drawn[part_rows]] for part_rows in (points.train, points.test)]
     )
     drawn = sketched.examples.take(rows)
-    answers = trained.predict(drawn.features, ks, progress=part(progress, 7, 8))
+    predictions = trained.predict(drawn.features, ks, progress=part(progress, 7, 8))
     large_error = float(trained.training.targets.std()) if drawn.classes is None else 0.0
     return Boundary(
         x=plane.x,
@@ -189,14 +190,14 @@ def boundary(
         targets=drawn.targets,
         is_test=np.isin(rows, points.test),
         is_changed=points.is_changed[rows],
-        answers=answers,
-        is_mistake=np.abs(answers.values - drawn.targets[:, None]) > large_error,
+        predictions=predictions,
+        is_mistake=np.abs(predictions.values - drawn.targets[:, None]) > large_error,
         large_error=large_error,
         training_rows=len(points.train),
         test_rows=len(points.test),
         score=score,
         test_scores=test_scores,
-        training_scores=score.measure(seen.targets, training_answers),
+        training_scores=score.measure(seen.targets, on_training),
     )
 
 
@@ -223,13 +224,16 @@ def _scored_rows(examples: Examples, rows: Ints, score: Score, ks: int) -> Ints:
     return rows[sample(len(rows), most)]
 
 
-def _true_aspect(sketched: Sketch) -> float:
-    """Width over height at which one scaled unit is as long across as up, if that is drawable."""
+def _true_aspect(sketched: Sketch) -> float | None:
+    """Width over height at which one scaled unit is as long across as up, if that is drawable.
+
+    An upright picture wastes much of a screen, so only the whole model is worth one.
+    """
     x, y = sketched.plane.x, sketched.plane.y
     corners = sketched.rows_at(np.array([[x.low, y.low], [x.high, y.low], [x.low, y.high]]))
     columns = sketched.trained.space.columns(corners)
     if x.levels is None and y.levels is None and isinstance(columns, np.ndarray):
         width, height = np.linalg.norm(columns[1:] - columns[0], axis=1)
-        if 0.75 * height < width < 1.5 * height:
+        if (0.75 if sketched.plane.is_whole else 1) * height < width < 1.5 * height:
             return float(width / height)
-    return 1.2
+    return None

@@ -1,86 +1,33 @@
-"""The prediction at one spot, with its neighbours, weights, ball and tally, at every K."""
+"""The prediction at one spot of a plane, with its neighbours and the metric's ball, at every K."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from knncore.arrays import Floats, Ints, Points
-from knncore.predict.explanation import seated_rows
-from knncore.predict.predictions import Predictions
-from knncore.predict.votes import ClassCounts, class_weights
+from knncore.arrays import Floats, Points
 from knncore.search import index_points
 from knncore.studies.boundary.frames import Sketch
+from knncore.studies.boundary.neighbourhood import Neighbourhood, neighbourhood
 
-MOST_NEIGHBOURS_DRAWN = 600
 _RAYS = 96
 _MOST_CELLS_WALKED = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
-    """The neighbours are those of the largest K, nearest first. Each K takes a prefix."""
-
+class Probe(Neighbourhood):
     spot: tuple[float, float]
-    ks: tuple[int, ...]
-    rows: Ints
     spots: Floats
-    targets: np.ndarray
-    weights: tuple[Floats, ...]
-    """At each K, the weights of those of `rows` that vote. Over all who vote, the mean is 1."""
-    predictions: Predictions
-    seated: Ints
-    """At each K, how many rows have a vote or a share of one."""
-    tied: Ints
-    """At each K, how many of those share the last votes; 0 where none do."""
-    votes: Floats | None
-    """Ks by classes, before any weight. They add up to K."""
-    class_weights: Floats | None
-    spreads: Floats | None
-    """Ks by 2: the least and the greatest of the neighbours' values."""
-    rule: str | None
-    """As `Params.rule`."""
-    reaches: Floats
-    """The distance to the K-th."""
+    """Those of `rows`."""
     balls: Floats
-    """Ks by corners by 2: the outline of all spots within that distance."""
+    """Ks by corners by 2: the outline of all spots as near as the K-th neighbour."""
 
 
 def probe(sketched: Sketch, spot: tuple[float, float], ks: Sequence[int]) -> Probe:
-    trained, classes = sketched.trained, sketched.examples.classes
     query = sketched.rows_at(np.array([spot]))
-    point = trained.space.transform(query)
-    seated, tied, reaches, tallies, weights = [], [], [], [], []
-    for rows, distances, seats, parts in seated_rows(trained, point, ks):
-        targets = trained.training.targets[rows]
-        weights.append(parts[:MOST_NEIGHBOURS_DRAWN] * len(rows))
-        seated.append(len(rows))
-        tied.append(int((seats < 1).sum()))
-        reaches.append(distances[-1])
-        tallies.append(
-            [targets.min(), targets.max()]
-            if classes is None
-            else np.bincount(targets, seats, len(classes))
-        )
-    counted = trained.grouped_targets
-    drawn = trained.training.rows[rows[:MOST_NEIGHBOURS_DRAWN]]
-    return Probe(
-        spot=spot,
-        ks=tuple(ks),
-        rows=drawn,
-        spots=sketched.points.spots[drawn],
-        targets=sketched.points.targets[drawn],
-        weights=tuple(weights),
-        predictions=trained.predict(query, ks, shares=True),
-        seated=np.array(seated),
-        tied=np.array(tied),
-        votes=None if classes is None else np.array(tallies),
-        class_weights=class_weights(counted) if isinstance(counted, ClassCounts) else None,
-        spreads=np.array(tallies) if classes is None else None,
-        rule=trained.params.rule,
-        reaches=np.array(reaches),
-        balls=_balls(sketched, np.array(spot), point, np.array(reaches)),
-    )
+    near = neighbourhood(sketched.trained, query, ks)
+    balls = _balls(sketched, np.array(spot), sketched.trained.space.transform(query), near.reaches)
+    return Probe(**vars(near), spot=spot, spots=sketched.points.spots[near.rows], balls=balls)
 
 
 def _balls(sketched: Sketch, spot: Floats, point: Points, reaches: Floats) -> Floats:

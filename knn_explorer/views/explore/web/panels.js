@@ -1,10 +1,9 @@
-// Beside the picture: the small elbow curve, the probe's tally and the legend.
+// Beside the picture: the small elbow curve, the probe's tally and neighbours, and the legend.
 // Users' text only ever goes in through textContent or onto a canvas.
 
 const GREY = { colour: "#868c96", shape: "circle" };
 
-function drawCurve(canvas, theme, scene, step) {
-  const { ks, curve } = scene;
+function drawCurve(canvas, theme, ks, curve, step) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const pen = penFor(canvas, theme, width, height);
   const left = 8 + Math.max(...curve.ticks.map(([, text]) => pen.measureText(text).width));
@@ -66,7 +65,18 @@ function tallyRows(theme, scene, tally) {
   });
 }
 
-function legendItems(theme, scene) {
+function neighbourRows(theme, scene, probe, step) {
+  const seated = probe.seated[step];
+  const rows = probe.listed.slice(0, seated).map(({ name, target, distance }, at) => {
+    const row = element("li");
+    row.title = `${name}\n${target}, ${distance} away`;
+    row.append(swatch(theme, scene.looks[probe.looks[at]]), element("span", name), element("small", target));
+    return row;
+  });
+  return seated > rows.length ? [...rows, element("li", `And ${seated - rows.length} more.`)] : rows;
+}
+
+function legendItems(theme, scene, view) {
   const item = (...parts) => {
     const made = element("span");
     made.append(...parts);
@@ -76,13 +86,18 @@ function legendItems(theme, scene) {
   const targets = scene.range
     ? [item(scene.range[0], element("span", "", { background }, "ramp"), scene.range[1])]
     : scene.looks.map((look) => item(swatch(theme, look), look.name));
+  const classes = element("div", "", {}, "classes");
+  classes.append(element("strong", scene.target), ...targets);
+  const mistake = item(swatch(theme, GREY, false, true), scene.mistakeName);
+  if (scene.kind === "map") {
+    if (!scene.range) mistake.append(`, ringed in its ${view.labels === "true" ? "predicted" : "true"} colour`);
+    return [classes, mistake];
+  }
   return [
-    element("strong", scene.target),
-    ...targets,
-    element("div", "", {}, "break"),
+    classes,
     item(swatch(theme, GREY), "training"),
     item(swatch(theme, GREY, true), "test"),
-    item(swatch(theme, GREY, false, true), scene.mistakeName),
+    mistake,
     item(scene.range ? "faint: no data" : "faint: close vote"),
   ];
 }

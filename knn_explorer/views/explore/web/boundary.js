@@ -1,17 +1,19 @@
-// The main picture: the frame of one K, the points, and the probe.
+// The boundary on two axes: the frame of one K, the points, and the probe.
 
-class Picture {
+class BoundaryPicture {
   constructor(canvas) {
     this.canvas = canvas;
   }
 
-  // The plot keeps the scene's aspect, so that a round ball is drawn round.
+  // Where the scene has an aspect the plot keeps it, so that a round ball is drawn round.
   fit(scene, theme, mostWidth, mostHeight) {
     const longestTick = Math.max(...scene.y.ticks.map(([, text]) => text.length), 1);
     const left = (26 + 6.6 * longestTick) * theme.size;
     const bottom = 36 * theme.size;
-    const width = Math.min(mostWidth - left - 4, (mostHeight - bottom - 2) * scene.aspect);
-    this.plot = { left, top: 2, width, height: width / scene.aspect };
+    const [across, up] = [mostWidth - left - 4, mostHeight - bottom - 2];
+    const aspect = scene.aspect ?? Math.min(Math.max(across / up, 0.8), 2.4);
+    const width = Math.min(across, up * aspect);
+    this.plot = { left, top: 2, width, height: width / aspect };
     this.size = [left + width + 4, this.plot.height + bottom + 2];
     this.scene = scene;
     Object.assign(this.canvas.style, { width: `${this.size[0]}px`, height: `${this.size[1]}px` });
@@ -37,6 +39,16 @@ class Picture {
       const value = low + shares[at] * (high - low);
       return digits > 100 ? value : Number(value.toFixed(Math.max(digits, 0)));
     });
+  }
+
+  // Where an arrow key takes the probe.
+  spotFrom(spot, [dx, dy]) {
+    return this.spot(this.pixelOrCentre(spot).map((along, at) => along + 12 * [dx, -dy][at]));
+  }
+
+  pixelOrCentre(spot) {
+    const { left, top, width, height } = this.plot;
+    return spot ? this.pixel(spot) : [left + width / 2, top + height / 2];
   }
 
   pointNear([px, py], view) {
@@ -107,17 +119,7 @@ class Picture {
   drawProbe(pen, theme, step, probe, radius) {
     const centre = this.pixel(probe.spot);
     const neighbours = probe.spots.slice(0, probe.seated[step]).map((spot) => this.pixel(spot));
-    const firstTied = probe.seated[step] - probe.tied[step];
-    pen.globalAlpha = neighbours.length > 60 ? 0.3 : 0.8;
-    const width = theme.size * (neighbours.length > 20 ? 1 : 1.6);
-    neighbours.forEach((pixel, at) => {
-      pen.setLineDash(at < firstTied ? [] : [3, 3]);
-      trace(pen, [centre, pixel]);
-      // A line is as wide as its weight, within what can be seen.
-      stroke(pen, theme.ink, width * Math.min(Math.max(probe.weights[step][at], 0.15), 5));
-    });
-    pen.globalAlpha = 1;
-    pen.setLineDash([]);
+    drawLinks(pen, theme, centre, neighbours, probe, step);
     trace(pen, probe.balls[step].map(([x, y]) => this.pixelOfShare(x, y)));
     pen.closePath();
     stroke(pen, theme.paper, 4 * theme.size);

@@ -1,6 +1,7 @@
-// The board's state and its controls. Moving K only redraws; the server hears on release.
+// Explore's state and its controls. Moving K only redraws; the server hears on release.
 
 const PLAY_MS = 130;
+const LOWEST_PICTURE = 200;
 const KEY_REST_MS = 300;
 const LONGEST_HOLD_MS = 3000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -10,20 +11,23 @@ async function imageOf(base64) {
 }
 
 async function unpacked(scene) {
-  const images = await Promise.all(scene.frames.map(imageOf));
+  const images = await Promise.all((scene.frames ?? []).map(imageOf));
   return { ...scene, images, predicted: bytesOf(scene.predicted), mistakes: bytesOf(scene.mistakes) };
 }
 
-class Board {
+class Explore {
   constructor(root) {
     this.root = root;
     this.find = (name) => root.querySelector(`.${name}`);
-    this.picture = new Picture(this.find("picture"));
     this.tool = "probe";
+    // Where the probe is: two coordinates on a boundary, or a row's number on a map.
+    this.spot = null;
     this.turn = 0;
     this.listening = new AbortController();
     this.resizes = new ResizeObserver(() => this.layOut());
     this.resizes.observe(root);
+    // A notice that comes later moves the picture down without resizing it.
+    this.resizes.observe(root.getRootNode().host.closest("[data-testid=stMainBlockContainer]") ?? root);
     this.listen();
   }
 
@@ -33,6 +37,7 @@ class Board {
     clearInterval(this.playing);
     clearTimeout(this.resting);
     clearTimeout(this.holding);
+    cancelAnimationFrame(this.frame);
   }
 
   async receive(data, send) {
@@ -42,16 +47,20 @@ class Board {
     const cells = data.cells && (await imageOf(data.cells));
     if (this.latest !== data) return;
     // An answer to an earlier turn, or one that comes mid-drag, must not pull the hand back.
-    if (data.turn >= this.turn || data.plane !== this.data.plane) {
+    if (data.turn >= this.turn || data.picture !== this.data?.picture) {
       this.turn = Math.max(data.turn, this.turn);
       this.spot = data.probe?.spot ?? null;
       this.edits = data.edits;
       if (!this.isMoving) this.k = data.k;
     }
-    const isNewPlane = data.plane !== this.data?.plane;
+    const isNew = data.picture !== this.data?.picture;
     Object.assign(this, { data, scene, send, view: { ...data.view, cells } });
-    if (isNewPlane) this.resetBrush();
+    if (isNew) this.reset();
     this.layOut();
+  }
+
+  get isMap() {
+    return this.scene.kind === "map";
   }
 
   get step() {
@@ -69,7 +78,7 @@ class Board {
     clearTimeout(this.resting);
     this.isMoving = Boolean(this.playing);
     const { k, spot, edits } = this;
-    this.send("view", { turn: ++this.turn, plane: this.data.plane, k, probe: spot, edits });
+    this.send("view", { turn: ++this.turn, picture: this.data.picture, k, probe: spot, edits });
     this.draw();
   }
 
@@ -122,8 +131,9 @@ class Board {
   }
 
   click(pixel) {
+    this.hover(null);
     const spot = this.picture.spot(pixel);
-    if (!spot) return;
+    if (!spot && !(this.isMap && this.spot)) return;
     if (this.tool === "probe") this.spot = spot;
     else {
       const edit = this.edits.length < this.data.mostEdits && this.editAt(pixel, spot);
@@ -151,13 +161,10 @@ class Board {
   }
 
   onPictureKey(event) {
-    const { left, top, width, height } = this.picture.plot;
-    const [x, y] = this.spot ? this.picture.pixel(this.spot) : [left + width / 2, top + height / 2];
-    if (event.key === "Enter") this.click([x, y]);
+    if (event.key === "Enter") this.click(this.picture.pixelOrCentre(this.spot));
     else if (event.key === "Escape" && this.spot) this.undoProbe();
     else if (event.shiftKey && event.key in ARROWS) {
-      const [dx, dy] = ARROWS[event.key];
-      this.spot = this.picture.spot([x + 12 * dx, y - 12 * dy]) ?? this.spot;
+      this.spot = this.picture.spotFrom(this.spot, ARROWS[event.key]) ?? this.spot;
       this.tell();
       event.preventDefault();
     }
@@ -197,6 +204,9 @@ class Board {
     on(this.find("undo"), "click", () => this.undo());
     // A double-click counts once.
     on(this.find("picture"), "click", (event) => event.detail < 2 && this.click([event.offsetX, event.offsetY]));
+    on(this.find("picture"), "pointermove", (event) => this.hover([event.offsetX, event.offsetY]));
+    on(this.find("picture"), "pointerleave", () => this.hover(null));
+    on(this.find("unchoose"), "click", () => this.undoProbe());
     on(this.find("picture"), "keydown", (event) => this.onPictureKey(event));
     on(document, "keydown", (event) => this.onAnyKey(event));
     on(document, "click", (event) => this.onAnyClick(event), true);
@@ -207,8 +217,24 @@ class Board {
     });
   }
 
-  resetBrush() {
+  hover(pixel) {
+    const tip = this.find("tip");
+    const said = pixel && this.isMap && this.picture.describe(pixel, this.step);
+    tip.hidden = !said;
+    if (!said) return;
+    tip.replaceChildren(element("strong", said[0]), element("div", said[1]));
+    const left = Math.min(pixel[0] + 12, this.root.clientWidth - tip.offsetWidth);
+    Object.assign(tip.style, { left: `${left}px`, top: `${pixel[1] + 14}px` });
+  }
+
+  reset() {
     const { looks, range, typicalValue } = this.scene;
+    this.picture = new (this.isMap ? MapPicture : BoundaryPicture)(this.find("picture"));
+    this.root.classList.toggle("map", this.isMap);
+    if (this.isMap) {
+      this.tool = "probe";
+      return;
+    }
     this.find("brush-class").replaceChildren(...(range ? [] : looks).map(({ name }) => element("option", name)));
     this.find("brush-value").value = typicalValue;
     this.root.querySelector("[data-tool=relabel]").textContent = range ? "Set" : "Flip";
@@ -228,32 +254,34 @@ class Board {
       font: style.fontFamily,
       size: Number(style.getPropertyValue("--size")),
     };
-    find("legend").replaceChildren(...legendItems(this.theme, this.scene));
+    find("legend").replaceChildren(...legendItems(this.theme, this.scene, this.view));
 
     // Room for the longest sentence, so that the picture holds still while K moves.
     const sentence = find("sentence");
     sentence.style.minHeight = 0;
-    sentence.textContent = this.scene.sentences.reduce((a, b) => (a.length > b.length ? a : b));
+    sentence.textContent = this.data.scores.sentences.reduce((a, b) => (a.length > b.length ? a : b));
     sentence.style.minHeight = `${sentence.offsetHeight}px`;
 
     // The picture takes the height that leaves the K control, and a line under it, on screen.
     const scrolled = root.getRootNode().host.closest("[data-testid=stMain]")?.scrollTop ?? 0;
     const top = find("body").getBoundingClientRect().top + scrolled;
-    const height = Math.max(300, window.innerHeight - top - 78);
+    const height = Math.max(LOWEST_PICTURE, window.innerHeight - top - 78);
     const sideWidth = Math.max(350, 0.3 * root.clientWidth);
     this.picture.fit(this.scene, this.theme, root.clientWidth - (isNarrow ? 0 : sideWidth + 20), height);
+    find("side").style.height = isNarrow ? "" : `${Math.min(height, Math.max(this.picture.size[1], 400))}px`;
     this.draw();
   }
 
   draw() {
     if (!this.theme) return;
     const { scene, theme, step, find, tool } = this;
-    const probe = this.spot && this.data.probe;
+    // On a map, a click marks its row at once, and the last row's neighbours go.
+    const probe = this.spot && (!this.isMap || this.data.probe?.spot === this.spot) ? this.data.probe : null;
     const k = scene.ks[step];
     Object.assign(find("k"), { max: scene.ks.length - 1, value: step, ariaValueText: `K=${k}` });
     find("k-now").textContent = `K = ${k}`;
     find("play").textContent = this.playing ? "Pause" : "Play";
-    find("sentence").textContent = scene.sentences[step];
+    find("sentence").textContent = this.data.scores.sentences[step];
 
     for (const button of find("modes").children) button.ariaPressed = button.dataset.tool === tool;
     find("brush-class").hidden = scene.range || tool !== "add";
@@ -266,19 +294,30 @@ class Board {
     const showsTally = probe && !isFull;
     find("verdict").textContent = showsTally ? probe.verdicts[step] : scene.hints[isFull ? "full" : tool];
     find("bars").replaceChildren(...(showsTally ? tallyRows(theme, scene, probe.tallies[step]) : []));
-    this.picture.draw(theme, step, this.view, probe);
-    drawCurve(find("curve"), theme, scene, step);
+    const chosen = this.isMap && this.spot && this.picture.about(this.spot, step);
+    this.root.classList.toggle("has-row", Boolean(chosen));
+    this.root.classList.toggle("has-probe", Boolean(probe) && !this.isMap);
+    if (chosen) {
+      find("name").textContent = find("name").title = chosen[0];
+      if (!probe) find("verdict").textContent = chosen[1];
+    }
+    find("neighbours").replaceChildren(...(chosen && probe ? neighbourRows(theme, scene, probe, step) : []));
+
+    this.picture.draw(theme, step, this.view, probe, this.spot);
+    drawCurve(find("curve"), theme, scene.ks, this.data.scores.curve, step);
+    cancelAnimationFrame(this.frame);
+    if (this.picture.isSettling) this.frame = requestAnimationFrame(() => this.draw());
   }
 }
 
-const boards = new WeakMap();
+const mounted = new WeakMap();
 
 export default function ({ parentElement, data, setStateValue }) {
-  const root = parentElement.querySelector(".board");
-  if (!boards.has(root)) boards.set(root, new Board(root));
-  boards.get(root).receive(data, setStateValue);
+  const root = parentElement.querySelector(".explore");
+  if (!mounted.has(root)) mounted.set(root, new Explore(root));
+  mounted.get(root).receive(data, setStateValue);
   return () => {
-    boards.get(root)?.close();
-    boards.delete(root);
+    mounted.get(root)?.close();
+    mounted.delete(root);
   };
 }

@@ -1,0 +1,73 @@
+"""The map of the rows that Explore and Similar draw: a draft at once, and then its layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import streamlit as st
+
+from knn_explorer.hosting.background import Background
+from knn_explorer.hosting.cache import MISSING
+from knn_explorer.hosting.shared import results
+from knn_explorer.state.items import kept
+from knn_explorer.state.workspace import Workspace
+from knncore.arrays import Floats, Ints
+from knncore.predict.base import NeighborsBase
+from knncore.space.metrics import get_metric
+from knncore.studies.row_map.graph import Graph, map_rows, neighbour_graph
+from knncore.studies.row_map.layout import draft_layout, layouts
+
+
+@dataclass(frozen=True, eq=False)
+class RowMaps:
+    """The same rows, laid out under each of some models' distances."""
+
+    graphs: list[Graph]
+    spots: list[Floats]
+    settling: Background[list[Floats]] | None
+    """The layout under way, while `spots` are drafts."""
+
+    @property
+    def rows(self) -> Ints:
+        return self.graphs[0].rows
+
+    def redraw_once_settled(self) -> None:
+        """Call it last on the page. Any click ends the wait, and the layout goes on."""
+        if self.settling is not None:
+            for _ in self.settling.watch("Laying out the map"):
+                pass
+            st.rerun()
+
+
+def row_maps(
+    work: Workspace, models: Sequence[NeighborsBase], among: Ints | None = None
+) -> RowMaps:
+    """The last of `models` decides which rows may be drawn, of `among` or of all."""
+    data, label = work.data, "Finding each row's neighbours"
+    rows = work.run(label, map_rows, models[-1], data, work.drawn_validation, among)
+    graphs = [work.run(label, neighbour_graph, m, data, rows.drawn, rows.fitted) for m in models]
+    # Keyed on the graphs themselves, so that only a change of distance lays them out again.
+    key = ("map", *(graph.digest for graph in graphs))
+    if (spots := results.get(work.owner, key)) is MISSING:
+        settling = kept("map.layout", key, lambda: work.in_background(layouts, graphs))
+        if settling.error is not None:
+            raise settling.error
+        if (spots := settling.latest) is None:
+            return RowMaps(graphs, [draft_layout(graph) for graph in graphs], settling)
+        results.put(work.owner, key, spots)
+    return RowMaps(graphs, spots, None)
+
+
+def about_map(work: Workspace, maps: RowMaps) -> list[str]:
+    """What to bear in mind when reading it, as plain sentences."""
+    drawn, rows = len(maps.rows), len(work.data.X)
+    said = ["Distances on the map are only a guide: t-SNE keeps neighbours near, and little else."]
+    if get_metric(work.settings.metric).supervised:
+        said.append(
+            f"The map's distance was learned without these {drawn:,} rows, or it would pull even "
+            "random labels apart."
+        )
+    elif drawn < rows:
+        said.append(f"It has {drawn:,} of the {rows:,} rows.")
+    if drawn < rows:
+        said.append("A neighbour that isn't on it is drawn among the rows most like it.")
+    return said

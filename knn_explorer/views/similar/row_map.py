@@ -1,0 +1,118 @@
+"""All rows on a map, with lines from one row to its neighbours."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.row_map import about_map, row_maps
+from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.text import chart_text
+from knn_explorer.ui.theme import GREY, RED, SKY, VALUE_SCALE, class_colour, class_shape, finished
+from knn_explorer.views.similar import compute, rows, sentences
+from knncore.arrays import Floats, Ints
+from knncore.data.wording import counted
+from knncore.studies.boundary.frames import value_range
+from knncore.studies.similar.neighbours import likeness, ranking
+
+_MOST_IN_LEGEND = 10
+
+
+def show(work: Workspace) -> None:
+    asked, top = rows.FORM.asked(work), st.container()
+    left, right = st.columns([5, 3], gap="medium")
+    with right:
+        rows.search_box(work, asked)
+    with top, st.container(key="asking"):
+        question, maps = compute.question(work, asked), row_maps(work, [work.finder_any_k])
+        found = ranking(question.trained, question.query)
+        alike = likeness(found.distances, compute.typical_distance(work, question))
+
+    (graph,), (spots,), nearest = maps.graphs, maps.spots, found.rows[: work.settings.k]
+    features, own = question.trained.training.features, np.array([question.query.own_row])
+    near = graph.spots_of(spots, features.take(nearest), nearest)
+    # A described row may be blank in most features, so its neighbours place it better.
+    centre = near.mean(axis=0)
+    if not asked.is_typed:
+        (centre,) = graph.spots_of(spots, question.query.features, own)
+    with top:
+        headline(
+            f"The lines join {rows.called(work, asked)} to its {counted(len(near), 'neighbour')}.",
+            "Click any point to start from it.",
+        )
+    key = f"similar-map-{hash(asked.key)}"
+
+    def clicked() -> None:
+        for point in st.session_state[key].selection.points[:1]:
+            rows.FORM.pick(compute.row_number(work, int(np.ravel(point["customdata"])[0])))
+
+    with left:
+        figure = map_figure(work, maps.rows, spots)
+        _add_neighbours(figure, work, centre, nearest, near)
+        chart(figure, "A map of the rows", key=key, on_select=clicked, selection_mode="points")
+        notes(*about_map(work, maps))
+    with right:
+        rows.paged(len(nearest), f"map {hash(asked.key)}", partial(_listing, work, nearest, alike))
+    maps.redraw_once_settled()
+
+
+def map_figure(work: Workspace, drawn: Ints, spots: Floats) -> go.Figure:
+    """In the colours of the target, if there is one."""
+    size, y = float(np.clip(220 / np.sqrt(len(drawn)), 4, 10)), work.data.y
+    figure = go.Figure()
+    if work.classes:
+        positions = pd.Index(work.classes).get_indexer(y.iloc[drawn])
+        for at in np.unique(positions).tolist():
+            marker = {"color": class_colour(at), "symbol": class_shape(at), "size": size}
+            trace = _points(work, drawn[positions == at], spots[positions == at], marker)
+            is_listed = len(work.classes) <= _MOST_IN_LEGEND
+            figure.add_trace(
+                trace.update(name=chart_text(work.classes[at], 24), showlegend=is_listed)
+            )
+    elif work.data.has_target:
+        low, high = value_range(y.to_numpy())
+        bar = {"title": {"text": chart_text(y.name, 28), "side": "right"}, "thickness": 10}
+        scale = {"colorscale": VALUE_SCALE, "cmin": low, "cmax": high, "colorbar": bar}
+        figure.add_trace(
+            _points(work, drawn, spots, {"color": y.iloc[drawn], "size": size} | scale)
+        )
+    else:
+        figure.add_trace(_points(work, drawn, spots, {"color": SKY, "size": size}))
+    hidden = {"visible": False, "range": [-0.03, 1.03]}
+    return finished(figure, 470, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")
+
+
+def _add_neighbours(
+    figure: go.Figure, work: Workspace, centre: Floats, nearest: Ints, near: Floats
+) -> None:
+    x, y = np.array([end for spot in near for end in (centre, spot, (np.nan, np.nan))]).T
+    plain = {"hoverinfo": "skip", "showlegend": False}
+    figure.add_scatter(x=x, y=y, mode="lines", line={"color": GREY, "width": 1.5}, **plain)
+    ring = {"symbol": "circle-open", "color": RED, "size": 11, "line_width": 1.5}
+    figure.add_trace(_points(work, nearest, near, ring))
+    star = {"symbol": "star", "color": RED, "size": 16, "line": {"color": "white", "width": 1}}
+    figure.add_scatter(x=centre[:1], y=centre[1:], mode="markers", marker=star, **plain)
+
+
+def _points(work: Workspace, some: Ints, spots: Floats, marker: dict[str, object]) -> go.Scatter:
+    return go.Scatter(
+        x=spots[:, 0].astype(np.float32),
+        y=spots[:, 1].astype(np.float32),
+        mode="markers",
+        marker=marker,
+        unselected={"marker": {"opacity": 1}},
+        customdata=some.tolist(),
+        text=[chart_text(name, 70) for name in compute.names(work).names.iloc[some]],
+        hoverinfo="text",
+        showlegend=False,
+    )
+
+
+def _listing(work: Workspace, nearest: Ints, alike: Floats, some: range) -> None:
+    for at in some:
+        badge = f":blue-badge[{sentences.percent(alike[at])}]"
+        rows.listed_row(work, int(nearest[at]), "neighbour", badge)

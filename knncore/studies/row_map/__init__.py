@@ -1,0 +1,1 @@
+"""A map of the rows, laid out from the model's own neighbour graph."""
