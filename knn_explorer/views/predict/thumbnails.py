@@ -1,0 +1,36 @@
+"""The neighbours of a row of pixels, as pictures."""
+
+import numpy as np
+import streamlit as st
+
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.layout import notes
+from knn_explorer.ui.pictures import captioned, gallery, thumbnail
+from knn_explorer.ui.theme import GREY, class_colour
+from knn_explorer.views.predict.sentences import answer_text
+from knncore.studies.prediction.one_row import Grounds
+from knncore.studies.prediction.pictures import Pictures
+
+_MOST_SHOWN = 60
+
+
+def neighbour_pictures(work: Workspace, pictures: Pictures, found: Grounds) -> None:
+    """Each is framed in its class's colour, which is that of its bar in the vote."""
+    explanation, classes = found.explanation, found.explanation.class_shares
+    rows = work.data.X.iloc[explanation.rows[:_MOST_SHOWN]]
+    size = 96 if len(rows) <= 5 else 72 if len(rows) <= 12 else 52
+    are_equal = np.allclose(explanation.weights, explanation.weights[0])
+    figures = []
+    for label, picture, target, weight in zip(
+        rows.index, pictures.of(rows), explanation.targets, explanation.weights, strict=False
+    ):
+        answer, row = answer_text(target, work.is_classification), f"Row {label + 1:,}"
+        colour = GREY if classes is None else class_colour(list(classes.index).index(target))
+        image = thumbnail(picture, f"{row}: {answer}", size, colour)
+        detail = (row if size > 52 else "") if are_equal else f"{weight:.0%}"
+        figures.append(captioned(image, answer, detail, size))
+    with st.container(gap="xsmall", key="neighbour-pictures"):
+        st.markdown("**The nearest pictures**" + ", with their weights" * (not are_equal))
+        gallery(figures)
+        if len(explanation.rows) > _MOST_SHOWN:
+            notes(f"The first {_MOST_SHOWN} of {len(explanation.rows):,}.")
