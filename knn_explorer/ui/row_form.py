@@ -9,9 +9,12 @@ import streamlit as st
 from knn_explorer.state.items import TabItem, kept
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.drawing_pad import drawing_pad
+from knn_explorer.ui.pictures import pictures_in, query_picture, thumbnail
 from knn_explorer.ui.row_fields import Draft, Fields
 from knncore.studies.prediction.new_rows import edited_row, written_row
 from knncore.studies.prediction.one_row import Query
+from knncore.studies.prediction.pictures import Pictures
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +95,22 @@ class RowForm:
                 random = np.random.default_rng()
                 st.button("Random", on_click=lambda: self.pick(random.choice(rows)))
             st.button("Clear", on_click=clear)
-        asked.fields.draw()
+        if (pictures := pictures_in(work)) is None:
+            asked.fields.draw()
+        else:
+            self._draw_picture(work, asked, pictures)
+
+    def _draw_picture(self, work: Workspace, asked: Asked, pictures: Pictures) -> None:
+        def start_draft(cells: dict[str, str]) -> str:
+            return self._draft.set(Draft(asked.number, cells)).token
+
+        picture, draft = query_picture(work, pictures, asked.query), asked.fields.draft.token
+        if pictures.has_background:
+            drawing_pad(work, pictures, picture, f"{self.page}-pad", draft, start_draft)
+        else:
+            st.html(thumbnail(picture, "What the model gets", 220))
+        with st.expander("As numbers"):
+            asked.fields.draw()
 
     @property
     def _option(self) -> str:

@@ -34,7 +34,9 @@ def test_a_drawn_digit_is_read_by_its_neighbours(page, url):
     for part in (page.get_by_role("img", name="Drawing pad"), neighbours.last):
         assert part.bounding_box()["y"] + part.bounding_box()["height"] <= SCREEN["height"]
 
-    draw(page, 2)
+    draw(page, 7)
+    press(page, "Turn scaling off")
+    expect(lead(page)).to_contain_text("digit = 7")
     press(page, "Reset")
     expect(page.get_by_text("Draw here")).to_be_visible()
     expect(lead(page)).to_contain_text("Row 1, left out")

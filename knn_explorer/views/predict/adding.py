@@ -6,6 +6,7 @@ import streamlit as st
 from knn_explorer.state.visitor import visitor
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.pictures import pictures_in
 from knn_explorer.ui.row_form import Asked, own_rows
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import joined, md
@@ -13,6 +14,7 @@ from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import compute, sentences
 from knn_explorer.views.predict.figures import answer_figure
 from knn_explorer.views.predict.single import answer_sentence, neighbours
+from knn_explorer.views.predict.thumbnails import neighbour_pictures
 from knncore import KNNError
 from knncore.data import Table
 from knncore.data.wording import counted, shortened
@@ -53,7 +55,10 @@ def adding(work: Workspace) -> None:
     def receive(name: str, content: bytes) -> None:
         _add(work, read_new_rows(content, name, work.data))
 
-    neighbours(work, after)
+    if (pictures := pictures_in(work)) is None:
+        neighbours(work, after)
+    else:
+        neighbour_pictures(work, pictures, after)
     file_picker("Or add a file of labelled rows", "labelled-rows", receive)
 
 

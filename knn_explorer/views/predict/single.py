@@ -8,11 +8,13 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.pictures import pictures_in
 from knn_explorer.ui.row_form import Asked
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.views.predict import compute, figures, sentences
 from knn_explorer.views.predict.map_figure import map_figure
+from knn_explorer.views.predict.thumbnails import neighbour_pictures, offer_no_scaling
 from knncore.data.wording import shortened
 from knncore.studies.prediction.identifiers import naming_columns
 from knncore.studies.prediction.one_row import Grounds, neighbours_table
@@ -36,12 +38,17 @@ def single(work: Workspace) -> None:
         with st.container():
             if found.flags:
                 st.warning(md(sentences.flags_sentence(found)), icon=":material/flag:")
-        table = neighbours(work, found, places)
+        if (pictures := pictures_in(work)) is not None:
+            neighbour_pictures(work, pictures, found)
+        else:
+            table = neighbours(work, found, places)
+            if places is not None:
+                _map(work, found, places, table)
         if places is None:
             _answer_chart(work, found)
-        else:
-            _map(work, found, places, table)
         _strip(work, asked, found)
+        if pictures is not None and asked.is_typed:
+            offer_no_scaling(work, pictures)
     _details(work, asked, found, places)
 
 

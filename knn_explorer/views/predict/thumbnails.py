@@ -3,11 +3,12 @@
 import numpy as np
 import streamlit as st
 
+from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import notes
 from knn_explorer.ui.pictures import captioned, gallery, thumbnail
 from knn_explorer.ui.theme import GREY, class_colour
-from knn_explorer.views.predict.sentences import answer_text
+from knn_explorer.views.predict.sentences import answer_text, tie_note
 from knncore.studies.prediction.one_row import Grounds
 from knncore.studies.prediction.pictures import Pictures
 
@@ -32,5 +33,16 @@ def neighbour_pictures(work: Workspace, pictures: Pictures, found: Grounds) -> N
     with st.container(gap="xsmall", key="neighbour-pictures"):
         st.markdown("**The nearest pictures**" + ", with their weights" * (not are_equal))
         gallery(figures)
+        said = [*tie_note(found, len(explanation.rows)), *found.notes]
         if len(explanation.rows) > _MOST_SHOWN:
-            notes(f"The first {_MOST_SHOWN} of {len(explanation.rows):,}.")
+            said.append(f"The first {_MOST_SHOWN} are shown.")
+        if said:
+            notes(*said)
+
+
+def offer_no_scaling(work: Workspace, pictures: Pictures) -> None:
+    """On plain paper some pixels are seldom inked, and a drawing is apt to touch them."""
+    if pictures.has_background and work.settings.scaling in ("standard", "robust", "quantile"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            notes("Scaling makes seldom-inked pixels count most, which can misread a drawing.")
+            st.button("Turn scaling off", on_click=update, kwargs={"scaling": "none"})

@@ -7,6 +7,7 @@ import streamlit as st
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import lead, notes
+from knn_explorer.ui.pictures import pictures_in
 from knn_explorer.ui.row_form import Asked
 from knn_explorer.ui.text import md
 from knn_explorer.views.similar import compute, rows, sentences
@@ -66,6 +67,9 @@ def _listing(work: Workspace, asked: Question, nearest: Ints, alike: Floats, som
             ":orange[Differs in]": sentences.differing_text(*terms),
         }
         lines = [f"{heading} {md(text)}" for heading, text in said.items() if text]
+        if pictures_in(work) is not None:
+            # The picture says it better than a list of pixels.
+            lines = []
         if data.has_target:
             target = f"{shortened(data.y.name, 24)}: {shortened(data.y.iloc[row], 24)}"
             lines.insert(0, f":gray-badge[{md(target)}] {lines.pop(0) if lines else ''}")

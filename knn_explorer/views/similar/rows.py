@@ -7,6 +7,7 @@ import streamlit as st
 
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.pictures import pictures_in, query_picture, thumbnail
 from knn_explorer.ui.row_form import Asked, RowForm
 from knn_explorer.ui.text import md
 from knn_explorer.views.similar import compute, sentences
@@ -78,7 +79,12 @@ def listed_row(
     work: Workspace, row: int, key: str, badge: str, about: str = "", opens: bool = False
 ) -> None:
     """One entry of a list. `badge` and `about` are Markdown."""
-    with st.container(gap=None):
+    pictures = pictures_in(work)
+    entry = st.container(horizontal=pictures is not None, gap="xsmall")
+    if pictures is not None:
+        alt = f"Row {compute.row_number(work, row):,}"
+        entry.html(thumbnail(query_picture(work, pictures, row), alt, 64), width=64)
+    with entry.container(gap=None):
         with st.container(horizontal=True, wrap=False, gap="xsmall"):
             st.markdown(badge, width="content")
             name_button(work, row, f"{key}-{row}", opens)
