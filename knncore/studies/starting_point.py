@@ -6,8 +6,8 @@ from typing import Any
 from knncore.data import Dataset
 from knncore.evaluation.folds import sample
 from knncore.predict.base import NeighborsBase
+from knncore.predict.checking import check_params
 from knncore.predict.examples import read_examples, without_targets
-from knncore.predict.trained import Trained
 
 # A class is rare below this part of an even share of the rows.
 _RARE = 0.6
@@ -42,4 +42,4 @@ def check_suits(model: NeighborsBase, data: Dataset) -> None:
     else:
         examples = without_targets(X)
     # The sample may lack a class that these name.
-    Trained(replace(model.params(), costs=None, threshold=None), examples)
+    check_params(replace(model.params(), costs=None, threshold=None), examples)

@@ -12,6 +12,7 @@ from knncore.space.learned import cache
 from knncore.studies.health.inputs import CheckInputs
 from knncore.studies.health.ties import ties
 from knncore.studies.metrics.side_by_side import side_by_side
+from knncore.studies.starting_point import check_suits
 from tests.space.learned.tables import learned, mixed
 
 
@@ -71,7 +72,7 @@ def test_a_sweep_can_be_stopped_within_its_first_fit(fits):
 
 def test_checking_its_parameters_learns_nothing(fits):
     model = learned()
-    check_params(model.params(), model.examples(*mixed()))
+    check_suits(learned(True), shuffled())
     with pytest.raises(KNNError, match="up to 1,000 features"):
         X = np.random.default_rng(0).normal(size=(4, 1_001))
         check_params(model.params(), model.examples(X, X[:, 0]))

@@ -62,7 +62,7 @@ class CheckInputs:
 
     @cached_property
     def trained(self) -> Trained:
-        return Trained(self.params, self.examples)
+        return Trained(self.params, self.examples, self.progress)
 
     @property
     def k(self) -> int:
