@@ -14,6 +14,7 @@ from knncore.studies.boundary.frames import k_steps
 
 work = workspace()
 settings, data = work.settings, work.data
+first, last = sorted(settings.k_range)
 
 st.title("Choose K")
 result = st.container()
@@ -47,7 +48,10 @@ with result:
         if (wider := sweep.wider_range) is not None:
             st.markdown(":orange-badge[The best K is at the edge of the range]", width="content")
             st.button(f"Widen to {wider[0]}–{wider[1]}", on_click=update, kwargs={"k_range": wider})
-    chart(elbow_figure(sweep, settings.k), "Training and validation error against K")
+        elif settings.k <= sweep.largest_possible_k and not first <= settings.k <= last:
+            reach = min(first, settings.k), max(last, settings.k)
+            st.button(f"Widen to your K={settings.k}", on_click=update, kwargs={"k_range": reach})
+    chart(elbow_figure(sweep, settings.k), "The training and validation scores against K")
 
 notes(sentences.method_sentence(sweep, work.validation_text), *sweep.notes)
 why("choose_k")

@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from knn_explorer.views.choose_k.figures import elbow_figure
 from knn_explorer.views.choose_k.sentences import best_k_sentence
-from knncore import KNNClassifier, sweep_k
+from knncore import KNNClassifier, load_dataset, sweep_k
 from knncore.evaluation.estimates import Blocks, ScoreTable
 from knncore.evaluation.validation import SCHEMES
 from tests.app.running import checked, run_page, words
@@ -70,3 +71,22 @@ def test_a_jagged_curve_names_the_ks_that_are_as_good():
 def test_a_range_of_one_even_k_is_swept_even_with_odd_k_only():
     assert "K=2" in words(app := run_page("choose-k", k_range=(2, 2), odd_k=True))
     assert not app.error
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "brier"])
+def test_the_curve_is_of_the_score_itself_and_marks_or_names_the_k_in_use(scoring):
+    data = load_dataset("iris")
+    sweep = sweep_k(KNNClassifier(), data.X, data.y, range(1, 12, 2), scoring=scoring)
+    figure = elbow_figure(sweep, 5)
+    (curve,) = figure.select_traces({"name": "Validation"})
+    low, high = figure.layout.yaxis.range
+    assert list(curve.y) == list(sweep.mean_scores)
+    assert low < min(curve.y) <= max(curve.y) < high
+    for k, name in {5: "K=5", 6: "K=6, not tried", 80: "K=80, off the chart"}.items():
+        assert f"Yours: {name}" in [trace.name for trace in elbow_figure(sweep, k).data]
+
+
+def test_the_range_widens_to_a_k_that_is_off_the_chart():
+    app = run_page("choose-k", k=80)
+    button(app, "Widen to your K=80").click().run()
+    assert app.session_state.visitor.settings.k_range == (1, 80)

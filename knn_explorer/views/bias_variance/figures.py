@@ -1,4 +1,4 @@
-"""Pictures at three Ks, models on redrawn rows, and curves of error against K and against rows."""
+"""Pictures at three Ks, models on redrawn rows, and curves against K and against rows."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -160,22 +160,20 @@ def decomposition_figure(split: Decomposition, current_k: int) -> go.Figure:
             mode="lines",
             line={"color": PINK, "dash": "dot"},
         )
+    else:
+        name = f"Yours: K={current_k}, off the chart"
+        figure.add_scatter(x=[None], y=[None], name=name, mode="lines", line_color=PINK)
     title = "Brier score" if split.is_brier else "Mean squared error"
     axis = {"title": title, "rangemode": "tozero", "hoverformat": ".3~r"}
     return finished(figure, 380, xaxis=k_axis(ks), yaxis=axis, hovermode="x unified")
 
 
 def mislabelling_figure(study: Mislabelling, percent: int) -> go.Figure:
-    figure, score = (
-        make_subplots(cols=2, column_widths=[0.62, 0.38], horizontal_spacing=0.1),
-        study.score,
-    )
+    figure = make_subplots(cols=2, column_widths=[0.62, 0.38], horizontal_spacing=0.1)
     for share, colour in {percent: ORANGE, 0: BLUE}.items():
         name, best = f"{share}% wrong" if share else "True labels", study.best_k(share)
         line = {"color": colour, "width": 3}
-        figure.add_scatter(
-            x=study.ks, y=score.errors(study.curve(share)), name=name, mode="lines", line=line
-        )
+        figure.add_scatter(x=study.ks, y=study.curve(share), name=name, mode="lines", line=line)
         star = {
             "mode": "markers",
             "marker": {**_STAR, "color": colour},
@@ -183,7 +181,7 @@ def mislabelling_figure(study: Mislabelling, percent: int) -> go.Figure:
             "name": "Best K",
             "zorder": 1,
         }
-        figure.add_scatter(x=[best], y=[float(score.errors(study.score_at(share, best)))], **star)
+        figure.add_scatter(x=[best], y=[study.score_at(share, best)], **star)
         figure.add_scatter(x=[share], y=[best], **star, row=1, col=2)
     best_ks = [study.best_k(share) for share in PERCENTS]
     figure.add_scatter(
@@ -196,14 +194,11 @@ def mislabelling_figure(study: Mislabelling, percent: int) -> go.Figure:
         row=1,
         col=2,
     )
-    axis = score_axis(score)
-    if score.higher_is_better:
-        axis["title"] = f"Error (1 − {score.label})"
     return finished(
         figure,
         370,
         xaxis=k_axis(study.ks),
-        yaxis=axis,
+        yaxis=score_axis(study.score),
         xaxis2={"title": "Training rows mislabelled", "ticksuffix": "%"},
         yaxis2={"title": "Best K", "rangemode": "tozero"},
     )

@@ -42,7 +42,7 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
         is_marked = is_bold or entry is own
         figure.add_scatter(
             x=sweep.ks,
-            y=score.errors(sweep.mean_scores),
+            y=sweep.mean_scores,
             name=metric_name(metric, entry.candidate.p),
             legendgroup=metric,
             showlegend=is_bold,
@@ -57,22 +57,20 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
     best = board.best.sweep
     figure.add_scatter(
         x=[best.best_k],
-        y=[float(score.errors(best.best_score))],
+        y=[best.best_score],
         mode="markers",
         marker={"symbol": "star", "size": 16, "color": metric_colour(board.best.candidate.metric)},
         showlegend=False,
         hovertemplate=f"Best: {score.text(best.best_score)}<extra></extra>",
     )
-    axis = score_axis(score)
-    if score.higher_is_better:
-        axis["title"] = f"Error (1 − {score.label})"
-    # One hopeless metric would flatten the curves that matter, so it runs off the top.
-    shown = [score.errors(entry.sweep.mean_scores) for entry in bold.values()]
-    low, high = min(map(np.min, shown)), np.median([curve.max() for curve in shown])
+    # One hopeless metric would flatten the curves that matter, so it runs off the chart.
+    shown = [score.sign * entry.sweep.mean_scores for entry in bold.values()]
+    worst, top = np.median([curve.min() for curve in shown]), max(map(np.max, shown))
     if own is not None:
-        high = max(high, float(score.errors(own.sweep.best_score)))
-    span = (high - low) or 0.1
-    axis["range"] = [low - 0.06 * span, high + 0.12 * span]
+        worst = min(worst, score.sign * own.sweep.best_score)
+    span = (top - worst) or 0.1
+    limits = sorted(score.sign * limit for limit in (worst - 0.12 * span, top + 0.06 * span))
+    axis = score_axis(score) | {"range": limits}
     ks = np.unique(np.concatenate([entry.sweep.ks for entry in board.entries]))
     return finished(figure, height, xaxis=k_axis(ks), yaxis=axis, legend_tracegroupgap=0)
 

@@ -97,7 +97,7 @@ def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
     with right:
         chart(
             elbows_figure(board, own, _HEIGHT),
-            "Error against K for each metric",
+            "The score against K for each metric",
             key=f"elbows-{key}",
         )
 
@@ -114,8 +114,8 @@ def _table(board: Leaderboard, own: Entry | None, can_adopt: bool) -> pd.DataFra
             + metric_name(entry.candidate.metric, entry.candidate.p),
             "Scaling": scaling_name(entry.candidate),
             "K": entry.sweep.best_k,
-            capitalised(board.score.label): board.score.text(entry.sweep.best_score),
             "Verdict": verdict(entry),
+            capitalised(board.score.label): board.score.text(entry.sweep.best_score),
         }
         for entry in board.entries
     )
