@@ -11,7 +11,7 @@ from knncore.predict.base import NeighborsBase
 from knncore.progress import Progress, silent
 from knncore.search import build_index, index_points
 from knncore.space.metrics import get_metric
-from knncore.studies.dimensions.count import dimensions_of, sampled_features, space_of
+from knncore.studies.dimensions.count import sampled_features, space_of, table_dimensions
 
 DIMENSIONS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 BINS = np.linspace(0, 2.5, 101)
@@ -77,7 +77,7 @@ def concentration(
             curve.append(summarised(index.query(cube[:_QUERIES, :width], rows)[0]))
         (progress or silent)(width / DIMENSIONS[-1])
     random_rows = {name: tuple(curve) for name, curve in curves.items()}
-    return Concentration(random_rows, metric, params.p, own, dimensions_of(space), rows)
+    return Concentration(random_rows, metric, params.p, own, table_dimensions(model, X), rows)
 
 
 def summarised(distances: Floats) -> Distances:

@@ -23,7 +23,7 @@ def space_of(params: Params, features: Features) -> Space:
     return Space(features, metric, params.p, params.scaling, params.feature_weights)
 
 
-def dimensions_of(space: Space) -> int:
+def _dimensions_of(space: Space) -> int:
     """The features that count, where a text column counts once for each of its words."""
     kinds = space.schema.kinds
     return max(
@@ -32,4 +32,5 @@ def dimensions_of(space: Space) -> int:
 
 
 def table_dimensions(model: NeighborsBase, X: Any) -> int:
-    return dimensions_of(space_of(model.params(), sampled_features(X, 25_000, 0)))
+    """The one count that every study quotes, since a smaller sample has fewer words."""
+    return _dimensions_of(space_of(model.params(), sampled_features(X, 25_000, 0)))

@@ -11,7 +11,7 @@ from knncore.predict.base import NeighborsBase
 from knncore.progress import Progress, silent
 from knncore.search import index_points
 from knncore.space.geometry import TIE_TOLERANCE, Geometry
-from knncore.studies.dimensions.count import dimensions_of, sampled_features, space_of
+from knncore.studies.dimensions.count import sampled_features, space_of, table_dimensions
 
 DIMENSIONS = (1, 2, 5, 10, 20, 50, 100)
 _ROWS = 2_000
@@ -68,4 +68,6 @@ def hubs(model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None 
     for step, width in enumerate(DIMENSIONS):
         (progress or silent)(step / len(DIMENSIONS))
         random[width] = times_chosen(np.ascontiguousarray(cloud[:, :width]), Geometry(), k)
-    return Hubs(k, times_chosen(space.points, space.geometry, k), dimensions_of(space), random)
+    return Hubs(
+        k, times_chosen(space.points, space.geometry, k), table_dimensions(model, X), random
+    )

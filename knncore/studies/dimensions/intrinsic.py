@@ -14,10 +14,10 @@ from knncore.progress import Progress, part
 from knncore.search import group_rows, index_points
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
-from knncore.studies.dimensions.count import dimensions_of, sampled_features, space_of
+from knncore.studies.dimensions.count import sampled_features, space_of, table_dimensions
 
 NEIGHBOURS = 10
-"""The K of the estimate that is quoted."""
+"""The K of the estimate that is quoted, where the rows allow it."""
 _LARGEST_K = 100
 _ROWS = 4_000
 _FEWEST_ROWS = 6
@@ -31,8 +31,12 @@ class Estimates:
     values: Floats
 
     @property
+    def quoted_k(self) -> int:
+        return int(self.ks[np.abs(self.ks - NEIGHBOURS).argmin()])
+
+    @property
     def quoted(self) -> float:
-        return float(self.values[np.abs(self.ks - NEIGHBOURS).argmin()])
+        return float(self.values[self.ks == self.quoted_k][0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,7 @@ def intrinsic_dimension(
         shuffled = _estimates(
             space_of(params, replace(features, values=values)), part(progress, 1, 2)
         )
-    return Intrinsic(own, shuffled, dimensions_of(space), len(features))
+    return Intrinsic(own, shuffled, table_dimensions(model, X), len(features))
 
 
 def digits_dimension() -> Intrinsic:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from knncore.arrays import Floats
 from knncore.evaluation.context import Context
@@ -17,6 +18,7 @@ from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.space.features import Features
 from knncore.space.metrics import get_metric
+from knncore.studies.dimensions.count import space_of
 
 COUNTS = (0, 1, 2, 5, 10, 20, 50, 100, 200)
 
@@ -46,19 +48,42 @@ def noise_columns(
     context = make_context(model, X, y, cv, scoring, seed=seed)
     context = context.affordable(most_rows=5_000, most_scored=2_000, added_columns=COUNTS[-1])
     noise, steps = _noise(context.examples.features, params, seed), len(COUNTS) + 1
+    weight = noise_weight(_widened(context, noise[:, :1]).examples.features, params)
     sweeps: dict[int, Sweep] = {}
     losses: dict[int, Difference] = {}
     for step, count in enumerate(COUNTS):
         widened = _widened(context, noise[:, :count])
-        sweeps[count] = sweep(widened, params, ks, part(progress, step, steps))
+        sweeps[count] = sweep(
+            widened, _weighted(params, count, weight), ks, part(progress, step, steps)
+        )
         losses[count] = compare(sweeps[0].expected, sweeps[count].expected)
         yield NoiseColumns(dict(sweeps), dict(losses), None)
-    weights: dict[Any, float] = dict.fromkeys(_names(COUNTS[-1]), 0.0)
-    weights.update(params.feature_weights or {})
-    without = replace(params, feature_weights=weights)
+    without = _weighted(params, COUNTS[-1], 0.0)
     yield NoiseColumns(
         sweeps, losses, sweep(widened, without, ks, part(progress, steps - 1, steps))
     )
+
+
+def noise_weight(features: Features, params: Params) -> float:
+    """What makes the last feature, a noise column, as wide as a typical word in a table of text.
+
+    Scaling would widen it to the width of a whole text. Beside other features it needs no weight.
+    """
+    if set(features.schema.kinds[:-1]) != {"text"}:
+        return 1.0
+    space = space_of(params, features)
+    columns = sparse.csr_array(space.columns(features))
+    variances = columns.power(2).mean(axis=0) - columns.mean(axis=0) ** 2
+    is_noise = space.sources == len(features.schema.names) - 1
+    if is_noise.all():
+        return 1.0
+    return float(np.sqrt(variances[~is_noise].mean() / variances[is_noise].mean()))
+
+
+def _weighted(params: Params, count: int, weight: float) -> Params:
+    weights: dict[Any, float] = dict.fromkeys(_names(count), weight)
+    weights.update(params.feature_weights or {})
+    return replace(params, feature_weights=weights or None)
 
 
 def _noise(features: Features, params: Params, seed: int) -> Floats:

@@ -4,12 +4,15 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from knncore import KNNClassifier, KNNError, KNNRegressor, load_dataset, sweep_k
+from knncore.space.features import read_features
 from knncore.space.geometry import Geometry
+from knncore.space.space import Space
 from knncore.studies.dimensions.concentration import BINS, concentration, summarised
+from knncore.studies.dimensions.count import table_dimensions
 from knncore.studies.dimensions.cube import locality, rows_needed
 from knncore.studies.dimensions.hubs import hubs, skew, times_chosen
 from knncore.studies.dimensions.intrinsic import digits_dimension, intrinsic_dimension
-from knncore.studies.dimensions.noise_columns import COUNTS, noise_columns
+from knncore.studies.dimensions.noise_columns import COUNTS, noise_columns, noise_weight
 
 
 def uniform(*shape):
@@ -94,3 +97,28 @@ def test_categories_alone_have_no_intrinsic_dimension():
     X = pd.DataFrame((uniform(80, 6) > 0.5).astype(str)).astype("category")
     with pytest.raises(KNNError, match="doesn't apply to categories"):
         intrinsic_dimension(KNNRegressor(), X)
+
+
+def texts(rows):
+    words = np.random.default_rng(0).integers(4_000, size=(rows, 12))
+    return pd.DataFrame({"review": [" ".join(f"w{word}" for word in row) for row in words]})
+
+
+@pytest.mark.parametrize("scaling", ["standard", "minmax"])
+def test_noise_beside_text_is_as_wide_as_a_word(scaling):
+    features = read_features(texts(300).assign(noise=np.random.default_rng(0).normal(size=300)))
+    params = KNNClassifier(scaling=scaling).params()
+    weights = {"noise": noise_weight(features, params)}
+    space = Space(features, "euclidean", 2, scaling, weights)
+    variances = space.points.toarray().var(axis=0)
+    assert variances[space.sources == 1] == pytest.approx(variances[space.sources == 0].mean())
+
+
+def test_every_study_counts_the_same_dimensions_in_text():
+    model, X = KNNClassifier(metric="cosine"), texts(700)
+    assert concentration(model, X).own_dimensions == table_dimensions(model, X)
+    assert intrinsic_dimension(model, X).dimensions == table_dimensions(model, X)
+
+
+def test_a_small_table_quotes_the_k_that_it_had_rows_for():
+    assert intrinsic_dimension(KNNRegressor(), uniform(12, 2)).own.quoted_k == 6
