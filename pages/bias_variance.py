@@ -50,13 +50,13 @@ def error_split(work: Workspace) -> None:
 
 def wrong_labels(work: Workspace) -> None:
     study, top = compute.wrong_labels(work), st.container()
-    percent = slider("bias.wrong", "Share mislabelled", PERCENTS, 20, "{}% wrong")
+    percent = slider("bias.wrong", "Share mislabelled", PERCENTS, 20, "{}% wrong".format)
     with top:
         headline(
             sentences.mislabelling_sentence(study, percent),
             sentences.damage_sentence(study, percent),
         )
-    chart(figures.mislabelling_figure(study, percent), "Error and the best K with wrong labels")
+    chart(figures.mislabelling_figure(study, percent), "The score and the best K with wrong labels")
     notes(
         f"A mislabelled row gets another {'class' if work.is_classification else 'row’s value'}. "
         "Held-out rows keep their own.",

@@ -5,11 +5,12 @@ import streamlit as st
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.layout import chart, notes, why
+from knn_explorer.ui.score_sentences import lowered_k_sentence
 from knn_explorer.ui.tabs import as_it_arrives, headline, show_tabs, slider
 from knn_explorer.views.dimensions import compute, figures, sentences
+from knncore.data.wording import counted
 from knncore.space.metrics import METRICS
 from knncore.studies.dimensions.concentration import DIMENSIONS
-from knncore.studies.dimensions.intrinsic import NEIGHBOURS
 from knncore.studies.dimensions.noise_columns import COUNTS, NoiseColumns
 
 PERCENTS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
@@ -27,7 +28,7 @@ def stand_in_note(work: Workspace) -> str:
 
 def distances(work: Workspace) -> None:
     study, top = compute.distances(work), st.container()
-    dimensions = slider("dimensions.d", "Dimensions", DIMENSIONS[1:], 100, "{:,} dimensions")
+    dimensions = slider("dimensions.d", "Dimensions", DIMENSIONS[1:], 100, "{:,} dimensions".format)
     with top:
         headline(
             sentences.concentration_sentence(study, dimensions),
@@ -49,7 +50,7 @@ def distances(work: Workspace) -> None:
 def neighbourhoods(work: Workspace) -> None:
     top = st.container()
     study = compute.cube(
-        work, slider("dimensions.share", "Share held", PERCENTS, 1, "{:g}% of rows") / 100
+        work, slider("dimensions.share", "Share held", PERCENTS, 1, "{:g}% of rows".format) / 100
     )
     with top:
         headline(sentences.edge_sentence(study), sentences.cost_sentence(study))
@@ -68,12 +69,14 @@ def noise(work: Workspace) -> None:
         chart(figures.noise_figure(study, count), "The score against noise columns", key=key)
 
     top = st.container()
-    count = slider("dimensions.noise", "Noise columns", COUNTS, 20, "{} noise columns")
+    count = slider(
+        "dimensions.noise", "Noise columns", COUNTS, 20, lambda n: counted(n, "noise column")
+    )
     with top:
         study = as_it_arrives(compute.noise(work), say, draw)
     notes(
-        "Each noise column is as wide as a typical feature. Each point is the score to expect, "
-        "with K picked again, and its bar is one standard error.",
+        "Each noise column is as wide as a typical feature, or in text a word. Each point is the "
+        "score to expect, with K picked again, and its bar is one standard error.",
         *study.sweeps[0].notes,
     )
 
@@ -85,6 +88,7 @@ def hubs(work: Workspace) -> None:
     notes(
         f"Counted at K={study.k} among {len(study.own):,} rows of this data, and among as many "
         "Gaussian random rows. Tied rows share a vote.",
+        lowered_k_sentence(work.settings.k, study.k),
         stand_in_note(work),
     )
 
@@ -95,7 +99,7 @@ def intrinsic(work: Workspace) -> None:
     chart(figures.intrinsic_figure(study, digits), "Features against the intrinsic dimension")
     notes(
         f"Estimated on {study.rows:,} rows, from how fast the distance grows over each one's "
-        f"{NEIGHBOURS} nearest.",
+        f"{study.own.quoted_k} nearest.",
         "Above about 10 the estimate runs low, so the shuffled columns are the fair comparison.",
         stand_in_note(work),
     )

@@ -58,3 +58,10 @@ def carried(leaving: Settings, data: str) -> dict[str, Any]:
     # A specialised metric was chosen for one kind of table.
     is_specialised = leaving.metric in METRICS and METRICS[leaving.metric].is_specialised
     return {n: getattr(leaving, n) for n in names if n != "metric" or not is_specialised}
+
+
+def with_same_view(settings: Settings, leaving: Settings) -> Settings:
+    """Another table's settings, on the tabs and at the size that were on show."""
+    shown = dict(leaving.options)
+    tabs = (name for name, _ in (*settings.options, *leaving.options) if name.endswith(".part"))
+    return settings.changed(present=leaving.present, **{name: shown.get(name) for name in tabs})

@@ -30,6 +30,9 @@ def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Se
     """What that release would have made of the table, where this one would guess otherwise."""
     if version > 1:
         return settings
+    # Speed timed generated points, whatever the table.
+    timed = {"speed.data": "even", "speed.lsh_data": "clusters"}
+    settings = settings.changed(**timed | dict(settings.options))
     kinds, target = dict(settings.kinds), table[settings.target or _target_in_version_1(table)]
     for name, column in table.items():
         # Version 1 kept a column such as `speaker` as a feature and a postal code as a number,

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from knn_explorer.hosting.cache import size_of
-from knn_explorer.state.changes import carried
+from knn_explorer.state.changes import carried, with_same_view
 from knn_explorer.state.runs import Runs
 from knn_explorer.state.settings import DEFAULTS, Settings
 from knn_explorer.state.sources import Upload
@@ -52,7 +52,7 @@ class KeptTable:
 
     def settings_after(self, leaving: Settings) -> Settings:
         """For someone who comes from another table. A model that was set here stays."""
-        settings = self.settings.changed(present=leaving.present)
+        settings = with_same_view(self.settings, leaving)
         if settings.group("model") == self._inherited:
             settings = settings.changed(**carried(leaving, settings.data))
             self.settings, self._inherited = settings, settings.group("model")

@@ -40,6 +40,7 @@ def chart(figure: go.Figure, alt: str, **more: Any) -> Any:
     """Show a figure, with `alt` for those who can't see it. `more` goes to `st.plotly_chart`."""
     if workspace().settings.present:
         _enlarge(figure)
+    _pack_legend(figure)
     # Upright, the tool bar doesn't cover the legend.
     figure.update_layout(modebar_orientation="v")
     config = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
@@ -57,15 +58,18 @@ def why(topic: str) -> None:
         st.markdown((files("knn_explorer.ui") / "why" / f"{topic}.md").read_text("utf-8"))
 
 
-def _enlarge(figure: go.Figure) -> None:
-    font = {"size": _PRESENTING_FONT}
-    figure.update_layout(font=font).update_annotations(font=font)
-    figure.update_legends(font_size=_PRESENTING_LEGEND_FONT)
+def _pack_legend(figure: go.Figure) -> None:
     if figure.layout.legend.orientation == "h" and figure.layout.legend.traceorder is None:
         # A legend that wraps gives every entry the widest one's room, unless each is a group.
         figure.update_layout(legend_tracegroupgap=0, legend_traceorder="grouped")
         for entry in (*figure.data, *figure.layout.shapes):
             entry.legendgroup = entry.legendgroup or entry.name
+
+
+def _enlarge(figure: go.Figure) -> None:
+    font = {"size": _PRESENTING_FONT}
+    figure.update_layout(font=font).update_annotations(font=font)
+    figure.update_legends(font_size=_PRESENTING_LEGEND_FONT)
     figure.update_xaxes(tickfont=font, title_font=font).update_yaxes(tickfont=font, title_font=font)
     for trace in figure.select_traces(lambda trace: trace.type in ("scatter", "scattergl")):
         if isinstance(trace.marker.size, int | float):

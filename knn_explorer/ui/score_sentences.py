@@ -60,3 +60,7 @@ def leak_sentence(work: Workspace, leak: Leak | None) -> str:
         f"Without {listed(leak.columns, 2)}, which may give the target away, expect "
         f"{work.score.text(leak.without)}."
     )
+
+
+def lowered_k_sentence(asked: int, used: int) -> str:
+    return f"K is lowered from {asked} to {used}, as there are too few rows." * (used < asked)

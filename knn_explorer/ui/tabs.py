@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 import streamlit as st
 
-from knn_explorer.state.visitor import workspace
+from knn_explorer.state.visitor import visitor, workspace
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.layout import lead
@@ -25,6 +25,10 @@ _SECONDS_BETWEEN_DRAFTS = 0.5
 def show_tabs(title: str, option: str, parts: Mapping[str, Part]) -> None:
     """`parts` maps each stable name to a label and what draws it. The first is the default."""
     names = {name: label for name, (label, _) in parts.items()}
+    person = visitor()
+    # A tab that only another kind of table has gives way quietly.
+    if dict(person.settings.options).get(option, "") not in ("", *parts):
+        person.settings = person.settings.changed(**{option: None})
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, width="stretch")
         chosen = controls.segments(
@@ -72,10 +76,12 @@ def as_it_arrives(
     return result
 
 
-def slider(option: str, label: str, steps: Sequence[Value], default: Value, form: str) -> Value:
+def slider(
+    option: str, label: str, steps: Sequence[Value], default: Value, form: Callable[[Value], str]
+) -> Value:
     """A slider with no line for its label. `form` writes a step, and says what it is of."""
     return controls.steps(
-        option, label, steps, default, format_func=form.format, label_visibility="collapsed"
+        option, label, steps, default, format_func=form, label_visibility="collapsed"
     )
 
 

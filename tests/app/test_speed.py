@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from knn_explorer.state.migrations import with_guesses_of
+from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.views.speed import runs, sentences
 from knn_explorer.views.speed.figures import benchmark_figure
 from knncore.studies.speed.benchmark import Benchmark
@@ -12,7 +14,7 @@ from tests.studies.speed.clocks import timing
 
 ON_THE_TABLE = {"speed.data": "table", "speed.lsh_data": "table", "speed.budget": 30}
 REFUSALS = {
-    ("lsh", "categories"): "LSH only suits",
+    ("lsh", "categories"): "a table with category columns",
     ("lsh", "gaps, regression"): "LSH only suits",
     ("tree", "a date, regression"): "drawn on two features",
     **{
@@ -118,3 +120,15 @@ def test_a_point_left_out_is_marked_and_not_drawn():
     assert {trace.x for trace in figure.select_traces({"name": "KD-tree"})} == {(10,)}
     assert [note.text for note in figure.layout.annotations].count("×") == 1
     assert "our KD-tree from 20 rows" in " ".join(sentences.benchmark_notes(result))
+
+
+def test_a_real_table_is_timed_itself():
+    app = run_page("speed", data="iris")
+    assert app.selectbox("setting-speed.data").value == "table"
+    assert "rows of this table" in words(app)
+
+
+def test_a_view_of_version_1_still_times_generated_points_unless_it_chose_the_table():
+    stored = DEFAULTS.changed(**{"speed.lsh_data": "table"})
+    options = with_guesses_of(1, stored, AWKWARD["20 rows"]).options
+    assert dict(options) == {"speed.data": "even", "speed.lsh_data": "table"}

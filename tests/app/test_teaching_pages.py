@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from knn_explorer.ui.layout import page_script
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD, HOSTILE_LABEL, HOSTILE_NAME
 
@@ -66,3 +67,27 @@ def test_the_leaderboard_places_the_visitors_own_setting():
 def test_one_metric_alone_asks_for_another():
     app = run_page("metrics", **{"metrics.part": "boundaries", "metrics.shown": ("cosine",)})
     assert "Choose two or more" in words(app)
+
+
+def test_changing_the_data_keeps_the_tab_or_quietly_leaves_one_that_is_gone():
+    app = run_page("dimensions", **{"dimensions.part": "cube", "evaluate.part": "calibration"})
+    checked(app.selectbox("setting-data").set_value("wave").run())
+    assert app.segmented_control("setting-dimensions.part").value == "cube"
+    checked(app.switch_page(page_script("evaluate")).run())
+    assert app.segmented_control("setting-evaluate.part").value == "scores"
+    assert not app.toast
+
+
+def test_one_noise_column_is_singular():
+    app = run_page("dimensions", data="iris", k_range=(1, 3), **{"dimensions.part": "noise"})
+    assert app.select_slider("setting-dimensions.noise").options[1] == "1 noise column"
+
+
+def test_a_single_feature_left_over_keeps_its_name():
+    app = run_page("metrics", data="wine", k_range=(1, 3), **{"metrics.part": "scaling"})
+    assert "The other" not in app.get("plotly_chart")[0].proto.spec
+
+
+def test_the_shapes_of_a_table_of_categories_are_said_to_be_of_other_features():
+    app = run_page("metrics", AWKWARD["categories"], **{"metrics.part": "shapes"})
+    assert "the shapes are of two unrelated ones" in words(app)

@@ -34,7 +34,8 @@ def test_a_clicked_query_and_the_level_are_in_the_link(new_page, url):
     page = new_page(color_scheme="dark")
     visit(page, f"{url}/speed?speed.part=tree")
     before, box = lead(page).inner_text(), chart_in_view(page)
-    page.mouse.move(box["x"] + 0.62 * box["width"], box["y"] + 0.3 * box["height"], steps=4)
+    page.mouse.move(box["x"] + 0.2 * box["width"], box["y"] + 0.3 * box["height"], steps=4)
+    page.wait_for_timeout(300)
     page.mouse.down()
     page.mouse.up()
     expect(lead(page)).not_to_have_text(before, use_inner_text=True)
@@ -46,3 +47,12 @@ def test_a_clicked_query_and_the_level_are_in_the_link(new_page, url):
     visit(other, page.url)
     assert lead(other).inner_text() == lead(page).inner_text()
     expect(other.get_by_text("Level 3 has 8 cells")).to_be_attached()
+
+
+def test_the_search_is_stepped_in_the_chart_and_ends_on_the_neighbours_names(page, url):
+    visit(page, f"{url}/speed?speed.part=tree")
+    expect(page.get_by_text("1. Row ")).to_be_visible()
+    rail = page.locator(".slider-rail-touch-rect").bounding_box()
+    page.mouse.click(rail["x"] + 5, rail["y"] + rail["height"] / 2, delay=80)
+    expect(page.get_by_text("Step 1. Start at the root")).to_be_visible()
+    expect(page.get_by_text("1. Row ")).to_have_count(0)

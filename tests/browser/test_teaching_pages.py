@@ -40,7 +40,8 @@ def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
     expect(lead(page)).to_contain_text("Euclidean and Manhattan disagree on")
     expect(page.get_by_text("At the marked spot they share")).to_contain_text("Manhattan says")
     box = chart_in_view(page)
-    page.mouse.move(box["x"] + 0.28 * box["width"], box["y"] + 0.45 * box["height"])
+    expect(page.get_by_text("Close up", exact=True)).to_be_in_viewport()
+    page.mouse.move(box["x"] + 0.34 * box["width"], box["y"] + 0.45 * box["height"])
     # Plotly clicks the point that it last saw hovered, and it looks only now and then.
     page.wait_for_timeout(300)
     page.mouse.down()

@@ -93,9 +93,12 @@ def random_hubs_sentence(study: Hubs) -> str:
 def intrinsic_sentence(study: Intrinsic) -> str:
     estimate, dimensions = study.own.quoted, study.dimensions
     filled = number(estimate, 2)
+    has = f"This data has {counted(dimensions, 'dimension')}"
     if estimate < _THINNER * dimensions:
-        return f"This data has {dimensions:,} dimensions, but its rows fill only about {filled}."
-    return f"This data has {counted(dimensions, 'dimension')}, and its rows fill about {filled}."
+        return f"{has}, but its rows fill only about {filled}."
+    if estimate >= dimensions:
+        return f"{has}, and its rows show no sign of filling fewer: the estimate is {filled}."
+    return f"{has}, and its rows fill about {filled}."
 
 
 def structure_sentence(study: Intrinsic, digits: Intrinsic | None) -> str:

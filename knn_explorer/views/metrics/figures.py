@@ -15,6 +15,7 @@ from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, S
 
 _CLICKABLE_CELLS = 48
 _MOST_BARS = 12
+_HEIGHT = 350
 
 
 def comparison_figure(
@@ -28,8 +29,8 @@ def comparison_figure(
     back = comparison.backdrop
     titles = [metric_name(metric, p) for metric in comparison.pictures]
     both = " and ".join(metric_name(metric) for metric in pair)
-    titles.append("Where they disagree" if len(titles) == 2 else f"{both}<br>disagree here")
-    figure = boundary_figure.panels_on(back, titles, 370)
+    titles.append("Disagreement" if len(titles) == 2 else f"{both}<br>disagree here")
+    figure = boundary_figure.panels_on(back, titles, _HEIGHT)
     for column, values in enumerate(comparison.pictures.values(), 1):
         boundary_figure.add_answers(figure, back, values, column)
         boundary_figure.add_rows(figure, back, column)
@@ -92,13 +93,21 @@ def neighbourhoods_figure(
         reach = 1.2 * reach or (axis.high - axis.low) / 20
         shown = [max(axis.low, near.spot[at] - reach), min(axis.high, near.spot[at] + reach)]
         axes[name] = boundary_figure.plane_axis(axis) | {"range": shown}
-    return finished(figure, 400, hovermode=False, **axes)
+    axes["yaxis"]["title"] = None
+    figure.add_annotation(
+        text="Close up", x=0.5, y=1, xref="paper", yref="paper", yanchor="bottom", showarrow=False
+    )
+    legend = {"yref": "container", "y": 0}
+    return finished(figure, _HEIGHT, hovermode=False, **axes).update_layout(
+        legend=legend, margin_t=32
+    )
 
 
 def shares_figure(effect: ScalingEffect) -> go.Figure:
-    shares = effect.shares[:_MOST_BARS]
+    # One feature left over gets a bar under its own name.
+    shares = effect.shares[: _MOST_BARS + (len(effect.shares) == _MOST_BARS + 1)]
     names = [chart_text(name, 28) for name in shares.index]
-    if len(rest := effect.shares[_MOST_BARS:]):
+    if len(rest := effect.shares[len(shares) :]):
         names.append(f"The other {len(rest):,}")
     titles = [capitalised(scaling_phrase(scaling)) for scaling in ("none", effect.scaling)]
     figure = make_subplots(

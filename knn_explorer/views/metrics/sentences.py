@@ -103,7 +103,7 @@ def neighbours_sentence(back: Backdrop, near: Neighbourhoods, names: tuple[str, 
     only = near.seated.sum(axis=1) - near.shared
     return (
         f"At the marked spot they share {counted(near.shared, 'neighbour')}; {names[0]} has "
-        f"{only[0]} of its own, and {names[1]} {only[1]}. {said}"
+        f"{only[0]} of its own, and {names[1]} has {only[1]}. {said}"
     )
 
 
@@ -139,7 +139,7 @@ def diagonal_sentence(p: float) -> str:
 
 def ellipse_sentence(cloud: Cloud | None) -> str:
     if cloud is None:
-        return "This data lacks two numeric features, so it has no Mahalanobis ellipse to show."
+        return "This data lacks two numeric features, so the shapes are of two unrelated ones."
     shape = f"{cloud.elongation:.1f} times as long as it is wide"
     shape = "a line" if math.isinf(cloud.elongation) else shape
     return (

@@ -36,7 +36,7 @@ def show(work: Workspace) -> None:
         _specialised()
         return
     with sliding:
-        p = float(slider("metrics.p", "Minkowski's p", P_STEPS, 3, "p={}"))
+        p = float(slider("metrics.p", "Minkowski's p", P_STEPS, 3, "p={}".format))
     cloud = compute.two_numbers(work)
     with top:
         headline(sentences.ellipse_sentence(cloud), sentences.diagonal_sentence(p))

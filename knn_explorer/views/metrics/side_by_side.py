@@ -12,6 +12,7 @@ from knn_explorer.ui import controls, labels
 from knn_explorer.ui.boundary_figure import plane_note
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.metric_names import metric_name, offered_metrics
+from knn_explorer.ui.score_sentences import lowered_k_sentence
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.metrics import compute, sentences
@@ -70,20 +71,26 @@ def show(work: Workspace) -> None:
         (names[pair[0]], names[pair[1]]),
     )
     spot = work.settings.probe or apart.telling_spot
+    near = compute.neighbours(work, pair, p, spot)
     with top:
         headline(
             sentences.disagreement_sentence(comparison, apart, both),
-            "Click a spot to compare their neighbours.",
+            sentences.neighbours_sentence(back, near, both),
         )
-        figure = comparison_figure(comparison, p, pair, apart, spot)
+        whole, close = st.columns([5, 2])
+    with whole:
         chart(
-            figure,
+            comparison_figure(comparison, p, pair, apart, spot),
             "Each metric's boundary, and where two disagree",
             key=_PICTURE,
             on_select=_move_probe,
             selection_mode="points",
         )
+    with close:
+        chart(neighbourhoods_figure(back, near, both), "The two metrics' neighbours at the spot")
     notes(
+        "Click to move the spot. Close up, an outlined row is a neighbour under one metric alone.",
+        lowered_k_sentence(work.settings.k, comparison.k),
         plane_note(back),
         f"The {comparison.rows_compared:,} rows compared are left out of their own neighbours.",
         *(
@@ -95,14 +102,7 @@ def show(work: Workspace) -> None:
         "The spot is Explore's probe, which the keyboard can move there.",
         "" if back.is_whole else "Choose the axes on Explore.",
     )
-
-    near = compute.neighbours(work, pair, p, spot)
-    st.markdown(f"**{md(sentences.neighbours_sentence(back, near, both))}**")
-    left, right = st.columns(2)
-    with left:
-        chart(neighbourhoods_figure(back, near, both), "The two metrics' neighbours at the spot")
-        notes("An outlined row is a neighbour under that metric alone.")
-    right.dataframe(_table(work, near, both), hide_index=True, alt="The neighbours at the spot")
+    st.dataframe(_table(work, near, both), hide_index=True, alt="The neighbours at the spot")
     if near.is_cut:
         notes("So many rows tie here that only the nearest are listed and counted.")
 

@@ -4,7 +4,9 @@ from collections.abc import Hashable, Iterator
 
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.views.speed.names import TABLE
+from knncore.arrays import Ints
 from knncore.progress import Progress
+from knncore.studies.similar.names import row_names
 from knncore.studies.speed import workloads
 from knncore.studies.speed.benchmark import Benchmark, benchmark
 from knncore.studies.speed.recall_curve import RecallCurve, generated_table, recall_curve
@@ -54,3 +56,7 @@ def lsh_recall(
 def tree_view(work: Workspace) -> FlatView:
     label, seed = "Transforming the rows", work.settings.seed
     return work.run(label, flat_view, work.finder_any_k, work.data, work.axes, seed)
+
+
+def names_of(work: Workspace, rows: Ints) -> list[str]:
+    return work.run("Reading the names", row_names, work.data).names.iloc[rows].tolist()

@@ -34,19 +34,23 @@ def percent(share: float) -> str:
     return f"{number(100 * share, 2)}%"
 
 
-def benchmark_sentences(result: Benchmark) -> list[str]:
+def benchmark_sentences(result: Benchmark, is_table: bool = False) -> list[str]:
     """The claim, and then what supports it."""
     pairs, index = timing_pairs(result), IN_A_SENTENCE.get(exact_index(result) or "", "")
     if not pairs:
         return [_fastest(result), "" if index else "No exact index suits this data and metric."]
-    say = _against_rows if result.axis == "rows" else _against_dimensions
-    claim, support = say(result, pairs, index)
+    if result.axis == "rows":
+        # The rows timed have fewer words than their table, so its dimensions go unsaid.
+        width = "of this table" if is_table else f"in {counted(result.other_size, 'dimension')}"
+        claim, support = _against_rows(pairs, width, index)
+    else:
+        claim, support = _against_dimensions(result, pairs, index)
     return [claim if result.done == 1 else f"So far: {claim}", support]
 
 
-def _against_rows(result: Benchmark, pairs: list[TimingPair], index: str) -> tuple[str, str]:
+def _against_rows(pairs: list[TimingPair], width: str, index: str) -> tuple[str, str]:
     last, first = pairs[-1], wins_from(pairs)
-    where = f"At {last.step:,} rows in {counted(result.other_size, 'dimension')}, {index}"
+    where = f"At {last.step:,} rows {width}, {index}"
     looks = f"A query looks at {percent(last.index.share_looked_at)} of the points."
     if first is None or last.queries_to_pay is None:
         if last.loses:
@@ -186,8 +190,8 @@ def recall_sentences(result: RecallCurve) -> list[str]:
 
 def recall_notes(result: RecallCurve) -> list[str]:
     said = [
-        f"{result.rows:,} rows in {counted(result.dimensions, 'dimension')} are indexed, and "
-        f"{result.asked:,} others are predicted. The numbers on the curve are efforts."
+        f"{result.rows:,} rows are indexed, and {result.asked:,} others are predicted. "
+        "The numbers on the curve are efforts."
     ]
     if result.left_out:
         said.append(f"Left out as too slow for the budget: effort {result.left_out[0]} and above.")

@@ -10,11 +10,12 @@ from knn_explorer.state.visitor import update, visitor
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.score_sentences import lowered_k_sentence
 from knn_explorer.ui.tabs import headline, slider
 from knn_explorer.views.speed import compute
-from knn_explorer.views.speed.sentences import counted, percent
 from knn_explorer.views.speed.tree_figure import tree_figure
-from knncore.studies.speed.tree import FlatView, TreeWalk, walk_tree
+from knn_explorer.views.speed.tree_sentences import level_sentence, walk_sentence
+from knncore.studies.speed.tree import FlatView, walk_tree
 
 _PICTURE = "speed-tree"
 _LEAF_SIZES = {size: f"Leaves of {size} points" for size in (8, 16, 32)}
@@ -22,8 +23,8 @@ _LEAF_SIZES = {size: f"Leaves of {size} points" for size in (8, 16, 32)}
 
 def inside_the_tree(work: Workspace) -> None:
     view, top = compute.tree_view(work), st.container()
-    left, right = st.columns([3, 2], vertical_alignment="center", gap="medium")
-    with right, st.container(horizontal=True, wrap=False):
+    left, right = st.columns([1, 1], vertical_alignment="center", gap="medium")
+    with right, st.container(horizontal=True):
         leaf_size = controls.select(
             "speed.leaf", "Leaf size", _LEAF_SIZES, 32, label_visibility="collapsed"
         )
@@ -32,12 +33,13 @@ def inside_the_tree(work: Workspace) -> None:
     shares = controls.current("speed.query", None, _is_pair_of_shares)
     query = None if shares is None else view.spot_at(shares)
     walk = walk_tree(view, leaf_size, work.settings.k, query)
+    names = compute.names_of(work, view.rows[walk.neighbours])
     with left:
         level = _level(walk.depth)
     with top:
-        headline(walk_sentence(walk), "Click a spot to move the query.")
+        headline(walk_sentence(walk), "Drag the steps, or click the left picture.")
         chart(
-            tree_figure(view, walk, level),
+            tree_figure(view, walk, level, names),
             "The tree's splits, and the cells that one query visits and prunes",
             key=_PICTURE,
             on_select=partial(_move_query, view),
@@ -45,30 +47,15 @@ def inside_the_tree(work: Workspace) -> None:
         )
     notes(
         level_sentence(walk, level),
-        "The thin boxes are the tightest around each cell's points. A cell is pruned when its box "
-        "lies beyond the nearest found so far.",
+        lowered_k_sentence(work.settings.k, len(walk.neighbours)),
+        "Blue lines are splits, and thin boxes the tightest around each cell's points. A cell is "
+        "pruned when its box lies outside the ring, which holds the best so far.",
         f"This is the engine's own tree, on these two axes of {len(view.spots):,} "
         f"{'sampled ' if len(view.spots) < len(work.data.X) else ''}rows, under the "
         f"{labels.METRICS[view.metric]} metric.",
-        "Rows are scattered within their category." if view.x.levels or view.y.levels else "",
+        "Here a category's values stand at 0, 1, 2." if view.x.levels or view.y.levels else "",
         "Choose the axes on Explore.",
     )
-
-
-def walk_sentence(walk: TreeWalk) -> str:
-    looked, points = walk.trace.looked_at, walk.cells[1].points
-    leaves = counted(len(walk.level(walk.depth)), "leaf", "leaves")
-    return (
-        f"To find its {len(walk.neighbours)} nearest, this query opens {len(walk.leaves_visited)} "
-        f"of {leaves} and prunes {counted(len(walk.trace.pruned), 'cell')}: it looks at "
-        f"{looked:,} of {counted(points, 'distinct point')} ({percent(looked / points)})."
-    )
-
-
-def level_sentence(walk: TreeWalk, level: int) -> str:
-    sizes = [cell.points for cell in walk.level(level)]
-    held = f"{min(sizes):,} to " if min(sizes) < max(sizes) else ""
-    return f"Level {level} has {counted(len(sizes), 'cell')} of {held}{max(sizes):,} points."
 
 
 def _level(depth: int) -> int:
@@ -77,7 +64,7 @@ def _level(depth: int) -> int:
     # A level that another table or leaf size had is no fault of the link's.
     if controls.current("speed.level", 0, lambda given: isinstance(given, int)) > depth:
         visitor().settings = visitor().settings.changed(**{"speed.level": None})
-    return slider("speed.level", "Level", range(depth + 1), depth, "Level {}")
+    return slider("speed.level", "Level", range(depth + 1), depth, "Splits to level {}".format)
 
 
 def _is_pair_of_shares(given: Any) -> bool:

@@ -10,6 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.score_sentences import lowered_k_sentence
 from knn_explorer.ui.text import md
 from knn_explorer.views.speed import compute, sentences
 from knn_explorer.views.speed.figures import benchmark_figure, recall_figure
@@ -27,22 +28,25 @@ _WIDTHS = {width: f"{width} dimensions" for width in (2, 3, 4, 8, 16, 32, 64)}
 
 def against_rows(work: Workspace) -> None:
     row = _row()
-    source = _choice(row, "speed.data", "Data to time", SOURCES, "even", 215)
+    source = _choice(row, "speed.data", "Data to time", SOURCES, _default_source(work), 215)
     width = _dimensions(row, "speed.d", source, 3)
     _show_benchmark(_run(work, row, compute.against_rows, source, width), work, source)
 
 
 def against_dimensions(work: Workspace) -> None:
     row = _row()
-    source = _choice(row, "speed.data", "Data to time", SOURCES, "even", 215)
+    source = _choice(row, "speed.data", "Data to time", SOURCES, _default_source(work), 215)
     _show_benchmark(_run(work, row, compute.against_dimensions, source), work, source)
     if source == TABLE:
-        notes("Fewer dimensions are the table's first columns, or of text its commonest words.")
+        notes("Dimensions are the table's first columns, or the commonest words of the rows timed.")
 
 
 def lsh(work: Workspace) -> None:
     row = _row()
-    source = _choice(row, "speed.lsh_data", "Data to time", SOURCES, "clusters", 215)
+    # Under the usual metric, LSH refuses categories.
+    is_suited = work.data.y is not None and "category" not in work.data.kinds.values()
+    default = _default_source(work, "clusters") if is_suited else "clusters"
+    source = _choice(row, "speed.lsh_data", "Data to time", SOURCES, default, 215)
     if source == TABLE:
         # The curve counts the predictions that change.
         work.require_target()
@@ -52,9 +56,15 @@ def lsh(work: Workspace) -> None:
         _caveats(run)
         timings = {name: [timing] for name, timing in result.exact.items()}
         timings["lsh"] = [point.timing for point in result.points.values()]
+        lowered = lowered_k_sentence(work.settings.k, result.k)
         classes = "" if source == TABLE else "A random plane separates the two classes."
         method = sentences.method_sentence(result.k, timings)
-        notes(*sentences.recall_notes(result), _about(work, source), classes, method)
+        notes(*sentences.recall_notes(result), _about(work, source), classes, lowered, method)
+
+
+def _default_source(work: Workspace, generated: str = "even") -> str:
+    """A real table is timed itself. A generated one gives way to points of any number."""
+    return TABLE if work.data.truth is None else generated
 
 
 def _row() -> DeltaGenerator:
@@ -83,13 +93,14 @@ def _run(work: Workspace, row: DeltaGenerator, study: Callable[..., Any], *given
     key = study.__name__, compute.timed_on(work, given[0]), given, budget
     # Generated steps start small. These take their memory at once, so they first wait for a turn.
     is_heavy = work.data.X.size > _LIGHT_CELLS if given[0] == TABLE else study is compute.lsh_recall
-    return show_run(key, partial(study, work, *given, budget), _say, _draw, row, is_heavy)
+    say = partial(_say, given[0] == TABLE)
+    return show_run(key, partial(study, work, *given, budget), say, _draw, row, is_heavy)
 
 
-def _say(result: Benchmark | RecallCurve) -> list[str]:
+def _say(is_table: bool, result: Benchmark | RecallCurve) -> list[str]:
     if isinstance(result, RecallCurve):
         return sentences.recall_sentences(result)
-    return sentences.benchmark_sentences(result)
+    return sentences.benchmark_sentences(result, is_table)
 
 
 def _draw(result: Benchmark | RecallCurve, key: str) -> None:
@@ -113,7 +124,8 @@ def _show_benchmark(run: Run, work: Workspace, source: str) -> None:
     rows = result.steps[-1] if result.axis == "rows" else result.other_size
     used = f"Up to {rows:,} of its {len(work.data.X):,} rows are indexed, and others queried."
     method = sentences.method_sentence(result.k, timings)
-    notes(_about(work, source), used if source == TABLE else "", method)
+    lowered = lowered_k_sentence(work.settings.k, result.k)
+    notes(_about(work, source), used if source == TABLE else "", lowered, method)
 
 
 def _caveats(run: Run) -> None:

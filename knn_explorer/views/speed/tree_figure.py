@@ -1,6 +1,6 @@
-"""A KD-tree's splits level by level, beside the cells that one query visits and prunes."""
+"""One search of a KD-tree, whole and close up, with a slider that the browser steps by itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,51 +8,117 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from knn_explorer.ui.boundary_figure import plane_axis
+from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, RED, faded, finished
+from knn_explorer.views.speed.tree_sentences import step_sentence
 from knncore.arrays import Floats
+from knncore.studies.speed.steps import Step
 from knncore.studies.speed.tree import FlatView, TreeWalk
 
 _CLICKABLE_CELLS = 50
+# Each step is sent whole, so a very long search shows only its first steps and its last.
+_MOST_STEPS = 80
+_MOST_NAMED = 10
 _GAP = [np.nan, np.nan]
+_CLOSE_UP: dict[str, Any] = {
+    "text": "Close up",
+    "x": 1,
+    "y": 1,
+    "xref": "paper",
+    "yref": "paper",
+    "showarrow": False,
+}
+_SLIDER = {
+    "pad": {"t": 48, "b": 0},
+    "currentvalue": {"visible": False},
+    "bgcolor": ORANGE,
+    "activebgcolor": ORANGE,
+    "borderwidth": 0,
+    "ticklen": 0,
+    "minorticklen": 0,
+    "transition": {"duration": 0},
+}
 
 
-def tree_figure(view: FlatView, walk: TreeWalk, level: int) -> go.Figure:
-    titles = (f"The splits down to level {level}", "One query's search")
-    figure = make_subplots(
-        cols=2, subplot_titles=titles, shared_yaxes=True, horizontal_spacing=0.02
-    ).update_annotations(font_size=15)
-
-    def add(column: int, spots: Floats, name: str | None = None, **look: Any) -> None:
-        shown = {"name": name, "showlegend": name is not None, "hoverinfo": "skip"}
-        figure.add_scatter(x=spots[:, 0], y=spots[:, 1], **shown | look, row=1, col=column)
-
-    pruned, visited = [walk.cells[number] for number in walk.trace.pruned], walk.leaves_visited
-    for cells, name, colour in ((pruned, "Pruned", GREY), (visited, "Visited", GREEN)):
-        for at, cell in enumerate(cells):
-            fill = {"fill": "toself", "fillcolor": faded(colour, 0.2), "legendgroup": name}
-            add(2, _outline(cell.region), None if at else name, **_line(colour, 1.5), **fill)
-    add(2, _apart(_outline(cell.box) for cell in pruned + visited), **_line(faded(GREY, 0.7), 0.7))
-    for column in (1, 2):
-        add(column, view.spots, mode="markers", marker={"color": GREY, "size": 4})
-
-    cuts = [(cell.depth + 1, cell.cut) for cell in walk.cells.values() if cell.cut is not None]
-    add(1, _apart(cut for at, cut in cuts if at < level), "Earlier splits", **_line(BLUE, 1.5))
-    add(1, _apart(cut for at, cut in cuts if at == level), "This level's", **_line(ORANGE, 3))
-    add(2, walk.ball, **_line(RED, 1.5))
-    near = {"mode": "markers", "marker": {"color": RED, "size": 5}}
-    add(2, view.spots[walk.neighbours], "Neighbours", **near)
-
-    across, up = np.meshgrid(view.x.steps(_CLICKABLE_CELLS), view.y.steps(_CLICKABLE_CELLS))
-    grid = np.column_stack([across.ravel(), up.ravel()])
-    cross = {"symbol": "x-thin-open", "size": 10, "color": RED, "line_width": 2.5}
-    for column in (1, 2):
-        add(
-            column, walk.query[None], "Query" if column == 2 else None, mode="markers", marker=cross
-        )
-        add(column, grid, mode="markers", hoverinfo="none", opacity=0)
-    figure.update_traces(unselected_marker_opacity=1)
+def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]) -> go.Figure:
+    """`names` are the neighbours'. It opens on the last step."""
+    figure = make_subplots(cols=2, horizontal_spacing=0.07)
     figure.update_xaxes(plane_axis(view.x)).update_yaxes(plane_axis(view.y))
-    return finished(figure, 390).update_layout(legend_y=1.09, margin_t=56, yaxis2_title=None)
+
+    def add(spots: Floats, name: str | None = None, **look: Any) -> list[int]:
+        for column in (1, 2):
+            shown = {"name": name, "showlegend": bool(name) and column == 2, "hoverinfo": "skip"}
+            at = {"x": spots[:, 0], "y": spots[:, 1], "row": 1, "col": column}
+            figure.add_scatter(**at, **shown | look, legendgroup=name)
+        return [len(figure.data) - 2, len(figure.data) - 1]
+
+    pruned, opened, current, ball, best = _shapes(view, walk, walk.steps[-1])
+    stepped = add(pruned, "Pruned", **_filled(GREY)) + add(opened, "Opened", **_filled(GREEN))
+    cells = [cell for cell in walk.cells.values() if cell.depth < level]
+    add(_apart(cell.cut for cell in cells if cell.cut is not None), **_line(BLUE, 1))
+    boxes = [walk.cells[n] for n in walk.trace.pruned] + walk.leaves_visited
+    add(_apart(_outline(cell.box) for cell in boxes), **_line(faded(GREY, 0.7), 0.7))
+    add(view.spots, mode="markers", marker={"color": GREY, "size": 4})
+    cross = {"symbol": "x-thin-open", "size": 9, "color": ORANGE, "line_width": 2.5}
+    add(walk.query[None], "Query", mode="markers", marker=cross)
+    stepped += add(current, **_line(ORANGE, 3)) + add(ball, **_line(RED, 1.5))
+    ring = {"symbol": "circle-open", "color": RED, "size": 6, "line_width": 1.5}
+    stepped += add(best, "Best", mode="markers", marker=ring)
+    figure.data[-1].marker.size = 14
+    across, up = np.meshgrid(view.x.steps(_CLICKABLE_CELLS), view.y.steps(_CLICKABLE_CELLS))
+    unseen = {"mode": "markers", "hoverinfo": "none", "opacity": 0, "showlegend": False}
+    figure.add_scatter(x=across.ravel(), y=up.ravel(), **unseen)
+    figure.update_traces(unselected_marker_opacity=1)
+
+    for at, axis in enumerate((view.x, view.y)):
+        reach = 1.8 * np.abs(walk.ball[:, at] - walk.query[at]).max() or (axis.high - axis.low) / 8
+        figure.layout[f"{'xy'[at]}axis2"].range = [walk.query[at] - reach, walk.query[at] + reach]
+
+    labels, steps = _labels(view, walk, names), []
+    for at, step in enumerate(walk.steps):
+        is_last = step is walk.steps[-1]
+        if at < _MOST_STEPS - 1 or is_last:
+            shapes = [shape for shape in _shapes(view, walk, step) for _ in (1, 2)]
+            data = {axis: [shape[:, n].tolist() for shape in shapes] for n, axis in enumerate("xy")}
+            said = f"<b>Step {at + 1}. {step_sentence(walk, at)}</b>"
+            layout = {"annotations": [_CLOSE_UP, *(labels if is_last else [])], "title.text": said}
+            steps.append({"method": "update", "args": [data, layout, stepped], "label": at + 1})
+    slider = {"steps": steps, "active": len(steps) - 1, **_SLIDER}
+    return finished(figure, 430, sliders=[slider], yaxis2_title=None).update_layout(
+        annotations=[_CLOSE_UP, *labels],
+        title={"text": said, "x": 0, "y": 0.99, "yanchor": "top", "font_size": 15},
+        margin={"t": 56, "r": 120},
+        legend_tracegroupgap=0,
+    )
+
+
+def _shapes(view: FlatView, walk: TreeWalk, step: Step) -> list[Floats]:
+    """The pruned cells, the opened ones, those that the step acts on, the ball and the best."""
+    groups = (step.pruned, step.opened, step.nodes)
+    cells = [_apart(_outline(walk.cells[n].region) for n in group) for group in groups]
+    ball = walk.ball_at(step.radius) if np.isfinite(step.radius) else _apart([])
+    return [*cells, ball, np.vstack([_GAP, view.spots[step.best]])]
+
+
+def _labels(view: FlatView, walk: TreeWalk, names: Sequence[str]) -> list[dict[str, Any]]:
+    """A rank beside each neighbour in the close view, and their names in a list beside it."""
+    ranks: dict[tuple[float, float], list[int]] = {}
+    for rank, (x, y) in enumerate(view.spots[walk.neighbours[:_MOST_NAMED]].tolist(), 1):
+        ranks.setdefault((x, y), []).append(rank)
+    beside = {"xref": "x2", "yref": "y2", "xanchor": "left", "xshift": 7, "showarrow": False}
+    marks = [
+        {"x": x, "y": y, "text": f"<b>{', '.join(map(str, own))}</b>", **beside}
+        for (x, y), own in ranks.items()
+    ]
+    lines = [f"{n}. {chart_text(name, 16)}" for n, name in enumerate(names[:_MOST_NAMED], 1)]
+    if len(names) > _MOST_NAMED:
+        lines.append(f"and {len(names) - _MOST_NAMED} more")
+    place = {"xanchor": "left", "yanchor": "top", "xshift": 6, "align": "left"}
+    return [*marks, _CLOSE_UP | place | {"text": "<br>".join(lines)}]
+
+
+def _filled(colour: str) -> dict[str, Any]:
+    return {"fill": "toself", "fillcolor": faded(colour, 0.22), **_line(colour, 1)}
 
 
 def _line(colour: str, width: float) -> dict[str, Any]:

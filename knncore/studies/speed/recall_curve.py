@@ -41,7 +41,6 @@ class RecallPoint:
 @dataclass(frozen=True, eq=False)
 class RecallCurve:
     rows: int
-    dimensions: int
     asked: int
     k: int
     exact: Mapping[str, Timing] = field(default_factory=dict)
@@ -90,11 +89,15 @@ def recall_curve(
     algorithms = {name: ours(name) for name in ("brute", "kd_tree", "inverted", "lsh")}
     algorithms = warmed(algorithms, workload, lambda: progress(0))
     if algorithms.pop("lsh", None) is None:
+        has_categories = "category" in indexed.features.schema.kinds
         raise KNNError(
-            "LSH only suits cosine, Mahalanobis, or Euclidean distance without category columns. "
-            "Choose one of those metrics, or time generated data."
+            "LSH only suits a table with category columns under cosine or Mahalanobis. Choose "
+            "cosine, or time generated data."
+            if has_categories
+            else "LSH only suits cosine, Mahalanobis or Euclidean distance. Choose one of those "
+            "metrics, or time generated data."
         )
-    result = RecallCurve(workload.rows, workload.dimensions, len(asked), k)
+    result = RecallCurve(workload.rows, len(asked), k)
     watch = Stopwatch(budget, lambda: progress(result.done), clock)
     truth, predicted = _distances_and_predictions(trained, trained.index, asked, k, watch)
     exact = {name: measure(algorithm, workload, watch)[0] for name, algorithm in algorithms.items()}

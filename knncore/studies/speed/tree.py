@@ -1,5 +1,6 @@
 """The engine's KD-tree on a flat view of a table, and the trace of one query."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from knncore.search import KDTree, Trace, index_points
 from knncore.space.features import as_table, read_features
 from knncore.space.space import Space
 from knncore.studies.boundary.plane import Axis, make_plane
+from knncore.studies.speed.steps import Step, search_steps
 
 MOST_ROWS = 1_000
 # These keep the two axes as they are. The others turn or recode them, and cells would not be boxes.
@@ -26,6 +28,8 @@ class FlatView:
     x: Axis
     y: Axis
     spots: Floats
+    rows: Ints
+    """The position in the data of each spot's row."""
     metric: str
     p: float
     scaling: str
@@ -66,8 +70,13 @@ class TreeWalk:
     trace: Trace
     query: Floats
     neighbours: Ints
-    ball: Floats
-    """The outline of all that is as near as the K-th neighbour."""
+    steps: list[Step]
+    ball_at: Callable[[float], Floats]
+    """The outline of all that lies within a distance of the query."""
+
+    @property
+    def ball(self) -> Floats:
+        return self.ball_at(self.steps[-1].radius)
 
     @property
     def depth(self) -> int:
@@ -96,10 +105,13 @@ def flat_view(model: NeighborsBase, data: Dataset, axes: tuple[str, ...], seed: 
     params = plane.adapted(model).params()
     weights = tuple((params.feature_weights or {}).get(name) or 1.0 for name in plane.X.columns)
     metric = params.metric if params.metric in _UPRIGHT_METRICS else "euclidean"
-    spots = plane.spots[sample(len(plane.spots), MOST_ROWS, seed)]
+    rows = sample(len(plane.spots), MOST_ROWS, seed)
+    # A plane scatters the rows of a category for drawing. The tree must get their true places.
+    is_category = [axis.levels is not None for axis in (plane.x, plane.y)]
+    spots = np.where(is_category, plane.spots[rows].round(), plane.spots[rows])
     if not np.ptp(spots, axis=0).all():
         raise KNNError("The rows drawn are all alike along one axis. Choose others on Explore.")
-    return FlatView(plane.x, plane.y, spots, metric, params.p, params.scaling, weights)
+    return FlatView(plane.x, plane.y, spots, rows, metric, params.p, params.scaling, weights)
 
 
 def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
@@ -134,10 +146,16 @@ def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = Non
 
     query = np.median(view.spots, axis=0) if query is None else query
     centre = transform(query[None])
-    distances, rows = tree.query(centre, k)
-    angles = np.linspace(0, 2 * np.pi, 121)
+    angles = np.linspace(0, 2 * np.pi, 73)
     ways = np.column_stack([np.cos(angles), np.sin(angles)])
     ways /= np.abs(ways).max(axis=1, keepdims=True)
-    edge = centre + distances[0, -1] * ways / np.linalg.norm(ways, space.geometry.p, 1, True)
-    ball = np.column_stack([inverse_transform(edge[:, axis], axis) for axis in (0, 1)])
-    return TreeWalk(cells, tree.trace(centre, k), query, rows[0], ball)
+    ways /= np.linalg.norm(ways, space.geometry.p, 1, True)
+
+    def ball_at(radius: float) -> Floats:
+        edge = centre + radius * ways
+        return np.column_stack([inverse_transform(edge[:, axis], axis) for axis in (0, 1)])
+
+    trace, neighbours = tree.trace(centre, k), tree.query(centre, k)[1][0]
+    offsets = np.asarray(space.points) - centre
+    steps = search_steps(tree, trace, offsets, space.geometry.p, neighbours)
+    return TreeWalk(cells, trace, query, neighbours, steps, ball_at)

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from knncore import KNNRegressor, load_dataset
+from knncore import Dataset, KNNClassifier, KNNRegressor, load_dataset
 from knncore.studies.speed.tree import flat_view, walk_tree
 
 DATA = load_dataset("california")
@@ -45,3 +48,27 @@ def test_the_walk_finds_the_true_neighbours_in_the_cells_that_it_visits(metric, 
     assert walk.trace.looked_at == sum(cell.points for cell in walk.leaves_visited)
     assert walk.trace.looked_at + sum(cell.points for cell in pruned) == walk.cells[1].points
     assert view.shares_of(query) == (0.3, 0.4)
+
+
+@pytest.mark.parametrize("k", [1, 7, 60])
+def test_the_steps_follow_the_engines_walk_and_prune_nothing_near(k):
+    view = sheet_of(scaling="none")
+    # Without ties, a cell's box holds its own points and no others.
+    view = replace(view, spots=view.spots + np.random.default_rng(0).random(view.spots.shape) / 1e3)
+    walk = walk_tree(view, 8, k, view.spot_at((0.3, 0.2)))
+    distances = cdist([walk.query], view.spots)[0]
+    moves = [s.nodes[0] for s in walk.steps if s.action in ("start", "descend", "backtrack")]
+    assert tuple(moves) == walk.trace.visited
+    assert sorted(walk.steps[-1].pruned) == sorted(walk.trace.pruned)
+    for step in walk.steps:
+        inside = [holds(walk.cells[number].box, view.spots) for number in step.opened]
+        seen = distances[np.any(inside, axis=0)] if inside else []
+        assert distances[step.best] == pytest.approx(np.sort(seen)[:k])
+        for number in step.pruned:
+            assert (distances[holds(walk.cells[number].box, view.spots)] > step.radius).all()
+
+
+def test_rows_that_share_their_categories_are_one_point():
+    table = pd.DataFrame({"a": list("yn") * 30, "b": list("yyn") * 20, "class": list("pqqp") * 15})
+    view = flat_view(KNNClassifier(), Dataset.from_table(table, "class"), ("a", "b"), 0)
+    assert walk_tree(view, 8, 5).cells[1].points == 4
