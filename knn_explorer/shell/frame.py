@@ -7,6 +7,7 @@ import streamlit as st
 
 from knn_explorer.sharing.dialog import share_dialog
 from knn_explorer.shell import history, restore, tour
+from knn_explorer.shell.next_step import link_onward
 from knn_explorer.shell.no_target import run_or_offer_target, similar_rows_instead
 from knn_explorer.shell.score_notices import score_notices
 from knn_explorer.shell.sidebar import health_warning, sidebar
@@ -62,10 +63,13 @@ def _framed(page: st.Page) -> None:
     if work.settings.present:
         _style("present")
     with st.sidebar:
+        _share_and_tour(address)
         about_data = sidebar(person, work, with_k=address != HOME)
-        _for_the_room(address)
+        controls.toggle("present", "Presentation size")
         watch_for_release(person)
     run_or_offer_target(page, work)
+    if not tour.is_on():
+        link_onward(address, work)
     if add_figures is not None:
         add_figures()
     with about_data:
@@ -73,14 +77,13 @@ def _framed(page: st.Page) -> None:
     person.turn_to(address)
 
 
-def _for_the_room(address: str) -> None:
-    with st.container(horizontal=True):
+def _share_and_tour(address: str) -> None:
+    with st.container(key="share-and-tour", horizontal=True):
         if st.button("Share", icon=":material/share:", width="stretch"):
             share_dialog()
         st.button(
             "Tour", icon=":material/tour:", width="stretch", on_click=tour.start, args=(address,)
         )
-    controls.toggle("present", "Presentation size")
 
 
 def _style(name: str) -> None:

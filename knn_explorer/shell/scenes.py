@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from knncore.space.learned import voting
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -12,57 +14,60 @@ class Scene:
     caption: str
 
 
-_WRONG_LABEL = {"action": "relabel", "row": 378, "value": 0}
+_CALIFORNIA = {"data": "california", "k": 13}
 
 SCENES = (
     Scene(
-        "Overfitting",
+        "The idea",
+        "explore",
+        {"k": 5, "probe": [1.5, 0.4], "points": "training"},
+        "To label a new point, find the K known points nearest to it, and let them vote. "
+        "Click anywhere in the picture.",
+    ),
+    Scene(
+        "Too few neighbours",
         "explore",
         {"k": 1},
-        "At K=1 every training point is right, and the ragged border pays for it on test points. "
+        "At K=1 every stray point gets an island, and new points pay for it. That is overfitting. "
         "Drag K up.",
     ),
     Scene(
-        "One wrong label",
-        "explore",
-        {"k": 1, "voronoi": True, "edits": [_WRONG_LABEL]},
-        "One point at the top is mislabelled, and its cell is an island. Raise K to 3.",
-    ),
-    Scene(
-        "Underfitting",
+        "Too many neighbours",
         "explore",
         {"k": 170},
-        "With this many neighbours the vote is hardly local. Press Play to see it collapse.",
+        "Now far-off points vote too, and the detail is lost. That is underfitting. Press Play.",
     ),
     Scene(
-        "Forgetting to scale",
-        "metrics",
-        {"data": "california", "k": 10, "scaling": "none", "metrics.part": "scaling"},
-        "Population runs into the thousands, so without scaling it decides who is near.",
-    ),
-    Scene(
-        "Manhattan against Euclidean",
+        "Two ways to measure",
         "metrics",
         {"k": 5, "metrics.part": "boundaries"},
-        "The same points and the same K. Click where they disagree to compare the neighbours.",
+        "Euclidean measures straight across, Manhattan along the axes. Click where they disagree.",
     ),
     Scene(
-        "Noise columns",
+        "Units matter",
+        "metrics",
+        {**_CALIFORNIA, "scaling": "none", "metrics.part": "scaling"},
+        "In these housing districts, population runs into the thousands. Unscaled, it all but "
+        "decides who is near.",
+    ),
+    Scene(
+        "Useless columns hurt",
         "dimensions",
         {"k": 10, "dimensions.part": "noise"},
         "Columns that say nothing still count in the distance, until they drown those that do.",
     ),
     Scene(
-        "Why tutorials get 0.83",
+        "A real table",
         "choose-k",
-        {"data": "california", "k": 11, "validation": "ordered_split"},
-        "The file is ordered by place, so a split in file order tests on regions never seen.",
+        _CALIFORNIA,
+        "Each K predicts house values for districts that it hasn't seen. RMSE is the size of a "
+        "typical miss, so less is better.",
     ),
     Scene(
-        "Why shuffled folds get 0.64",
+        "Learning what is near",
         "choose-k",
-        {"data": "california", "k": 13},
-        "Shuffled, each test district has neighbours in training. Which score is right depends on "
-        "where you will predict.",
+        {**_CALIFORNIA, "metric": "learned", "weights": voting.KERNEL},
+        "Here the distance is learned from the data, and the miss falls by about a third. "
+        "Leave, and try your own table.",
     ),
 )

@@ -76,7 +76,7 @@ def _classes(work: Workspace) -> None:
 
 
 def _voting_and_scoring(work: Workspace) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xxsmall"):
         kernel = controls.select("weights", "Weight of a neighbour", labels.WEIGHTS)
         alt = "How a neighbour's weight changes with its distance"
         st.image(kernel_svg(kernel, work.settings.k), width=WIDTH, alt=alt)
@@ -115,5 +115,5 @@ def _more(work: Workspace) -> None:
         "Reset the model",
         on_click=update,
         kwargs=DEFAULTS.group("model"),
-        help="K, the metric, the scaling all weights and costs go back to their defaults.",
+        help="K, the metric, the scaling, all weights and the costs go back to their defaults.",
     )

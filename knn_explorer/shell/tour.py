@@ -26,6 +26,10 @@ def start(page: str) -> None:
     _go_to(0)
 
 
+def is_on() -> bool:
+    return "tour" in st.session_state
+
+
 def to_address() -> dict[str, str]:
     """The address says which scene is on, so that a reload stays in the tour."""
     tour = st.session_state.get("tour")
@@ -37,7 +41,7 @@ def from_address(query: dict[str, str], page: str) -> None:
     steps = {str(step + 1): step for step in range(len(SCENES))}
     if (step := steps.get(query.pop(_IN_ADDRESS, ""))) is not None:
         _enter(page).step = step
-    elif "tour" in st.session_state:
+    elif is_on():
         _exit()
 
 
@@ -55,7 +59,7 @@ def bar() -> None:
 
 
 def _enter(page: str) -> Tour:
-    if "tour" not in st.session_state:
+    if not is_on():
         person = visitor()
         st.session_state.tour = Tour(person.settings, page)
         person.tour_tables = Tables()
@@ -65,9 +69,8 @@ def _enter(page: str) -> Tour:
 def _exit() -> Tour:
     tour, person = st.session_state.pop("tour"), visitor()
     person.tour_tables, person.awaited = None, None
-    person.show(
-        person.latest_settings() if person.lacks_file(tour.own_settings) else tour.own_settings
-    )
+    own = person.latest_settings() if person.lacks_file(tour.own_settings) else tour.own_settings
+    person.show(own.changed(present=person.settings.present))
     return tour
 
 
@@ -80,5 +83,5 @@ def _go_to(step: int) -> None:
 
 
 def _leave() -> None:
-    if "tour" in st.session_state:
+    if is_on():
         ask_for_page(_exit().own_page)

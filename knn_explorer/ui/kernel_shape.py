@@ -5,7 +5,7 @@ import numpy as np
 from knn_explorer.ui.theme import BLUE, GREY
 from knncore.predict.weighting import KERNELS, bandwidths
 
-WIDTH, _HEIGHT, _MARGIN = 60, 40, 3
+WIDTH, _HEIGHT, _MARGIN = 36, 36, 3
 # From the nearest neighbour to neighbour K+1, in scaled units: a range that tells the shapes apart.
 _DISTANCES = np.linspace(0.3, 3, 28)
 

@@ -30,6 +30,11 @@ def go_to_asked_page(current: str) -> None:
         st.switch_page(page_script(address))
 
 
+def next_page(address: str, purpose: str) -> None:
+    label = f":primary[**Next: {purpose}**]"
+    st.page_link(page_script(address), label=label, icon=":material/arrow_forward:")
+
+
 def lead(sentence: str) -> None:
     """The computed sentence that a page opens with, as Markdown."""
     with st.container(key="lead"):

@@ -93,16 +93,9 @@ def test_the_report_opens_with_no_network_and_has_rows_only_when_asked(new_page,
 
 
 def test_the_tour_shows_what_its_captions_say_and_gives_everything_back(page, url):
-    shown = [
-        "100.0% on training",
-        "At K=1,",
-        "At K=170",
-        "Population",
-        "Manhattan",
-        "noise columns",
-    ]
-    # Figures that round to the titles' 0.83 and 0.64.
-    shown += [re.compile(r"RMSE 0\.8(2[5-9]|3[0-4])"), re.compile(r"RMSE 0\.6(3[5-9]|4[0-4])")]
+    shown = ["At K=5,", "100.0% on training", "At K=170", "Manhattan", "Population", "noise column"]
+    # The last is about a third below the one before.
+    shown += [re.compile(r"RMSE 0\.6[2-5]"), re.compile(r"RMSE 0\.4[1-4]")]
     visit(page, f"{url}/choose-k")
     upload(page, "mine.csv", TABLE)
     choose(page, "Metric", "Gower")

@@ -7,7 +7,7 @@ from knn_explorer.state.sources import READING
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
-from knn_explorer.ui.layout import chart, lead, notes, page_script
+from knn_explorer.ui.layout import chart, lead, next_page, notes, page_script
 from knn_explorer.ui.reading_controls import reading_controls
 from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
 from knn_explorer.ui.tables import show_table
@@ -72,12 +72,12 @@ def _score(work: Workspace) -> None:
     said = picked_sentence(work) or f"K={sweep.best_k} is best. {expected}"
     st.markdown(f"**{md(said)}** {md(leak_sentence(work, likely_leak(work)))}")
     if work.picked is not None:
-        page, label = "predict", "Next: predict new rows"
+        page, purpose = "predict", "predict new rows"
     elif compare(sweep.expected, sweep.constant).is_better:
-        page, label = "choose-k", "Next: see the curve, and choose K"
+        page, purpose = "choose-k", "see the curve, and choose K"
     else:
-        page, label = "tune", "Next: let Tune look for a better distance"
-    st.page_link(page_script(page), label=f":primary[**{label}**]", icon=":material/arrow_forward:")
+        page, purpose = "tune", "let Tune look for a better distance"
+    next_page(page, purpose)
 
 
 def _health(health: Health) -> None:
