@@ -1,12 +1,18 @@
 """Which metrics a page offers, and what each is called, alone or with its scaling."""
 
-import math
+from __future__ import annotations
 
-from knn_explorer.state.workspace import Workspace
+import math
+from typing import TYPE_CHECKING
+
 from knn_explorer.ui import labels
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
 from knncore.studies.metrics.candidates import Candidate, unsuited_metrics
+
+# The workspace imports Streamlit, which a notebook's figures must do without.
+if TYPE_CHECKING:
+    from knn_explorer.state.workspace import Workspace
 
 
 def metric_name(metric: str, p: float | None = None) -> str:

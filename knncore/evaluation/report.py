@@ -102,12 +102,17 @@ class Report:
         return pd.DataFrame(columns, index=self.classes)
 
     def __repr__(self) -> str:
-        lines = (
-            f"  {name}: {each.score.text(each.value, each.error)} "
-            f"(baseline {each.score.text(self.baselines[name].value)})"
-            for name, each in self.estimates.items()
+        own, text = self.estimate, self.score.text
+        first = (
+            f"K={self.k} on {len(self.index):,} held-out rows: {self.score.label} "
+            f"{text(own.value, own.error)} (baseline {text(self.baseline.value)})."
         )
-        return "\n".join([f"K={self.k} on {len(self.index):,} held-out rows", *lines, *self.notes])
+        others = ", ".join(
+            f"{name} {each.score.text(each.value)}"
+            for name, each in self.estimates.items()
+            if each is not own
+        )
+        return "\n".join([first, *[f"Also {others}."] * bool(others), *self.notes])
 
 
 def evaluate(

@@ -30,7 +30,7 @@ _MOST_PREDICTIONS = 25_000_000
 _TRAINING_ROWS_SCORED = 1_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     """The score of each K. Scores keep their natural sign."""
 
@@ -124,6 +124,16 @@ class Sweep:
         return pd.DataFrame(
             {"k": self.ks, f"mean_{name}": self.mean_scores, **seen, "on_plateau": plateau, **folds}
         )
+
+    def __repr__(self) -> str:
+        first, last, text = self.plateau[0], self.plateau[-1], self.score.text
+        plateau = f", on a plateau from {first} to {last}" * (first < last)
+        lines = (
+            f"K={self.best_k} is the best of {len(self.ks)} tried{plateau}.",
+            f"Expect {self.score.label} {text(self.expected_score, self.standard_error)} on new "
+            f"rows (baseline {text(self.baseline)}).",
+        )
+        return "\n".join([*lines, *self.notes])
 
     @cached_property
     def _is_close(self) -> np.ndarray:

@@ -41,7 +41,7 @@ class Entry:
     """The best entry's lead over this one."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Leaderboard:
     entries: tuple[Entry, ...]
     """The best first; of equals, the commoner choice."""
@@ -54,6 +54,17 @@ class Leaderboard:
     pending: tuple[Candidate, ...]
     """Those still to be scored."""
     candidate_notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        sweep, text = self.best.sweep, self.score.text
+        best = {**self.best.candidate.parameters(), "n_neighbors": sweep.best_k}
+        lines = (
+            f"Best of {len(self.entries)}: {', '.join(f'{n}={v!r}' for n, v in best.items())}.",
+            f"{len(self.level_with_best)} of the others can't be told from it.",
+            f"Expect {self.score.label} {text(*self.expectation_for(self.best))} on new rows "
+            f"(baseline {text(sweep.baseline)}).",
+        )
+        return "\n".join([*lines, *self.notes])
 
     @property
     def waiting(self) -> int:

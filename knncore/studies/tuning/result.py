@@ -32,7 +32,7 @@ class Step:
     """How many had been spent by then."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tuning:
     """The best settings so far. Its scores come from the rows that chose them, so they flatter."""
 
@@ -63,6 +63,20 @@ class Tuning:
     @property
     def dropped(self) -> tuple[Hashable, ...]:
         return tuple(name for name, weight in self.feature_weights.items() if weight == 0)
+
+    def __repr__(self) -> str:
+        choice, text = self.choice, self.score.text
+        lines = (
+            f"K={choice.k}, metric={choice.metric!r}, scaling={choice.scaling!r}, "
+            f"weights={choice.weights!r}, on {len(self.names) - len(self.dropped):,} of "
+            f"{len(self.names):,} features.",
+            f"The search's own {self.score.label} went from {text(self.start_score)} to "
+            f"{text(self.search_score)} ({self.ended or 'running'}; evaluations: "
+            f"{self.evaluations}).",
+            "That flatters. For a score to expect, give .model to evaluate(..., test=) with rows "
+            "that the search never saw.",
+        )
+        return "\n".join([*lines, *self.notes])
 
 
 def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: Choice) -> str:
