@@ -30,6 +30,9 @@ def plane_note(back: Backdrop) -> str:
     names = " and ".join(axis.label for axis in (back.x, back.y) if axis.label)
     alone = "the first two principal components" if back.is_components else names
     notes = [] if back.is_whole else [f"Each picture is a model of {alone} alone."]
+    if back.is_slice:
+        held = "follow the components" if back.is_components else "are held at typical values"
+        notes = [f"The picture is a slice through the full model: the other features {held}."]
     if len(back.spots) < back.rows:
         notes.append(f"{len(back.spots):,} of the {back.rows:,} rows are drawn.")
     return " ".join(notes)

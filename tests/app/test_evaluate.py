@@ -1,11 +1,7 @@
-import html
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.sharing.document import Document
-from knn_explorer.sharing.report import SECTIONS
 from knn_explorer.sharing.script import script
 from knn_explorer.state.changes import after_change
 from knn_explorer.state.decision import class_labels
@@ -79,17 +75,6 @@ def test_costs_a_threshold_and_a_chosen_class_suit_the_other_pages(page):
     chosen = {"scoring": "f1", "positive_class": 1, "threshold": (0, 0.3)}
     app = run_page(page, LOANS[:120], costs=FIVE_TO_ONE, probe=(0.5, 0), **chosen)
     assert not app.error and app.session_state.visitor.work.scoring == ("f1", "good")
-
-
-def test_the_report_states_the_costs_and_the_rule():
-    work = run_page(
-        "evaluate", LOANS, costs=FIVE_TO_ONE, threshold=(0, 0.3)
-    ).session_state.visitor.work
-    SECTIONS["Settings"](page := Document("Loans"), work)
-    SECTIONS["Held-out predictions"](page, work)
-    text = html.unescape(page.html())
-    assert "At K=5, expect cost per row" in text
-    assert "'bad' taken for 'good' costs 5" in text and "Flagging 'bad' from 30%" in text
 
 
 def test_a_test_files_copies_and_far_rows_are_told_apart():

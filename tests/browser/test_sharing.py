@@ -85,9 +85,16 @@ def test_the_report_opens_with_no_network_and_has_rows_only_when_asked(new_page,
     reader, faults = new_page(offline=True), []
     reader.on("pageerror", lambda error: faults.append(error))
     reader.goto((tmp_path / "report.html").as_uri())
+    assert reader.evaluate("document.body.scrollHeight") < 1500
+    for folded in reader.locator("summary").all():
+        folded.click()
     charts = reader.locator("figure").count()
     expect(reader.locator("figure .svg-container")).to_have_count(charts)
-    assert (charts > 10, faults, reader.locator("img").count()) == (True, [], 0)
+    widths = "charts => charts.map(chart => chart.clientWidth)"
+    assert set(reader.locator("figure .main-svg").evaluate_all(widths)) == set(
+        reader.locator("figure").evaluate_all(widths)
+    )
+    assert (charts >= 4, faults, reader.locator("img").count()) == (True, [], 0)
     expect(reader.get_by_text(lead(page).locator("strong").inner_text())).to_be_visible()
     expect(reader.get_by_role("row", name="Metric Manhattan")).to_be_visible()
 

@@ -32,6 +32,7 @@ class Backdrop:
     rows: int
     is_components: bool
     is_whole: bool
+    is_slice: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,7 @@ def backdrop(
         rows=len(targets),
         is_components=plane.is_components,
         is_whole=plane.is_whole,
+        is_slice=plane.is_slice,
     )
 
 
@@ -75,10 +77,14 @@ def sketch_of_all_rows(model: KNNModel, plane: Plane, data: Dataset) -> Sketch:
 
 
 def picture(
-    model: KNNModel, data: Dataset, axes: tuple[str, ...], progress: Progress | None = None
+    model: KNNModel,
+    data: Dataset,
+    axes: tuple[str, ...],
+    as_slice: bool = False,
+    progress: Progress | None = None,
 ) -> Picture:
-    """The model at its own K, trained on all rows of the `axes` alone."""
-    plane, k = make_plane(model, data, axes), model.n_neighbors
+    """The model at its own K, trained on all rows: of the `axes` alone, or as a slice."""
+    plane, k = make_plane(model, data, axes, as_slice), model.n_neighbors
     sketched, cells = sketch_of_all_rows(model, plane, data), affordable_cells(k)
     values = boundary_frames(sketched, [k], cells, progress).values[:, 0]
     examples = sketched.examples

@@ -1,0 +1,148 @@
+"""The report's first page: the model, its score, its decision rule and where it is weak."""
+
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from knn_explorer.sharing.document import Document, Section
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.cost_controls import costs_text
+from knn_explorer.ui.metric_names import metric_name, scaling_phrase
+from knn_explorer.ui.score_sentences import flattery_sentence, optimism_sentence
+from knn_explorer.ui.text import capitalised
+from knn_explorer.views.evaluate import compute, figures, sentences
+from knn_explorer.views.similar import compute as similar
+from knn_explorer.views.similar import sentences as about_similar
+from knn_explorer.views.similar.duplicates import chosen_share
+from knn_explorer.views.tune.compute import before_tuning
+from knncore.data.wording import counted, quoted
+from knncore.evaluation.estimates import Estimate, compare
+from knncore.evaluation.subgroups import FEWEST_ROWS, Subgroups
+
+_OTHER_MODELS = {"boosting": "Gradient boosting", "linear": "Linear model", "baseline": "Baseline"}
+_CHART_HEIGHT = 230
+
+
+def sections(work: Workspace, with_rows: bool) -> dict[str, Section]:
+    if not work.data.has_target:
+        return {"Which rows stand out?": _odd_rows, "Which are near-duplicates?": _duplicates}
+    return {
+        "How good is it?": _score,
+        **({"How does it decide?": _decision} if work.is_classification else {}),
+        "Where is it weak?": partial(_weaknesses, with_rows=with_rows),
+    }
+
+
+def model_sentence(work: Workspace) -> str:
+    settings, data = work.settings, work.data
+    does = f"predicts {quoted(data.y.name)} from" if data.has_target else "finds"
+    features = data.X.shape[1] - sum(weight == 0 for _, weight in settings.feature_weights)
+    return (
+        f"With K={settings.k}, the model {does} the {settings.k} most similar of "
+        f"{counted(len(data.X), 'row')}. It compares {counted(features, 'feature')} by the "
+        f"{metric_name(settings.metric, settings.p)} metric, with "
+        f"{scaling_phrase(settings.scaling)}."
+    )
+
+
+def _score(page: Document, work: Workspace) -> None:
+    report = work.held_out()
+    page.say(*sentences.headline(work, report))
+    if caveat := flattery_sentence(work):
+        page.say("This score flatters.", caveat)
+    own = sentences.expected(work, report.estimate)
+    *_, others = before_tuning(work)
+    lines = [("This model", own.score.text(own.value, (work.picked or own).error), "")]
+    for name, label in _OTHER_MODELS.items():
+        other = others.estimates[name]
+        lines.append((label, other.score.text(other.value, other.error), _verdict(other, own)))
+    better = "higher" if own.score.higher_is_better else "lower"
+    score = f"{capitalised(own.score.label)} ({better} is better)"
+    page.table(pd.DataFrame(lines, columns=["Model", score, "Against this model"]))
+    page.note(
+        f"Validated by {work.validation_text}, on {counted(len(report.index), 'row')}.",
+        "± is one standard error. The baseline is the best single prediction, and the other models "
+        "are not tuned.",
+        optimism_sentence(work) or "",
+        *dict.fromkeys(report.notes + others.notes),
+    )
+
+
+def _decision(page: Document, work: Workspace) -> None:
+    found = compute.decision(work)
+    page.say(sentences.decision_headline(work, found)[0], costs_text(work), _flagged_sentence(work))
+    if found.thresholds is None:
+        rules = {f"Always {quoted(found.cheapest_class)}": found.baseline}
+    else:
+        costs, label = found.thresholds.costs.table, quoted(work.classes[work.positive_class])
+        rules = {f"Flag none as {label}": costs.at(-1), f"Flag all as {label}": costs.at(0)}
+    if work.model.params().rule or work.settings.class_weight == "balanced":
+        rules["The plain vote"] = found.largest_share
+    own = sentences.expected(work, found.in_use)
+    lines = [("This rule", own.score.text(own.value), "")]
+    lines += [(n, each.score.text(each.value), _verdict(each, own)) for n, each in rules.items()]
+    page.table(pd.DataFrame(lines, columns=["Rule", "Cost per row", "Against this rule"]))
+
+
+def _flagged_sentence(work: Workspace) -> str:
+    if len(work.classes) != 2:
+        return ""
+    report = work.held_out()
+    at, counts = compute.positive_in(report, work), report.confusion
+    return (
+        f"It flags {counts[at, at]:,} of the {counts[at].sum():,} held-out rows of "
+        f"{quoted(work.classes[work.positive_class])}, and {counts[1 - at, at]:,} of the other "
+        f"{counts[1 - at].sum():,}."
+    )
+
+
+def _verdict(other: Estimate, own: Estimate) -> str:
+    lead = compare(other, own)
+    if not lead.is_clear:
+        return "Too close to call"
+    return "Clearly better" if lead.is_better else "Clearly worse"
+
+
+def _weaknesses(page: Document, work: Workspace, with_rows: bool) -> None:
+    rows = compute.from_folds(work)
+    report = rows.report
+    if report.classes is None:
+        page.say(sentences.mistakes_headline(report)[0])
+    else:
+        recalls = report.per_class.recall
+        weakest = (
+            f"The weakest class is {quoted(recalls.idxmin())}: it gets {recalls.min():.0%} of "
+            "those rows right."
+        )
+        page.say(*[weakest] * bool(recalls.min() < 1), *sentences.mistakes_headline(report)[:2])
+    found = compute.by_column(work, rows)
+    found = found if with_rows else _without_single_rows(found, work)
+    page.say(*sentences.subgroups_headline(found))
+    if (worst := found.worst) is not None:
+        figure = figures.subgroups_figure(found, worst.column)
+        parts = int((found.table.column == worst.column).sum())
+        figure.update_layout(height=max(_CHART_HEIGHT, 90 + 20 * parts))
+        page.chart(figure, f"The error in each part of {quoted(worst.column)}")
+    elif report.classes is not None:
+        figure = figures.per_class_figure(report)
+        figure.update_layout(height=max(_CHART_HEIGHT, 90 + 20 * len(figure.data[0].x)))
+        page.chart(figure, "Each class's recall and precision")
+
+
+def _without_single_rows(found: Subgroups, work: Workspace) -> Subgroups:
+    """A small part gives its rows away, and a column that was left out may name people."""
+    table = found.table[found.table.rows >= FEWEST_ROWS]
+    parts = table.part.mask(table.column.isin(list(work.data.left_out)), "(not shown)")
+    return replace(found, table=table.assign(part=parts))
+
+
+def _odd_rows(page: Document, work: Workspace) -> None:
+    page.say(about_similar.outliers_sentence(similar.outliers(work)))
+    page.note("An ordinary row has a factor of about 1. With no target, there is nothing to score.")
+
+
+def _duplicates(page: Document, work: Workspace) -> None:
+    share = chosen_share(work)
+    page.say(about_similar.groups_sentence(similar.groups(work, share), len(work.data.X), share))
+    page.note(f"Near is within {share:.0%} of the usual distance between neighbours.")
