@@ -6,7 +6,7 @@ from knn_explorer.sharing.document import Document, Section
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
 from knn_explorer.views.evaluate.figures import predicted_figure
-from knn_explorer.views.explore.options import as_drawn
+from knn_explorer.views.explore.choice import chosen_picture, plane_pictures
 from knn_explorer.views.similar import compute as similar
 from knn_explorer.views.similar.odd import scores_figure
 from knncore.studies.boundary.pictures import picture
@@ -29,7 +29,11 @@ def _first(page: Document, work: Workspace) -> None:
 
 
 def _pictures(page: Document, work: Workspace) -> None:
-    data, as_slice = work.data, as_drawn(work).settings.picture == "slice"
+    data, kind = work.data, chosen_picture(work)
+    if kind == "map":
+        page.say("This is not Explore's map of the rows,", "but the predictions over two axes.")
+        kind = plane_pictures(work)[-1]
+    as_slice = kind == "slice"
     drawn = work.run("Drawing the boundary", picture, work.model, data, work.axes, as_slice)
     page.chart(boundary_figure(drawn), "The model's predictions over the rows")
     page.note(plane_note(drawn.backdrop), "It is trained on all rows, without Explore's edits.")

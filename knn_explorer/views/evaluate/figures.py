@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from sklearn.metrics import roc_curve
 
 from knn_explorer.ui.text import capitalised, chart_text
 from knn_explorer.ui.theme import BLUE, GREY, ORANGE, RED, SKY, faded, finished
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.folds import sample
-from knncore.evaluation.formulas import SHARE_DECIMALS
 from knncore.evaluation.mistakes import confused_pairs, worst_first
 from knncore.evaluation.report import Report
 from knncore.evaluation.subgroups import Subgroups
@@ -116,23 +114,6 @@ def confusion_figure(report: Report, marked: tuple[int, int] | None = None) -> g
         hovermode="closest",
         hoverdistance=-1,
         margin_t=8,
-    )
-
-
-def roc_figure(report: Report) -> go.Figure:
-    """Of the chosen class against the rest."""
-    assert report.classes is not None and report.shares is not None
-    shares = report.shares[:, report.positive].round(SHARE_DECIMALS)
-    false_alarms, recalls, _ = roc_curve(report.actual == report.positive, shares)
-    figure = go.Figure()
-    name = f"Finding {chart_text(report.classes[report.positive], 24)}"
-    figure.add_scatter(x=false_alarms, y=recalls, name=name, mode="lines", line_color=BLUE)
-    figure.add_scatter(x=[0, 1], y=[0, 1], name="Chance", **_GUIDE)
-    return finished(
-        figure,
-        340,
-        xaxis={"title": "False alarms, as a share of the other class", "tickformat": ".0%"},
-        yaxis={"title": "Recall", "tickformat": ".0%"},
     )
 
 
