@@ -35,9 +35,14 @@ class Background(Generic[Result]):
 
     def watch(self, label: str) -> Iterator[Result]:
         """Show its progress on the page, and yield `latest` as it changes, until it has ended."""
-        bar, seen = st.empty(), None
+        bar, seen, shown = st.empty(), None, None
         while self.is_running:
-            show_progress(bar, label, self.done, self.place)
+            # A stream of redraws keeps a slow browser from ever drawing the rest of the page.
+            if (now := (self.done, self.place)) != shown:
+                show_progress(bar, label, *now)
+                shown = now
+            # Reading the session's state lets Streamlit stop the script, and sends nothing.
+            st.session_state.get("visitor")
             if (latest := self.latest) is not None and latest is not seen:
                 seen = latest
                 yield latest
