@@ -3,6 +3,8 @@ ARG BASE=python:3.11-slim
 FROM ${BASE} AS build
 # "yes" adds Dask, for KNN_SCHEDULER and for workers that run this same image.
 ARG WITH_DASK=no
+# "yes" adds the text model, so that texts can be compared by meaning with no network.
+ARG WITH_TEXT=no
 ENV PATH=/opt/knn/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /src
 COPY requirements.txt requirements-dev.txt ./
@@ -10,7 +12,13 @@ RUN python3 -m venv /opt/knn \
     && pip install -r requirements.txt \
     && if [ "$WITH_DASK" = yes ]; then pip install -c requirements-dev.txt "distributed==2026.*"; fi
 COPY . .
-RUN pip install --no-deps . && pip uninstall -y pip setuptools
+RUN pip install --no-deps . \
+    && if [ "$WITH_TEXT" = yes ]; then \
+        pip install -c requirements-dev.txt ".[text]" \
+        && HF_HOME=/opt/knn/models python -m knncore.space.text \
+        && chmod -R a+rX /opt/knn/models; \
+    fi \
+    && pip uninstall -y pip setuptools
 
 # The kernels are compiled twice: for any CPU, and for those with AVX2. The start script picks.
 WORKDIR /
@@ -26,6 +34,7 @@ FROM ${BASE}
 COPY --from=build /opt/knn /opt/knn
 # Few malloc arenas, or each visitor's thread would keep the memory that it has freed.
 ENV PATH=/opt/knn/bin:$PATH \
+    HF_HOME=/opt/knn/models \
     HOME=/tmp \
     MALLOC_ARENA_MAX=2 \
     PYTHONDONTWRITEBYTECODE=1 \

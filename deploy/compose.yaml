@@ -7,6 +7,7 @@ services:
       context: ..
       args:
         WITH_DASK: ${KNN_WITH_DASK:-no}
+        WITH_TEXT: ${KNN_WITH_TEXT:-no}
     restart: unless-stopped
     mem_limit: ${KNN_MEMORY:-4g}
     read_only: true
@@ -23,6 +24,7 @@ services:
       KNN_IDLE_MINUTES:
       KNN_MAX_FILE_MB:
       KNN_SCHEDULER:
+      KNN_TEXT_MODEL:
       KNN_THREADS:
       KNN_UPLOAD_MEMORY_MB:
       STREAMLIT_SERVER_BASE_URL_PATH:

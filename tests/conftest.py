@@ -1,4 +1,10 @@
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+# So that no result depends on whether this machine has downloaded the text model.
+os.environ["KNN_TEXT_MODEL"] = "absent"
 
 # No deadline: a test's first example may wait for a kernel to compile.
 settings.register_profile(
@@ -10,3 +16,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def text_model(monkeypatch):
+    """The real default model, which is downloaded if it must be."""
+    from knncore.space.text import model
+
+    monkeypatch.delenv("KNN_TEXT_MODEL")
+    return model.text_model()

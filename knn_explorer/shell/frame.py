@@ -11,6 +11,7 @@ from knn_explorer.shell.next_step import link_onward
 from knn_explorer.shell.no_target import run_or_offer_target, similar_rows_instead
 from knn_explorer.shell.score_notices import score_notices
 from knn_explorer.shell.sidebar import health_warning, sidebar
+from knn_explorer.shell.text_picker import prepare_meaning
 from knn_explorer.state.reaper import watch_for_release
 from knn_explorer.state.visitor import Visitor, update, visitor
 from knn_explorer.ui import controls
@@ -58,10 +59,13 @@ def _framed(page: st.Page) -> None:
         history.write_address(person, work)
         tour.bar()
         _notices(person, address)
+        prepare_meaning(person, work)
         has_scores = work.data.has_target and address not in ("speed", "similar")
         add_figures = score_notices(work) if has_scores else None
     if work.settings.present:
         _style("present")
+    if work.start.has_text:
+        _style("marked_text")
     with st.sidebar:
         _share_and_tour(address)
         about_data = sidebar(person, work, with_k=address != HOME)

@@ -5,6 +5,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer.shell.data_picker import data_picker, own_files
 from knn_explorer.shell.metric_picker import metric_picker
+from knn_explorer.shell.text_picker import text_picker
 from knn_explorer.state.health import traps
 from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS
 from knn_explorer.state.visitor import Visitor, update
@@ -38,6 +39,7 @@ def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
     with st.container():
         if with_k:
             controls.steps("k", "K, the number of neighbours", k_steps(largest_k(work.data)))
+    text_picker(work)
     metric_picker(work)
     if work.data.has_target:
         _voting_and_scoring(work)

@@ -35,6 +35,7 @@ from knncore.predict.weighting import KERNELS
 from knncore.search import ALGORITHMS
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
+from knncore.space.text.column import TEXTS
 from knncore.studies.boundary.edits import Edit
 
 AUTO = "auto"
@@ -126,6 +127,7 @@ class _Model:
     """One of two classes, and the share from which it is predicted."""
     aggregate: Annotated[str, one_of(AGGREGATES)] = "mean"
     algorithm: Annotated[str, one_of(ALGORITHMS)] = "auto"
+    text: Annotated[str, one_of(TEXTS)] = "words"
     tuned: Tuned | None = None
 
 
@@ -196,6 +198,7 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
             "scaling": self.scaling,
             "feature_weights": dict(self.feature_weights) or None,
             "algorithm": self.algorithm,
+            "text": self.text,
         }
 
     def splitting(self) -> Validation:

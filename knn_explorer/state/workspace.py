@@ -33,6 +33,7 @@ from knncore.predict.base import NeighborsBase
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
 from knncore.space.metrics import METRICS
+from knncore.space.text.model_files import is_ready
 from knncore.studies.boundary.plane import axis_choices, first_axes
 from knncore.studies.starting_point import StartingPoint
 
@@ -262,7 +263,9 @@ class Workspace:
     def _call_key(self, study: Callable[..., Any], args: Any, kwargs: Any) -> Hashable:
         if "<" in study.__qualname__:
             raise TypeError("A local function may close over values that the key would miss.")
-        return self.key, study.__module__, study.__qualname__, self._frozen((args, kwargs))
+        # Some studies try texts by meaning too, once the model for that has arrived.
+        given = self._frozen((args, kwargs)), self.start.has_text and is_ready()
+        return self.key, study.__module__, study.__qualname__, *given
 
     def _frozen(self, value: Any) -> Hashable:
         for name, known in (("data", self.data), ("X", self.data.X), ("y", self.data.y)):
@@ -307,6 +310,9 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
     """The settings with "auto" settled, and without what this data has no use for."""
     is_uneven = start.rare_class is not None
     scores = scores_for(data.task == "classification", data.y)
+    if settings.text == "meaning" and not (start.has_text and is_ready()):
+        # Only a click downloads the model, and never a study that a link set off.
+        settings = settings.changed(text="words")
     if settings.tuned is not None and settings.tuned.of != settings.digest():
         settings = settings.changed(tuned=replace(settings.tuned, of=None))
     settings = within_classes(settings, start.class_count)

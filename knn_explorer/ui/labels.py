@@ -19,3 +19,4 @@ ALGORITHMS = {name: name.capitalize() for name in _ALGORITHMS} | {
     "inverted": "Inverted lists",
     "lsh": "LSH (approximate)",
 }
+TEXTS = {"words": "Words", "meaning": "Meaning"}

@@ -21,6 +21,12 @@ def metric_name(metric: str, p: float | None = None) -> str:
     return f"{labels.METRICS[metric]} p={'∞' if math.isinf(p) else f'{p:g}'}"
 
 
+def distance_name(candidate: Candidate) -> str:
+    """Such as "Cosine", or "Cosine by meaning"."""
+    name = metric_name(candidate.metric, candidate.p)
+    return f"{name} by meaning" if candidate.text == "meaning" else name
+
+
 def scaling_phrase(scaling: str) -> str:
     return "no scaling" if scaling == "none" else f"{labels.SCALINGS[scaling].lower()} scaling"
 
@@ -36,7 +42,7 @@ def scaling_name(candidate: Candidate) -> str:
 
 def candidate_name(candidate: Candidate) -> str:
     """Such as "Manhattan with robust scaling"."""
-    name = metric_name(candidate.metric, candidate.p)
+    name = distance_name(candidate)
     if candidate.scaling is None or scaling_name(candidate) == "Any linear":
         return name
     return f"{name} with {scaling_phrase(candidate.scaling)}"

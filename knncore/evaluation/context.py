@@ -20,6 +20,7 @@ from knncore.evaluation.folds import (
 from knncore.evaluation.sampling import FEWEST_ROWS, affordable_rows, cells_per_row
 from knncore.evaluation.scores import Score
 from knncore.predict.examples import Examples
+from knncore.predict.fitting import embed_texts
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
@@ -64,6 +65,7 @@ class Context:
         progress: Progress | None = None,
     ) -> list[Predictions]:
         """KNN's held-out predictions for each fold."""
+        progress = embed_texts([params], self.examples.features, progress)
         reports = (part(progress, step, len(self.folds)) for step in range(len(self.folds)))
         return [
             held_out.FoldModel(self.examples, fold, params, part(report, 0, 2)).predict(

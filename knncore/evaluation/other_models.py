@@ -47,7 +47,7 @@ class OtherModel:
     kind: str
     context: Context
     params: Params
-    """KNN's, of which it shares the class weights, the costs and the threshold."""
+    """KNN's, of which it shares the class weights, the costs, the threshold and `text`."""
     ridge: float = 1.0
     """The penalty of a linear regression."""
     notes: tuple[str, ...] = ()
@@ -99,11 +99,11 @@ class OtherModel:
 
     def _columns(self, training: Examples, rows: Features) -> tuple[Points, Points]:
         if self.kind == "linear":
-            return _plain_columns(training, rows, [])
+            return _plain_columns(training, rows, [], self.params.text)
         # A column for each of thousands of levels would take most of boosting's time.
         levels = training.features.schema.levels
         wide = [at for at, values in levels.items() if len(values) > _MOST_ONE_HOT_LEVELS]
-        seen, unseen = _plain_columns(training, rows, wide)
+        seen, unseen = _plain_columns(training, rows, wide, self.params.text)
         if seen.shape[1] > BOOSTED_COLUMNS:
             kept = np.argsort(-_association(seen, training), kind="stable")[:BOOSTED_COLUMNS]
             seen, unseen = seen[:, kept], unseen[:, kept]
@@ -142,12 +142,16 @@ class OtherModel:
         )
 
 
-def _plain_columns(training: Examples, rows: Features, without: list[int]) -> tuple[Points, Points]:
-    """Filled, standardised, one-hot and TF-IDF, which is how cosine has them."""
+def _plain_columns(
+    training: Examples, rows: Features, without: list[int], text: str
+) -> tuple[Points, Points]:
+    """Filled, standardised, one-hot and TF-IDF or embedded, which is how cosine has them."""
     names = training.features.schema.names
     if len(without) == len(names):
         return np.empty((len(training), 0)), np.empty((len(rows), 0))
-    space = Space(training.features, "cosine", feature_weights={names[at]: 0 for at in without})
+    space = Space(
+        training.features, "cosine", feature_weights={names[at]: 0 for at in without}, text=text
+    )
     return space.columns(training.features), space.columns(rows)
 
 

@@ -59,10 +59,11 @@ def occur_in_training(context: Context) -> Bools:
 def _stacked(first: Examples, second: Examples) -> Examples:
     top, bottom = first.features, second.features
     blocks = {at: tidy(sparse.vstack([top.blocks[at], bottom.blocks[at]])) for at in top.blocks}
+    texts = {at: column.followed_by(bottom.texts[at]) for at, column in top.texts.items()}
     values = np.asfortranarray(np.vstack([top.values, bottom.values]))
     return replace(
         first,
-        features=Features(top.schema, values, blocks),
+        features=Features(top.schema, values, blocks, texts),
         targets=np.concatenate([first.targets, second.targets]),
         rows=np.concatenate([first.rows, second.rows]),
     )

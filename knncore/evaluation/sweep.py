@@ -22,6 +22,7 @@ from knncore.evaluation.held_out import FOLDS_FOR_LEAVE_ONE_OUT, FoldModel, can_
 from knncore.evaluation.scores import Score, Scoring
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
+from knncore.predict.fitting import embed_texts
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
 
@@ -197,6 +198,7 @@ def sweeps(
             )
         possible = tuple(k for k in asked if k <= rows)
         tasks += [_Task(params, at, possible, training_scores) for at in range(folds)]
+    progress = embed_texts(variants, context.examples.features, progress)
     arriving: Any = Fanout(context, executor).map(_score_fold, tasks, progress)
     with closing(arriving):
         for task in tasks[::folds]:

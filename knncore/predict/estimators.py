@@ -130,6 +130,7 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         costs: Costs | None = None,
         threshold: Threshold | None = None,
         algorithm: str = "auto",
+        text: str = "words",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -142,6 +143,7 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         self.costs = costs
         self.threshold = threshold
         self.algorithm = algorithm
+        self.text = text
 
     def predict_proba(self, X: Any, progress: Progress | None = None) -> Floats:
         """Each class's share of the vote, in the order of `classes_`.
@@ -167,6 +169,7 @@ class KNNRegressor(RegressorMixin, KNNModel):
         feature_weights: Mapping[Hashable, float] | None = None,
         aggregate: str = "mean",
         algorithm: str = "auto",
+        text: str = "words",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -176,6 +179,7 @@ class KNNRegressor(RegressorMixin, KNNModel):
         self.feature_weights = feature_weights
         self.aggregate = aggregate
         self.algorithm = algorithm
+        self.text = text
 
     def predict_interval(
         self, X: Any, level: float = LEVEL, progress: Progress | None = None

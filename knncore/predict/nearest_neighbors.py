@@ -29,6 +29,7 @@ class NearestNeighbors(NeighborsBase):
         scaling: str = "standard",
         feature_weights: Mapping[Hashable, float] | None = None,
         algorithm: str = "auto",
+        text: str = "words",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -36,6 +37,7 @@ class NearestNeighbors(NeighborsBase):
         self.scaling = scaling
         self.feature_weights = feature_weights
         self.algorithm = algorithm
+        self.text = text
 
     def examples(self, X: Any, y: Any = None) -> Examples:
         """X, checked and coded. y is ignored."""

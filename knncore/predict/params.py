@@ -8,6 +8,7 @@ from knncore.errors import require_choice
 from knncore.predict.costs import Costs, Threshold
 from knncore.predict.weighting import KERNELS
 from knncore.space.metrics import SPELLINGS
+from knncore.space.text.column import TEXTS
 
 TIE_BREAKS = ("nearest", "prior", "first")
 AGGREGATES = ("mean", "median")
@@ -28,6 +29,7 @@ class Params:
     threshold: Threshold | None = None
     aggregate: str = "mean"
     algorithm: str = "auto"
+    text: str = "words"
 
     def __post_init__(self) -> None:
         if isinstance(self.metric, str):
@@ -37,6 +39,7 @@ class Params:
         if self.costs is not None or self.threshold is not None:
             # They need shares that are probabilities, and already say what each class is worth.
             object.__setattr__(self, "class_weight", None)
+        require_choice("text", self.text, TEXTS)
         require_choice("weights", self.weights, KERNELS)
         require_choice("tie_break", self.tie_break, TIE_BREAKS)
         require_choice("aggregate", self.aggregate, AGGREGATES)

@@ -9,7 +9,7 @@ from knncore.arrays import Ints, Points
 from knncore.limits import check_k
 from knncore.predict.averages import Values, average, group_values
 from knncore.predict.examples import Examples
-from knncore.predict.fitting import fit_space
+from knncore.predict.fitting import embed_texts, fit_space
 from knncore.predict.params import Params
 from knncore.predict.pools import make_pools
 from knncore.predict.predictions import Predictions
@@ -58,6 +58,7 @@ class Trained:
         progress: Progress | None = None,
     ) -> Predictions:
         """The predictions for new rows at each of the ascending `ks`."""
+        progress = embed_texts([self.params], rows, progress)
         return self._predict(
             self.space.transform(rows), np.full(len(rows), -1), ks, shares, progress
         )

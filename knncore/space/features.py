@@ -14,6 +14,7 @@ from knncore.data.dates import as_days, has_date_type
 from knncore.data.kinds import column_kinds
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE, check_shape
+from knncore.space.text.column import TextColumn, strings
 from knncore.space.text.words import count_words
 from knncore.space.transforms import tidy
 
@@ -44,10 +45,13 @@ class Schema:
         if sparse.issparse(table):
             table = pd.DataFrame(table.toarray())
         blocks = {
-            at: count_words(_strings(table.iloc[:, at]), vocabulary)[0]
+            at: count_words(strings(table.iloc[:, at]), vocabulary)[0]
             for at, vocabulary in self.vocabularies.items()
         }
-        return Features(self, self._values(table), blocks)
+        return Features(self, self._values(table), blocks, self._texts(table))
+
+    def _texts(self, table: pd.DataFrame) -> dict[int, TextColumn]:
+        return {at: TextColumn.of(table.iloc[:, at]) for at in self.vocabularies}
 
     def _values(self, table: pd.DataFrame) -> Floats:
         values = np.zeros(table.shape, order="F")
@@ -72,13 +76,16 @@ class Features:
     schema: Schema
     values: Floats
     blocks: dict[int, sparse.csr_array] = field(default_factory=dict)
+    texts: dict[int, TextColumn] = field(default_factory=dict)
+    """The same text columns whole, to be placed by meaning."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Ints) -> "Features":
         blocks = {at: block[rows] for at, block in self.blocks.items()}
-        return Features(self.schema, self.values.T.take(rows, axis=1).T, blocks)
+        texts = {at: column.take(rows) for at, column in self.texts.items()}
+        return Features(self.schema, self.values.T.take(rows, axis=1).T, blocks, texts)
 
 
 def as_table(X: Any) -> pd.DataFrame | sparse.csr_array:
@@ -114,10 +121,10 @@ def read_features(table: pd.DataFrame | sparse.csr_array) -> Features:
         elif kind == "category":
             schema.levels[at] = _plain(table.iloc[:, at].dropna().unique())
         elif kind == "text":
-            counts, vocabulary = count_words(_strings(table.iloc[:, at]))
+            counts, vocabulary = count_words(strings(table.iloc[:, at]))
             if len(vocabulary):
                 blocks[at], schema.vocabularies[at] = counts, vocabulary
-    return Features(schema, schema._values(table), blocks)
+    return Features(schema, schema._values(table), blocks, schema._texts(table))
 
 
 def _sparse_features(schema: Schema, table: Any) -> Features:
@@ -147,10 +154,6 @@ def _codes(labels: pd.Index, levels: pd.Index) -> Ints:
 
 def _spelling(label: object) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
-
-
-def _strings(column: pd.Series) -> list[str]:
-    return column.astype("str").fillna("").tolist()
 
 
 def read_days(column: pd.Series, name: Hashable) -> Floats:

@@ -16,6 +16,7 @@ from knncore.space.features import MISSING_CATEGORY, Features, Schema
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import Metric, MetricLike, fit_metric, get_metric
 from knncore.space.scaling import SCALINGS
+from knncore.space.text.meaning import Meaning, measures_meaning
 from knncore.space.transforms import tidy
 
 # Past this many one-hot columns, nearly all zeros, cosine is faster on a sparse matrix.
@@ -32,13 +33,15 @@ class Space:
         p: float = 2,
         scaling: str = "standard",
         feature_weights: Mapping[Hashable, float] | None = None,
+        text: str = "words",
     ) -> None:
         entry = get_metric(metric)
         require_choice("scaling", scaling, SCALINGS)
         self.schema = training.schema
         weights = checked_weights(self.schema, feature_weights)
+        encoders = entry.encoding(training, weights, scaling if entry.uses_scaling else "none")
         self._set_encoders(
-            entry.encoding(training, weights, scaling if entry.uses_scaling else "none")
+            _by_meaning(encoders, training, metric) if text == "meaning" else encoders
         )
         self._is_sparse = self._choose_storage(len(training), entry)
 
@@ -76,7 +79,7 @@ class Space:
         is_category = np.array(self.schema.kinds) == "category"
         missing = np.isnan(rows.values) | (is_category & (rows.values == MISSING_CATEGORY))
         for encoder in self._encoders:
-            if isinstance(encoder, Words):
+            if isinstance(encoder, Words | Meaning):
                 missing[:, encoder.position] = np.diff(sparse.csr_array(encoder(rows)).indptr) == 0
         return missing
 
@@ -117,6 +120,18 @@ class Space:
                 "Choose another metric, or leave categories out."
             )
         return False
+
+
+def _by_meaning(encoders: list[Encoder], training: Features, metric: MetricLike) -> list[Encoder]:
+    """With `Meaning` in the place of each text column's words."""
+    texts = [e for e in encoders if isinstance(e, Words) and e.position in training.texts]
+    if texts and not measures_meaning(metric):
+        raise KNNError(
+            f"The {get_metric(metric).label} metric can't compare texts by meaning. Use cosine, "
+            "or compare them by words."
+        )
+    others = (encoder for encoder in encoders if encoder not in texts)
+    return [*others, *(Meaning(training, words.position) for words in texts)]
 
 
 def _powers_of_differences(first: Points, second: Points, geometry: Geometry) -> sparse.coo_array:

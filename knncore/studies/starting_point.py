@@ -8,9 +8,11 @@ from knncore.evaluation.folds import sample
 from knncore.predict.base import NeighborsBase
 from knncore.predict.checking import check_params
 from knncore.predict.examples import read_examples, without_targets
+from knncore.space.text.model import text_model
 
 # A class is rare below this part of an even share of the rows.
 _RARE = 0.6
+_ROWS_EMBEDDED = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ def starting_point(data: Dataset) -> StartingPoint:
 def check_suits(model: NeighborsBase, data: Dataset) -> None:
     """Refuse a metric or an index that doesn't suit the data, from a quick fit to a sample."""
     rows = sample(len(data.X), 2_000)
+    if model.params().text == "meaning":
+        text_model().check_count(len(data.X) * list(data.kinds.values()).count("text"))
+        rows = sample(len(data.X), _ROWS_EMBEDDED)
     X, classify = data.X.iloc[rows], data.task == "classification"
     if data.has_target:
         examples = read_examples(X, data.y.iloc[rows], classify)

@@ -55,6 +55,8 @@ def _settings(page: Document, work: Workspace) -> None:
         rows["Validation"] = capitalised(work.validation_text)
     if work.score.is_of_one_class:
         rows["Scored class"] = str(work.classes[work.positive_class])
+    if work.start.has_text:
+        rows["Texts compared by"] = labels.TEXTS[settings.text]
     if work.is_classification:
         rows["Class weights"] = labels.CLASS_WEIGHTS[settings.class_weight]
         rows["Costs"] = costs_text(work)

@@ -3,9 +3,11 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_name
+from knn_explorer.ui.metric_names import candidate_name, distance_name, scaling_name
 from knn_explorer.ui.theme import GREEN, GREY, faded, finished, k_axis, metric_colour, score_axis
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
+
+_DASHES: dict[str | None, str] = {"meaning": "dot"}
 
 
 def leaderboard_figure(board: Leaderboard, most: int = 30) -> go.Figure:
@@ -37,20 +39,21 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
     bold: dict[str, Entry] = {}
     for entry in board.entries:
         metric, sweep = entry.candidate.metric, entry.sweep
-        is_bold = bold.setdefault(metric, entry) is entry
+        name = distance_name(entry.candidate)
+        is_bold = bold.setdefault(name, entry) is entry
         colour = metric_colour(metric)
         is_marked = is_bold or entry is own
         figure.add_scatter(
             x=sweep.ks,
             y=sweep.mean_scores,
-            name=metric_name(metric, entry.candidate.p),
-            legendgroup=metric,
+            name=name,
+            legendgroup=name,
             showlegend=is_bold,
             mode="lines" if len(sweep.ks) > 1 else "markers",
             line={
                 "color": colour if is_marked else faded(colour, 0.22),
                 "width": 2.5 if is_marked else 1,
-                "dash": "dash" if entry is own else "solid",
+                "dash": "dash" if entry is own else _DASHES.get(entry.candidate.text, "solid"),
             },
             hovertemplate=f"{candidate_name(entry.candidate)}<br>K=%{{x}}: %{{y}}<extra></extra>",
         )
@@ -77,4 +80,4 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
 
 def _row_label(entry: Entry) -> str:
     own = entry.candidate
-    return f"{metric_name(own.metric, own.p)}, {scaling_name(own).lower()}, K={entry.sweep.best_k}"
+    return f"{distance_name(own)}, {scaling_name(own).lower()}, K={entry.sweep.best_k}"

@@ -13,7 +13,7 @@ from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.metric_names import (
     candidate_name,
-    metric_name,
+    distance_name,
     of_general_metrics,
     scaling_name,
 )
@@ -58,7 +58,7 @@ def show(work: Workspace) -> None:
 
 def own_entry(work: Workspace, board: Leaderboard) -> Entry | None:
     settings = work.settings
-    entry = board.entry_for(settings.metric, settings.scaling, settings.p)
+    entry = board.entry_for(settings.metric, settings.scaling, settings.p, settings.text)
     return entry if entry and entry.candidate.weights in (None, settings.weights) else None
 
 
@@ -85,6 +85,8 @@ def _draw(work: Workspace, board: Leaderboard, key: str) -> None:
     )
     score = capitalised(board.score.label)
     widths = {"Metric": 122, "Scaling": 84, "K": 40, score: 124, "Verdict": 80}
+    if work.start.has_text:
+        widths |= {"Metric": 150, "Scaling": 66}
     left.dataframe(
         _table(board, own, can_adopt=key == FINISHED or board.waits_for_learning),
         height=min(_HEIGHT, 38 + _ROW_HEIGHT * len(board.entries)),
@@ -110,8 +112,7 @@ def _table(board: Leaderboard, own: Entry | None, can_adopt: bool) -> pd.DataFra
     return pd.DataFrame(
         {
             "Use": "Use" if can_adopt else "",
-            "Metric": ("▶ " if entry is own else "")
-            + metric_name(entry.candidate.metric, entry.candidate.p),
+            "Metric": ("▶ " if entry is own else "") + distance_name(entry.candidate),
             "Scaling": scaling_name(entry.candidate),
             "K": entry.sweep.best_k,
             "Verdict": verdict(entry),

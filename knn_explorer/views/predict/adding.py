@@ -56,7 +56,7 @@ def adding(work: Workspace) -> None:
         _add(work, read_new_rows(content, name, work.data))
 
     if (pictures := pictures_in(work)) is None:
-        neighbours(work, after)
+        neighbours(work, asked, after)
     else:
         neighbour_pictures(work, pictures, after)
     file_picker("Or add a file of labelled rows", "labelled-rows", receive)

@@ -10,6 +10,7 @@ from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.pictures import pictures_in
 from knn_explorer.ui.row_form import Asked
+from knn_explorer.ui.shared_words import MOST_MARKED, shared_words
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.views.predict import compute, figures, sentences
@@ -41,7 +42,7 @@ def single(work: Workspace) -> None:
         if (pictures := pictures_in(work)) is not None:
             neighbour_pictures(work, pictures, found)
         else:
-            table = neighbours(work, found, places)
+            table = neighbours(work, asked, found, places)
             if places is not None:
                 _map(work, found, places, table)
         if places is None:
@@ -63,7 +64,9 @@ def answer_sentence(work: Workspace, asked: Asked, found: Grounds) -> str:
     return f"Row {asked.number:,}, left out, gets {said} It really is {truth}."
 
 
-def neighbours(work: Workspace, found: Grounds, places: Places | None = None) -> pd.DataFrame:
+def neighbours(
+    work: Workspace, asked: Asked, found: Grounds, places: Places | None = None
+) -> pd.DataFrame:
     """Show the list of neighbours, and return it."""
     explanation, kilometres = found.explanation, None if places is None else places.kilometres
     table = neighbours_table(explanation, work.data, _MOST_NEIGHBOURS, kilometres)
@@ -83,10 +86,39 @@ def neighbours(work: Workspace, found: Grounds, places: Places | None = None) ->
     with st.container(gap="xsmall"):
         st.markdown("**The most similar rows**")
         alt = "The neighbours in their original units"
-        show_table(shown, alt, _MOST_NEIGHBOURS, height=_TABLE_HEIGHT, column_config=config)
+        if _is_all_text(work):
+            _texts(work, asked, found)
+        else:
+            show_table(shown, alt, _MOST_NEIGHBOURS, height=_TABLE_HEIGHT, column_config=config)
         if said := [*sentences.tie_note(found, _MOST_NEIGHBOURS), *found.notes]:
             notes(*said)
     return table
+
+
+def _is_all_text(work: Workspace) -> bool:
+    return set(work.data.kinds.values()) == {"text"}
+
+
+def _texts(work: Workspace, asked: Asked, found: Grounds) -> None:
+    explanation, query, X = found.explanation, asked.query, work.data.X
+    facts = explanation.rows[:MOST_MARKED], explanation.targets, explanation.distances
+    headings = [
+        f"Row {X.index[row] + 1:,} · {shortened(work.data.y.name, 30)} = "
+        f"{sentences.answer_text(target, work.is_classification)} · distance {distance:.3g} · "
+        f"{weight:.0%} of the answer"
+        for row, target, distance, weight in zip(*facts, explanation.weights, strict=False)
+    ]
+    own = X.iloc[query] if isinstance(query, int) else query.X.iloc[0]
+    shared_words(work, own, explanation.rows.tolist(), headings)
+
+
+def _shares(found: Grounds) -> None:
+    st.markdown("**Share of the distance**")
+    if found.explanation.feature_shares.any():
+        figure = figures.feature_shares_figure(found.explanation)
+        chart(figure, "Each feature's share of the distance")
+    else:
+        notes("The neighbours match this row exactly.")
 
 
 def _map(work: Workspace, found: Grounds, places: Places, table: pd.DataFrame) -> None:
@@ -113,13 +145,12 @@ def _details(work: Workspace, asked: Asked, found: Grounds, places: Places | Non
 
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        st.markdown("**Share of the distance**")
-        if explanation.feature_shares.any():
-            figure = figures.feature_shares_figure(explanation)
-            chart(figure, "Each feature's share of the distance")
-        else:
-            notes("The neighbours match this row exactly.")
+        if not work.start.has_text or len(work.data.kinds) > 1:
+            _shares(found)
     with right:
+        if work.start.has_text and not _is_all_text(work):
+            st.markdown("**The neighbours' texts**")
+            _texts(work, asked, found)
         if places is not None:
             _answer_chart(work, found)
         st.download_button(

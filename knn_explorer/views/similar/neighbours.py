@@ -9,6 +9,7 @@ from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import lead, notes
 from knn_explorer.ui.pictures import pictures_in
 from knn_explorer.ui.row_form import Asked
+from knn_explorer.ui.shared_words import marked_texts, marks_sentence
 from knn_explorer.ui.text import md
 from knn_explorer.views.similar import compute, rows, sentences
 from knn_explorer.views.similar.compute import Question
@@ -50,6 +51,7 @@ def _neighbours(work: Workspace, asked: Asked) -> str:
     at_least = "At least " if k + tied >= MAX_K - 1 else ""
     notes(
         "100% is a copy, and 0% as far as a typical pair. Click a name to start from it.",
+        marks_sentence(work) if work.start.has_text else "",
         f"{at_least}{counted(tied, 'more row')} would tie with the last." if tied else "",
         sentences.ignored_sentence(question.ignored) if question.ignored else "",
     )
@@ -60,7 +62,8 @@ def _neighbours(work: Workspace, asked: Asked) -> str:
 def _listing(work: Workspace, asked: Question, nearest: Ints, alike: Floats, some: range) -> None:
     data, shown = work.data, nearest[some]
     comparisons = compare_features(asked.trained, asked.query.features, shown)
-    for at, row, found in zip(some, shown.tolist(), comparisons, strict=True):
+    marked = marked_texts(work, asked.cells, shown.tolist())
+    for at, row, found, texts in zip(some, shown.tolist(), comparisons, marked, strict=True):
         terms = data, found, asked.cells, data.X.iloc[row]
         said = {
             ":green[Shares]": sentences.shared_text(*terms),
@@ -74,7 +77,7 @@ def _listing(work: Workspace, asked: Question, nearest: Ints, alike: Floats, som
             target = f"{shortened(data.y.name, 24)}: {shortened(data.y.iloc[row], 24)}"
             lines.insert(0, f":gray-badge[{md(target)}] {lines.pop(0) if lines else ''}")
         badge = f":blue-badge[{sentences.percent(alike[at])}]"
-        rows.listed_row(work, row, "neighbour", badge, "  \n".join(lines))
+        rows.listed_row(work, row, "neighbour", badge, "  \n".join(lines), texts=texts)
 
 
 def _download(work: Workspace) -> None:

@@ -59,8 +59,13 @@ def search_box(work: Workspace, asked: Asked) -> None:
             st.caption(f"And {len(found) - _MOST_MATCHES:,} more. Type on to narrow them down.")
 
 
-def name_button(work: Workspace, row: int, key: str, opens: bool = False, **more: Any) -> None:
-    """A row's name. A click makes it the query, and with `opens` turns to its neighbours."""
+def name_button(
+    work: Workspace, row: int, key: str, opens: bool = False, with_text: bool = True, **more: Any
+) -> None:
+    """A row's name. A click makes it the query, and with `opens` turns to its neighbours.
+
+    Without `with_text`, a row that is named by its text is called by its number.
+    """
     names = compute.names(work)
 
     def clicked() -> None:
@@ -68,7 +73,10 @@ def name_button(work: Workspace, row: int, key: str, opens: bool = False, **more
         if opens:
             update(**{PART: None})
 
-    label = f"**{md(shortened(names.names.iloc[row], _LONGEST_NAME))}**"
+    name = names.names.iloc[row]
+    if not with_text and names.columns and work.data.kinds.get(names.columns[0]) == "text":
+        name = f"Row {compute.row_number(work, row):,}"
+    label = f"**{md(shortened(name, _LONGEST_NAME))}**"
     if detail := names.details.iloc[row]:
         label += f" :gray[{md(shortened(detail, 30))}]"
     more = {"wrap": True, "width": "stretch", **more}
@@ -76,9 +84,15 @@ def name_button(work: Workspace, row: int, key: str, opens: bool = False, **more
 
 
 def listed_row(
-    work: Workspace, row: int, key: str, badge: str, about: str = "", opens: bool = False
+    work: Workspace,
+    row: int,
+    key: str,
+    badge: str,
+    about: str = "",
+    opens: bool = False,
+    texts: str = "",
 ) -> None:
-    """One entry of a list. `badge` and `about` are Markdown."""
+    """One entry of a list. `badge` and `about` are Markdown, and `texts` is HTML."""
     pictures = pictures_in(work)
     entry = st.container(horizontal=pictures is not None, gap="xsmall")
     if pictures is not None:
@@ -87,7 +101,9 @@ def listed_row(
     with entry.container(gap=None):
         with st.container(horizontal=True, wrap=False, gap="xsmall"):
             st.markdown(badge, width="content")
-            name_button(work, row, f"{key}-{row}", opens)
+            name_button(work, row, f"{key}-{row}", opens, with_text=not texts)
+        if texts:
+            st.html(texts)
         if about:
             st.caption(about)
 

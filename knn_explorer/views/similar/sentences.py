@@ -38,8 +38,7 @@ def shared_text(data: Dataset, found: FeatureComparison, own: pd.Series, other: 
         f"{_cell(data, name, other[name])}"
         for name in data.X.columns[list(found.shared[:_MOST_FEATURES])]
     ]
-    words = [f"“{shortened(word, 24)}”" for word in found.shared_words]
-    return _with_more([*words, *parts], len(found.shared) - len(parts))
+    return _with_more(parts, len(found.shared) - len(parts))
 
 
 def differing_text(

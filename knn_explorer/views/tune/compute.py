@@ -15,7 +15,7 @@ from knncore.studies.tuning import Tuning
 from knncore.studies.tuning.comparison import Comparison, score_knn, score_others, score_tuned
 from knncore.studies.tuning.nested import Nested, tune_nested
 
-_SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights", "algorithm")
+_SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights", "algorithm", "text")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def untuned(work: Workspace) -> dict[str, Any]:
 def before_tuning(work: Workspace) -> Iterator[Comparison]:
     """The starting settings against the other models: first the quick ones, then all."""
     start = _knn(work, "start", fair_start(work), False)
-    return (start | others for others in _others(work, False))
+    return (start | others for others in _others(work, fair_start(work).params().text, False))
 
 
 def start_search(work: Workspace, budget: int) -> None:
@@ -98,7 +98,7 @@ def last_result(work: Workspace) -> Result | None:
     if (nested := run.search.latest) is None:
         return None
     tuned = work.run("Scoring held-out rows", score_tuned, run.start, *_terms(work), nested.choices)
-    *_, others = _others(work, True)
+    *_, others = _others(work, nested.found.choice.text, True)
     return Result(
         nested.found, tuned | _knn(work, "start", run.start, True) | others, nested.is_finished
     )
@@ -144,7 +144,7 @@ def _knn(work: Workspace, name: str, model: KNNModel, for_search: bool) -> Compa
     return work.run("Scoring held-out rows", score_knn, name, model, *_terms(work), for_search)
 
 
-def _others(work: Workspace, for_search: bool) -> Iterator[Comparison]:
-    # The task and the decision alone, so that other settings keep the cached result.
-    plain = DEFAULTS.changed(**_decision(work)).model(work.classes)
+def _others(work: Workspace, text: str, for_search: bool) -> Iterator[Comparison]:
+    # The task, the decision and the texts alone, so that other settings keep the cached result.
+    plain = DEFAULTS.changed(**_decision(work), text=text).model(work.classes)
     return work.stream("Fitting other models", score_others, plain, *_terms(work), for_search)

@@ -89,8 +89,9 @@ def found_settings(found: Tuning) -> str:
     scaling = "no" if choice.scaling == "none" else labels.SCALINGS[choice.scaling].lower()
     metric = METRICS[choice.metric]
     scaled = f", {scaling} scaling," if metric.uses_scaling else ""
+    texts = "texts by meaning, " * (choice.text == "meaning")
     return (
-        f"K={choice.k}, the {metric.label} metric{scaled} and "
+        f"K={choice.k}, {texts}the {metric.label} metric{scaled} and "
         f"the {labels.WEIGHTS[choice.weights]} weighting of neighbours."
     )
 

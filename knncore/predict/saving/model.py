@@ -18,6 +18,7 @@ from knncore.predict.examples import Examples
 from knncore.predict.nearest_neighbors import NearestNeighbors
 from knncore.predict.saving.archive import Archive, write_archive
 from knncore.predict.saving.learned import restore_intervals, stored_intervals, stored_map
+from knncore.predict.saving.texts import check_text_model, stored_text_model
 from knncore.predict.tables import has_names
 from knncore.predict.trained import Trained
 from knncore.progress import Progress
@@ -96,6 +97,7 @@ def model_document(
         "classes": getattr(model, "classes_", None),
         "learned": stored_map(model),
         "intervals": stored_intervals(model, progress),
+        "text_model": stored_text_model(model),
         "table": table and vars(replace(table, frame=table.frame.iloc[:0], empty_rows=())),
     }
 
@@ -114,6 +116,7 @@ def model_in(archive: Archive) -> Any:
         model = estimator(**params)
         if (learned := document["learned"]) is not None:
             model._stored_map = LearnedMap.from_arrays(learned)
+        check_text_model(archive.subject, params, document["X"], document.get("text_model"))
         if isinstance(model, NearestNeighbors):
             model.fit(document["X"])
         else:

@@ -4,7 +4,7 @@ A text is known here only by its digest, and what is kept is bounded in bytes.
 """
 
 from collections.abc import Iterable
-from hashlib import blake2b
+from hashlib import sha256
 from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
@@ -25,7 +25,7 @@ _vectors: WeakValueDictionary[tuple[str, bytes], np.ndarray] = WeakValueDictiona
 
 
 def digests(texts: Iterable[str]) -> list[bytes]:
-    return [blake2b(text.encode(), digest_size=16).digest() for text in texts]
+    return [sha256(text.encode()).digest() for text in texts]
 
 
 def known_vector(model: str, digest: bytes) -> np.ndarray | None:

@@ -25,7 +25,7 @@ def principal_components(model: NeighborsBase, training: pd.DataFrame, X: pd.Dat
     params = model.params()
     features = read_features(training.iloc[sample(len(training), _MOST_ROWS_FITTED)])
     # Cosine's columns have categories one-hot, and take text.
-    space = Space(features, "cosine", 2, params.scaling, params.feature_weights)
+    space = Space(features, "cosine", 2, params.scaling, params.feature_weights, params.text)
     given = params.feature_weights or {}
     weights = np.array([given.get(name, 1.0) for name in features.schema.names])[space.sources]
     columns = stretched(space.columns(features), None, weights)

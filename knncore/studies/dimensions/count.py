@@ -20,7 +20,7 @@ def space_of(params: Params, features: Features) -> Space:
     """No target is at hand here, so a metric that learns gives way to its stand-in."""
     entry = get_metric(params.metric)
     metric = entry.stand_in if entry.supervised and entry.stand_in else params.metric
-    return Space(features, metric, params.p, params.scaling, params.feature_weights)
+    return Space(features, metric, params.p, params.scaling, params.feature_weights, params.text)
 
 
 def _dimensions_of(space: Space) -> int:

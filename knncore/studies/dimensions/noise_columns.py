@@ -108,5 +108,5 @@ def _widened(context: Context, noise: Floats) -> Context:
     own, count = context.examples.features, noise.shape[1]
     names, kinds = own.schema.names + _names(count), own.schema.kinds + ("number",) * count
     values = np.asfortranarray(np.hstack([own.values, noise]))
-    features = Features(replace(own.schema, names=names, kinds=kinds), values, own.blocks)
+    features = replace(own, schema=replace(own.schema, names=names, kinds=kinds), values=values)
     return replace(context, examples=replace(context.examples, features=features))

@@ -52,7 +52,7 @@ def _shares(inputs: CheckInputs, scaling: str) -> pd.Series:
     dropped = {name: 0.0 for name, weight in (params.feature_weights or {}).items() if not weight}
     # A vast column sets a row's direction, which cosine's own shares would not show.
     metric = "euclidean" if inputs.trained.space.geometry.cosine else params.metric
-    space = Space(features, metric, params.p, scaling, dropped)
+    space = Space(features, metric, params.p, scaling, dropped, params.text)
     first, second = np.random.default_rng(0).integers(len(features), size=(2, _PAIRS))
     shares = space.shares(features.take(first), features.take(second)).sum(axis=0)
     return pd.Series(shares / (shares.sum() or 1), features.schema.names).iloc[space.used]

@@ -17,12 +17,14 @@ _SPARE_P = 3.0
 @dataclass(frozen=True)
 class Candidate:
     """`scaling` is None where it makes no difference, and `p` except for Minkowski. `weights` is
-    None unless the metric is trained for a kernel of its own."""
+    None unless the metric is trained for a kernel of its own, and `text` for a table without any.
+    """
 
     metric: str
     scaling: str | None
     p: float | None = None
     weights: str | None = None
+    text: str | None = None
 
     def parameters(self) -> dict[str, str | float]:
         """What to set on a model, or on its `Params`."""
@@ -47,6 +49,7 @@ def candidates(features: Features, p: float) -> list[Candidate]:
             name,
             metric.equivalent_scaling(scaling) if has_numbers else None,
             distinct_p(p) if metric.uses_p else None,
+            text="words" if features.texts else None,
         )
         for scaling in SCALINGS
         if scaling != "quantile" or not is_too_wide_for_quantiles(features)
@@ -54,6 +57,14 @@ def candidates(features: Features, p: float) -> list[Candidate]:
         if scaling in metric.tried_scalings
     )
     return list(dict.fromkeys(found))
+
+
+def meaning_candidates(features: Features) -> list[Candidate]:
+    """Cosine, which the vectors were trained for, and Euclidean where that ranks differently."""
+    kinds = features.schema.kinds
+    metrics = ["cosine", *["euclidean"] * (len(kinds) > 1)]
+    scaling = "standard" if "number" in kinds else None
+    return [Candidate(metric, scaling, text="meaning") for metric in metrics]
 
 
 def supervised_candidates(features: Features) -> list[Candidate]:

@@ -19,11 +19,13 @@ from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.space.learned import voting
 from knncore.space.metrics import METRICS, why_unsuited
+from knncore.space.text.meaning import why_meaning_is_not_tried
 from knncore.studies.metrics.candidates import (
     WIDEST_FOR_QUANTILES,
     Candidate,
     candidates,
     is_too_wide_for_quantiles,
+    meaning_candidates,
     supervised_candidates,
 )
 
@@ -117,7 +119,7 @@ class Leaderboard:
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(
             {
-                **vars(entry.candidate),
+                **{n: v for n, v in vars(entry.candidate).items() if n != "text" or v},
                 "best_k": entry.sweep.best_k,
                 self.score.name: entry.sweep.best_score,
                 "behind_best": entry.behind.size,
@@ -127,14 +129,15 @@ class Leaderboard:
             for entry in self.entries
         )
 
-    def entry_for(self, metric: str, scaling: str, p: float) -> Entry | None:
+    def entry_for(self, metric: str, scaling: str, p: float, text: str = "words") -> Entry | None:
         """The entry that measures as a model with these parameters does."""
         if metric == "minkowski":
             metric = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(p, metric)
         scaling = METRICS[metric].equivalent_scaling(scaling) or scaling
         for entry in self.entries:
             own = entry.candidate
-            if own.metric == metric and own.scaling in (None, scaling) and own.p in (None, p):
+            is_alike = own.scaling in (None, scaling) and own.p in (None, p)
+            if own.metric == metric and is_alike and own.text in (None, text):
                 return entry
         return None
 
@@ -171,14 +174,17 @@ def growing_leaderboard(
     notes: tuple[str, ...] = ()
     if is_too_wide_for_quantiles(features):
         notes = (f"Quantile scaling is not tried on over {WIDEST_FOR_QUANTILES} features.",)
-    stages = 2 if supervised and last else 1
+    by_meaning = meaning_candidates(features) if features.texts else []
+    if by_meaning and params.text == "words" and (why := why_meaning_is_not_tried(features)):
+        by_meaning, notes = [], (*notes, why)
+    stages = [tried for tried in (fixed, by_meaning, last if supervised else []) if tried]
     scored: dict[Candidate, Sweep] = {}
-    for stage, tried in enumerate((fixed, last)[:stages]):
-        arriving = _swept(context, params, tried, ks, executor, part(progress, stage, stages))
+    for stage, tried in enumerate(stages):
+        arriving = _swept(context, params, tried, ks, executor, part(progress, stage, len(stages)))
         with closing(arriving):
             for candidate, found in arriving:
                 scored = scored | {candidate: found}
-                pending = tuple(c for c in (*fixed, *last) if c not in scored)
+                pending = tuple(c for c in (*fixed, *by_meaning, *last) if c not in scored)
                 yield _ranked(scored, unsuited, pending, notes)
 
 

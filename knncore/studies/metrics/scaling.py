@@ -74,7 +74,8 @@ def scaling_effect(
 
 def distance_shares(params: Params, features: Features, pairs: int, seed: int = 0) -> pd.Series:
     """Each feature's share of the distance, averaged over random pairs of rows that differ."""
-    space = Space(features, params.metric, params.p, params.scaling, params.feature_weights)
+    weights = params.feature_weights
+    space = Space(features, params.metric, params.p, params.scaling, weights, params.text)
     first, second = np.random.default_rng(seed).integers(len(features), size=(2, pairs))
     sums = space.shares(features.take(first), features.take(second)).sum(axis=0)
     return pd.Series(sums / (sums.sum() or 1), index=list(features.schema.names))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from knncore.arrays import Floats, Ints
 from knncore.evaluation.folds import sample
@@ -13,7 +12,6 @@ from knncore.space.features import MISSING_CATEGORY, Features
 CLOSE = 0.1
 """Two numbers count as shared within this many standard deviations."""
 _SAMPLED_ROWS = 2_000
-_MOST_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -24,8 +22,6 @@ class FeatureComparison:
     """Those in which the rows agree, the rarest agreement first."""
     differing: tuple[int, ...]
     """The others that add to the distance, the largest share first."""
-    shared_words: tuple[str, ...]
-    """The rarest first, and stop words last."""
 
 
 def feature_shares(trained: Trained, query: Features, rows: Ints) -> Floats:
@@ -48,28 +44,10 @@ def compare_features(trained: Trained, query: Features, rows: Ints) -> list[Feat
     agrees = (np.abs(features.values[rows] - own) <= margins) & is_known
 
     by_rarity = np.argsort(commonness, kind="stable")
-    shares, words = feature_shares(trained, query, rows), _shared_words(trained, query, rows)
     found = []
-    for agreed, share, both in zip(agrees, shares, words, strict=True):
+    for agreed, share in zip(agrees, feature_shares(trained, query, rows), strict=True):
         by_share = np.argsort(-share, kind="stable")
         differing = by_share[(share[by_share] > 0) & ~agreed[by_share]]
         shared = by_rarity[agreed[by_rarity]]
-        found.append(FeatureComparison(tuple(shared.tolist()), tuple(differing.tolist()), both))
+        found.append(FeatureComparison(tuple(shared.tolist()), tuple(differing.tolist())))
     return found
-
-
-def _shared_words(trained: Trained, query: Features, rows: Ints) -> list[tuple[str, ...]]:
-    features = trained.training.features
-    found: list[dict[str, float]] = [{} for _ in rows]
-    for at, vocabulary in features.schema.vocabularies.items():
-        if at not in trained.space.used:
-            continue
-        own = query.blocks[at].indices
-        has_word = features.blocks[at][:, own] > 0
-        uses = has_word.sum(axis=0)
-        for row, word in zip(*has_word[rows].nonzero(), strict=True):
-            found[row][str(vocabulary[own[word]])] = uses[word]
-    return [
-        tuple(sorted(each, key=lambda w: (w in ENGLISH_STOP_WORDS, each[w], w))[:_MOST_WORDS])
-        for each in found
-    ]

@@ -12,6 +12,8 @@ from knncore.predict.trained import Trained
 from knncore.predict.weighting import KERNELS
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.space.scaling import SCALINGS
+from knncore.space.text.column import TEXTS
+from knncore.space.text.meaning import measures_meaning
 from knncore.studies.tuning.choice import Choice
 from knncore.studies.tuning.objective import Objective
 from knncore.studies.tuning.relevance import Relevance, relevance
@@ -36,7 +38,8 @@ Batch = Callable[[Choice], list[CandidateStep]]
 class CandidateSteps:
     """The batches of one round, in the order in which they tend to pay."""
 
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, tries_texts: bool = False) -> None:
+        self._texts = TEXTS if tries_texts else ()
         self._relevance: Relevance = relevance(objective.context.examples)
         self._kinds = np.array(objective.context.examples.features.schema.kinds)
         self._metrics = [name for name in METRICS if _suits(objective, name)]
@@ -44,7 +47,7 @@ class CandidateSteps:
     def round(self) -> Iterator[Batch]:
         ranked = np.argsort(-self._relevance.strength, kind="stable").tolist()
         features = [partial(self.one_feature, at) for at in ranked if self._relevance.varies[at]]
-        yield from (self.by_relevance, self.metrics, self.weightings)
+        yield from (self.texts, self.by_relevance, self.metrics, self.weightings)
         yield from (partial(self.scalings, _LINEAR), self.categories)
         yield from features[:_LEADING_FEATURES]
         # Weights can undo a linear scaling but not a bent one. Tried before them, that could win
@@ -52,8 +55,14 @@ class CandidateSteps:
         yield from (self.lightest, partial(self.scalings, list(SCALINGS)))
         yield from features[_LEADING_FEATURES:]
 
+    def texts(self, now: Choice) -> list[CandidateStep]:
+        metric = now.metric if measures_meaning(now.metric) else "cosine"
+        others = (text for text in self._texts if text != now.text)
+        return [CandidateStep("text", replace(now, text=text, metric=metric)) for text in others]
+
     def metrics(self, now: Choice) -> list[CandidateStep]:
-        return [CandidateStep("metric", replace(now, metric=name)) for name in self._metrics]
+        names = (name for name in self._metrics if now.text == "words" or measures_meaning(name))
+        return [CandidateStep("metric", replace(now, metric=name)) for name in names]
 
     def weightings(self, now: Choice) -> list[CandidateStep]:
         return [CandidateStep("weights", replace(now, weights=name)) for name in KERNELS]
@@ -125,7 +134,8 @@ def _suits(objective: Objective, metric: str) -> bool:
         return False
     try:
         few = objective.context.examples.take(sample(len(objective.context.examples), 50))
-        Trained(replace(objective.params, metric=metric, scaling="none", feature_weights=None), few)
+        params = replace(objective.params, metric=metric, scaling="none", feature_weights=None)
+        Trained(replace(params, text="words") if params.algorithm == "auto" else params, few)
     except KNNError:
         return False
     return True

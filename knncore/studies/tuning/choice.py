@@ -19,13 +19,15 @@ class Choice:
     scaling: str
     weights: str
     factors: tuple[float, ...]
+    text: str = "words"
 
     @classmethod
     def of(cls, model: KNNModel, names: Sequence[Hashable]) -> "Choice":
         params = model.params()
         given = params.feature_weights or {}
         factors = tuple(float(given.get(name, 1)) for name in names)
-        return cls(model.n_neighbors, params.metric, params.scaling, params.weights, factors)
+        k = model.n_neighbors
+        return cls(k, params.metric, params.scaling, params.weights, factors, params.text)
 
     def with_factors(self, factors: Iterable[float]) -> "Choice":
         """New weights are rounded before they are scored, so a short link holds them exactly."""
@@ -47,4 +49,4 @@ class Choice:
 
     def _parameters(self, names: Sequence[Hashable]) -> dict[str, Any]:
         chosen = {"metric": self.metric, "scaling": self.scaling, "weights": self.weights}
-        return {**chosen, "feature_weights": self.feature_weights(names)}
+        return {**chosen, "text": self.text, "feature_weights": self.feature_weights(names)}

@@ -11,7 +11,9 @@ from knncore.evaluation.context import Context
 from knncore.evaluation.estimates import clearance
 from knncore.evaluation.fanout import Fanout
 from knncore.predict.estimators import KNNModel
+from knncore.predict.fitting import embed_texts
 from knncore.progress import Progress
+from knncore.space.text.meaning import why_meaning_is_not_tried
 from knncore.studies.tuning.candidates import Batch, CandidateStep, CandidateSteps
 from knncore.studies.tuning.choice import Choice
 from knncore.studies.tuning.objective import Objective, Outcome
@@ -34,12 +36,22 @@ class GreedySearch:
         self._model, self._budget, self._score = model, budget, context.score
         self._names = context.examples.features.schema.names
         self._fanout, self._clusters = Fanout(objective, executor), objective.clusters
+        self._executor, self._sent = executor, set[int]()
         self._largest_k = objective.context.smallest_training(objective.params)
         start = Choice.of(model, self._names)
         self._best = Outcome(replace(start, k=min(start.k, self._largest_k)), np.nan, np.empty(0))
         self._notes = objective.context.notes
         if start.k > self._largest_k:
             self._notes += (f"K starts at {self._largest_k}, the rows in the smallest fold.",)
+        features = objective.context.examples.features
+        # An index that the model names takes either sparse words or dense vectors.
+        self._tries_texts = bool(features.texts) and objective.params.algorithm in ("auto", "brute")
+        if (
+            self._tries_texts
+            and start.text == "words"
+            and (why := why_meaning_is_not_tried(features))
+        ):
+            self._tries_texts, self._notes = False, (*self._notes, why)
         self._start_score = np.nan
         self._baseline_losses = objective.baseline_losses()
         self._steps: list[Step] = []
@@ -70,7 +82,7 @@ class GreedySearch:
         yield
         self._try([CandidateStep("k", self.choice)], progress, max(50, 2 * self.choice.k))
         yield
-        candidates, steps_before = CandidateSteps(self._objective), -1
+        candidates, steps_before = CandidateSteps(self._objective, self._tries_texts), -1
         while len(self._steps) > steps_before and self.evaluations < self._budget:
             steps_before = len(self._steps)
             for batch in candidates.round():
@@ -137,12 +149,23 @@ class GreedySearch:
         )
         self._best = outcome
 
+    def _embed(self, choices: list[Choice], progress: Progress) -> None:
+        objective = self._objective
+        variants = [choice.params(objective.params, self._names) for choice in choices]
+        embed_texts(variants, objective.context.examples.features, progress)
+        columns = objective.context.examples.features.texts
+        embedded = {at for at, column in columns.items() if column.is_embedded}
+        if embedded != self._sent:
+            # An executor's workers hold a copy from before these had their vectors.
+            self._fanout, self._sent = Fanout(objective, self._executor), embedded
+
     def _evaluate(
         self, tasks: list[tuple[Choice, tuple[int, ...]]], progress: Progress
     ) -> list[Outcome]:
         def report(done: float) -> None:
             progress((self.evaluations + done * len(tasks)) / self._budget)
 
+        self._embed([choice for choice, _ in tasks], lambda done: report(0))
         outcomes = list(self._fanout.map(Objective.evaluate, tasks, report))
         self.evaluations += len(tasks)
         return outcomes

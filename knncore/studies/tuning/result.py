@@ -15,7 +15,7 @@ class Step:
     """A change that was kept. Its scores are the search's own, so they flatter."""
 
     kind: str
-    """One of "k", "metric", "scaling", "weights", "weight" (of one feature), "drop",
+    """One of "k", "text", "metric", "scaling", "weights", "weight" (of one feature), "drop",
     "categories" (all their weights) and "relevance" (all weights, by each feature's own)."""
     features: tuple[Hashable, ...]
     """Those whose weights changed."""
@@ -85,6 +85,7 @@ def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: C
     subject = str(features[0]) if len(features) == 1 else f"{len(features):,} features"
     return {
         "k": f"K={after.k}",
+        "text": f"Texts by {after.text}",
         "metric": f"{get_metric(after.metric).label} metric",
         "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
         "weights": f"{KERNELS[after.weights].label} weighting",

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,12 +8,7 @@ from knncore import KNNClassifier, sweep_k
 from knncore.space.features import read_features
 from knncore.space.space import Space
 from knncore.space.text import cache, words
-
-
-def frame(texts):
-    table = pd.DataFrame({"review": texts})
-    table.attrs["text"] = ["review"]
-    return table
+from tests.space.text.tables import frame
 
 
 @pytest.fixture

@@ -1,0 +1,69 @@
+"""Neighbours' texts, with the words marked that each shares with the query."""
+
+from collections.abc import Sequence
+from html import escape
+
+import pandas as pd
+import streamlit as st
+
+from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.layout import notes
+from knncore.data.wording import shortened
+from knncore.space.text.column import strings
+from knncore.space.text.shared_words import Passage, common_words, passages
+
+MOST_MARKED = 50
+_LONGEST = 600
+_LEAD_IN = 80
+
+
+def marked_texts(work: Workspace, query: pd.Series, rows: Sequence[int]) -> list[str]:
+    """As HTML, the texts of each of `rows`, which are positions in `work.data.X`."""
+    if not work.start.has_text:
+        return [""] * len(rows)
+    common = work.run("Counting words", _common, work.data.X)
+    marked = [""] * len(rows)
+    for (name, words), own in zip(common.items(), strings(query[list(common)]), strict=True):
+        label = f"<b>{escape(shortened(name, 30))}:</b> " * (len(common) > 1)
+        for at, text in enumerate(strings(work.data.X[name].iloc[list(rows)])):
+            html = marked_html(passages(text, own, words))
+            marked[at] += f'<p class="marked-text">{label}{html}</p>'
+    return marked
+
+
+def marks_sentence(work: Workspace) -> str:
+    by_meaning = " By meaning, a neighbour need share none." * (work.settings.text == "meaning")
+    return f"Shared words are marked, and common ones only underlined.{by_meaning}"
+
+
+def shared_words(
+    work: Workspace, query: pd.Series, rows: Sequence[int], headings: Sequence[str]
+) -> None:
+    """A list of the first rows' marked texts, each under its plain heading."""
+    items = "".join(
+        f"<li><small>{escape(heading)}</small>{texts}</li>"
+        for heading, texts in zip(
+            headings, marked_texts(work, query, rows[:MOST_MARKED]), strict=True
+        )
+    )
+    about = 'tabindex="0" aria-label="The neighbours\' texts"'
+    st.html(f'<ol class="shared-words" {about}>{items}</ol>')
+    notes(marks_sentence(work), f"These are the nearest {MOST_MARKED}." * (len(rows) > MOST_MARKED))
+
+
+def marked_html(parts: Sequence[Passage]) -> str:
+    """Of a long text, the stretch that starts shortly before its first rare shared word."""
+    first = next((at for at, part in enumerate(parts) if part.shared == "rare"), 0)
+    length = sum(len(part.text) for part in parts)
+    before = sum(len(part.text) for part in parts[:first])
+    start = max(0, min(before - _LEAD_IN, length - _LONGEST))
+    pieces, at = [], 0
+    for part in parts:
+        if shown := escape(part.text[max(0, start - at) : max(0, start + _LONGEST - at)]):
+            pieces.append(f'<mark class="{part.shared}">{shown}</mark>' if part.shared else shown)
+        at += len(part.text)
+    return "…" * (start > 0) + "".join(pieces) + "…" * (start + _LONGEST < length)
+
+
+def _common(X: pd.DataFrame) -> dict[str, frozenset[str]]:
+    return {name: common_words(X[name]) for name in X.attrs["text"]}
