@@ -9,6 +9,7 @@ import pytest
 from knn_explorer.views.predict.figures import feature_shares_figure
 from knncore.space.learned import cache
 from tests.app.running import checked, run_page, words
+from tests.app.tables import AWKWARD
 from tests.space.learned.tables import mixed
 
 LEARNED = {"metric": "learned", "weights": "exponential", "k": 50}
@@ -46,6 +47,13 @@ def test_its_tab_names_what_counts_and_the_values_that_are_alike():
     assert set(re.findall(r"(\w+) \(\d\d%\)", said.splitlines()[0])) == {"x", "letter"}
     alike = re.search("In letter, it holds these alike: (.*)[.]", said)[1].split("; ")
     assert {"".join(sorted(each.split(" and "))) for each in alike} == {"ab", "cd", "ef"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("text", "doesn't suit text"), ("20 rows", "Nothing was learned")]
+)
+def test_its_tab_says_why_it_has_nothing_to_draw(kind, reason):
+    assert reason in words(run_page("metrics", AWKWARD[kind], **{"metrics.part": "learned"}))
 
 
 @pytest.mark.parametrize(
