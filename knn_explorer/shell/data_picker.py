@@ -6,6 +6,8 @@ import streamlit as st
 
 from knn_explorer.hosting import team
 from knn_explorer.hosting.config import config
+from knn_explorer.shell.canvas import canvas_dialog
+from knn_explorer.state.painting import painted_points
 from knn_explorer.state.settings import UPLOAD
 from knn_explorer.state.tables import TableId
 from knn_explorer.state.visitor import Visitor, show
@@ -14,12 +16,14 @@ from knncore.data import BUILT_IN
 from knncore.data.wording import shortened
 
 _KEY = "setting-data"
+_CANVAS = "blank-canvas"
 
 
 def data_picker(person: Visitor) -> None:
     choices = {
         _option(UPLOAD, file): f"{name} (your file)" for file, name in _files(person).items()
     }
+    choices[_CANVAS] = "Blank canvas…"
     choices |= {name: entry.title for name, entry in BUILT_IN.items()}
     in_folder = [team.PREFIX + name for name in team.tables(config().data_dir)]
     if person.settings.data.startswith(team.PREFIX):
@@ -28,11 +32,20 @@ def data_picker(person: Visitor) -> None:
     choices |= {name: f"{name.removeprefix(team.PREFIX)} (team)" for name in in_folder}
 
     def chosen() -> None:
+        if st.session_state[_KEY] == _CANVAS:
+            st.session_state[_CANVAS] = True
+            return
         data, file = _table_id(st.session_state[_KEY])
         show(person.table_of(data, file).settings_after(person.settings))
 
     st.session_state[_KEY] = _option(person.settings.data, person.settings.file)
     st.selectbox("Data", choices, format_func=choices.__getitem__, key=_KEY, on_change=chosen)
+    points = painted_points(person.work.source) if person.work else None
+    with st.container():
+        if st.session_state.pop(_CANVAS, False):
+            canvas_dialog([], None)
+        if points and st.button("Paint more", icon=":material/brush:", width="stretch"):
+            canvas_dialog(points, person.settings.file)
 
 
 def own_files(person: Visitor) -> None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from knn_explorer.state.painting import painted_points
 from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.workspace import Workspace
 from knncore import KNNError
@@ -24,7 +25,9 @@ def checked_health(work: Workspace) -> Health:
 def traps(work: Workspace) -> dict[str, Finding]:
     """The findings in a file that skew scores. They are found with the default model, so that
     moving a control doesn't repeat the search, and tuning can't hide a leak."""
-    if work.source.built_in is None and work.data.has_target:
+    # A painting's classes may well part along one axis, which is no leak.
+    is_file = work.source.built_in is None and painted_points(work.source) is None
+    if is_file and work.data.has_target:
         with suppress(KNNError):
             found = checked_health(work.with_settings(**DEFAULTS.group("model"))).findings
             return {name: finding for name, finding in found.items() if finding.skews_scores}
