@@ -66,6 +66,7 @@ def test_ordinary_tables_of_a_square_number_of_columns_are_no_pictures(side, row
         "spectra": gaussian_filter(noise, (0, 2)),
         "prices": noise.cumsum(axis=1),
         "seasons": gaussian_filter(noise + np.tile(noise[:, :side], side), (0, 1)),
+        "loosely related": blocks + 3 * gaussian_filter(blocks[::-1], (0, 0.8, 0.8)),
         "counts": random.poisson(0.2, noise.shape),
         "units": (noise + trait) * 10 ** random.uniform(0, 4, side**2),
     }

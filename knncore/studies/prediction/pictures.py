@@ -23,6 +23,7 @@ _LEAST_ROWS = 10
 _MOST_ROWS = 500
 _MOST_OTHER_COLUMNS = 12
 _LEAST_FALL = 0.2
+_LEAST_PAPER = 0.3
 _PLAIN_BORDER = 0.55
 
 
@@ -137,7 +138,11 @@ def _are_pictures(pixels: Floats) -> bool:
     # A series that is folded at its period falls off both ways too, but runs on past a line's end.
     onward = _correlation(centred[..., 1:], centred[..., :-1])
     past_the_end = _correlation(centred[:, :-1, -1], centred[:, 1:, 0])
-    return min(*falls, onward - past_the_end) > _LEAST_FALL
+    # Related measurements can show these signs weakly, so without plain paper they must be strong.
+    shades = (pixels - pixels.min()) / np.ptp(pixels)
+    has_paper = max(np.mean(shades < 0.02), np.mean(shades > 0.98)) > _LEAST_PAPER
+    is_clear = has_paper or min(falls) > 2 * _LEAST_FALL
+    return bool(is_clear and min(*falls, onward - past_the_end) > _LEAST_FALL)
 
 
 def _correlation(a: Floats, b: Floats) -> float:
