@@ -1,7 +1,7 @@
 """The health check of a workspace, and the likely leak that every headline must mention."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from knn_explorer.state.painting import painted_points
 from knn_explorer.state.settings import DEFAULTS
@@ -19,15 +19,17 @@ class Leak:
 
 def checked_health(work: Workspace) -> Health:
     terms = work.finder, work.data, work.settings.splitting(), work.scoring
-    return work.run("Checking the data", check_health, *terms)
+    health = work.run("Checking the data", check_health, *terms)
+    if painted_points(work.source) is None:
+        return health
+    # A painting's classes may well part along one axis, which is no leak.
+    return replace(health, findings={n: of for n, of in health.findings.items() if n != "leaks"})
 
 
 def traps(work: Workspace) -> dict[str, Finding]:
     """The findings in a file that skew scores. They are found with the default model, so that
     moving a control doesn't repeat the search, and tuning can't hide a leak."""
-    # A painting's classes may well part along one axis, which is no leak.
-    is_file = work.source.built_in is None and painted_points(work.source) is None
-    if is_file and work.data.has_target:
+    if work.source.built_in is None and work.data.has_target:
         with suppress(KNNError):
             found = checked_health(work.with_settings(**DEFAULTS.group("model"))).findings
             return {name: finding for name, finding in found.items() if finding.skews_scores}

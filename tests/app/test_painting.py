@@ -33,7 +33,7 @@ def test_the_model_gets_the_painted_points_unscaled_and_not_as_a_series():
 
 def test_classes_that_part_along_one_axis_are_not_called_a_leak():
     app, _ = painted(strokes([0, 1]))
-    assert "Likely leak" not in words(app)
+    assert "Likely leak" not in words(app) and "gives the target away" not in words(app)
 
 
 def test_painting_on_keeps_the_model_and_the_earlier_painting():
