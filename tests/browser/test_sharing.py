@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from knn_explorer.shell.scenes import SCENES
 from tests.app.tables import AWKWARD
 from tests.browser.driving import choose, download, lead, press, settle, upload, visit
-from tests.browser.test_explore import click_picture, open_board, picture
+from tests.browser.test_explore import click_picture, open_explore, picture
 
 MAIN, DIALOG = '[data-testid="stMain"]', '[role="dialog"]'
 TABLE = AWKWARD["gaps, regression"].add_prefix("secret ").to_csv(index=False)
@@ -14,13 +14,13 @@ TABLE = AWKWARD["gaps, regression"].add_prefix("secret ").to_csv(index=False)
 
 def test_a_link_shows_the_same_picture_in_another_browser(new_page, url):
     page, other = new_page(), new_page()
-    open_board(page, f"{url}/?k=9&seed=4")
+    open_explore(page, f"{url}/?k=9&seed=4")
     choose(page, "Data", "Moons")
     choose(page, "Metric", "Chebyshev")
     click_picture(page, 200, 150)
     press(page, "Add")
     click_picture(page, 210, 160)
-    open_board(other, page.url)
+    open_explore(other, page.url)
     press(other, "Add")
     assert "edits=" in other.url
     assert picture(other) == picture(page)
