@@ -132,3 +132,7 @@ def test_a_view_of_version_1_still_times_generated_points_unless_it_chose_the_ta
     stored = DEFAULTS.changed(**{"speed.lsh_data": "table"})
     options = with_guesses_of(1, stored, AWKWARD["20 rows"]).options
     assert dict(options) == {"speed.data": "even", "speed.lsh_data": "table"}
+
+
+def test_a_k_above_the_rows_indexed_is_said_to_be_lowered():
+    assert "K is lowered from 19 to 16" in words(run_page("speed", AWKWARD["20 rows"], k=19))

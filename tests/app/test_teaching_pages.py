@@ -91,3 +91,8 @@ def test_a_single_feature_left_over_keeps_its_name():
 def test_the_shapes_of_a_table_of_categories_are_said_to_be_of_other_features():
     app = run_page("metrics", AWKWARD["categories"], **{"metrics.part": "shapes"})
     assert "the shapes are of two unrelated ones" in words(app)
+
+
+def test_a_metrics_p_never_runs_into_its_count_of_neighbours():
+    shown = {"metrics.part": "boundaries", "metrics.shown": ("manhattan", "minkowski")}
+    assert re.search(r"and Minkowski p=3 has \d", words(run_page("metrics", **shown)))

@@ -169,7 +169,7 @@ def decomposition_figure(split: Decomposition, current_k: int) -> go.Figure:
 
 
 def mislabelling_figure(study: Mislabelling, percent: int) -> go.Figure:
-    figure = make_subplots(cols=2, column_widths=[0.62, 0.38], horizontal_spacing=0.1)
+    figure = make_subplots(cols=2, column_widths=[0.62, 0.38], horizontal_spacing=0.15)
     for share, colour in {percent: ORANGE, 0: BLUE}.items():
         name, best = f"{share}% wrong" if share else "True labels", study.best_k(share)
         line = {"color": colour, "width": 3}

@@ -24,7 +24,7 @@ _FAMILIES = {"general": "General", "specialised": "Specialised"}
 
 def show(work: Workspace) -> None:
     top = st.container()
-    choosing, sliding = st.columns([1, 2.6], vertical_alignment="center")
+    choosing, sliding = st.columns([1, 1.4], vertical_alignment="center")
     with choosing:
         own = "specialised" if work.settings.metric in EXAMPLES else "general"
         family = controls.segments(

@@ -42,7 +42,7 @@ _SLIDER = {
 
 def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]) -> go.Figure:
     """`names` are the neighbours'. It opens on the last step."""
-    figure = make_subplots(cols=2, horizontal_spacing=0.07)
+    figure = make_subplots(cols=2, horizontal_spacing=0.1)
     figure.update_xaxes(plane_axis(view.x)).update_yaxes(plane_axis(view.y))
 
     def add(spots: Floats, name: str | None = None, **look: Any) -> list[int]:
@@ -80,13 +80,20 @@ def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]
         if at < _MOST_STEPS - 1 or is_last:
             shapes = [shape for shape in _shapes(view, walk, step) for _ in (1, 2)]
             data = {axis: [shape[:, n].tolist() for shape in shapes] for n, axis in enumerate("xy")}
-            said = f"<b>Step {at + 1}. {step_sentence(walk, at)}</b>"
+            said = f"Step {at + 1}. {step_sentence(walk, at)}"
             layout = {"annotations": [_CLOSE_UP, *(labels if is_last else [])], "title.text": said}
             steps.append({"method": "update", "args": [data, layout, stepped], "label": at + 1})
     slider = {"steps": steps, "active": len(steps) - 1, **_SLIDER}
     return finished(figure, 430, sliders=[slider], yaxis2_title=None).update_layout(
         annotations=[_CLOSE_UP, *labels],
-        title={"text": said, "x": 0, "y": 0.99, "yanchor": "top", "font_size": 15},
+        title={
+            "text": said,
+            "x": 0,
+            "y": 0.99,
+            "yanchor": "top",
+            "font_size": 15,
+            "font_weight": 700,
+        },
         margin={"t": 56, "r": 120},
         legend_tracegroupgap=0,
     )
@@ -107,7 +114,7 @@ def _labels(view: FlatView, walk: TreeWalk, names: Sequence[str]) -> list[dict[s
         ranks.setdefault((x, y), []).append(rank)
     beside = {"xref": "x2", "yref": "y2", "xanchor": "left", "xshift": 7, "showarrow": False}
     marks = [
-        {"x": x, "y": y, "text": f"<b>{', '.join(map(str, own))}</b>", **beside}
+        {"x": x, "y": y, "text": ", ".join(map(str, own)), **beside}
         for (x, y), own in ranks.items()
     ]
     lines = [f"{n}. {chart_text(name, 16)}" for n, name in enumerate(names[:_MOST_NAMED], 1)]
