@@ -103,7 +103,7 @@ def _scores(page: Document, work: Workspace) -> None:
 def _other_ks(page: Document, work: Workspace) -> None:
     sweep = work.sweep()
     page.say(*about_k.headline(work, sweep))
-    page.chart(elbow_figure(sweep, work.settings.k), "Training and validation error against K")
+    page.chart(elbow_figure(sweep, work.settings.k), "Training and validation scores against K")
     page.note(about_k.method_sentence(sweep, work.validation_text), *sweep.notes)
 
 
