@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import faiss
+import napf
 import numpy as np
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
@@ -10,6 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.workloads import Workload
 from knncore.arrays import Floats
+from knncore.threads import thread_count
 
 
 def scikit_learn(work: Workload) -> Floats:
@@ -32,6 +34,11 @@ def pykdtree(work: Workload) -> Floats:
     return KDTree(work.points).query(work.queries, work.k)[0]
 
 
+def napf_tree(work: Workload) -> Floats:
+    tree = napf.KDT(work.points, leaf_size=20, nthread=thread_count())
+    return np.sqrt(tree.knn_search(work.queries, work.k, thread_count())[0])
+
+
 def faiss_flat(work: Workload) -> Floats:
     index = faiss.IndexFlatL2(work.points.shape[1])
     index.add(work.points.astype(np.float32))
@@ -42,5 +49,6 @@ PEERS: dict[str, Callable[[Workload], Floats]] = {
     "scikit-learn": scikit_learn,
     "cKDTree": scipy_tree,
     "pykdtree": pykdtree,
+    "napf": napf_tree,
     "faiss flat": faiss_flat,
 }

@@ -29,7 +29,7 @@ def peer_rows() -> Iterator[Row]:
     yield against(workloads.california(10), 1.5, PEERS)
     yield against(workloads.california(50), 1.5, PEERS)
     yield against(workloads.grid(), 1.5, PEERS)
-    trees = ["scikit-learn", "cKDTree", "pykdtree"]
+    trees = ["scikit-learn", "cKDTree", "pykdtree", "napf"]
     yield against(workloads.normal(1_000_000, 3, 100_000), 1.3, trees)
     yield against(workloads.normal(50_000, 64, 2_000), 1, ["scikit-learn", "faiss flat"])
     yield against(workloads.documents(), 10, ["scikit-learn"])

@@ -25,10 +25,13 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.fitting import embed_texts
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
+from knncore.threads import thread_count
 
 # Predictions held at once. A fold with more rows times Ks than this takes its Ks in batches.
 _MOST_PREDICTIONS = 25_000_000
 _TRAINING_ROWS_SCORED = 1_000
+# A smaller table's folds hold the GIL throughout, and a larger one's would multiply its memory.
+_CELLS_FOR_FOLDS_TOGETHER = range(20_000, 2_000_000)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,7 +202,9 @@ def sweeps(
         possible = tuple(k for k in asked if k <= rows)
         tasks += [_Task(params, at, possible, training_scores) for at in range(folds)]
     progress = embed_texts(variants, context.examples.features, progress)
-    arriving: Any = Fanout(context, executor).map(_score_fold, tasks, progress)
+    cells = context.examples.features.values.size
+    together = thread_count() if cells in _CELLS_FOR_FOLDS_TOGETHER else 1
+    arriving: Any = Fanout(context, executor).map(_score_fold, tasks, progress, together)
     with closing(arriving):
         for task in tasks[::folds]:
             by_block, seen, recalls = zip(*islice(arriving, folds), strict=True)

@@ -193,6 +193,17 @@ def test_batches_of_ks_and_an_executor_change_nothing(toy, cv, monkeypatch):
     assert (other.expected_score, other.plateau) == (plain.expected_score, plain.plateau)
 
 
+def test_folds_on_threads_change_nothing_and_can_be_stopped(california, monkeypatch):
+    X, y, heard = california.X[:4_000], california.y[:4_000], []
+    monkeypatch.setattr(sweeping, "thread_count", lambda: 3)
+    together = sweep_k(KNNRegressor(), X, y, progress=heard.append)
+    assert heard == sorted(heard) and heard[-1] == 1
+    with pytest.raises(ZeroDivisionError):
+        sweep_k(KNNRegressor(), X, y, progress=lambda done: done / 0)
+    monkeypatch.setattr(sweeping, "thread_count", lambda: 1)
+    assert_array_equal(together.fold_scores, sweep_k(KNNRegressor(), X, y).fold_scores)
+
+
 def test_a_sample_of_rows_is_scored_but_all_rows_train(toy):
     model = KNNClassifier()
     folds = make_context(model, toy.X, toy.y).sampled(most_scored=100)

@@ -36,6 +36,12 @@ def score_power(distance: Distance) -> float:
 
 
 @inlined
+def gives_distance(distance: Distance, score: float) -> bool:
+    """Whether a general p's score is the distance's own power, with none of its digits lost."""
+    return score_power(distance) == distance.p and 1e-250 < score < 1e250
+
+
+@inlined
 def score_bound(distance: Distance, bound: float) -> float:
     """The largest score of a point whose reduced distance is within the bound."""
     if distance.kind != POWERS:

@@ -5,7 +5,12 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.search.kernels.backend.jit import inlined, kernel, unsigned
 from knncore.search.kernels.backend.simd import LANES, at_most, first_lane, least, load, store
-from knncore.search.kernels.block_scores import box_scores, point_scores, score_bound
+from knncore.search.kernels.block_scores import (
+    box_scores,
+    gives_distance,
+    point_scores,
+    score_bound,
+)
 from knncore.search.kernels.distance import (
     NO_BOUND,
     POWERS,
@@ -137,7 +142,10 @@ def _scan_leaf(
             lane, near = first_lane(near), near & (near - 1)
             rdist = scratch[unsigned(_LEAF_SCORES + lane)]
             if distance.kind == POWERS:
-                rdist = dense_rdist(distance, query, tree.blocks[block, :, lane])
+                if gives_distance(distance, rdist):
+                    rdist **= 1 / distance.p
+                else:
+                    rdist = dense_rdist(distance, query, tree.blocks[block, :, lane])
                 if rdist > bound:
                     continue
             size = append(top_k, size, rdist, tree.groups[unsigned(start + lane)])

@@ -11,7 +11,7 @@ import numpy as np
 from knncore.arrays import Floats
 from knncore.search.kernels.backend.jit import inlined, kernel
 from knncore.search.kernels.backend.simd import LANES, at_most, first_lane, load
-from knncore.search.kernels.block_scores import score_bound
+from knncore.search.kernels.block_scores import gives_distance, score_bound
 from knncore.search.kernels.distance import NO_BOUND, POWERS, Distance, Ties, rdist_between
 from knncore.search.kernels.top_k import Output, TopK, append, finish_query, tighten
 
@@ -107,8 +107,11 @@ def _rdist(
     distance: Distance,
 ) -> float:
     error = margin.relative * estimate + margin.absolute
-    if distance.kind != POWERS and error <= _AS_GOOD_AS_EXACT * estimate:
-        return estimate / margin.unit
+    if error <= _AS_GOOD_AS_EXACT * estimate:
+        if distance.kind != POWERS:
+            return estimate / margin.unit
+        if gives_distance(distance, estimate / margin.unit):
+            return (estimate / margin.unit) ** (1 / distance.p)
     return rdist_between(distance, queries, query, points, group, True)
 
 
