@@ -18,7 +18,7 @@ from knncore.evaluation.cv import make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable, compare, score_by_block
 from knncore.evaluation.fanout import Fanout
 from knncore.evaluation.folds import sample
-from knncore.evaluation.held_out import FOLDS_FOR_LEAVE_ONE_OUT, FoldModel, can_leave_one_out
+from knncore.evaluation.held_out import FoldModel, notes_on_folds
 from knncore.evaluation.scores import Score, Scoring
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
@@ -261,12 +261,8 @@ def _notes(
 ) -> tuple[str, ...]:
     notes = list(context.notes)
     if context.folds[0].train is None:
-        notes.append(
-            "Leave-one-out fits the scaling and the filling once, on all rows."
-            if can_leave_one_out(context.examples, task.params)
-            else "A row can't be left out alone when it has copies or the metric learns from its "
-            f"target, so {FOLDS_FOR_LEAVE_ONE_OUT} folds replace leave-one-out."
-        )
+        once = "Leave-one-out fits the scaling and the filling once, on all rows."
+        notes += notes_on_folds(context.examples, context.folds[0], task.params) or [once]
     if largest_k > rows:
         notes.append(
             f"K stops at {task.ks[-1]}, because the smallest training fold has {rows} rows."
