@@ -52,7 +52,7 @@ def project_writer(person: Visitor, work: Workspace) -> Callable[[], bytes]:
 def _fitted(work: Workspace, progress: Progress) -> NeighborsBase:
     if not work.data.has_target:
         return work.settings.finder().fit(work.data.X)
-    model = work.model.fit(work.data.X, work.data.y, progress)
+    model = work.drawn_validation.fit(work.model, work.data, progress)
     calibrate_for(model, work.data, work.drawn_validation)
     return model
 

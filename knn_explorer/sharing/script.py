@@ -47,7 +47,7 @@ print(f"{label} to expect: {{sweep.expected_score:.6g}} +/- {{sweep.standard_err
 k = min(model.n_neighbors, sweep.largest_possible_k)
 print(f"{label} at K={{k}}: {{sweep_k(model, data.X, data.y, ks=[k], **options).best_score:.6g}}")
 {picked}
-model.fit(data.X, data.y)
+validation.fit(model, data)
 if len(sys.argv) > {place}:
     rows = predict_file(model, sys.argv[-1], data, validation, output="predictions.csv")
     print(f"Wrote {{len(rows):,}} rows to predictions.csv")

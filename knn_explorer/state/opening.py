@@ -132,7 +132,7 @@ def _differences(work: Workspace, model: NeighborsBase) -> list[str]:
     if not notices and (learned := stored_map(model)) is not None:
         # The app learns from the rows again, and another processor may round differently.
         with work.job("Learning the metric", work.model.fit) as extras:
-            again = stored_map(work.model.fit(shown.X, shown.y, **extras))
+            again = stored_map(work.drawn_validation.fit(work.model, shown, **extras))
         if again is None or not np.array_equal(again["vectors"], learned["vectors"]):
             notices.append(f"The metric is learned a little differently here, {consequence}")
     return notices

@@ -95,12 +95,14 @@ def add_answers(figure: go.Figure, back: Backdrop, values: np.ndarray, column: i
     add_field(figure, back, values.astype(np.int8), column, **look)
 
 
-def add_gaps(figure: go.Figure, back: Backdrop, gaps: Floats, column: int, **look: Any) -> None:
+def add_differences(
+    figure: go.Figure, back: Backdrop, sizes: Floats, column: int, **look: Any
+) -> None:
     """Where models differ, from clear to red."""
-    top = float(np.quantile(gaps, 0.995)) or float(gaps.max()) or 1.0
+    top = float(np.quantile(sizes, 0.995)) or float(sizes.max()) or 1.0
     scale = [(0, faded(RED, 0.0)), (1, faded(RED, 0.95))]
     add_field(
-        figure, back, gaps.astype(np.float32), column, colorscale=scale, zmin=0, zmax=top, **look
+        figure, back, sizes.astype(np.float32), column, colorscale=scale, zmin=0, zmax=top, **look
     )
 
 

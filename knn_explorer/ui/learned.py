@@ -18,7 +18,7 @@ def learned_summary(work: Workspace, model: KNNModel) -> LearnedSummary:
     """What the learning ignores is left out of the key."""
     ignored = ("metric", "p", "scaling", "weights", "algorithm")
     plain = clone(model).set_params(n_neighbors=1, **{n: getattr(Params, n) for n in ignored})
-    return work.run("Learning a metric", what_is_learned, plain, work.data.X, work.data.y)
+    return work.run("Learning a metric", what_is_learned, plain, work.data, work.drawn_validation)
 
 
 def importances_figure(summary: LearnedSummary) -> go.Figure:

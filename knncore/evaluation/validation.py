@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,14 @@ from knncore.data.wording import quoted
 from knncore.errors import KNNError, require_choice
 from knncore.evaluation.dependence import find_dependence
 from knncore.evaluation.folds import Fold, Rows, Split, Splits, hold_out, k_folds, run_splitter
+from knncore.predict.estimators import KNNModel
+from knncore.progress import Progress
+from knncore.space.metrics import get_metric
 
 REPEATS = 3
 _INNER_FOLDS = 4
+
+Model = TypeVar("Model", bound=KNNModel)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,17 @@ class Validation:
         rows = self.rows(data)
         splits = self.scheme.splits(self, rows)
         return Splits(splits, rows) if isinstance(splits, list) else splits
+
+    def fit(
+        self, model: Model, data: Dataset, progress: Progress | None = None, rows: int | None = None
+    ) -> Model:
+        """Fit to all the rows, or the first so many, as each fold is fitted: a metric that learns
+        is told of the groups and times."""
+        X, y = data.X.iloc[:rows], data.y.iloc[:rows]
+        if not get_metric(model.metric).supervised:
+            return model.fit(X, y, progress)
+        held = self.rows(data).take(np.arange(len(y)))
+        return model.fit(X, y, progress, held.groups, held.times)
 
     def one_split(self, data: Dataset) -> Split:
         """A single split in the same spirit: the last rows, whole groups, or else shuffled rows."""

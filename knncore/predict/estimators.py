@@ -39,13 +39,21 @@ class KNNModel(NeighborsBase):
         require_two_classes(examples)
         return examples
 
-    def fit(self, X: Any, y: Any, progress: Progress | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        progress: Progress | None = None,
+        groups: Any = None,
+        times: Any = None,
+    ) -> Self:
         """Fit the imputation and scaling, and index the rows. X may have words and NaN.
 
-        The learned metric reports to `progress`, and stops if that raises.
+        The learned metric reports to `progress`, and stops if that raises. Its early stopping
+        respects each row's entry in `groups` and `times`.
         """
         table, targets = as_table(X), as_targets(y)
-        examples = self.examples(table, targets)
+        examples = self.examples(table, targets).arranged(groups, times)
         if len(examples) == 1 and self.n_neighbors != 1:
             raise KNNError(f"K is {self.n_neighbors}, but X has only 1 sample. Add rows.")
         check_k(self.n_neighbors, len(examples))

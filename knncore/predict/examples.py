@@ -31,6 +31,21 @@ class Examples:
     def __len__(self) -> int:
         return len(self.targets)
 
+    def arranged(self, groups: Any, times: Any) -> "Examples":
+        """With a group and a time for each of the given rows. Either may be None."""
+        coded: dict[str, Any] = {}
+        for name, values in (("groups", groups), ("times", times)):
+            if values is None:
+                continue
+            if np.shape(values) != (self.given_rows,):
+                raise KNNError(
+                    f"X has {self.given_rows} rows, but {name} has {np.size(values)}. "
+                    "Give one for each row."
+                )
+            codes = pd.factorize(np.asarray(values), sort=name == "times", use_na_sentinel=False)[0]
+            coded[name] = codes[self.rows]
+        return replace(self, **coded)
+
     def take(self, rows: Ints) -> "Examples":
         groups, times = (None if a is None else a[rows] for a in (self.groups, self.times))
         features, targets = self.features.take(rows), self.targets[rows]

@@ -69,7 +69,7 @@ def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Exp
     shares = seats[some] @ space.shares(
         query.take(np.zeros_like(rows[some])), training.features.take(rows[some])
     )
-    names, gaps = space.schema.names, space.gaps(query)[0]
+    names, gaps = space.schema.names, space.missing(query)[0]
     return Explanation(
         prediction=prediction,
         class_shares=class_shares,

@@ -74,7 +74,7 @@ class Space:
         pieces = [p if isinstance(p, np.ndarray) else p.toarray() for p in pieces]
         return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
-    def gaps(self, rows: Features) -> Bools:
+    def missing(self, rows: Features) -> Bools:
         """Rows by features: where a row has no value, or in text no word known from training."""
         is_category = np.array(self.schema.kinds) == "category"
         missing = np.isnan(rows.values) | (is_category & (rows.values == MISSING_CATEGORY))

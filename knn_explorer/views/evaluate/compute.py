@@ -1,12 +1,12 @@
 """The held-out rows that Evaluate shows: the validation's folds, or a person's test file."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
-from knn_explorer.state.items import TabItem, TableItem
+from knn_explorer.state.items import TableItem, kept
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
 from knncore.data import Table
@@ -20,8 +20,6 @@ from knncore.predict.explanation import Explanation
 from knncore.studies.prediction.fitted import Fitted, fit
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.scored_file import ScoredFile, score_file
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +62,7 @@ def read(work: Workspace, file: LabelledFile) -> Table:
         with work.job("Reading the test file", read_new_rows):
             return read_new_rows(file.upload.content, file.upload.name, work.data, **file.options)
 
-    return _kept("evaluate.table", (work.key, file.key), make)
+    return kept("evaluate.table", (work.key, file.key), make)
 
 
 def from_file(work: Workspace, file: LabelledFile) -> HeldOut:
@@ -75,7 +73,7 @@ def from_file(work: Workspace, file: LabelledFile) -> HeldOut:
         with work.job("Scoring the test file", score_file) as extras:
             return score_file(*terms, **extras)
 
-    scored = _kept("evaluate.scored", key, make)
+    scored = kept("evaluate.scored", key, make)
     return HeldOut(scored.report, table, scored.X, key, scored)
 
 
@@ -104,7 +102,7 @@ def by_column(work: Workspace, rows: HeldOut) -> Subgroups:
         with work.job("Dividing the rows", subgroups) as extras:
             return subgroups(rows.report, columns, **extras)
 
-    return _kept("evaluate.subgroups", rows.key, make)
+    return kept("evaluate.subgroups", rows.key, make)
 
 
 def decision(work: Workspace) -> deciding.Decision:
@@ -126,13 +124,6 @@ def positive_in(report: Report, work: Workspace) -> int:
     """The chosen class's position in a report, to which a test file may have added classes."""
     assert report.classes is not None
     return report.classes.tolist().index(work.classes[work.positive_class])
-
-
-def _kept(slot: str, key: Hashable, make: Callable[[], Result]) -> Result:
-    """In this tab, since a result that a person's file shaped must stay out of the shared cache."""
-    item = TabItem[tuple[Hashable, Result]](slot)
-    latest = item.get()
-    return (latest if latest and latest[0] == key else item.set((key, make())))[1]
 
 
 def _model_key(work: Workspace) -> Hashable:

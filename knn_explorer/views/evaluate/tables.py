@@ -9,14 +9,13 @@ from knn_explorer.ui.text import capitalised
 from knn_explorer.views.evaluate.compute import HeldOut
 from knncore import Dataset
 from knncore.arrays import Ints
-from knncore.data.exclusions import ID, NAMES
-from knncore.data.identifiers import OWNER
 from knncore.data.table import fold, unique_names
 from knncore.data.wording import shortened
 from knncore.evaluation.estimates import compare
 from knncore.evaluation.mistakes import confidence
 from knncore.evaluation.report import Report
 from knncore.evaluation.scores import SCORES
+from knncore.studies.similar.names import label_columns
 
 
 def scores_table(report: Report) -> pd.DataFrame:
@@ -50,9 +49,7 @@ def listed_rows(rows: HeldOut, data: Dataset, places: Ints) -> pd.DataFrame:
 
 def named_first(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     """With the column that best names a row next to its number."""
-    by_reason = (n for why in (NAMES, ID, OWNER) for n, of in data.left_out.items() if of == why)
-    texts = (name for name, kind in data.kinds.items() if kind == "text")
-    wanted = set(map(fold, [*by_reason, *texts][:1]))
+    wanted = set(map(fold, label_columns(data)[:1]))
     first = [table.columns[0], *(name for name in table.columns[1:] if fold(name) in wanted)]
     return table[[*first, *table.columns.drop(first)]]
 

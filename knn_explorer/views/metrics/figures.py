@@ -35,7 +35,7 @@ def comparison_figure(
         boundary_figure.add_answers(figure, back, values, column)
         boundary_figure.add_rows(figure, back, column)
     bar = boundary_figure.colour_bar("Difference", 1.1)
-    boundary_figure.add_gaps(
+    boundary_figure.add_differences(
         figure, back, apart.differences, len(titles), showscale=back.classes is None, **bar
     )
     boundary_figure.add_rows(figure, back, len(titles), is_faint=True)

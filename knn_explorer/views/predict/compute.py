@@ -21,8 +21,9 @@ def model_key(work: Workspace) -> Hashable:
 
 
 def _validation(work: Workspace) -> Validation:
-    """Only intervals depend on it."""
-    return Validation() if work.is_classification else work.drawn_validation
+    """Only intervals and a metric that learns depend on it."""
+    matters = not work.is_classification or get_metric(work.settings.metric).supervised
+    return work.drawn_validation if matters else Validation()
 
 
 def fitted(work: Workspace, rows: int | None = None) -> Fitted:

@@ -16,8 +16,8 @@ from knn_explorer.ui.text import md
 from knn_explorer.views.predict import compute, figures, sentences
 from knn_explorer.views.predict.map_figure import map_figure
 from knn_explorer.views.predict.thumbnails import neighbour_pictures, offer_no_scaling
+from knncore.data import naming_columns
 from knncore.data.wording import shortened
-from knncore.studies.prediction.identifiers import naming_columns
 from knncore.studies.prediction.one_row import Grounds, neighbours_table
 from knncore.studies.prediction.places import Places, find_places
 

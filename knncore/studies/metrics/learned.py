@@ -1,8 +1,9 @@
 """What does the learned metric learn from all the rows?"""
 
 from dataclasses import replace
-from typing import Any
 
+from knncore.data import Dataset
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitting import fit_space
 from knncore.progress import Progress
@@ -11,9 +12,11 @@ from knncore.space.learned.summary import LearnedSummary
 
 
 def what_is_learned(
-    model: KNNModel, X: Any, y: Any, progress: Progress | None = None
+    model: KNNModel, data: Dataset, validation: Validation, progress: Progress | None = None
 ) -> LearnedSummary:
     """As `model` would learn it, with its class and feature weights, whatever its own metric."""
-    space = fit_space(replace(model.params(), metric="learned"), model.examples(X, y), progress)
+    rows = validation.rows(data)
+    examples = model.examples(data.X, data.y).arranged(rows.groups, rows.times)
+    space = fit_space(replace(model.params(), metric="learned"), examples, progress)
     assert isinstance(space, LearnedSpace)
     return space.summary()

@@ -73,10 +73,10 @@ def fit_dataset(
     rows: int | None = None,
     progress: Progress | None = None,
 ) -> Fitted:
-    """As `fit`, with intervals that respect the validation's groups and order in time."""
-    fitted = fit(model, data.X, data.y, rows, progress)
-    calibrate_for(fitted.model, data, validation)
-    return fitted
+    """As `fit`, with learning and intervals that respect the validation's groups and times."""
+    fitted = validation.fit(clone(model), data, part(progress, 0, 2), rows)
+    calibrate_for(fitted, data, validation)
+    return measured(fitted, part(progress, 1, 2))
 
 
 def calibrate_for(model: KNNModel, data: Dataset, validation: Validation) -> None:

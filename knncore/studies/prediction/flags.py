@@ -27,7 +27,7 @@ def flag_rows(
     names, kinds = np.array(space.schema.names, dtype=object), np.array(space.schema.kinds)
     # A feature that is constant or has no weight can't affect the answer.
     counts = np.isin(np.arange(len(names)), space.used)
-    missing = space.gaps(rows) & counts
+    missing = space.missing(rows) & counts
     unread = np.zeros_like(missing)
     if unreadable is not None:
         unread[:, pd.Index(names).get_indexer(unreadable.columns)] = unreadable.to_numpy()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats, Ints
-from knncore.data import Dataset
+from knncore.data import Dataset, naming_columns
 from knncore.data.table import unique_names
 from knncore.predict.estimators import KNNRegressor
 from knncore.predict.explanation import Explanation, explain
@@ -19,7 +19,6 @@ from knncore.space.features import Features
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.studies.prediction.fitted import Fitted
 from knncore.studies.prediction.flags import flag_rows
-from knncore.studies.prediction.identifiers import naming_columns
 from knncore.studies.prediction.new_rows import NewRows
 
 Query = int | NewRows

@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from knncore import KNNError, build_index
+from knncore import Dataset, KNNError, Validation, build_index
 from knncore.predict.trained import Trained
 from knncore.space.features import read_features
 from knncore.space.learned import cache, knots, sample
@@ -17,6 +17,7 @@ from knncore.space.learned.cache import clear_learned_maps
 from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.metrics import why_unsuited
 from knncore.threads import set_thread_count, thread_count
+from tests.evaluation.tables import visits, walks
 from tests.space.learned.tables import learned, mixed, points
 
 
@@ -219,3 +220,18 @@ def test_a_stored_map_is_restored_without_learning(fits):
         LearnedMap.from_arrays({**arrays, "vectors": arrays["vectors"][:-1]})
     with pytest.raises(KNNError, match="other columns"):
         Trained(trained.params, learned().examples(X[["x"]], y), learned=trained.space.map)
+
+
+@pytest.mark.parametrize(("make", "part"), [(visits, "groups"), (walks, "times")])
+def test_the_final_fit_stops_early_on_the_validations_groups_and_times(make, part, monkeypatch):
+    told, learn = [], cache.learn_map
+    monkeypatch.setattr(cache, "learn_map", lambda *given: told.append(given[2]) or learn(*given))
+    clear_learned_maps()
+    data = Dataset.from_table(make(np.random.default_rng(0), False), "target")
+    Validation().fit(learned(False), data)
+    ours, expected = getattr(told[0], part), getattr(Validation().rows(data), part)
+    assert_array_equal(np.equal.outer(ours, ours), np.equal.outer(expected, expected))
+    if part == "times":
+        assert_array_equal(np.argsort(ours), np.argsort(expected))
+    with pytest.raises(KNNError, match=f"{part} has 3"):
+        learned(False).fit(data.X, data.y, **{part: [1, 2, 3]})
