@@ -106,7 +106,8 @@ def crowd() -> Iterator[Row]:
         "no error, no leak, under 2 GB",
         f"{len(failed)} errors, {sum(leaks)} leaks, {app.peak / MB:,.0f} MB",
         not failed and not any(leaks) and app.peak < 2048 * MB,
-        f"median page {np.median(waits):.1f} s, slowest {waits.max():.0f} s {failed or ''}",
+        f"median page {np.median(waits):.1f} s, slowest {waits.max():.0f} s, "
+        f"{waits.max() / np.median(waits):.0f} times that {failed or ''}",
     )
 
 

@@ -53,7 +53,7 @@ def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
 def test_wrong_labels_follow_the_slider_and_the_link(new_page, url):
     page = new_page(color_scheme="dark")
     visit(page, f"{url}/bias-variance")
-    expect(lead(page)).to_contain_text("K=1 follows the noise")
+    expect(lead(page)).to_contain_text("K=1 is too small")
     chart_in_view(page)
     show(page, "Wrong labels")
     step_up(page, "Share mislabelled")

@@ -8,6 +8,7 @@ import numpy as np
 
 from knn_explorer.state.workspace import Workspace, largest_k
 from knn_explorer.ui.score_sentences import picked_sentence
+from knn_explorer.ui.text import capitalised
 from knn_explorer.ui.theme import BLUE, ORANGE
 from knn_explorer.views.explore import sentences
 from knn_explorer.views.explore.scene import round_ticks
@@ -77,20 +78,17 @@ def of_picture(boundary: Boundary) -> dict[str, Any]:
 
 
 def _curve(score: Score, scores: Floats, second_name: str) -> dict[str, Any]:
-    errors = score.errors(scores)
-    top = 1.05 * float(np.nan_to_num(errors).max()) or 1.0
+    """The score itself, from a perfect one to a little past the worst."""
+    worst = 1.05 * float(np.nan_to_num(score.errors(scores)).max()) or 1.0
+    low, high = (1 - worst, 1.0) if score.higher_is_better else (0.0, worst)
     names = ("training", second_name)
     lines = [
-        {"name": name, "colour": colour, "errors": [None if np.isnan(e) else e for e in line]}
-        for name, colour, line in zip(names, (ORANGE, BLUE), errors, strict=True)
+        {"name": name, "colour": colour, "scores": [None if np.isnan(e) else e for e in line]}
+        for name, colour, line in zip(names, (ORANGE, BLUE), scores, strict=True)
     ]
     ticks = [
-        (at, f"{100 * at:g}%" if score.as_percent else text) for at, text in round_ticks(0, top, 5)
+        (at, f"{100 * at:g}%" if score.as_percent else text)
+        for at, text in round_ticks(low, high, 5)
     ]
-    label = f"1 − {score.label}" if score.higher_is_better else score.label
-    return {
-        "label": "Error" if score.as_percent else label,
-        "top": top,
-        "ticks": ticks,
-        "lines": lines,
-    }
+    label = capitalised(score.label)
+    return {"label": label, "low": low, "high": high, "ticks": ticks, "lines": lines}

@@ -9,7 +9,7 @@ function drawCurve(canvas, theme, ks, curve, step) {
   const left = 8 + Math.max(...curve.ticks.map(([, text]) => pen.measureText(text).width));
   const [top, bottom] = [24 * theme.size, height - 18 * theme.size];
   const across = (k) => left + ((width - left - 12) * Math.log(k)) / (Math.log(ks.at(-1)) || 1);
-  const up = (error) => bottom - ((bottom - top) * error) / curve.top;
+  const up = (score) => bottom - ((bottom - top) * (score - curve.low)) / (curve.high - curve.low);
 
   for (const [value, text] of curve.ticks) {
     write(pen, text, left - 6, up(value), "right");
@@ -24,11 +24,11 @@ function drawCurve(canvas, theme, ks, curve, step) {
 
   write(pen, curve.label, 0, 2, "left", "top");
   let keyEnd = width;
-  for (const { name, colour, errors } of curve.lines) {
-    const corners = ks.map((k, at) => [across(k), up(errors[at])]);
-    trace(pen, corners.filter((_, at) => errors[at] !== null));
+  for (const { name, colour, scores } of curve.lines) {
+    const corners = ks.map((k, at) => [across(k), up(scores[at])]);
+    trace(pen, corners.filter((_, at) => scores[at] !== null));
     stroke(pen, colour, 2 * theme.size);
-    if (errors[step] !== null) drawMark(pen, theme, corners[step], 4.5 * theme.size, { colour, shape: "circle" });
+    if (scores[step] !== null) drawMark(pen, theme, corners[step], 4.5 * theme.size, { colour, shape: "circle" });
     pen.fillStyle = theme.ink;
     write(pen, name, keyEnd, 2, "right", "top");
     keyEnd -= pen.measureText(name).width + 4;
