@@ -38,6 +38,8 @@ _RESETS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("axes", "kinds", "orders", "missing_codes"), _OF_THE_PICTURE),
     "seed": ("edits",),
 }
+# These change few predictions or none, so a pick still flatters as it did.
+_KEEP_A_PICK = {"algorithm", "tie_break"}
 _CARRIED_BETWEEN_BUILT_IN_SETS = ("k", "metric", "p", "scaling", "weights")
 
 
@@ -46,7 +48,7 @@ def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
     stale = {name for cause in moved for name in _RESETS.get(cause, ())}
     # A K or a metric that was only picked stops flattering once it is left. Learned weights don't.
     was_picked = settings.tuned is not None and settings.tuned.by != "tune"
-    if was_picked and any(GROUPS[name] == "model" for name in moved):
+    if was_picked and any(GROUPS[name] == "model" for name in moved - _KEEP_A_PICK):
         stale.add("tuned")
     settings = settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
     return settings.stamped() if "tuned" in changes else settings

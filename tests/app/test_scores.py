@@ -106,3 +106,13 @@ def test_a_new_validation_scheme_reaches_the_sidebar_the_studies_and_the_inner_s
     work = app.session_state.visitor.work
     next(nested.tune_nested(work.model, work.data, work.settings.splitting(), None, 5))
     assert 75 in sizes
+
+
+@pytest.mark.parametrize("change", [{"algorithm": "brute"}, {"tie_break": "first"}])
+def test_a_picked_k_is_still_said_to_flatter_under_another_search_or_tie_rule(change):
+    app = run_page("choose-k", data="iris", k=1)
+    next(button for button in app.button if button.label.startswith("Use K")).click().run()
+    person = app.session_state.visitor
+    assert after_change(person.settings, {"k": 1}).tuned is None
+    person.settings = after_change(person.settings, change)
+    assert "may flatter" in words(checked(app.switch_page("pages/evaluate.py").run()))
