@@ -44,7 +44,8 @@ def _neighbours(work: Workspace, asked: Asked) -> str:
     found = ranking(question.trained, question.query)
     alike = likeness(found.distances, compute.typical_distance(work, question))
     if not isinstance(asked.query, int) and len(lost := asked.query.unreadable.columns):
-        st.warning(f"{md(lost[0])} needs a number, so it is ignored.", icon=":material/flag:")
+        needed = "a date" if work.data.kinds[lost[0]] == "date" else "a number"
+        st.warning(f"{md(lost[0])} needs {needed}, so it is ignored.", icon=":material/flag:")
     listing = partial(_listing, work, question, found.rows, alike)
     rows.paged(min(k, len(found.rows)), f"neighbours {hash(asked.key)}", listing)
     tied = found.tied_beyond(k)

@@ -1,0 +1,16 @@
+import pandas as pd
+
+from tests.app.running import checked, run_page, words
+
+
+def test_a_date_is_typed_as_the_table_writes_it_and_a_bad_one_is_called_a_date():
+    days = pd.date_range("2024-01-01", periods=40, freq="9D").strftime("%d/%m/%Y")
+    table = pd.DataFrame({"day": days, "size": ["low", "medium", "high", "low"] * 10})
+    app = run_page("similar", table, task="similarity", kinds=(("day", "date"),))
+
+    def typed(cell):
+        (field,) = (each for each in app.text_input if each.label == "day")
+        return words(checked(field.set_value(cell).run()))
+
+    assert "“Row 5”, 100% alike" in typed("06/02/2024")
+    assert "day needs a date" in typed("soon")
