@@ -13,9 +13,14 @@ from knncore.errors import KNNError
 from knncore.evaluation.context import Context
 from knncore.evaluation.cv import make_context, require_model
 from knncore.evaluation.estimates import Estimate
+from knncore.evaluation.folds import Splits
 from knncore.evaluation.held_out import notes_on_folds, pooled, scored_rows
 from knncore.evaluation.scores import SCORES, Score, Scoring, choose_score, rarest_class, scores_for
-from knncore.evaluation.second_table import context_of_test, occur_in_training
+from knncore.evaluation.second_table import (
+    context_of_test,
+    occur_in_training,
+    with_training_arranged,
+)
 from knncore.limits import MAX_K, check_k
 from knncore.predict.costs import Costs, cost_matrix
 from knncore.predict.estimators import KNNModel
@@ -131,7 +136,8 @@ def evaluate(
     """Score `model` at its own K on the folds of `cv`, or on `test=(X_test, y_test)`.
 
     The arguments are those of `sweep_k`, and K is capped at the smallest training fold. Scores use
-    every fold. A row that is held out several times is listed with its first prediction.
+    every fold. A row that is held out several times is listed with its first prediction. With
+    `test`, a `Validation`'s `cv` tells a metric that learns of X's groups and times.
     """
     require_model(model)
     if test is None:
@@ -144,7 +150,9 @@ def evaluate(
     k = min(check_k(model.n_neighbors, MAX_K), context.smallest_training(params))
     if k < model.n_neighbors:
         notes += (f"K stops at {k}, the number of rows in the smallest training fold.",)
-    by_fold = context.predict(params, [k], True, progress)
+    is_arranged = test is not None and isinstance(cv, Splits) and not cv.rows.are_independent
+    fitting = with_training_arranged(context, cv.rows) if is_arranged else context
+    by_fold = fitting.predict(params, [k], True, progress)
     positive = context.score.positive
     if examples.classes is not None and positive is None:
         positive = rarest_class(examples)

@@ -10,7 +10,7 @@ from knncore.arrays import Bools
 from knncore.data.wording import counted, listed
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context
-from knncore.evaluation.folds import Fold
+from knncore.evaluation.folds import Fold, Rows
 from knncore.evaluation.scores import Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.examples import Examples, read_examples, with_classes
@@ -48,6 +48,20 @@ def context_of_test(
     fold = Fold(np.arange(len(training)), np.arange(len(training), len(examples)))
     score = choose_score(scoring, examples, model.params().costs)
     return Context(examples, (fold,), score, seed, notes=tuple(notes))
+
+
+def with_training_arranged(context: Context, rows: Rows) -> Context:
+    """For fitting: the training rows have the groups and times of `rows`, which are X's."""
+    (fold,), examples = context.folds, context.examples
+    assert fold.train is not None
+    training = examples.take(fold.train).arranged(rows.groups, rows.times)
+    # The test rows are one more group, and the latest.
+    added = np.full(len(examples) - len(training), rows.count)
+    groups, times = (
+        None if codes is None else np.concatenate([codes, added])
+        for codes in (training.groups, training.times)
+    )
+    return replace(context, examples=replace(examples, groups=groups, times=times))
 
 
 def occur_in_training(context: Context) -> Bools:

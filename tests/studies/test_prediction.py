@@ -4,16 +4,25 @@ import pytest
 from sklearn.metrics import accuracy_score, root_mean_squared_error
 from sklearn.metrics.pairwise import haversine_distances
 
-from knncore import Dataset, KNNClassifier, KNNError, KNNRegressor, load_dataset, read_table
+from knncore import (
+    Dataset,
+    KNNClassifier,
+    KNNError,
+    KNNRegressor,
+    Validation,
+    load_dataset,
+    read_table,
+)
 from knncore.studies.prediction import many_rows, one_row
 from knncore.studies.prediction.file_score import score_table
-from knncore.studies.prediction.fitted import fit
+from knncore.studies.prediction.fitted import fit, fit_dataset
 from knncore.studies.prediction.identifiers import identifying_columns
 from knncore.studies.prediction.labelled import labelled_rows
 from knncore.studies.prediction.many_rows import predict_table
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.new_rows import edited_row, table_of, typed_rows, written_row
 from knncore.studies.prediction.places import find_places, offsets
+from knncore.studies.prediction.scored_file import score_file
 from tests.app.tables import AWKWARD
 
 PENGUINS = load_dataset("penguins")
@@ -268,7 +277,7 @@ def test_a_file_s_score_is_scikit_learn_s_on_its_labelled_rows(name, model, scor
 
     def scored(rows):
         content = rows.rename(columns=str.upper).to_csv(index=False).encode()
-        return score_table(model, read_new_rows(content, "new.csv", data), data)
+        return score_table(model, read_new_rows(content, "new.csv", data), data, Validation())
 
     test.loc[1, target] = None
     assert scored(test).estimate.value == pytest.approx(expected)
@@ -286,3 +295,21 @@ def test_the_short_download_is_an_id_and_the_prediction_row_for_row():
         "species": ["Adelie"] * 3,
     }
     assert found.brief(None, "species")["row"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("method", ["groups", "time"])
+def test_a_file_s_score_is_that_of_its_predictions_under_a_learned_metric(method):
+    random, shop = np.random.default_rng(0), np.arange(400) // 10
+    cells = random.normal(size=(40, 4))[shop] + 0.2 * random.normal(size=(400, 4))
+    frame = pd.DataFrame(cells, columns=list("abcd"))
+    frame = frame.assign(shop=shop, y=frame.a + random.normal(size=40)[shop])
+    data = Dataset.from_table(frame[:300], target="y", kinds={"shop": "left_out"})
+    table = read_new_rows(frame[300:].to_csv(index=False).encode(), "new.csv", data)
+    model, validation = KNNRegressor(metric="learned"), Validation(method, column="shop")
+    fitted = fit_dataset(model, data, validation)
+    expected = fitted.model.predict(frame[300:][list("abcd")])
+    assert score_table(model, table, data, validation).predicted == pytest.approx(expected)
+    scored = score_file(model, fitted, table, data, validation, None)
+    assert scored.report.predicted == pytest.approx(expected)
+    unarranged = score_table(model, table, data, Validation("folds"))
+    assert unarranged.predicted != pytest.approx(expected)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from knn_explorer.state.final_model import fit_validation, fitted
 from knn_explorer.state.items import TableItem, kept
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
@@ -17,7 +18,6 @@ from knncore.evaluation.report import Report
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.subgroups import Subgroups, subgroups
 from knncore.predict.explanation import Explanation
-from knncore.studies.prediction.fitted import Fitted, fit
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.scored_file import ScoredFile, score_file
 
@@ -66,12 +66,12 @@ def read(work: Workspace, file: LabelledFile) -> Table:
 
 
 def from_file(work: Workspace, file: LabelledFile) -> HeldOut:
-    table, key = read(work, file), (_model_key(work), file.key)
+    table, key = read(work, file), (_model_key(work), fit_validation(work), file.key)
 
     def make() -> ScoredFile:
-        terms = work.model, _fitted(work), table, work.data, work.scoring, work.settings.seed
+        terms = work.model, fitted(work), table, work.data, fit_validation(work)
         with work.job("Scoring the test file", score_file) as extras:
-            return score_file(*terms, **extras)
+            return score_file(*terms, work.scoring, work.settings.seed, **extras)
 
     scored = kept("evaluate.scored", key, make)
     return HeldOut(scored.report, table, scored.X, key, scored)
@@ -81,7 +81,7 @@ def explanation(work: Workspace, rows: HeldOut, place: int) -> Explanation:
     """For the row at a place in the report, from the very model that predicted it."""
     position, k, data = int(rows.report.positions[place]), rows.report.k, work.data
     if rows.file is not None:
-        return _fitted(work).at(k).explain(rows.X.iloc[[position]])
+        return fitted(work).at(k).explain(rows.X.iloc[[position]])
     model, seed = work.model.set_params(n_neighbors=k), work.settings.seed
     label = "Finding the neighbours"
     return work.run(label, explain_held_out, model, data.X, data.y, work.cv, position, seed)
@@ -128,7 +128,3 @@ def positive_in(report: Report, work: Workspace) -> int:
 
 def _model_key(work: Workspace) -> Hashable:
     return work.fit_key, work.settings.k, work.scoring, work.settings.seed
-
-
-def _fitted(work: Workspace) -> Fitted:
-    return work.run("Indexing the rows", fit, work.model_any_k, work.data.X, work.data.y, None)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from knn_explorer.state.final_model import fit_validation, fitted, model_key
 from knn_explorer.state.items import TableItem, kept
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
@@ -22,7 +23,7 @@ from knn_explorer.ui.reading_controls import (
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import file_picker
-from knn_explorer.views.predict import compute, sentences
+from knn_explorer.views.predict import sentences
 from knncore import KNNError
 from knncore.data import EncodingError, Table
 from knncore.data.wording import counted, listed
@@ -110,11 +111,11 @@ def _read(work: Workspace, file: _File) -> Table:
 
 def _result(work: Workspace, file: _File, table: Table) -> None:
     def predict() -> FilePredictions:
-        fitted = compute.fitted(work)
+        model = fitted(work)
         with work.job(f"Predicting {counted(len(table.frame), 'row')}", predict_table) as extras:
-            return predict_table(fitted, table, work.data, work.settings.k, **extras)
+            return predict_table(model, table, work.data, work.settings.k, **extras)
 
-    key = compute.model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
+    key = model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
     with st.container():
         found = kept("predict.predictions", key, predict)
         report, refusal = kept("predict.score", (key, work.scoring), lambda: _score(work, table))
@@ -154,7 +155,8 @@ def _score(work: Workspace, table: Table) -> tuple[Report | None, list[str]]:
     """The report or else why there is none, since a bad target must not cost the predictions."""
     try:
         with work.job("Scoring the file", score_table) as extras:
-            return score_table(work.model, table, work.data, work.scoring, **extras), []
+            terms = work.model, table, work.data, fit_validation(work), work.scoring
+            return score_table(*terms, **extras), []
     except KNNError as error:
         return None, [f"The file has no score. {error}"]
 

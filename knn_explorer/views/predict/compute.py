@@ -3,41 +3,17 @@
 from collections.abc import Hashable
 from contextlib import suppress
 
+from knn_explorer.state.final_model import fitted
 from knn_explorer.state.items import kept
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.row_form import RowForm
-from knncore import KNNError, KNNRegressor, Validation
+from knncore import KNNError, KNNRegressor
 from knncore.space.metrics import get_metric
 from knncore.studies.prediction import one_row
-from knncore.studies.prediction.fitted import Fitted, fit, fit_dataset
+from knncore.studies.prediction.fitted import fit
 from knncore.studies.prediction.one_row import Grounds, Query, Strip
 
 FORM = RowForm("predict")
-
-
-def model_key(work: Workspace) -> Hashable:
-    """All that the fitted model and its intervals depend on, other than K."""
-    return work.fit_key, _validation(work)
-
-
-def _validation(work: Workspace) -> Validation:
-    """Only intervals and a metric that learns depend on it."""
-    matters = not work.is_classification or get_metric(work.settings.metric).supervised
-    return work.drawn_validation if matters else Validation()
-
-
-def fitted(work: Workspace, rows: int | None = None) -> Fitted:
-    """The model, fitted to all rows or to the first so many."""
-
-    slot = f"predict.model {rows is None}"
-
-    def make() -> Fitted:
-        return work.run(
-            "Indexing the rows", fit_dataset, work.model_any_k, work.data, _validation(work), rows
-        )
-
-    # The shared cache has no room for a big table's model.
-    return kept(slot, model_key(work), make, is_large=True) if work.is_big else make()
 
 
 def grounds(work: Workspace, query: Query, rows: int | None = None) -> Grounds:

@@ -5,9 +5,11 @@ from dataclasses import replace
 from knncore.data import Dataset, Table
 from knncore.data.table import fold
 from knncore.data.wording import counted
+from knncore.evaluation.folds import Splits
 from knncore.evaluation.report import Report, evaluate
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Scoring
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
 from knncore.studies.prediction.new_rows import typed_rows, typed_targets
@@ -17,6 +19,7 @@ def score_table(
     model: KNNModel,
     table: Table,
     data: Dataset,
+    validation: Validation,
     scoring: Scoring = None,
     progress: Progress | None = None,
 ) -> Report | None:
@@ -32,6 +35,7 @@ def score_table(
         model,
         data.X,
         data.y,
+        cv=Splits([], validation.rows(data)),
         scoring=scoring,
         test=test,
         max_scored_rows=MOST_SCORED_ROWS,

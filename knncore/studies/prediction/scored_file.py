@@ -7,9 +7,11 @@ import pandas as pd
 from knncore.arrays import Bools
 from knncore.data import Dataset, Table, conform
 from knncore.errors import KNNError
+from knncore.evaluation.folds import Splits
 from knncore.evaluation.report import Report, evaluate
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Scoring
+from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
 from knncore.studies.prediction.fitted import Fitted
@@ -32,6 +34,7 @@ def score_file(
     fitted: Fitted,
     table: Table,
     data: Dataset,
+    validation: Validation,
     scoring: Scoring,
     seed: int = 0,
     progress: Progress | None = None,
@@ -44,6 +47,7 @@ def score_file(
         model,
         data.X,
         data.y,
+        cv=Splits([], validation.rows(data)),
         scoring=scoring,
         test=(typed.X, targets),
         seed=seed,
