@@ -133,11 +133,17 @@ def test_the_link_and_the_script_hold_with_no_target(tmp_path):
     assert not app.error
 
 
-def test_a_neighbour_lists_the_rarest_shared_word_first():
+def test_a_neighbour_shows_its_rare_shared_word_apart_from_the_common_ones():
     texts = [f"the film was about a topic{n // 2} and nothing else at all {n}x" for n in range(30)]
     app = run_page("similar", pd.DataFrame({"review": texts}), task="similarity")
     assert listed(app, "neighbour")[0] == 1
-    assert "“topic0”, “film”" in words(app)
+    first = next(
+        each.proto.body
+        for each in app.get("html")
+        if "marked-text" in each.proto.body and "<p" in each.proto.body
+    )
+    assert '<mark class="rare">topic0</mark>' in first
+    assert '<mark class="common">film</mark>' in first
 
 
 @pytest.mark.parametrize(

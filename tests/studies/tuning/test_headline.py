@@ -35,12 +35,16 @@ def beats_baseline(table):
     return table.lead("tuned", "baseline").is_better
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_with_shuffled_labels_the_headline_is_no_better_than_the_baseline(seed):
-    X, y = noisy_toy(seed)
-    table = headline(KNNClassifier(), dataset(X, np.random.default_rng(seed).permutation(y)))
-    assert not beats_baseline(table)
-    assert table.lead("tuned", "baseline").size < 2 * table.estimates["tuned"].error
+def test_with_shuffled_labels_the_headline_is_no_better_than_the_baseline():
+    leads, errors = [], []
+    for seed in range(6):
+        X, y = noisy_toy(seed)
+        table = headline(KNNClassifier(), dataset(X, np.random.default_rng(seed).permutation(y)))
+        assert not beats_baseline(table)
+        leads.append(table.lead("tuned", "baseline").size)
+        errors.append(table.estimates["tuned"].error)
+    # Flattery would show in the mean. One seed alone strays by two errors now and then.
+    assert np.mean(leads) < 2 * np.linalg.norm(errors) / len(errors)
 
 
 def test_with_real_labels_among_noise_tuning_is_a_clear_gain():
