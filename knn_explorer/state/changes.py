@@ -38,17 +38,19 @@ _RESETS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("axes", "kinds", "orders", "missing_codes"), _OF_THE_PICTURE),
     "seed": ("edits",),
 }
-# These change few predictions or none, so a pick still flatters as it did.
-_KEEP_A_PICK = {"algorithm", "tie_break"}
+# What each page picks. A pick stops flattering once that is left. Tune's weights never do.
+_PICKED_BY = {
+    "choose-k": {"k", "metric", "p", "scaling", "weights", "text"},
+    "metrics": {"metric", "scaling", "text"},
+    "evaluate": {"threshold", "costs"},
+}
 _CARRIED_BETWEEN_BUILT_IN_SETS = ("k", "metric", "p", "scaling", "weights")
 
 
 def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
     moved = {n for n, value in changes.items() if n in GROUPS and value != getattr(settings, n)}
     stale = {name for cause in moved for name in _RESETS.get(cause, ())}
-    # A K or a metric that was only picked stops flattering once it is left. Learned weights don't.
-    was_picked = settings.tuned is not None and settings.tuned.by != "tune"
-    if was_picked and any(GROUPS[name] == "model" for name in moved - _KEEP_A_PICK):
+    if settings.tuned is not None and moved & _PICKED_BY.get(settings.tuned.by, set()):
         stale.add("tuned")
     settings = settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
     return settings.stamped() if "tuned" in changes else settings

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from knn_explorer.state.changes import after_change
+from knn_explorer.state.settings import Settings, Tuned
 from knn_explorer.state.stored import from_link
 from knncore.evaluation.validation import SCHEMES, Scheme
 from knncore.studies.tuning import nested
@@ -116,3 +117,9 @@ def test_a_picked_k_is_still_said_to_flatter_under_another_search_or_tie_rule(ch
     assert after_change(person.settings, {"k": 1}).tuned is None
     person.settings = after_change(person.settings, change)
     assert "may flatter" in words(checked(app.switch_page("pages/evaluate.py").run()))
+
+
+def test_a_picked_metric_is_said_to_flatter_until_it_is_left_whatever_the_k():
+    picked = Settings(metric="manhattan", tuned=Tuned("metrics", "accuracy", 0.9, 0.01)).stamped()
+    assert after_change(picked, {"k": 9}).tuned == picked.tuned
+    assert after_change(picked, {"metric": "cosine"}).tuned is None
