@@ -28,6 +28,6 @@ def link_onward(address: str, work: Workspace) -> None:
     if address in steps:
         next_page(*steps[address])
     elif address == "predict" and work.data.has_target:
-        label = ":primary[**Next: hand the model over**]"
-        if st.button(label, type="tertiary", icon=":material/arrow_forward:"):
+        label = "**Next: hand the model over**"
+        if st.button(label, "next-step", type="tertiary", icon=":material/arrow_forward:"):
             share_dialog()

@@ -31,8 +31,9 @@ def go_to_asked_page(current: str) -> None:
 
 
 def next_page(address: str, purpose: str) -> None:
-    label = f":primary[**Next: {purpose}**]"
-    st.page_link(page_script(address), label=label, icon=":material/arrow_forward:")
+    with st.container(key="next-step"):
+        label = f"**Next: {purpose}**"
+        st.page_link(page_script(address), label=label, icon=":material/arrow_forward:")
 
 
 def lead(sentence: str) -> None:

@@ -70,7 +70,9 @@ def k_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
     """In time order if the rows have times, and otherwise shuffled. Groups stay whole."""
     if rows.times is not None:
         return forward_folds(rows, count, seed)
-    if rows.groups is not None:
+    # Scikit-learn refuses more folds than the largest class has rows.
+    are_classes_small = rows.labels is not None and np.bincount(rows.labels).max() < count
+    if rows.groups is not None or (are_classes_small and count <= rows.count):
         return dealt_folds(rows, count, seed)
     kind = model_selection.KFold if rows.labels is None else model_selection.StratifiedKFold
     splitter = kind(count, shuffle=True, random_state=seed)

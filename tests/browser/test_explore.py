@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 from playwright.sync_api import expect
 
@@ -16,21 +14,7 @@ from tests.browser.driving import (
     upload,
     visit,
 )
-
-# The app, with each layout held back until the file named first exists.
-HOLDING_LAYOUTS = """
-import pathlib, sys, time
-from streamlit.web.cli import main
-from knncore.studies.row_map import layout
-
-def held(graph, lay_out=layout.layout, release=pathlib.Path(sys.argv[1])):
-    while not release.exists():
-        time.sleep(0.05)
-    return lay_out(graph)
-
-layout.layout = held
-main(["run", "app.py", *sys.argv[2:]])
-"""
+from tests.browser.holding import holding
 
 
 def open_explore(page, url):
@@ -109,8 +93,7 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
 
 
 def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_path):
-    release = tmp_path / "release"
-    with serving(command=[sys.executable, "-c", HOLDING_LAYOUTS, release]) as (url, _):
+    with holding("knncore.studies.row_map.layout.layout", tmp_path) as (url, release):
         page.goto(f"{url}/?data=wine&k=1&picture=map")
         expect(page.locator(".sentence")).to_contain_text("the full model")
         page.locator("canvas.picture").press("Enter")
@@ -121,7 +104,7 @@ def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_pat
         expect(page.get_by_text("Laying out the map")).to_be_visible()
         draft, name = picture(page), page.locator(".name").inner_text()
 
-        release.touch()
+        release()
         settle(page)
         assert picture(page) != draft
         expect(page.locator(".name")).to_have_text(name)

@@ -18,6 +18,7 @@ from tests.browser.driving import (
     upload,
     visit,
 )
+from tests.browser.holding import holding
 
 MAIN = '[data-testid="stMain"]'
 TABLE = AWKWARD["one feature"].to_csv(index=False)
@@ -108,15 +109,17 @@ def test_leaving_explore_during_play_keeps_the_k_shown(page, url, title):
     expect(page).to_have_url(re.compile(rf"/{title.lower()}\?.*\bk={k}\b"))
 
 
-def test_a_tuning_goes_on_through_a_lost_network(page, url):
-    sockets = []
-    page.route_web_socket(
-        "**/stream", lambda each: sockets.append((each, each.connect_to_server()))
-    )
-    visit(page, f"{url}/tune?data=breast_cancer")
-    page.get_by_role("button", name="Tune").click()
-    expect(page.get_by_role("button", name="Stop and keep the best")).to_be_visible()
-    for end in sockets[0]:
-        end.close()
-    expect(lead(page)).to_contain_text("never saw", timeout=1000 * PATIENCE_SECONDS)
-    assert len(sockets) > 1 and "Stopped early" not in lead(page).inner_text()
+def test_a_tuning_goes_on_through_a_lost_network(page, tmp_path):
+    with holding("knncore.studies.tuning.nested.tune_nested", tmp_path) as (url, release):
+        sockets = []
+        page.route_web_socket(
+            "**/stream", lambda each: sockets.append((each, each.connect_to_server()))
+        )
+        visit(page, f"{url}/tune?data=breast_cancer")
+        page.get_by_role("button", name="Tune").click()
+        expect(page.get_by_role("button", name="Stop and keep the best")).to_be_visible()
+        for end in sockets[0]:
+            end.close()
+        release()
+        expect(lead(page)).to_contain_text("never saw", timeout=1000 * PATIENCE_SECONDS)
+        assert len(sockets) > 1 and "Stopped early" not in lead(page).inner_text()

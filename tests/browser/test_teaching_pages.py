@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.driving import chart_in_view, lead, settle, show, visit
+from tests.browser.holding import holding
 
 
 def step_up(page, slider):
@@ -72,12 +73,13 @@ def test_noise_columns_follow_the_slider(page, url):
     expect(lead(page)).to_contain_text("Adding 50 noise columns takes the accuracy from")
 
 
-def test_a_change_of_setting_overtakes_a_leaderboard_under_way(page, url):
-    page.goto(f"{url}/metrics?data=california&metrics.every_row=true")
-    expect(lead(page)).to_contain_text("leads so far")
-    expect(page.get_by_text("Scoring each metric")).to_be_visible()
-    show(page, "The shape of near")
-    expect(lead(page)).to_contain_text("Longitude and Latitude correlate")
-    # Had the study run to its end, its result would be cached, and no draft would show again.
-    page.get_by_role("radio", name="Leaderboard").click()
-    expect(lead(page)).to_contain_text("leads so far")
+def test_a_change_of_setting_overtakes_a_leaderboard_under_way(page, tmp_path):
+    with holding("knncore.studies.metrics.leaderboard.growing_leaderboard", tmp_path) as (url, _):
+        page.goto(f"{url}/metrics?data=california")
+        expect(lead(page)).to_contain_text("leads so far")
+        expect(page.get_by_text("Scoring each metric")).to_be_visible()
+        show(page, "The shape of near")
+        expect(lead(page)).to_contain_text("Longitude and Latitude correlate")
+        # Had the study run to its end, its result would be cached, and no draft would show again.
+        page.get_by_role("radio", name="Leaderboard").click()
+        expect(lead(page)).to_contain_text("leads so far")

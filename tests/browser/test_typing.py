@@ -53,7 +53,7 @@ def field(page, name):
 
 def assert_learned(page, values):
     expect(lead(page)).to_contain_text("With 1 added row")
-    settle(page)
+    show(page, "One row")
     neighbours = pd.read_csv(io.BytesIO(download(page, "Neighbours as CSV")), index_col="Row")
     assert list(neighbours.filter(regex=r"^x\d").loc[41]) == [float(each) for each in values]
 

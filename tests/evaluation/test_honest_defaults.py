@@ -151,3 +151,12 @@ def test_a_search_within_automatic_folds_is_not_flattered(random):
     data = Dataset.from_table(visits(random, False), "target")
     found = tune(KNNRegressor(), data.X, data.y, cv=Validation().cv(data), budget=20)
     assert found.search_score > 0.85 * data.y.std()
+
+
+def test_classes_smaller_than_the_number_of_folds_are_still_validated():
+    table = pd.DataFrame({"x": np.arange(12) ** 1.5, "target": np.repeat(list("abc"), 4)})
+    data = Dataset.from_table(table, "target")
+    folds = Validation().cv(data)
+    assert len(folds) == 5
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(12))
+    assert all(data.y.iloc[train].nunique() == 3 for train, _ in folds)

@@ -15,6 +15,7 @@ from knncore.data.wording import number
 from knncore.studies.distributions import Distribution, Distributions
 
 _ACROSS = 4
+_MOST_SLANTED_LABELS = 6
 _ROW_HEIGHT = 200
 
 
@@ -75,4 +76,7 @@ def _ticks(column: Distribution) -> dict[str, Any]:
         return plotly_date_ticks(column.edges[0], column.edges[-1], 3) if column.counts_days else {}
     step = len(column.labels) // 25 + 1
     places = list(range(0, len(column.labels), step))
-    return {"tickvals": places, "ticktext": [chart_text(column.labels[at], 12) for at in places]}
+    # Plotly sets crowded labels upright, where long ones would reach the chart below.
+    longest = 12 if len(places) <= _MOST_SLANTED_LABELS else 8
+    text = [chart_text(column.labels[at], longest) for at in places]
+    return {"tickvals": places, "ticktext": text, "tickfont_size": 11}

@@ -4,10 +4,10 @@ None uses BLAS, whose rounding depends on the thread count and on a row's place 
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from knncore.arrays import Ints
+from knncore.compiling import kernels_of
 
 Singles = NDArray[np.float32]
 
@@ -19,10 +19,10 @@ _FAR = np.float32(1e9)
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 # Sums are vectorised only if they may be reordered. The order is still the same in every run.
-_training_kernel = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+_training_kernel = kernels_of([__file__], nogil=True, fastmath=True, error_model="numpy")
 
 
-@njit(nogil=True, cache=True)
+@kernels_of([__file__], nogil=True)
 def sum_vectors(vectors: np.ndarray, below: Ints, fractions: np.ndarray) -> np.ndarray:
     """Each row's point: the sum over its features of a vector between two knots' vectors."""
     points = np.zeros((len(below), vectors.shape[1]), vectors.dtype)
