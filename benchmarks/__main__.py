@@ -1,8 +1,8 @@
-"""Every speed target, in one run and one table: `make bench`."""
+"""The engine's speed, in one run and one table: `make bench`."""
 
 from collections.abc import Iterator
 
-from benchmarks import learned, reading, search, studies, sweeps, text, tuning
+from benchmarks import leaderboard, learned, reading, search, studies, sweeps, text, tuning
 from benchmarks.timing import Row, print_table
 
 
@@ -13,6 +13,7 @@ def rows() -> Iterator[Row]:
     yield from tuning.rows(baseline)
     yield from learned.rows()
     yield from studies.rows(baseline)
+    yield from leaderboard.rows()
     yield from reading.rows()
     yield from text.rows()
 

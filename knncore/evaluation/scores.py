@@ -80,6 +80,9 @@ class Score:
         """Such as "88.2% ± 1.4%" or "0.635 ± 0.004"."""
         if np.isnan(value):
             return "undefined"
+        # Rows that all score alike show no scatter, which is no proof that there is none.
+        if error is not None and error <= _EQUAL * abs(value):
+            error = None
         if self.as_percent:
             return f"{value:.1%}" + ("" if error is None else f" ± {error:.1%}")
         text = f"{value:.3f}" if self.higher_is_better else number(value)
