@@ -46,7 +46,7 @@ def sampling_sentence(health: Health) -> str:
 
 def column_sentence(summary: pd.Series) -> str:
     parts = [counted(int(summary["distinct"]), "value")]
-    if pd.notna(summary["least"]):
+    if pd.notna(summary["least"]) and summary["distinct"] > 1:
         ends = (summary["least"], summary["most"])
         parts[0] += " from " + " to ".join(
             f"{end:,.0f}" if end % 1 == 0 and abs(end) < 1e12 else number(end) for end in ends

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 
 from knn_explorer.ui.text import capitalised, chart_text
 from knn_explorer.ui.theme import BLUE, GREY, ORANGE, RED, SKY, faded, finished
+from knncore.data.wording import counted
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.folds import sample
 from knncore.evaluation.mistakes import confused_pairs, worst_first
@@ -136,7 +137,8 @@ def subgroups_figure(found: Subgroups, column: object) -> go.Figure:
     ends = {"x": [found.overall] * 2, "y": [-0.5, len(parts) - 0.5]}
     figure.add_scatter(**ends, name=f"All rows: {found.text(found.overall)}", **_GUIDE)
     names = [
-        f"{chart_text(p, 36)} ({n:,} rows)" for p, n in zip(parts.part, parts.rows, strict=True)
+        f"{chart_text(p, 36)} ({counted(n, 'row')})"
+        for p, n in zip(parts.part, parts.rows, strict=True)
     ]
     return finished(
         figure,
