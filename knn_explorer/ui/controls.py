@@ -5,6 +5,7 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -22,7 +23,8 @@ def select(
     """`choices` maps each stable value to its label, which a select box shows as plain text."""
     value = current(name, default, lambda given: given in choices)
     shown = {"options": list(choices), "format_func": choices.__getitem__}
-    return _bound(st.selectbox, name, label, value, default, **shown, **more)
+    index = list(choices).index(value) if value in choices else None
+    return _bound(partial(st.selectbox, index=index), name, label, value, default, **shown, **more)
 
 
 def segments(
@@ -31,7 +33,8 @@ def segments(
     """A row of buttons. The labels are Markdown."""
     value = current(name, default, lambda given: given in choices)
     shown = {"options": list(choices), "format_func": choices.__getitem__, "required": True}
-    return _bound(st.segmented_control, name, label, value, default, **shown, **more)
+    widget = partial(st.segmented_control, default=value)
+    return _bound(widget, name, label, value, default, **shown, **more)
 
 
 def several(
@@ -44,7 +47,8 @@ def several(
 
     value = current(name, tuple(default), is_valid)
     shown = {"options": list(choices), "format_func": choices.__getitem__}
-    return tuple(_bound(st.multiselect, name, label, list(value), tuple(default), **shown, **more))
+    widget = partial(st.multiselect, default=value)
+    return tuple(_bound(widget, name, label, list(value), tuple(default), **shown, **more))
 
 
 def steps(name: str, label: str, choices: Sequence[Any], default: Any = None, **more: Any) -> Any:
@@ -53,9 +57,8 @@ def steps(name: str, label: str, choices: Sequence[Any], default: Any = None, **
     held = set(value) if isinstance(value, tuple) else {value}
     if not held <= set(choices):
         choices = sorted({*choices, *held})
-    if isinstance(value, tuple):
-        more["value"] = (choices[0], choices[-1])
-    return _bound(st.select_slider, name, label, value, default, options=list(choices), **more)
+    widget = partial(st.select_slider, options=list(choices), value=value)
+    return _bound(widget, name, label, value, default, **more)
 
 
 def slider(
@@ -63,20 +66,19 @@ def slider(
 ) -> Value:
     kind: Any = type(least)
     value = current(name, default, lambda v: type(v) in (kind, int) and least <= v <= most)
-    limits = {"min_value": least, "max_value": most}
-    return _bound(st.slider, name, label, kind(value), default, **limits, **more)
+    widget = partial(st.slider, min_value=least, max_value=most, value=kind(value))
+    return _bound(widget, name, label, kind(value), default, **more)
 
 
 def whole_number(name: str, label: str, least: int, most: int, **more: Any) -> int:
     value = current(name, None, lambda given: True)
-    return _bound(
-        st.number_input, name, label, value, None, min_value=least, max_value=most, **more
-    )
+    widget = partial(st.number_input, min_value=least, max_value=most, value=value)
+    return _bound(widget, name, label, value, None, **more)
 
 
 def toggle(name: str, label: str, default: bool = False, **more: Any) -> bool:
     value = current(name, default, lambda given: isinstance(given, bool))
-    return _bound(st.toggle, name, label, value, default, **more)
+    return _bound(partial(st.toggle, value=value), name, label, value, default, **more)
 
 
 def current(name: str, default: Any, is_valid: Callable[[Any], bool]) -> Any:
@@ -93,13 +95,22 @@ def current(name: str, default: Any, is_valid: Callable[[Any], bool]) -> Any:
     return default
 
 
+def hold(key: str, value: object) -> None:
+    """Have a widget show `value`. It is written only on a difference, which leaves alone a handle
+    that is being dragged or a number that is being typed.
+
+    Give the widget `value` as its default too. Streamlit sends a written value once, and a widget
+    whose code reaches the browser after that would start from its default and send it as a change.
+    """
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+
+
 def _bound(
     widget: Callable[..., Any], name: str, label: str, held: Any, default: Any, **more: Any
 ) -> Any:
     key = f"setting-{name}"
-    # Writing only on a difference leaves a handle alone while it is being dragged.
-    if key not in st.session_state or st.session_state[key] != held:
-        st.session_state[key] = held
+    hold(key, held)
 
     def changed() -> None:
         value = st.session_state[key]

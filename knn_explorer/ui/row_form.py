@@ -9,6 +9,7 @@ import streamlit as st
 from knn_explorer.state.items import TabItem, kept
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.controls import hold
 from knn_explorer.ui.drawing_pad import drawing_pad
 from knn_explorer.ui.pictures import pictures_in, query_picture, thumbnail
 from knn_explorer.ui.row_fields import Draft, Fields
@@ -84,11 +85,9 @@ class RowForm:
             self._draft.set(Draft(asked.number, dict.fromkeys(asked.fields.own, "")))
 
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-            # Writing only on a difference leaves alone a number that is being typed.
-            if st.session_state.get(key) != asked.number:
-                st.session_state[key] = asked.number
+            hold(key, asked.number)
             first, last = int(rows[0]), int(rows[-1])
-            st.number_input("Start from row", first, last, key=key, on_change=stepped)
+            st.number_input("Start from row", first, last, asked.number, key=key, on_change=stepped)
             if asked.is_typed:
                 st.button("Reset", on_click=self.pick, args=(asked.number,))
             else:

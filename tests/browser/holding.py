@@ -22,7 +22,8 @@ def holding(study, folder):
 
 
 def held(study, release):
-    def wait(progress):
+    def wait(args, kwargs):
+        progress = inspect.signature(study).bind(*args, **kwargs).arguments.get("progress")
         while not release.exists():
             # A study is stopped through its progress.
             if progress is not None:
@@ -31,7 +32,7 @@ def held(study, release):
 
     @functools.wraps(study)
     def before_its_start(*args, **kwargs):
-        wait(kwargs.get("progress"))
+        wait(args, kwargs)
         return study(*args, **kwargs)
 
     @functools.wraps(study)
@@ -42,7 +43,7 @@ def held(study, release):
                 time.sleep(1)
             yield result
             if count == RESULTS_BEFORE_THE_HOLD:
-                wait(kwargs.get("progress"))
+                wait(args, kwargs)
 
     return after_some_results if inspect.isgeneratorfunction(study) else before_its_start
 

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.driving import chart_in_view, choose, lead, press, settle, show, visit
+from tests.browser.holding import holding
 
 
 def test_the_page_opens_on_timings_that_agree(page, url):
@@ -14,20 +15,21 @@ def test_the_page_opens_on_timings_that_agree(page, url):
     expect(page.get_by_text("Our KD-tree doesn't apply")).to_be_attached()
 
 
-def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, url):
-    page.goto(f"{url}/speed?speed.part=dimensions&speed.budget=30&k=500")
-    expect(lead(page)).to_contain_text("So far")
-    press(page, "Stop timing")
-    stopped = page.get_by_text("The run got")
-    kept = lead(page).inner_text(), stopped.inner_text()
-    chart_in_view(page)
-    show(page, "Inside the tree")
-    show(page, "Against dimensions")
-    assert (lead(page).inner_text(), stopped.inner_text()) == kept
-    expect(page.get_by_role("button", name="Stop timing")).to_be_disabled()
-    page.get_by_role("button", name="Measure again").click()
-    expect(page.get_by_role("button", name="Stop timing")).to_be_enabled()
-    expect(page.get_by_text("Timing…")).to_be_visible()
+def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, tmp_path):
+    with holding("knncore.studies.speed.benchmark.benchmark", tmp_path) as (url, _):
+        page.goto(f"{url}/speed?speed.part=dimensions")
+        expect(lead(page)).to_contain_text("dimensions")
+        press(page, "Stop timing")
+        stopped = page.get_by_text("The run got")
+        kept = lead(page).inner_text(), stopped.inner_text()
+        chart_in_view(page)
+        show(page, "Inside the tree")
+        show(page, "Against dimensions")
+        assert (lead(page).inner_text(), stopped.inner_text()) == kept
+        expect(page.get_by_role("button", name="Stop timing")).to_be_disabled()
+        page.get_by_role("button", name="Measure again").click()
+        expect(page.get_by_role("button", name="Stop timing")).to_be_enabled()
+        expect(page.get_by_text("Timing…")).to_be_visible()
 
 
 def test_a_clicked_query_and_the_level_are_in_the_link(new_page, url):

@@ -1,6 +1,8 @@
 """Typing and clicking faster than the server answers."""
 
 import io
+import re
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pandas as pd
@@ -98,3 +100,22 @@ def test_a_double_click_is_one_edit(page, url):
         page.locator("canvas.picture").dblclick(position={"x": 410, "y": 250})
         settle(page)
         assert page.url.count("action") == edits
+
+
+def test_controls_whose_code_arrives_late_keep_their_values(page, url):
+    late = []
+    page.route(
+        re.compile(r"/(Slider|Selectbox|NumberInput|Checkbox)\.[^/]*js"), lambda r: late.append(r)
+    )
+    settings = "data=wine&k=9&weights=distance&seed=3&present=true"
+    page.goto(f"{url}/similar?{settings}&similar.row=7")
+    expect(lead(page)).to_contain_text("ow 7")
+    asked = parse_qs(urlsplit(page.url).query)
+    page.get_by_role("button", name="Find every row's").click()
+    expect(page.get_by_role("button", name="Download every row's")).to_be_visible()
+    assert len(late) >= 4
+    for route in late:
+        route.continue_()
+    settle(page)
+    show(page, "Odd rows")
+    assert parse_qs(urlsplit(page.url).query) == asked | {"similar.part": ["odd"]}

@@ -4,6 +4,7 @@ import streamlit as st
 
 from knn_explorer.state.visitor import update, visitor
 from knn_explorer.state.workspace import Workspace
+from knn_explorer.ui.controls import hold
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
@@ -51,9 +52,7 @@ def _on_show(names: list[str]) -> list[str]:
 
 def _slider(name: str, weight: float) -> None:
     key = f"tune-weight-{name}"
-    # Writing only on a difference leaves a handle alone while it is being dragged.
-    if st.session_state.get(key) != weight:
-        st.session_state[key] = weight
+    hold(key, weight)
 
     def moved() -> None:
         weights = dict(visitor().settings.feature_weights) | {name: st.session_state[key]}
@@ -62,4 +61,4 @@ def _slider(name: str, weight: float) -> None:
 
     steps = sorted({*_WEIGHTS, weight})
     label = md(shortened(name, 28))
-    st.select_slider(label, steps, format_func="{:g}".format, key=key, on_change=moved)
+    st.select_slider(label, steps, weight, format_func="{:g}".format, key=key, on_change=moved)
