@@ -3,7 +3,10 @@
 None uses BLAS, whose rounding depends on the thread count and on a row's place in its batch.
 """
 
+from typing import Any
+
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from knncore.arrays import Ints
@@ -19,7 +22,11 @@ _FAR = np.float32(1e9)
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 # Sums are vectorised only if they may be reordered. The order is still the same in every run.
-_training_kernel = kernels_of([__file__], nogil=True, fastmath=True, error_model="numpy")
+_OPTIONS: Any = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_training_kernel = kernels_of([__file__], **_OPTIONS)
+# A part that is called has one copy in the process that compiled it and another in the cache, and
+# the two sum in different orders.
+_inlined = njit(**_OPTIONS, forceinline=True)
 
 
 @kernels_of([__file__], nogil=True)
@@ -99,7 +106,7 @@ def neighbour_loss(
     return loss, gradient
 
 
-@_training_kernel
+@_inlined
 def _squared_distances(axes: Singles, query: int, out: Singles) -> None:
     out[:] = _LEAST_SQUARED_DISTANCE
     for axis in range(0, len(axes), 4):
@@ -109,7 +116,7 @@ def _squared_distances(axes: Singles, query: int, out: Singles) -> None:
             out[at] += (a[at] - qa) ** 2 + (b[at] - qb) ** 2 + (c[at] - qc) ** 2 + (d[at] - qd) ** 2
 
 
-@_training_kernel
+@_inlined
 def _add_differences(axes: Singles, query: int, factors: Singles, gradient: Singles) -> None:
     """Add to each point its factor times its offset from the query, and take it off the query."""
     for axis in range(len(axes)):
@@ -122,7 +129,7 @@ def _add_differences(axes: Singles, query: int, factors: Singles, gradient: Sing
         out[query] -= total
 
 
-@_training_kernel
+@_inlined
 def _least(positive: Singles) -> np.float32:
     # Positive floats sort as their bits do, and a minimum of integers is vectorised.
     bits = positive.view(np.int32)
@@ -132,7 +139,7 @@ def _least(positive: Singles) -> np.float32:
     return np.int32(least).view(np.float32)
 
 
-@_training_kernel
+@_inlined
 def _exp_minus(x: np.float32) -> np.float32:
     """exp(-x) for x from 0 to 30, as a series to the 64th power: a call to exp isn't vectorised."""
     x = min(x, np.float32(30)) * np.float32(-1 / 64)

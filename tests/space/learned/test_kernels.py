@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -48,3 +52,20 @@ def test_summing_vectors_is_a_matrix_product_and_spreading_is_its_transpose():
     np.add.at(matrix, (np.arange(9)[:, None], below + 1), fractions)
     assert_allclose(sum_vectors(vectors, below, fractions), matrix @ vectors, atol=1e-5)
     assert_allclose(spread_gradient(gradient, below, fractions, 9), matrix.T @ gradient, atol=1e-5)
+
+
+def test_the_process_that_compiles_gets_the_same_bits_as_later_ones(tmp_path):
+    code = """
+import numpy as np
+from knncore.space.learned.kernels import neighbour_loss
+axes = np.random.default_rng(0).normal(size=(17, 115)).astype(np.float32)
+about = axes[16], np.ones(115, np.float32), np.arange(115, dtype=np.int32)
+loss, gradient = neighbour_loss(axes[:16], *about, 115, False, True)
+print(loss, gradient.tobytes().hex())
+"""
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+    first, later = (
+        subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(2)
+    )
+    assert list(tmp_path.rglob("*.nbc"))
+    assert first == later
