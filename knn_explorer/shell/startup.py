@@ -1,6 +1,7 @@
 """What happens once, as the server starts."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -23,6 +24,9 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     threadpool_limits(config().threads)
     # Starlette would pass an upload over 1 MB through a temporary file.
     MultiPartParser.spool_max_size = 2 * MAX_FILE_BYTES
+    # Streamlit collects garbage after every run, holding up all visitors. This spares it the
+    # libraries' objects, which are four in five. No visitor's data exists yet to be kept by it.
+    gc.freeze()
     threading.Thread(target=warm_kernels, name="warm-kernels", daemon=True).start()
     reaper = asyncio.create_task(reap_forever())
     yield
