@@ -17,6 +17,7 @@ def warm_kernels() -> None:
         for model in (KNNClassifier(), KNNRegressor()):
             model.set_params(algorithm="kd_tree").fit(rows, targets).explain(row=0)
         warm_up()
-        KNNRegressor(metric="mahalanobis", aggregate="median").fit(rows, targets).predict(rows)
+        rare = KNNRegressor(metric="mahalanobis", scaling="quantile", aggregate="median")
+        rare.fit(rows, targets).predict(rows)
     finally:
         warmed.set()

@@ -10,7 +10,7 @@ from knncore.compiling import kernels_of
 from knncore.predict import weighting
 from knncore.predict.weighting import kernel_weight
 from knncore.search import RowGroups
-from knncore.search.kernels.backend.jit import INLINED
+from knncore.search.kernels.backend.jit import INLINED, unsigned
 from knncore.space import geometry
 from knncore.space.geometry import TIE_TOLERANCE
 
@@ -96,8 +96,9 @@ def seat(found: Found, query: int, seating: Seating) -> int:
     own_group = found.group_of_row[own_row] if own_row >= 0 else -1
     own_entry = -1
     for entry in range(entries):
-        rows[entry] = counts[groups[first + entry]]
-        if groups[first + entry] == own_group:
+        group = groups[unsigned(first + entry)]
+        rows[entry] = counts[unsigned(group)]
+        if group == own_group:
             rows[entry] -= 1
             own_entry = entry
     for entry in range(entries if len(found.pool_entries) else 0):
@@ -115,8 +116,8 @@ def seat(found: Found, query: int, seating: Seating) -> int:
         while distances[first + inside] < reach * (1 - TIE_TOLERANCE):
             rows_inside += rows[inside]
             inside += 1
-        while edge < entries and distances[first + edge] <= reach * (1 + TIE_TOLERANCE):
-            rows_to_edge += rows[edge]
+        while edge < entries and distances[unsigned(first + edge)] <= reach * (1 + TIE_TOLERANCE):
+            rows_to_edge += rows[unsigned(edge)]
             edge += 1
         insides[j], edges[j] = inside, edge
         shares[j] = (ks[j] - rows_inside) / (rows_to_edge - rows_inside)

@@ -24,6 +24,7 @@ from knncore.predict.seats import (
     weigh,
 )
 from knncore.search import RowGroups
+from knncore.search.kernels.backend.jit import unsigned
 from knncore.space.geometry import TIE_TOLERANCE
 
 
@@ -145,18 +146,22 @@ def _vote(
                 for label in range(classes):
                     tied[label] = 0.0
                 for entry in range(inside, edges[j]):
-                    group = groups[first + entry]
-                    for at in range(starts[group], starts[group + 1]):
-                        label = labels[at]
-                        count = counts[at] - (entry == own_entry and label == own_label)
+                    group = unsigned(groups[unsigned(first + entry)])
+                    weight, distance = (
+                        kernel_weights[unsigned(entry)],
+                        distances[unsigned(first + entry)],
+                    )
+                    for at in range(unsigned(starts[group]), unsigned(starts[group + unsigned(1)])):
+                        label = unsigned(labels[at])
+                        count = counts[at] - (entry == own_entry and labels[at] == own_label)
                         if has_pools:
                             count -= listed[entry, label]
                         if entry < insides[j]:
-                            seated[label] += count * kernel_weights[entry]
+                            seated[label] += count * weight
                         else:
-                            tied[label] += count * kernel_weights[entry]
-                        if count:
-                            nearest[label] = min(nearest[label], distances[first + entry])
+                            tied[label] += count * weight
+                        if count and distance < nearest[label]:
+                            nearest[label] = distance
                 inside, edge = insides[j], edges[j]
 
             total = most = second = 0.0

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from sklearn.preprocessing import QuantileTransformer
 
 from knncore.arrays import Floats
+from knncore.space.quantiles import shares_below
 from knncore.space.transforms import unchanged
 
 Scaler = Callable[[Floats], Floats]
@@ -36,8 +36,8 @@ def robust(columns: Floats) -> Scaler:
 
 def quantile(columns: Floats) -> Scaler:
     """The share of training rows below x."""
-    transformer = QuantileTransformer(n_quantiles=min(1000, columns.shape[1]), subsample=None)
-    return transformer.set_output(transform="default").fit(columns.T).transform
+    shares = np.linspace(0, 1, min(1000, columns.shape[1]))
+    return partial(shares_below, quantiles=np.percentile(columns, 100 * shares, axis=1).T.copy())
 
 
 def none(columns: Floats) -> Scaler:

@@ -6,8 +6,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_distances
+from sklearn.preprocessing import QuantileTransformer
 
 from knncore import KNNError, KNNRegressor, build_index
+from knncore.space.scaling import SCALINGS
 
 
 def distances(table, queries, **parameters):
@@ -135,3 +137,14 @@ def test_categories_differ_by_their_weight_whatever_it_is(weight):
 def test_a_category_is_known_whether_it_comes_as_a_number_or_as_its_digits(written):
     found = distances(pd.DataFrame({"kids": ["1", "2", "3+"]}), pd.DataFrame({"kids": [written]}))
     assert_allclose(found, [[1, 0, 1]])
+
+
+@pytest.mark.parametrize("rows", [2, 3, 40, 2_500])
+def test_quantile_scaling_equals_scikit_learns_on_repeats_and_outside_the_range(rows):
+    random = np.random.default_rng(rows)
+    numbers = random.normal(size=(rows + 300, 4)) * [1, 1, 3, 0]
+    numbers[:, 1], numbers[:, 2] = numbers[:, 1].clip(-0.5, 0.5), numbers[:, 2].round()
+    training, numbers = numbers[:rows], np.vstack([numbers, [[99] * 4, [-99] * 4, [np.nan] * 4]])
+    expected = QuantileTransformer(n_quantiles=min(1000, rows), subsample=None).fit(training)
+    found = SCALINGS["quantile"].fit(np.sort(training.T))(numbers)
+    np.testing.assert_allclose(found, expected.transform(numbers), atol=1e-12)

@@ -10,13 +10,25 @@ import numpy as np
 
 from knncore.arrays import Floats
 from knncore.search.kernels.backend.jit import inlined, kernel
-from knncore.search.kernels.backend.simd import LANES, at_most, first_lane, load
+from knncore.search.kernels.backend.simd import (
+    LANES,
+    as_float64,
+    at_most,
+    first_lane,
+    larger,
+    load,
+    smaller,
+    store,
+)
 from knncore.search.kernels.block_scores import gives_distance, score_bound
 from knncore.search.kernels.distance import NO_BOUND, POWERS, Distance, Ties, rdist_between
 from knncore.search.kernels.top_k import Output, TopK, append, finish_query, tighten
 
 # An estimate whose worst error is a hundredth of the tie tolerance needs no second measurement.
 _AS_GOOD_AS_EXACT = 1e-11
+# The first cut comes from this many minima for each of the K, each of up to this many estimates.
+_MINIMA_PER_NEIGHBOUR = 4
+_MOST_PER_MINIMUM = 128
 
 
 class Margin(NamedTuple):
@@ -72,8 +84,9 @@ def rerank(
 def collect_nearest(estimates: Floats, margin: Margin, top_k: TopK) -> tuple[int, float]:
     """Collect the groups with estimates up to a cut that K are within. Returns both figures."""
     # Cutting a little wide usually takes in all that the margin asks for, and saves a second scan.
-    slack = 1 + 1e-8 + min(100 * margin.relative, 0.003)
-    size, cut, limit = 0, NO_BOUND, top_k.k
+    ties = Ties(1 + 1e-8 + min(100 * margin.relative, 0.003), 0.0)
+    size, cut = 0, _first_cut(estimates, ties, top_k)
+    limit = top_k.k if cut == NO_BOUND else 2 * top_k.k + 4
     block, near = _next_within(estimates, 0, cut)
     while near:
         while near:
@@ -81,9 +94,27 @@ def collect_nearest(estimates: Floats, margin: Margin, top_k: TopK) -> tuple[int
             if group < len(top_k.counts) and estimates[group] <= cut:
                 size = append(top_k, size, estimates[group] if estimates[group] > 0 else 0.0, group)
         if size >= limit:
-            size, cut, limit = tighten(top_k, Ties(slack, 0.0), size, cut)
+            size, cut, limit = tighten(top_k, ties, size, cut)
         block, near = _next_within(estimates, block + 1, cut)
     return size, cut
+
+
+@inlined
+def _first_cut(estimates: Floats, ties: Ties, top_k: TopK) -> float:
+    """The K-th least of the minima of disjoint sets of estimates, so K or more are within it.
+
+    Finding it takes no branch. With no cut, the scan would take in K·ln(n/K) points that lose.
+    """
+    sets = (_MINIMA_PER_NEIGHBOUR * top_k.k + LANES - 1) // LANES
+    each = min(len(top_k.counts) // LANES // sets, _MOST_PER_MINIMUM)
+    if each < 2:
+        return NO_BOUND
+    for first in range(sets):
+        minima = load(estimates, first * LANES)
+        for step in range(1, each):
+            minima = smaller(load(estimates, (first + step * sets) * LANES), minima)
+        store(top_k.rdists, first * LANES, larger(smaller(as_float64(minima), NO_BOUND), 0.0))
+    return tighten(top_k, ties, sets * LANES, NO_BOUND)[1]
 
 
 @inlined

@@ -47,6 +47,9 @@ def sort_into(
 
     A rough sort comes first. Shell sort finishes it, and seldom needs more than its last pass.
     """
+    if len(to_rdists) > _SHORT:
+        size = _set_highest_aside(rdists, groups, to_rdists, to_groups)
+        to_rdists, to_groups = to_rdists[:size], to_groups[:size]
     stride = 1
     if len(to_rdists) <= _SHORT:
         _place_by_rank(rdists, groups, sort_scratch, to_rdists, to_groups)
@@ -57,6 +60,20 @@ def sort_into(
     while stride:
         _insertion_pass(to_rdists, to_groups, stride)
         stride //= 3
+
+
+@inlined
+def _set_highest_aside(rdists: Floats, groups: Ints, to_rdists: Floats, to_groups: Ints) -> int:
+    """Put all of the highest value last, as thousands may tie there. Returns how many are left."""
+    size = len(to_rdists)
+    highest, left = extremes(rdists, size)[1], 0
+    for slot in range(size):
+        rdist, group = rdists[slot], groups[slot]
+        to_rdists[slot], to_groups[unsigned(size - 1 - slot + left)] = highest, group
+        if rdist < highest:
+            rdists[unsigned(left)], groups[unsigned(left)] = rdist, group
+            left += 1
+    return left
 
 
 @inlined

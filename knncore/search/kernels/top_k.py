@@ -90,7 +90,8 @@ def tighten(top_k: TopK, ties: Ties, size: int, bound: float) -> tuple[int, floa
         rdist = rdists[slot]
         append(top_k, kept, rdist, top_k.groups[slot])
         kept += rdist <= bound
-    return kept, bound, kept + kept // 2 + 4
+    # A long tie is seldom broken by a nearer point, so it may grow further.
+    return kept, bound, kept + kept // 2 + 4 + 8 * max(0, kept - 2 * top_k.k - LANES)
 
 
 @inlined

@@ -159,6 +159,14 @@ def broadcast(typing: Any, number: Any) -> Any:
     return Vector(number)(number), generate
 
 
+@intrinsic
+def as_float64(typing: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float64)(vector), generate
+
+
 def _each_lane(name: str) -> Any:
     def operation(typing: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
