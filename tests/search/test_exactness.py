@@ -73,8 +73,30 @@ def test_no_power_overflows_or_underflows(algorithm, p, scale):
 @pytest.mark.parametrize("width", [3, 12])
 def test_a_large_index_equals_the_plain_loop(algorithm, width):
     rows = np.random.default_rng(3).integers(0, 200, (230_200, width)) / 7
-    points, queries = rows[200:], rows[:200]
-    distances, found = build_index(points, algorithm=algorithm).query(queries, 7)
-    expected, expected_rows = build_index(points, algorithm="naive").query(queries, 7)
+    assert_equals_naive(rows[200:], rows[:200], "euclidean", algorithm, 7)
+
+
+def assert_equals_naive(points, queries, metric, algorithm, k):
+    distances, found = build_index(points, metric, algorithm).query(queries, k)
+    expected, expected_rows = build_index(points, metric, "naive").query(queries, k)
     np.testing.assert_array_equal(found, expected_rows)
     np.testing.assert_allclose(distances, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "canberra"])
+@pytest.mark.parametrize("k", [1, 7, 50, 200])
+def test_a_scan_that_starts_from_a_cut_is_exact_on_sorted_rows_and_long_ties(metric, k):
+    rows = np.random.default_rng(k).integers(0, 3, (2_050, 9))
+    points = rows[40:][np.lexsort(rows[40:].T)]
+    # The origin is where a block's unused lanes lie.
+    assert_equals_naive(points + 1, np.vstack([rows[:40] + 1, np.zeros(9)]), metric, "brute", k)
+
+
+@pytest.mark.parametrize("size", [64, 333, 1_024])
+@pytest.mark.parametrize("k", [1, 30])
+def test_inverted_lists_are_exact_with_columns_of_every_frequency(size, k):
+    random = np.random.default_rng(size)
+    rows = random.normal(size=(size + 37, 90)) * (random.random((size + 37, 90)) < 1 / np.r_[1:91])
+    rows[[3, -3]] = 0
+    points, queries = sparse.csr_array(rows[:size]), sparse.csr_array(rows[size - 2 :])
+    assert_equals_naive(points, queries, "cosine", "inverted", k)

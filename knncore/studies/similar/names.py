@@ -59,10 +59,10 @@ def row_names(data: Dataset) -> RowNames:
         own = cells.pop(0)
         names = own.where(own != "", names)
     details = cells[0] if cells else pd.Series("", names.index, dtype="str")
-    labels = names
+    folded = labels = _folded(names)
     for each in cells:
-        labels = labels + " " + each
-    return RowNames(names, details, tuple(columns), _folded(names), _folded(labels))
+        labels = labels + " " + _folded(each)
+    return RowNames(names, details, tuple(columns), folded, labels)
 
 
 def _written(column: pd.Series) -> pd.Series:
