@@ -73,7 +73,7 @@ class Deferred(Index):
         if width <= _NARROW and size <= _TRIAL_POINTS:
             return True
         brute = 0.3 + width * (0.025 if suits_product(self.geometry, width) else 0.12)
-        brute += 12 * k * math.log(1 + size / k) / size
+        brute += 20 * k / size
         build = 3 * width + (4 + width / 4) * math.log2(1 + size / 32)
         if width <= _NARROW:
             return self._asked * brute > build / 2
