@@ -27,7 +27,7 @@ with result:
     sweep = work.sweep()
     headline(*sentences.headline(work, sweep))
     with st.container(horizontal=True, vertical_alignment="center"):
-        picked = work.pick("choose-k", sweep.expected_score, sweep.standard_error)
+        picked = work.pick("choose-k", sweep.expected_score, sweep.expected_error)
         # As stored, another page's pick stays tied to the settings that earned its score.
         earlier = visitor().settings.tuned
         is_tuned = earlier is not None and earlier.by != "choose-k"

@@ -68,6 +68,7 @@ def noise(work: Workspace) -> None:
     def draw(study: NoiseColumns, key: str) -> None:
         chart(figures.noise_figure(study, count), "The score against noise columns", key=key)
 
+    work.require_target()
     top = st.container()
     count = slider(
         "dimensions.noise", "Noise columns", COUNTS, 20, lambda n: counted(n, "noise column")
@@ -100,7 +101,8 @@ def intrinsic(work: Workspace) -> None:
     notes(
         f"Estimated on {study.rows:,} rows, from how fast the distance grows over each one's "
         f"{study.own.quoted_k} nearest.",
-        "Above about 10 the estimate runs low, so the shuffled columns are the fair comparison.",
+        "Above about 10 the estimate runs low.",
+        "So the shuffled columns are the fair comparison." * (study.shuffled is not None),
         stand_in_note(work),
     )
 

@@ -42,7 +42,7 @@ options = dict({options})
 
 sweep = sweep_k(model, data.X, data.y, ks={ks}, **options)
 print(f"Best K: {{sweep.best_k}}, as good from {{sweep.plateau[0]}} to {{sweep.plateau[-1]}}")
-print(f"{label} to expect: {{sweep.expected_score:.6g}} +/- {{sweep.standard_error:.2g}}")
+print(f"{label} to expect: {{sweep.expected_score:.6g}} +/- {{sweep.expected_error:.2g}}")
 
 k = min(model.n_neighbors, sweep.largest_possible_k)
 print(f"{label} at K={{k}}: {{sweep_k(model, data.X, data.y, ks=[k], **options).best_score:.6g}}")

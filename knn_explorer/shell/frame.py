@@ -71,8 +71,7 @@ def _framed(page: st.Page) -> None:
         about_data = sidebar(person, work, with_k=address != HOME)
         controls.toggle("present", "Presentation size")
         watch_for_release(person)
-    run_or_offer_target(page, work)
-    if not tour.is_on():
+    if run_or_offer_target(page, work) and not tour.is_on():
         link_onward(address, work)
     if add_figures is not None:
         add_figures()

@@ -27,7 +27,7 @@ def link_onward(address: str, work: Workspace) -> None:
         steps |= dict.fromkeys(("metrics", "speed"), ("similar", "find similar rows"))
     if address in steps:
         next_page(*steps[address])
-    elif address == "predict" and work.data.has_target:
+    elif address == "predict":
         label = "**Next: hand the model over**"
         if st.button(label, "next-step", type="tertiary", icon=":material/arrow_forward:"):
             share_dialog()

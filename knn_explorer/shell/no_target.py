@@ -15,15 +15,18 @@ from knncore import KNNError
 _PAGES_WITHOUT_TARGET = {"data", "similar", "metrics", "dimensions", "speed"}
 
 
-def run_or_offer_target(page: st.Page, work: Workspace) -> None:
+def run_or_offer_target(page: st.Page, work: Workspace) -> bool:
+    """Returns whether the page ran to its end."""
     if not work.data.has_target and page.url_path not in _PAGES_WITHOUT_TARGET:
         st.title(page.title)
         _offer(work, "This page")
-        return
+        return False
     try:
         page.run()
     except TargetNeeded:
         _offer(work, "This view")
+        return False
+    return True
 
 
 def similar_rows_instead(person: Visitor, refused: Settings) -> None:

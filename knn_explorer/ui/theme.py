@@ -21,6 +21,8 @@ SHAPES = (
     "circle", "square", "triangle-up", "diamond", "triangle-down", "cross",
     "star", "pentagon", "x", "triangle-left", "triangle-right",
 )  # fmt: skip
+# There are more metrics than colours. These are for those that seldom meet in one chart.
+_MORE_METRIC_COLOURS = ("#A0703C", "#7A9A01", "#E8457C", "#6F7FA8", "#B04FC4")
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 GREY = "#868C96"
 VALUE_SCALE = "Viridis"
@@ -36,7 +38,8 @@ def class_shape(position: int) -> str:
 
 
 def metric_colour(metric: str) -> str:
-    return COLOURS[list(METRICS).index(metric) % len(COLOURS)]
+    colours = COLOURS + _MORE_METRIC_COLOURS
+    return colours[list(METRICS).index(metric) % len(colours)]
 
 
 def value_colours(count: int) -> list[tuple[int, ...]]:

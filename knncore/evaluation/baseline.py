@@ -24,8 +24,9 @@ def baseline_predictions(examples: Examples, fold: Fold, score: Score) -> Predic
         # Where the target drifts, the latest rows alone forecast it better than all do.
         latest = train[np.argsort(-examples.times[train], kind="stable")]
         subsets += [latest[: 1 + len(train) // 10], latest[:1]]
-    elif examples.groups is not None:
-        # Holding out a large group tips the training rows away from it, which is too easy to beat.
+    elif examples.groups is not None or (examples.classes is not None and not score.needs_shares):
+        # Holding out a large group, or a row of one of several equal classes, tips the training
+        # rows away from it, which is too easy to beat.
         subsets.append(np.arange(len(examples)))
     targets = [examples.targets[rows] for rows in subsets]
     return _constants(targets, examples.classes, len(fold.test), score, None)

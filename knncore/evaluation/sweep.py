@@ -86,6 +86,11 @@ class Sweep:
         return self.expected.value
 
     @property
+    def expected_error(self) -> float:
+        """The best K's standard error. A perfect score has none, though the pick may still miss."""
+        return self.standard_error or self.expected.fold_error
+
+    @property
     def baseline(self) -> float:
         return self.constant.value
 
@@ -134,7 +139,7 @@ class Sweep:
         plateau = f", on a plateau from {first} to {last}" * (first < last)
         lines = (
             f"K={self.best_k} is the best of {len(self.ks)} tried{plateau}.",
-            f"Expect {self.score.label} {text(self.expected_score, self.standard_error)} on new "
+            f"Expect {self.score.label} {text(self.expected_score, self.expected_error)} on new "
             f"rows (baseline {text(self.baseline)}).",
         )
         return "\n".join([*lines, *self.notes])

@@ -6,22 +6,23 @@ from pandas.util import hash_array
 
 from knncore.arrays import Ints
 from knncore.predict.examples import Examples
+from knncore.space.learned.sample import hashed_numbers
 
 
 def content_order(examples: Examples) -> Ints:
     """The rows' positions, shuffled by a hash of their cells. Only full copies tie."""
     features = examples.features
-    keys = _hashed(examples.targets)
+    keys = hashed_numbers(examples.targets)
     for at, column in enumerate(features.values.T):
         if at in features.blocks:
             block = features.blocks[at]
-            cells = _hashed(block @ np.random.default_rng(0).random(block.shape[1]))
+            cells = hashed_numbers(block @ np.random.default_rng(0).random(block.shape[1]))
         elif at in features.schema.levels:
             # A category's code depends on the row order, and its label does not.
             labels = np.array([*map(str, features.schema.levels[at]), ""], dtype=object)
             cells = hash_array(labels)[column.astype(np.int64)]
         else:
-            cells = _hashed(column)
+            cells = hashed_numbers(column)
         keys = hash_array(keys) + cells
     return np.argsort(hash_array(keys), kind="stable")
 
@@ -29,8 +30,3 @@ def content_order(examples: Examples) -> Ints:
 def renumbered(groups: Ints, order: Ints) -> Ints:
     """The same groups, numbered from 0 as they first appear in `order`."""
     return pd.Index(pd.unique(groups[order])).get_indexer(groups)
-
-
-def _hashed(numbers: np.ndarray) -> np.ndarray:
-    # Zero and NaN each have more than one pattern of bits.
-    return hash_array(np.where(np.isnan(numbers), np.inf, numbers + 0.0))

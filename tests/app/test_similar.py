@@ -8,6 +8,10 @@ import pytest
 
 from knn_explorer.sharing.script import script
 from knn_explorer.state.stored import from_link, to_link
+from knn_explorer.views.similar.sentences import oddity_text
+from knncore import Dataset
+from knncore.data import Table
+from knncore.studies.similar.odd_rows import Oddity
 from tests.app.running import checked, run_page, words
 from tests.browser.driving import ROOT
 
@@ -156,3 +160,16 @@ def test_the_map_lists_the_same_neighbours_with_or_without_a_target(target):
     )
     assert "only a guide" in words(mapped)
     assert listed(mapped, "neighbour") == listed(plain, "neighbour") != []
+
+
+@pytest.mark.parametrize(
+    ("around", "said"),
+    [
+        ([24, 24, 26, 27], "x 25 vs 26.5 nearby"),
+        ([25.01, 25.02, 25.03, 25.02], "x 25 vs 25.02 nearby"),
+    ],
+)
+def test_an_odd_value_is_never_set_against_itself(around, said):
+    table = pd.DataFrame({"x": [25.0, *around], "other": np.arange(5) / 7})
+    data = Dataset.from_table(Table(table), task="similarity")
+    assert oddity_text(data, 0, Oddity(0, np.arange(1, 5), {0: 1.0})) == said

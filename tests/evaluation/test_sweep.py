@@ -262,3 +262,23 @@ def test_groups_are_never_ignored(cv, rows, cause):
     X = np.arange(40.0)[:, None]
     with pytest.raises(KNNError, match=cause):
         sweep_k(KNNRegressor(), X, X[:, 0], cv=cv, groups=np.arange(rows) // 4)
+
+
+def twelve_rows():
+    rows = np.repeat([0.0, 10, 20], 4) + np.tile([0, 1, 2, 3], 3)
+    return rows[:, None], np.repeat(["a", "b", "c"], 4)
+
+
+def test_the_baseline_of_equal_classes_is_never_below_a_guess():
+    # Each fold's commonest training class is the one that it tests least.
+    X, y = twelve_rows()
+    assert sweep_k(KNNClassifier(), X, y, cv=5).baseline >= 0.3
+    alone = list(model_selection.LeaveOneOut().split(X))
+    assert sweep_k(KNNClassifier(), X, y, cv=alone).baseline == pytest.approx(1 / 3)
+
+
+def test_an_expected_score_short_of_perfect_has_a_margin_though_the_best_k_has_none():
+    found = sweep_k(KNNClassifier(), *twelve_rows(), cv=5)
+    assert (found.best_score, found.standard_error) == (1, 0)
+    assert found.expected_score < 1
+    assert found.expected_error > 0.05

@@ -14,7 +14,6 @@ from knncore import (
     read_table,
 )
 from knncore.studies.prediction import many_rows, one_row
-from knncore.studies.prediction.file_score import score_table
 from knncore.studies.prediction.fitted import fit, fit_dataset
 from knncore.studies.prediction.identifiers import identifying_columns
 from knncore.studies.prediction.labelled import labelled_rows
@@ -22,7 +21,7 @@ from knncore.studies.prediction.many_rows import predict_table
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.new_rows import edited_row, table_of, typed_rows, written_row
 from knncore.studies.prediction.places import find_places, offsets
-from knncore.studies.prediction.scored_file import score_file
+from knncore.studies.prediction.scored_file import score_file, score_table
 from tests.app.tables import AWKWARD
 
 PENGUINS = load_dataset("penguins")
@@ -85,7 +84,7 @@ def test_a_bad_cell_is_flagged_on_its_row_and_answered_as_missing(cell):
     added = predicted(rows.to_csv(index=False)).added
     assert added["flags"].tolist() == [
         "",
-        "no number could be read in 'body_mass_g'",
+        "no value could be read in 'body_mass_g'",
         "rests on a missing value in 'body_mass_g'",
     ]
     assert added.iloc[1, :-1].tolist() == added.iloc[2, :-1].tolist()

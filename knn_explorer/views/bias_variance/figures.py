@@ -209,7 +209,7 @@ def learning_figure(curve: LearningCurve) -> go.Figure:
     figure.add_scatter(
         x=sizes,
         y=[sweep.expected_score for sweep in sweeps],
-        error_y={"array": [sweep.standard_error for sweep in sweeps], "width": 3},
+        error_y={"array": [sweep.expected_error for sweep in sweeps], "width": 3},
         name="Score to expect",
         mode="lines+markers",
         line={"color": BLUE, "width": 3},

@@ -32,7 +32,7 @@ def _k_verdict(sweep: Sweep) -> str:
         return f"K={largest} is too large, but K=1 is not clearly too small."
     if is_too_small:
         return f"K=1 is too small, but K={largest} is not clearly too large."
-    return f"neither K=1 nor K={largest} is clearly worse than the best K."
+    return f"K=1 is not clearly too small, nor K={largest} too large."
 
 
 def linear_sentence(panels: Panels) -> str:

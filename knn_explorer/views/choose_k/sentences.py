@@ -27,7 +27,7 @@ def best_k_sentence(sweep: Sweep) -> str:
 
 def headline(work: Workspace, sweep: Sweep) -> list[str]:
     """The claim, the score to expect and, if there is a likely leak, the score without it."""
-    expected = expectation_sentence(sweep.expected, sweep.standard_error, sweep.constant)
+    expected = expectation_sentence(sweep.expected, sweep.expected_error, sweep.constant)
     leak = leak_sentence(work, likely_leak(work))
     if is_own_k_as_good(work, sweep):
         claim = f"Your K={work.settings.k} stands: no K tried is clearly better."

@@ -68,7 +68,7 @@ def _target_picker(work: Workspace) -> None:
 def _score(work: Workspace) -> None:
     """Choose K's figures, and the page to go to next."""
     sweep = work.sweep()
-    expected = expectation_sentence(sweep.expected, sweep.standard_error, sweep.constant)
+    expected = expectation_sentence(sweep.expected, sweep.expected_error, sweep.constant)
     said = picked_sentence(work) or f"K={sweep.best_k} is best. {expected}"
     st.markdown(f"**{md(said)}** {md(leak_sentence(work, likely_leak(work)))}")
     if work.picked is not None:

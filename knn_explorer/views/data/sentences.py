@@ -27,7 +27,10 @@ def health_sentence(health: Health) -> str:
 
 def passed_sentence(health: Health) -> str:
     passed, checks = len(health.clear), len(health.clear) + len(health.findings)
-    return f"{f'{passed} of' if health.findings else 'All'} {checks} health checks pass"
+    count = (
+        f"{passed} of {checks}" if health.findings else "Both" if checks == 2 else f"All {checks}"
+    )
+    return f"{count} health checks pass"
 
 
 def sampling_sentence(health: Health) -> str:

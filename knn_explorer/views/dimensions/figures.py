@@ -50,7 +50,6 @@ def concentration_figure(study: concentration.Concentration, dimensions: int) ->
         yaxis={"title": "Share of pairs", "tickformat": ".0%"},
         xaxis2=_dimension_axis(),
         yaxis2={"tickformat": ".0%", "range": [-0.05, 1.05]},
-        legend2={"x": 0.56, "y": 1, "bgcolor": "rgba(0,0,0,0)"},
     )
 
 
@@ -87,10 +86,8 @@ def locality_figure(study: cube.Locality) -> go.Figure:
             "tickformat": ".0%",
             "range": [-0.05, 1.05],
         },
-        xaxis2={"title": "Dimensions", "dtick": 1},
+        xaxis2={"title": "Dimensions", "dtick": 2},
         yaxis2={"type": "log", "exponentformat": "power", "dtick": 2},
-        legend={"orientation": "v", "x": 0.45, "xanchor": "right", "y": 0.04, "yanchor": "bottom"},
-        legend2={"x": 0.56, "y": 1, "bgcolor": "rgba(0,0,0,0)"},
     )
 
 
@@ -101,7 +98,7 @@ def noise_figure(study: NoiseColumns, count: int) -> go.Figure:
     figure.add_scatter(
         x=list(range(len(sweeps))),
         y=[sweep.expected_score for sweep in sweeps],
-        error_y={"array": [sweep.standard_error for sweep in sweeps], "width": 3},
+        error_y={"array": [sweep.expected_error for sweep in sweeps], "width": 3},
         text=[f"K={sweep.best_k}" for sweep in sweeps],
         name="With noise columns",
         mode="lines+markers",
@@ -186,14 +183,12 @@ def intrinsic_figure(study: Intrinsic, digits: Intrinsic | None) -> go.Figure:
     return _finished_pair(
         figure,
         yaxis={"title": "Dimensions"},
-        legend={"orientation": "h", "x": 0, "xanchor": "left", "y": -0.12},
         xaxis2={
             "title": "Neighbours looked at",
             "type": "log",
             "tickvals": [2, 5, 10, 20, 50, 100],
         },
         yaxis2={"rangemode": "tozero"},
-        legend2={"x": 0.56, "y": 0.04, "yanchor": "bottom", "bgcolor": "rgba(0,0,0,0)"},
     )
 
 
@@ -203,11 +198,9 @@ def _pair(*titles: str) -> go.Figure:
 
 
 def _finished_pair(figure: go.Figure, **layout: Any) -> go.Figure:
-    """The titles take the legend's usual place, so it goes inside the first panel."""
-    inside = {"orientation": "v", "x": 0.45, "xanchor": "right", "y": 1, "yanchor": "top"}
-    return finished(figure, 380, legend={**inside, "bgcolor": "rgba(0,0,0,0)"}).update_layout(
-        **layout
-    )
+    """Each panel's legend stands under it, where no data can run through it."""
+    under = {"orientation": "v", "y": -0.22, "yanchor": "top", "bgcolor": "rgba(0,0,0,0)"}
+    return finished(figure, 430, legend=under, legend2={**under, "x": 0.55}, **layout)
 
 
 def _dimension_axis() -> dict[str, Any]:

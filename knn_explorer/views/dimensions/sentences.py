@@ -84,10 +84,9 @@ def hubs_sentence(study: Hubs) -> str:
 
 def random_hubs_sentence(study: Hubs) -> str:
     dimensions, chosen = max(study.random.items(), key=lambda item: item[0])
-    return (
-        f"Among random rows in {dimensions} dimensions, one is chosen {chosen.max():,.0f} times, "
-        f"and {never_chosen(chosen):.0%} never are."
-    )
+    never = f", and {never_chosen(chosen):.0%} never are" * (never_chosen(chosen) >= 0.01)
+    most = f"one is chosen {chosen.max():,.0f} times"
+    return f"Among random rows in {dimensions} dimensions, {most}{never}."
 
 
 def intrinsic_sentence(study: Intrinsic) -> str:

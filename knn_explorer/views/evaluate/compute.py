@@ -71,7 +71,7 @@ def from_file(work: Workspace, file: LabelledFile) -> HeldOut:
     def make() -> ScoredFile:
         terms = work.model, fitted(work), table, work.data, fit_validation(work)
         with work.job("Scoring the test file", score_file) as extras:
-            return score_file(*terms, work.scoring, work.settings.seed, **extras)
+            return score_file(*terms, work.scoring, **extras)
 
     scored = kept("evaluate.scored", key, make)
     return HeldOut(scored.report, table, scored.X, key, scored)

@@ -77,7 +77,7 @@ def file_notes(file: ScoredFile) -> list[str]:
     return [
         *file.report.notes,
         f"Rows far from all training rows: {far}.",
-        f"Read as missing, for holding no number: {unreadable}." * bool(file.unreadable),
+        f"Unreadable, and so missing: {unreadable}." * bool(file.unreadable),
     ]
 
 
@@ -119,11 +119,11 @@ def subgroups_headline(found: Subgroups) -> list[str]:
 
 
 def subgroups_note(found: Subgroups) -> str:
-    return (
+    allowance = (
         f"{found.compared:,} parts of {FEWEST_ROWS} rows or more were compared with the rest. One "
-        "of so many is bound to look bad, so “clearly” allows for their number. The whiskers are "
-        "one standard error."
+        "of so many is bound to look bad, so “clearly” allows for their number. "
     )
+    return f"{allowance * (found.compared > 1)}The whiskers are one standard error."
 
 
 def calibration_headline(bins: pd.DataFrame, label: object | None) -> list[str]:

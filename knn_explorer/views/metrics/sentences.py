@@ -24,7 +24,7 @@ def winner_sentence(board: Leaderboard) -> str:
     if level == others:
         return f"{best} scores best, but none of the other {others} can be told from it."
     if level == 0:
-        return f"{best} is clearly ahead of all the other {others}."
+        return f"{best} is clearly ahead of all {others} others."
     return f"{best} scores best, but {level} of the other {others} can't be told from it."
 
 
@@ -35,7 +35,7 @@ def expectation_sentence(work: Workspace, board: Leaderboard, own: Entry | None)
     if is_in_use and (picked := score_sentences.picked_sentence(work)):
         return picked
     return score_sentences.expectation_sentence(
-        board.expected, sweep.standard_error, sweep.constant
+        board.expected, sweep.expected_error, sweep.constant
     )
 
 
@@ -103,7 +103,7 @@ def neighbours_sentence(back: Backdrop, near: Neighbourhoods, names: tuple[str, 
     only = near.seated.sum(axis=1) - near.shared
     return (
         f"At the marked spot they share {counted(near.shared, 'neighbour')}; {names[0]} has "
-        f"{only[0]} of its own, and {names[1]} has {only[1]}. {said}"
+        f"{only[0] or 'none'} of its own, and {names[1]} has {only[1] or 'none'}. {said}"
     )
 
 

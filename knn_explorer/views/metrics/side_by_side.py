@@ -28,6 +28,7 @@ _PICTURE = "side-by-side"
 
 
 def show(work: Workspace) -> None:
+    work.require_target()
     top, row = st.container(), st.container(horizontal=True, vertical_alignment="center")
     p, own = distinct_p(work.settings.p), work.settings.metric
     names = {metric: metric_name(metric, p) for metric in offered_metrics(work)}

@@ -28,10 +28,10 @@ from knncore import KNNError
 from knncore.data import EncodingError, Table
 from knncore.data.wording import counted, listed
 from knncore.evaluation.report import Report
-from knncore.studies.prediction.file_score import score_table
 from knncore.studies.prediction.identifiers import identifying_columns
 from knncore.studies.prediction.many_rows import FilePredictions, predict_table
 from knncore.studies.prediction.new_files import read_new_rows
+from knncore.studies.prediction.scored_file import score_table
 
 _PREVIEW_ROWS = 200
 _MOST_IDENTIFIERS = 10

@@ -12,7 +12,7 @@ from knncore.studies.prediction.one_row import Grounds, Strip
 
 WEIGHTED_SHARES = "Class weights raise the rare classes' shares, so these are not probabilities."
 _FLAG_NAMES = {
-    "unreadable": "with a cell that is no number",
+    "unreadable": "with a cell that can't be read",
     "nothing": "with nothing to go on",
     "far": "far from all training rows",
     "out_of_range": "far outside a feature's range",

@@ -69,7 +69,7 @@ def _weights(work: Workspace) -> dict[str, float]:
             max_selections=_MOST_SLIDERS,
             label_visibility="collapsed",
         )
-    with st.container(height=380 if len(shown) > 4 else "content", gap=None):
+    with st.container(height=380 if len(shown) > 4 else "content", gap=None, key="weights"):
         for at in shown:
             name, own = features[at], given.get(features[at], 1.0)
             steps, label = sorted({*_WEIGHTS, own}), md(shortened(name, 24))
@@ -88,9 +88,13 @@ def _metric(
     # Each metric indexes the rows again, so a slow one is tried only when it is chosen.
     plain = [name for name in suited if not METRICS[name].supervised]
     quick, others = [] if work.is_big else plain, [name for name in plain if name != own]
+    found = compute.by_metric(work, asked, quick, weights)
+    # The view opens on a metric that changes the list, where one is known to.
+    others.sort(key=lambda name: name not in found or now.kept_in(found[name], k) == k)
     default = others[0] if others and weights == _given(work) else own
     chosen = controls.current(_METRIC, default, lambda given: given in suited)
-    found = compute.by_metric(work, asked, list(dict.fromkeys([*quick, chosen])), weights)
+    if chosen not in quick:
+        found = found | compute.by_metric(work, asked, [chosen], weights)
     names = {name: labels.METRICS[name] for name in suited}
     names |= {n: f"{names[n]} :gray[{now.kept_in(each, k)}/{k}]" for n, each in found.items()}
     key = f"similar-metric-{hash((chosen, *names.values()))}"

@@ -36,7 +36,11 @@ def search_box(work: Workspace, asked: Asked) -> None:
         if len(found := names.find(st.session_state[_TYPED])):
             FORM.pick(compute.row_number(work, found[0]))
 
-    about = f"Type part of its {shortened(names.columns[0], 24)}" if names.columns else "Its number"
+    about = (
+        f"Type part of its {shortened(names.columns[0], 24)}"
+        if names.columns
+        else "Type its number"
+    )
     text = st.text_input(
         "Find a row",
         key=_TYPED,

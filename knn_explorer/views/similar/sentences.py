@@ -48,7 +48,7 @@ def differing_text(
     names = [name for name in data.X.columns[list(found.differing)] if kinds[name] != "text"]
     parts = []
     for name in names[: _MOST_FEATURES - 1]:
-        values = f" {_cell(data, name, other[name])} vs {_cell(data, name, own[name])}"
+        values = f" {_versus(data, name, other[name], own[name])}"
         parts.append(shortened(name, 24) + values * (len(values) <= _LONGEST_VALUES))
     return _with_more(parts, len(names) - len(parts))
 
@@ -74,20 +74,29 @@ def oddity_text(data: Dataset, row: int, found: Oddity) -> str:
     for name in data.X.columns[list(found.shares)]:
         column, label = data.X[name], shortened(name, 24)
         if kinds[name] == "text":
-            parts.append(f"the words of {label}")
+            # Of a table's only feature, that would say nothing.
+            parts += [f"the words of {label}"] * (len(kinds) > 1)
             continue
         around = column.iloc[found.neighbours]
         is_equal = around.isna() if pd.isna(column.iloc[row]) else around == column.iloc[row]
         others = around[~is_equal]
         if others.empty:
             continue
-        usual = others.median() if column.dtype.kind == "f" else others.mode(dropna=False).iloc[0]
+        usual = _usual(others, column.iloc[row])
         if parts and kinds[name] == "category" and 2 * (around == usual).sum() <= len(around):
             # The neighbours differ from each other in it as much as from this row.
             continue
-        own, theirs = (_cell(data, name, cell) for cell in (column.iloc[row], usual))
-        parts.append(f"{label} {own} vs {theirs} nearby")
+        parts.append(f"{label} {_versus(data, name, column.iloc[row], usual)} nearby")
     return ", ".join(parts)
+
+
+def _usual(others: pd.Series, own: Any) -> Any:
+    """The commonest label, or the median on the side of `own` where most of the difference lies.
+    That of both sides could be `own` itself."""
+    if others.dtype.kind != "f":
+        return others.mode(dropna=False).iloc[0]
+    side = others[(others > own) == (others.mean() > own)]
+    return side.median()
 
 
 def groups_sentence(groups: Sequence[Ints], rows: int, share: float) -> str:
@@ -109,6 +118,13 @@ def ignored_sentence(names: Sequence[str]) -> str:
 
 def _with_more(parts: list[str], more: int) -> str:
     return ", ".join(parts) + (f" and {more:,} more" if more else "")
+
+
+def _versus(data: Dataset, name: str, first: Any, second: Any) -> str:
+    """Two numbers get the digits that it takes to tell them apart."""
+    if data.kinds[name] == "number" and number(first) == number(second):
+        return f"{first:.7g} vs {second:.7g}"
+    return f"{_cell(data, name, first)} vs {_cell(data, name, second)}"
 
 
 def _cell(data: Dataset, name: str, value: Any) -> str:

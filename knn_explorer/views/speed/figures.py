@@ -28,7 +28,7 @@ _SECONDS = {"tickformat": "~s", "ticksuffix": "s", "hoverformat": ".3~s"}
 
 def benchmark_figure(result: Benchmark) -> go.Figure:
     titles = ("Time for a query", "Time to build", "Memory", "Points looked at")
-    figure = _panels(titles, [1.7, 1, 1, 1], 0.07)
+    figure = _panels(titles, [1.5, 1, 1, 1], 0.09)
     for name in result.names:
         steps, timings = list(result.of(name)), list(result.of(name).values())
         series = (

@@ -54,13 +54,13 @@ def _against_rows(pairs: list[TimingPair], width: str, index: str) -> tuple[str,
     looks = f"A query looks at {percent(last.index.share_looked_at)} of the points."
     if first is None or last.queries_to_pay is None:
         if last.loses:
-            slower = f"it takes {number(1 / last.speed_up, 2)} times as long as brute force"
+            slower = f"it takes {_times(1 / last.speed_up)} times as long as brute force"
             return f"{where} never pays for its build: {slower}.", looks
         return f"{where} and brute force are too close to call, so there is no break-even.", looks
     when = f"after {last.queries_to_pay:,} queries" if last.queries_to_pay > 1 else "at once"
     since = "at every size measured" if first is pairs[0] else f"from {first.step:,} rows"
     return (
-        f"{where} answers {number(last.speed_up, 2)} times as fast as brute force, and pays for "
+        f"{where} answers {_times(last.speed_up)} times as fast as brute force, and pays for "
         f"its build {when}.",
         f"It is clearly faster {since}. {looks}",
     )
@@ -96,6 +96,11 @@ def _against_dimensions(result: Benchmark, pairs: list[TimingPair], index: str) 
     return f"{where} {claim}.", f"A query looks at {looks}."
 
 
+def _times(ratio: float) -> str:
+    """With a digit more where a clear gap would read as 1.0."""
+    return number(ratio, 2 + (ratio < 1.05))
+
+
 def _fastest(result: Benchmark) -> str:
     exact = {entry: t.query.median for entry, t in result.timings.items() if entry[0] != "lsh"}
     if not exact:
@@ -124,7 +129,7 @@ def agreement_sentence(result: Benchmark) -> str:
 
 
 def benchmark_notes(result: Benchmark) -> list[str]:
-    said = []
+    said = ["Only the words of the indexed rows count as dimensions."] * result.is_sparse
     if result.recalls:
         (_, step), recall = list(result.recalls.items())[-1]
         where = counted(step, result.axis[:-1])
@@ -171,9 +176,9 @@ def recall_sentences(result: RecallCurve) -> list[str]:
     point, algorithm = points[effort], result.fastest_exact
     own, exact, ratio = point.timing.query, result.exact[algorithm].query, result.speed_up(effort)
     if own.is_clearly_below(exact):
-        pace = f"{number(ratio, 2)} times as fast as"
+        pace = f"{_times(ratio)} times as fast as"
     elif exact.is_clearly_below(own):
-        pace = f"but takes {number(1 / ratio, 2)} times as long as"
+        pace = f"but takes {_times(1 / ratio)} times as long as"
     else:
         pace = "about as fast as"
     shift = f", by {number(point.shift)} on average" if point.shift else ""

@@ -58,9 +58,9 @@ def content_keys(
     training: Features, positions: Ints, targets: np.ndarray, times: Ints | None = None
 ) -> tuple[Hashes, Hashes]:
     """A hash of each row, and of each column at `positions`, whatever their order and names."""
-    outcomes = _hashed_numbers(targets)
+    outcomes = hashed_numbers(targets)
     if times is not None:
-        outcomes = hash_array(outcomes) + _hashed_numbers(times)
+        outcomes = hash_array(outcomes) + hashed_numbers(times)
 
     # A column is known by what it holds in each row, and a row by what it holds in each column.
     # A second round parts columns that hold the same values beside the same targets.
@@ -89,10 +89,10 @@ def _hashed_cells(training: Features, position: int) -> Hashes:
     column = training.values[:, position]
     if training.schema.kinds[position] == "category":
         return level_keys(training, position)[column.astype(np.int64)]
-    return _hashed_numbers(column)
+    return hashed_numbers(column)
 
 
-def _hashed_numbers(numbers: Floats | Ints) -> Hashes:
+def hashed_numbers(numbers: Floats | Ints) -> Hashes:
     # Zero and NaN each have more than one pattern of bits.
     return hash_array(np.where(np.isnan(numbers), np.inf, numbers + 0.0))
 
@@ -105,7 +105,7 @@ def _copies(training: Features, positions: Ints) -> Ints:
     """
     keys, combinations = np.zeros(len(training), np.uint64), 1.0
     for position in positions:
-        cells = _hashed_numbers(training.values[:, position])
+        cells = hashed_numbers(training.values[:, position])
         keys = hash_array(keys) + cells
         if combinations <= 2 * len(training):
             values = len(pd.unique(cells))

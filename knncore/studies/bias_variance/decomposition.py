@@ -1,7 +1,7 @@
 """The squared error against K, split into squared bias, variance and noise.
 
 For classes the error is the Brier score: the squared difference between the shares of the vote and
-the one-hot class, summed over the classes. It splits exactly as a squared error does.
+the one-hot class, summed over the classes, and halved for two. It splits as a squared error does.
 """
 
 from collections.abc import Iterator
@@ -85,7 +85,7 @@ def exact_decomposition(
     test, fixed = draw(test_rows), draw(rows) if fixed_inputs else None
     true, fixed_means = expected(test), None if fixed is None else expected(fixed)
     is_brier = test.classes is not None
-    noise = (true * (1 - true)).sum(axis=1).mean() if is_brier else truth.noise_variance
+    noise = _over_outputs(true * (1 - true)).mean() if is_brier else truth.noise_variance
     sums = np.zeros((test_rows, len(ks), true.shape[1]))
     squares, measured = np.zeros((2, len(ks)))
     for done in range(1, models + 1):
@@ -172,4 +172,8 @@ def _observed(examples: Examples) -> Floats:
 
 
 def _mean_square(differences: Floats) -> Floats:
-    return np.einsum("rko,rko->k", differences, differences) / len(differences)
+    return _over_outputs(np.einsum("rko,rko->ko", differences, differences)) / len(differences)
+
+
+def _over_outputs(terms: Floats) -> Floats:
+    return terms.sum(axis=-1) / (2 if terms.shape[-1] == 2 else 1)

@@ -114,7 +114,7 @@ class Leaderboard:
         """
         own, board = entry.sweep.expected_score, self.expected_score
         worse = min(own, board, key=lambda value: self.score.sign * value)
-        return board if entry is self.best else worse, entry.sweep.standard_error
+        return board if entry is self.best else worse, entry.sweep.expected_error
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(

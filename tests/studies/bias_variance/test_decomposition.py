@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from knncore import KNNClassifier, KNNRegressor, load_dataset
+from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
 from knncore.studies.bias_variance.decomposition import estimated_decomposition, exact_decomposition
 
 
@@ -38,3 +38,11 @@ def test_the_estimate_for_real_data_is_close_to_the_exact_one_at_that_size():
     np.testing.assert_array_equal(estimate.ks, exact.ks)
     np.testing.assert_allclose(estimate.variance, exact.variance, rtol=0.15)
     np.testing.assert_allclose(estimate.bias, exact.bias + exact.noise, rtol=0.1)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_error_for_classes_is_on_the_scale_of_the_brier_score(classes):
+    X, y = np.random.default_rng(0).random((1_000, 2)), np.arange(1_000) % classes
+    split = last(estimated_decomposition(KNNClassifier(), X, y))
+    brier = sweep_k(KNNClassifier(), X, y, [1], scoring="brier").best_score
+    assert split.total[0] == pytest.approx(brier, rel=0.15)
