@@ -19,7 +19,8 @@ Value = TypeVar("Value")
 Part = tuple[str, Callable[[Workspace], None]]
 
 FINISHED = "finished"
-_SECONDS_BETWEEN_DRAFTS = 0.5
+_SECONDS_TO_FIRST_DRAFT = 0.15
+_SECONDS_BETWEEN_DRAFTS = 0.7
 
 
 def show_tabs(title: str, option: str, parts: Mapping[str, Part]) -> None:
@@ -65,13 +66,13 @@ def as_it_arrives(
         with picture.container():
             draw(result, key)
 
-    shown = time.monotonic()
+    due = time.monotonic() + _SECONDS_TO_FIRST_DRAFT
     # A rerun can stop the script while it draws, and must end the study there too.
     with closing(cast(Generator[Result, None, None], results)):
         for count, result in enumerate(results):
-            if is_before_a_wait(result) or time.monotonic() - shown > _SECONDS_BETWEEN_DRAFTS:
+            if is_before_a_wait(result) or time.monotonic() > due:
                 show(result, f"draft-{count}")
-                shown = time.monotonic()
+                due = time.monotonic() + _SECONDS_BETWEEN_DRAFTS
     show(result, FINISHED)
     return result
 

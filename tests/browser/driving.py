@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 180
+QUIET_SECONDS = 0.5
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -80,19 +81,19 @@ def _wait_until_healthy(url, process):
     raise RuntimeError("The server did not start.")
 
 
-_QUIET = """() => {
+_QUIET = """seconds => {
   const app = document.querySelector('[data-testid="stApp"]');
   const busy = app?.dataset.testScriptState !== 'notRunning'
     || document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]');
   if (busy || !window.quietSince) window.quietSince = performance.now();
-  return performance.now() - window.quietSince > 500;
+  return performance.now() - window.quietSince > 1000 * seconds;
 }"""
 
 
 def settle(page):
     """Wait until the page has stopped running, and check that it met no unexpected error."""
     page.evaluate("window.quietSince = 0")
-    page.wait_for_function(_QUIET, timeout=1000 * PATIENCE_SECONDS, polling=50)
+    page.wait_for_function(_QUIET, arg=QUIET_SECONDS, timeout=1000 * PATIENCE_SECONDS, polling=50)
     assert not page.get_by_text("Error ID:").count()
 
 

@@ -40,7 +40,9 @@ def distributions_figure(found: Distributions) -> go.Figure:
         ("Words in " if column.counts_words else "") + chart_text(column.name, 24)
         for column in found.columns
     ]
-    figure = make_subplots(down, across, subplot_titles=titles, vertical_spacing=0.42 / down)
+    figure = make_subplots(
+        down, across, subplot_titles=titles, vertical_spacing=0.42 / down, horizontal_spacing=0.08
+    )
     names = [chart_text(label, 20) for label in found.classes] or [""]
     for at, column in enumerate(found.columns):
         cell = {"row": at // across + 1, "col": at % across + 1}
