@@ -1,26 +1,32 @@
 """Turns for long jobs: a few compute at once, and a shorter one goes before a longer one."""
 
+import itertools
 import math
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _FIRST_TURN_SECONDS = 2.0
+# Jobs of a like length go in order of arrival. Taking turns would make all of them finish last.
+_LEVEL_FACTOR = 16
 
 
 @dataclass(eq=False)
 class _Job:
     is_heavy: bool
+    arrival: int
+    """That of its thread's first job, so that a page with two doesn't queue twice."""
     seconds: float = 0.0
     """How long it has had a turn."""
     resumed: float | None = None
 
     @property
     def level(self) -> int:
-        """It rises at each doubling of that time, so that jobs seldom change places."""
-        return int(math.log2(1 + self.seconds / _FIRST_TURN_SECONDS))
+        """0 for the first turn, and one more each time that `seconds` grows by the factor."""
+        return math.ceil(math.log(max(1, self.seconds / _FIRST_TURN_SECONDS), _LEVEL_FACTOR))
 
 
 class Slots:
@@ -29,6 +35,8 @@ class Slots:
     def __init__(self, count: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._count, self._clock = count, clock
         self._jobs: dict[threading.Thread, _Job] = {}
+        self._arrivals: WeakKeyDictionary[threading.Thread, int] = WeakKeyDictionary()
+        self._numbers = itertools.count()
         self._changed = threading.Condition()
 
     def enter(self, waiting: Callable[[int], object], is_heavy: bool = False) -> None:
@@ -38,7 +46,9 @@ class Slots:
         `waiting` may raise to give up. Call `leave` either way.
         """
         with self._changed:
-            job = self._jobs.setdefault(threading.current_thread(), _Job(is_heavy))
+            thread = threading.current_thread()
+            arrival = self._arrivals.setdefault(thread, next(self._numbers))
+            job = self._jobs.setdefault(thread, _Job(is_heavy, arrival))
             job.is_heavy |= is_heavy
             job.seconds += 0 if job.resumed is None else self._clock() - job.resumed
         while (place := self._place(job)) > 0:
@@ -58,5 +68,5 @@ class Slots:
             jobs = list(self._jobs.values())
         # A paused job keeps its memory, so heavy ones start only as earlier ones end.
         held_back = [job for job in jobs if job.is_heavy][self._count :]
-        line = sorted(jobs, key=lambda job: (job in held_back, job.level))
+        line = sorted(jobs, key=lambda job: (job in held_back, job.level, job.arrival))
         return line.index(own) + 1 - self._count

@@ -85,6 +85,29 @@ def test_a_long_job_gives_way_to_a_short_one_unless_both_need_much_memory(are_he
     assert (bool(places["short"]), bool(places["long"])) == (short_waits, not short_waits)
 
 
+def test_jobs_of_a_like_length_go_in_order_and_a_pages_second_job_keeps_its_place():
+    now, places, asked, done = [0.0], [], threading.Event(), threading.Event()
+    slots, own = Slots(1, lambda: now[0]), threading.current_thread()
+
+    def later_job():
+        slots.enter(places.append)
+        now[0] += 3
+        slots.enter(places.append)
+        asked.set()
+        done.wait()
+
+    slots.enter(places.append)
+    slots.leave(own)
+    (later := threading.Thread(target=later_job)).start()
+    asked.wait()
+    slots.enter(places.append)
+    now[0] += 20
+    slots.enter(lambda place: (places.append(place), done.set()))
+    done.set()
+    later.join()
+    assert places == []
+
+
 @pytest.mark.parametrize(
     "name",
     [
