@@ -1,5 +1,8 @@
 """Each column's kind and distribution, a page at a time."""
 
+import math
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
@@ -9,7 +12,7 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, sentences
-from knn_explorer.views.data.figures import distributions_figure
+from knn_explorer.views.data.figures import ACROSS, distributions_figure
 from knncore.data.dates import is_clock, is_date
 from knncore.data.kinds import kind_of
 from knncore.data.orders import sorted_labels
@@ -68,7 +71,13 @@ def distributions(work: Workspace) -> None:
     lead(md(sentences.shape_sentence(work.data)))
     if names := _one_page(list(work.data.X.columns), "distributions"):
         found = compute.distributions(work, names)
-        chart(distributions_figure(found), "Distribution of each feature")
+        # Two charts, so that a narrow window can put one under the other.
+        half = ACROSS * math.ceil(len(names) / (2 * ACROSS))
+        halves = [some for some in (found.columns[:half], found.columns[half:]) if some]
+        for side, some in zip(st.container(key="halves").columns(len(halves)), halves, strict=True):
+            with side:
+                figure = distributions_figure(replace(found, columns=some))
+                chart(figure, "Distribution of each feature")
         if found.rows_used < len(work.data.X):
             notes(f"From a sample of {found.rows_used:,} of the {len(work.data.X):,} rows.")
 

@@ -14,7 +14,7 @@ from knncore.data.dates import date_text
 from knncore.data.wording import number
 from knncore.studies.distributions import Distribution, Distributions
 
-_ACROSS = 4
+ACROSS = 2
 _MOST_SLANTED_LABELS = 6
 _ROW_HEIGHT = 200
 
@@ -34,14 +34,14 @@ def target_figure(target: Distribution) -> go.Figure:
 
 def distributions_figure(found: Distributions) -> go.Figure:
     """A small chart for each column, stacked by class."""
-    across = min(_ACROSS, len(found.columns))
+    across = min(ACROSS, len(found.columns))
     down = -(-len(found.columns) // across)
     titles = [
         ("Words in " if column.counts_words else "") + chart_text(column.name, 24)
         for column in found.columns
     ]
     figure = make_subplots(
-        down, across, subplot_titles=titles, vertical_spacing=0.42 / down, horizontal_spacing=0.08
+        down, across, subplot_titles=titles, vertical_spacing=0.42 / down, horizontal_spacing=0.12
     )
     names = [chart_text(label, 20) for label in found.classes] or [""]
     for at, column in enumerate(found.columns):
