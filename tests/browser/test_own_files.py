@@ -57,7 +57,7 @@ def test_a_messy_upload_goes_through_to_downloaded_predictions(page, url):
         "",
         "",
         "rests on a missing value in 'Größe'",
-        "no value could be read in 'Größe'",
+        "no number could be read in 'Größe'",
     ]
 
 

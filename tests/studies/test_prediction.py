@@ -84,7 +84,7 @@ def test_a_bad_cell_is_flagged_on_its_row_and_answered_as_missing(cell):
     added = predicted(rows.to_csv(index=False)).added
     assert added["flags"].tolist() == [
         "",
-        "no value could be read in 'body_mass_g'",
+        "no number could be read in 'body_mass_g'",
         "rests on a missing value in 'body_mass_g'",
     ]
     assert added.iloc[1, :-1].tolist() == added.iloc[2, :-1].tolist()

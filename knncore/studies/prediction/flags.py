@@ -9,7 +9,7 @@ from knncore.space.features import UNSEEN_CATEGORY, Features
 from knncore.studies.prediction.fitted import Fitted
 
 FLAGS = {
-    "unreadable": "no value could be read in {}",
+    "unreadable": "no number could be read in {}",
     "nothing": "rests on nothing: every feature is missing or unknown",
     "far": "far from all training rows",
     "out_of_range": "far outside the training range in {}",
