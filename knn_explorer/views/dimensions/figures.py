@@ -41,9 +41,9 @@ def concentration_figure(study: concentration.Concentration, dimensions: int) ->
         figure.add_scatter(
             **at, name=metric_name(metric, study.p), mode="lines", line=line, legend="legend2"
         )
-    _mark_own(
-        figure, study.own_dimensions, study.own.contrast, 2, beside=2 < study.own_dimensions <= 20
-    )
+    # Up to 20 dimensions a steep curve would cross a name above the mark.
+    side = "middle right" if 2 < study.own_dimensions <= 20 else "top center"
+    _mark_own(figure, study.own_dimensions, study.own.contrast, 2, side)
     return _finished_pair(
         figure,
         xaxis={"title": "Distance over the mean distance"},
@@ -66,7 +66,9 @@ def locality_figure(study: cube.Locality) -> go.Figure:
     ring = {"symbol": "circle-open", "size": 10, "color": BLUE}
     counted = {"x": list(study.measured), "y": list(study.measured.values())}
     figure.add_scatter(**counted, name="Counted on random rows", mode="markers", marker=ring)
-    _mark_own(figure, own, float(study.edge(own)), 1, beside=own <= 20)
+    _mark_own(
+        figure, own, float(study.edge(own)), 1, "middle right" if own <= 20 else "bottom center"
+    )
 
     few = np.arange(1, _MOST_DIMENSIONS_OF_ROWS + 1)
     for name, values, colour, dash in (
@@ -204,20 +206,18 @@ def _finished_pair(figure: go.Figure, **layout: Any) -> go.Figure:
 
 
 def _dimension_axis() -> dict[str, Any]:
-    ticks = [1, 2, 5, 10, 20, 50, 100, 300, 1_000, 10_000, 100_000]
-    return {"title": "Dimensions", "type": "log", "tickvals": ticks, "tickformat": ",d"}
+    return {"title": "Dimensions", "type": "log", "dtick": 1, "tickformat": ",d"}
 
 
 def _mark_own(
-    figure: go.Figure, dimensions: int, value: float, column: int, beside: bool = False
+    figure: go.Figure, dimensions: int, value: float, column: int, side: str = "top center"
 ) -> None:
-    """`beside` is for where a steep curve would cross a name above the mark."""
     figure.add_scatter(
         x=[dimensions],
         y=[value],
         name=_OWN,
         text=[_OWN],
-        textposition="middle right" if beside else "top center",
+        textposition=side,
         mode="markers+text",
         marker=_OWN_MARK,
         showlegend=False,

@@ -128,7 +128,7 @@ def shares_figure(effect: ScalingEffect) -> go.Figure:
     figure.update_xaxes(
         title="Share of the distance",
         tickformat=".0%",
-        range=[0, 1.15],
+        range=[0, 1.25],
         tickvals=[0, 0.25, 0.5, 0.75, 1],
     )
     figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, autorange="reversed")
