@@ -39,8 +39,8 @@ def held(study, release):
     def after_some_results(*args, **kwargs):
         for count, result in enumerate(study(*args, **kwargs), 1):
             if count == RESULTS_BEFORE_THE_HOLD:
-                # A page draws a draft only if some time has passed since the last.
-                time.sleep(1)
+                # A page draws a draft only some time after the last: on Speed, 2 seconds.
+                time.sleep(2.5)
             yield result
             if count == RESULTS_BEFORE_THE_HOLD:
                 wait(args, kwargs)

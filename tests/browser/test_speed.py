@@ -18,7 +18,7 @@ def test_the_page_opens_on_timings_that_agree(page, url):
 def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, tmp_path):
     with holding("knncore.studies.speed.benchmark.benchmark", tmp_path) as (url, _):
         page.goto(f"{url}/speed?speed.part=dimensions")
-        expect(lead(page)).to_contain_text("dimensions")
+        expect(lead(page)).to_contain_text("So far")
         press(page, "Stop timing")
         stopped = page.get_by_text("The run got")
         kept = lead(page).inner_text(), stopped.inner_text()

@@ -52,9 +52,12 @@ def test_the_exported_script_gives_the_pages_scores_and_predictions(
     best, expected, at_k = (line.split(": ")[1] for line in capsys.readouterr().out.splitlines())
     assert f"K={best.split(',')[0]} is best" in words(app)
     label, text = work.score.label, work.score.text
-    assert f"Expect {label} {text(float(expected.split()[0]))} " in words(app)
+    value, error = map(float, expected.split(" +/- "))
+    assert f"Expect {label} {text(value)} {'±' if error else 'on new rows'}" in words(app)
     said = words(app.switch_page("pages/evaluate.py").run())
-    assert f"At K=7, expect {label} {text(float(at_k))} " in said
+    # Only a perfect score has no margin.
+    after = "on new rows" if float(at_k) == 1 else "±"
+    assert f"At K=7, expect {label} {text(float(at_k))} {after}" in said
 
     rows = work.source.table.frame[:20].to_csv(index=False).encode()
     (tmp_path / "new.csv").write_bytes(rows)
