@@ -151,6 +151,16 @@ def test_a_row_raises_the_flags_it_deserves(cells, flags):
     assert list(one_row.grounds(FITTED, typed(**cells), 5).flags) == flags
 
 
+def test_a_label_outside_an_order_is_flagged_as_unseen_and_only_a_gap_as_missing():
+    rows = [f"{('low', 'medium', 'high')[at % 3]},{at % 7},{'ab'[at % 2]}" for at in range(42)]
+    table = read_table("\n".join(["size,mass,label", *rows]).encode(), name="sizes.csv")
+    data = Dataset.from_table(table, "label")
+    assert data.kinds["size"] == "ordered"
+    fitted = fit(KNNClassifier(), data.X, data.y)
+    for cell, flags in {"huge": ["unseen"], "": ["filled"], "High": []}.items():
+        assert list(one_row.grounds(fitted, edited_row(data, 0, {"size": cell}), 5).flags) == flags
+
+
 def test_an_empty_row_rests_on_nothing():
     assert "nothing" in one_row.grounds(FITTED, typed(**dict.fromkeys(PENGUINS.X, "")), 5).flags
 

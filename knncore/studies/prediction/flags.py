@@ -7,6 +7,7 @@ from knncore.arrays import Bools, Floats
 from knncore.data.wording import listed
 from knncore.space.features import UNSEEN_CATEGORY, Features
 from knncore.studies.prediction.fitted import Fitted
+from knncore.studies.prediction.new_rows import NewRows
 
 FLAGS = {
     "unreadable": "no number could be read in {}",
@@ -20,7 +21,7 @@ FLAGS = {
 
 
 def flag_rows(
-    fitted: Fitted, rows: Features, nearest: Floats, unreadable: pd.DataFrame | None = None
+    fitted: Fitted, rows: Features, nearest: Floats, typed: NewRows | None = None
 ) -> pd.DataFrame:
     """A column for each of `FLAGS`, holding its phrase for the rows that raise it, or ""."""
     space = fitted.model.trained_.space
@@ -29,8 +30,12 @@ def flag_rows(
     counts = np.isin(np.arange(len(names)), space.used)
     missing = space.missing(rows) & counts
     unread = np.zeros_like(missing)
-    if unreadable is not None:
-        unread[:, pd.Index(names).get_indexer(unreadable.columns)] = unreadable.to_numpy()
+    unseen = (rows.values == UNSEEN_CATEGORY) & counts & (kinds == "category")
+    if typed is not None:
+        unread[:, pd.Index(names).get_indexer(typed.unreadable.columns)] = typed.unreadable
+        # A label with no place in its column's order is measured as missing.
+        for at in space.schema.orders:
+            unseen[:, at] = missing[:, at] & typed.X[names[at]].notna()
     is_empty = missing[:, counts].all(axis=1, keepdims=True)
     is_outside = (rows.values < fitted.lows) | (rows.values > fitted.highs)
     cells = {
@@ -38,8 +43,8 @@ def flag_rows(
         "nothing": is_empty,
         "far": nearest[:, None] > fitted.reach,
         "out_of_range": is_outside & counts & np.isin(kinds, ("number", "date")),
-        "unseen": (rows.values == UNSEEN_CATEGORY) & counts & (kinds == "category"),
-        "filled": missing & ~unread & ~is_empty & (kinds != "text"),
+        "unseen": unseen,
+        "filled": missing & ~unread & ~unseen & ~is_empty & (kinds != "text"),
         "no_words": missing & ~is_empty & (kinds == "text"),
     }
     return pd.DataFrame({flag: _phrases(FLAGS[flag], cells[flag], names) for flag in FLAGS})

@@ -124,7 +124,7 @@ def _predict(
         trained.space.transform(features), 1, part(progress, 1, steps)
     )
     nearest, values = distances[:, 0], answers.values[:, 0]
-    flags = flag_rows(fitted, features, nearest, rows.unreadable)
+    flags = flag_rows(fitted, features, nearest, rows)
     if isinstance(model, KNNRegressor):
         columns = [values]
         try:

@@ -73,8 +73,8 @@ def grounds(fitted: Fitted, query: Query, k: int, progress: Progress | None = No
     model = fitted.at(k)
     trained, own_row = _without(fitted, query, part(progress, 0, 2))
     explanation = explain(trained, _features(fitted, query), model.n_neighbors, own_row)
-    unreadable = None if isinstance(query, int) else query.unreadable
-    flags = flag_rows(fitted, _features(fitted, query), explanation.distances[:1], unreadable)
+    typed = None if isinstance(query, int) else query
+    flags = flag_rows(fitted, _features(fitted, query), explanation.distances[:1], typed)
     raised = {flag: phrase for flag, phrase in flags.iloc[0].items() if phrase}
     # The bar is lower than the flag's, which a bounded distance such as cosine may never reach.
     is_remote = explanation.distances[0] > fitted.usual_distance or _REMOTE_FLAGS & raised.keys()
