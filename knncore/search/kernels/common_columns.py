@@ -13,6 +13,8 @@ from knncore.search.kernels.arrays import SparseRows
 from knncore.search.kernels.backend.jit import inlined, kernel, unsigned
 from knncore.search.kernels.backend.simd import LANES, aligned, broadcast, load, store
 
+UNRELATED = 2.0
+"""The reduced distance between two unit rows that share no column."""
 RUN = 4 * LANES
 """The rows that are multiplied at once, which keeps several sums under way."""
 # For a rarer column, reading the zeros from memory takes as long as following its list.
@@ -56,7 +58,7 @@ def score_common(values: Floats, queries: SparseRows, first: int, lines: Floats)
     """Fill a line for each query from `first` with 2 - 2 q·x, over the common columns."""
     for run in range(len(values)):
         for line in range(len(lines)):
-            a = b = c = d = broadcast(2.0)
+            a = b = c = d = broadcast(UNRELATED)
             for entry in range(queries.starts[first + line], queries.starts[first + line + 1]):
                 at = (run * values.shape[1] + queries.columns[unsigned(entry)]) * RUN
                 weight = -2 * queries.values[unsigned(entry)]

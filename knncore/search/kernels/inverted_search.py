@@ -3,13 +3,10 @@
 from knncore.arrays import Floats
 from knncore.search.kernels.arrays import SparseRows
 from knncore.search.kernels.backend.jit import kernel, unsigned
-from knncore.search.kernels.common_columns import CommonColumns, score_common
+from knncore.search.kernels.common_columns import UNRELATED, CommonColumns, score_common
 from knncore.search.kernels.distance import Distance
 from knncore.search.kernels.rerank import Margin, rerank
 from knncore.search.kernels.top_k import Output, TopK, finish_query
-
-# The reduced distance between two unit rows that share no column.
-_UNRELATED = 2.0
 
 
 @kernel
@@ -40,7 +37,7 @@ def search_lists(
                     line[group] -= weight * lists.values[unsigned(posting)]
         touched = 0
         for group in range(len(line)):
-            touched += line[group] != _UNRELATED
+            touched += line[group] != UNRELATED
         size = rerank(line, margin, points, queries, query, distance, top_k)
         if finish_query(top_k, distance, size, output, query, touched):
             break
