@@ -141,7 +141,7 @@ def learning_sentence(curve: LearningCurve) -> str:
         return "There are too few rows to draw a learning curve."
     if gain.is_clear:
         return "More data would probably help." if gain.size > 0 else "More data has not helped."
-    if gain.size > curve.sweeps[-1].standard_error:
+    if gain.size > curve.sweeps[-1].expected_error:
         return "More data may help, though the last gain is within chance."
     return "There is little sign that more data would help."
 
