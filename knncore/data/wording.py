@@ -19,6 +19,11 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
+def cell_number(value: float, digits: int = 3) -> str:
+    """A column's value. A whole one has no separators, since it may be a year or a code."""
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e12 else number(value, digits)
+
+
 def quoted(value: object) -> str:
     """A user's value in quotes, on one line, cut short if it is long."""
     text = " ".join(str(value).split())

@@ -7,7 +7,7 @@ import pandas as pd
 
 from knncore.arrays import Floats, Ints
 from knncore.data import date_columns
-from knncore.data.wording import number
+from knncore.data.wording import cell_number, number
 from knncore.evaluation.estimates import compare_rows, error_of_sum
 from knncore.evaluation.report import Report
 from knncore.progress import Progress, silent
@@ -117,5 +117,5 @@ def _written(value: object) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d}"
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e12 else number(value, 4)
+        return cell_number(value, 4)
     return str(value)

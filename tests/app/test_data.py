@@ -7,6 +7,7 @@ import pytest
 from knn_explorer.state.stored import from_link, to_link
 from knn_explorer.ui.layout import page_script
 from knn_explorer.views.choose_k.sentences import headline
+from knn_explorer.views.data.sentences import column_sentence
 from tests.app.running import checked, receive, run_page, words
 from tests.app.tables import AWKWARD
 from tests.data.reading.test_formats import xlsx
@@ -169,3 +170,8 @@ def test_a_refused_kind_leaves_the_page_as_it_was():
     checked(app.selectbox("kind-0").set_value("number").run())
     assert "is set to number" in words(app)
     assert app.selectbox("kind-0").value == "category"
+
+
+def test_a_range_of_years_has_no_thousands_separator():
+    summary = pd.Series({"distinct": 3, "least": 2007.0, "most": 2009.0, "missing": 0})
+    assert column_sentence(summary) == "3 values from 2007 to 2009"

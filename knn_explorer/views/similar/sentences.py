@@ -9,7 +9,7 @@ from knn_explorer.ui.text import joined
 from knncore import Dataset
 from knncore.arrays import Ints
 from knncore.data.dates import date_text
-from knncore.data.wording import counted, number, shortened
+from knncore.data.wording import cell_number, counted, number, shortened
 from knncore.studies.similar.features import FeatureComparison
 from knncore.studies.similar.odd_rows import ODD, Oddity, Outliers
 
@@ -137,4 +137,4 @@ def _cell(data: Dataset, name: str, value: Any) -> str:
         return f"{int(value):02}:{int(value % 1 * 60 + 1e-6):02}"
     if time is not None or name in data.X.attrs.get("dates", ()):
         return date_text(value)
-    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e12 else number(value)
+    return cell_number(value)
