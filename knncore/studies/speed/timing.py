@@ -20,6 +20,8 @@ REPEATS = 5
 LONGEST_CALL = 0.5
 """Seconds. Nothing can stop a call, so one that is likely to take longer is not made."""
 _BATCH_SECONDS = 0.01
+# Repeats follow each other, so they agree far better than two measurements a second apart do.
+_CLEAR_RATIO = 1.2
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,9 @@ class Spread:
         return statistics.median(self.repeats)
 
     def is_clearly_below(self, other: "Spread") -> bool:
-        """Below it in every repeat, once each side's one worst for that claim is set aside."""
-        return sorted(self.repeats)[-2] < sorted(other.repeats)[1]
+        """Well below it in the median, and below in all but each side's one worst repeat."""
+        is_apart = sorted(self.repeats)[-2] < sorted(other.repeats)[1]
+        return is_apart and _CLEAR_RATIO * self.median <= other.median
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,11 @@ def test_overlapping_repeats_are_no_win_but_one_hiccup_spoils_none():
     assert TimingPair(1, timing(1, (1.0, 1.0, 1.0, 1.0, 99.0)), brute).wins
 
 
+def test_a_steady_lead_of_a_few_percent_is_no_win():
+    slight = TimingPair(1, timing(1, 1.0), timing(0, 1.03))
+    assert (slight.wins, slight.loses, slight.queries_to_pay) == (False, False, None)
+
+
 @pytest.mark.parametrize(
     ("outcomes", "since", "last", "after"),
     [("WLWW", 2, 3, None), ("WLWL", None, 2, 3), ("WTLL", None, 0, 2), ("LLLL", None, None, 0)],
