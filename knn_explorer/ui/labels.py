@@ -16,7 +16,7 @@ ALGORITHMS = {name: name.capitalize() for name in _ALGORITHMS} | {
     "naive": "Plain loop",
     "brute": "Brute force",
     "kd_tree": "KD-tree",
-    "inverted": "Inverted lists",
+    "inverted": "Inverted index",
     "lsh": "LSH (approximate)",
 }
 TEXTS = {"words": "Words", "meaning": "Meaning"}

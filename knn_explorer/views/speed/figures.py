@@ -10,6 +10,7 @@ from plotly.subplots import make_subplots
 
 from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, PINK, SKY, finished
 from knn_explorer.views.speed.names import SEARCHES
+from knn_explorer.views.speed.sentences import quoted_effort
 from knncore.studies.speed.benchmark import Benchmark
 from knncore.studies.speed.recall_curve import EFFORTS, RecallCurve
 from knncore.studies.speed.timing import Spread
@@ -23,12 +24,14 @@ _LOOKS = {
     "lsh": (PINK, "star"),
 }
 _HEIGHT = 365
+# The height of a label, as a share of the axis of recall.
+_LABEL_HEIGHT = 0.06
 _SECONDS = {"tickformat": "~s", "ticksuffix": "s", "hoverformat": ".3~s"}
 
 
 def benchmark_figure(result: Benchmark) -> go.Figure:
     titles = ("Time for a query", "Time to build", "Memory", "Points looked at")
-    figure = _panels(titles, [1.5, 1, 1, 1], 0.09)
+    figure = _panels(titles, [1.5, 1, 1, 1], 0.105)
     for name in result.names:
         steps, timings = list(result.of(name)), list(result.of(name).values())
         series = (
@@ -46,20 +49,18 @@ def benchmark_figure(result: Benchmark) -> go.Figure:
     for column, unit in enumerate(units, 1):
         drawn = [y for trace in figure.select_traces(col=column) for y in _heights(trace) if y]
         figure.update_yaxes(**_decades(drawn), **unit, col=column)
-        figure.update_xaxes(
-            **_step_axis(result, (4 if result.axis == "rows" else 6) if column == 1 else 3),
-            col=column,
-        )
+        figure.update_xaxes(**_step_axis(result, 3 if column == 1 else 2), col=column)
     return _finished(figure)
 
 
 def recall_figure(result: RecallCurve) -> go.Figure:
-    figure = _panels(("Recall against speed", "Predictions changed"), [1.6, 1], 0.1)
+    figure = _panels(("Recall against speed", "Predictions changed"), [1.6, 1], 0.14)
     efforts, points = list(result.points), list(result.points.values())
     figure.add_scatter(
         **_with_bars("x", [point.timing.query for point in points]),
         y=[point.recall for point in points],
-        text=efforts,
+        text=_effort_labels(result),
+        hovertext=[f"Effort {effort}" for effort in efforts],
         textposition="bottom right",
         **_style("lsh") | {"mode": "lines+markers+text"},
     )
@@ -92,6 +93,16 @@ def recall_figure(result: RecallCurve) -> go.Figure:
         },
         yaxis2={"title": f"Of {result.asked:,}", "range": [0, 1.15 * most], "tickformat": ",d"},
     )
+
+
+def _effort_labels(result: RecallCurve) -> list[str]:
+    """The headline's effort, and each other one that has room. High efforts crowd together."""
+    points = result.points
+    named = [quoted_effort(result)] if points else []
+    for effort, point in points.items():
+        if all(abs(point.recall - points[other].recall) >= _LABEL_HEIGHT for other in named):
+            named.append(effort)
+    return [str(effort) if effort in named else "" for effort in points]
 
 
 def _panels(titles: Sequence[str], widths: list[float], spacing: float) -> go.Figure:

@@ -54,13 +54,13 @@ def _against_rows(pairs: list[TimingPair], width: str, index: str) -> tuple[str,
     looks = f"A query looks at {percent(last.index.share_looked_at)} of the points."
     if first is None or last.queries_to_pay is None:
         if last.loses:
-            slower = f"it takes {_times(1 / last.speed_up)} times as long as brute force"
+            slower = f"it takes {number(1 / last.speed_up, 2)} times as long as brute force"
             return f"{where} never pays for its build: {slower}.", looks
         return f"{where} and brute force are too close to call, so there is no break-even.", looks
     when = f"after {last.queries_to_pay:,} queries" if last.queries_to_pay > 1 else "at once"
     since = "at every size measured" if first is pairs[0] else f"from {first.step:,} rows"
     return (
-        f"{where} answers {_times(last.speed_up)} times as fast as brute force, and pays for "
+        f"{where} answers {number(last.speed_up, 2)} times as fast as brute force, and pays for "
         f"its build {when}.",
         f"It is clearly faster {since}. {looks}",
     )
@@ -94,11 +94,6 @@ def _against_dimensions(result: Benchmark, pairs: list[TimingPair], index: str) 
             f"clearly wins at {won.step:,}"
         )
     return f"{where} {claim}.", f"A query looks at {looks}."
-
-
-def _times(ratio: float) -> str:
-    """With a digit more where a clear gap would read as 1.0."""
-    return number(ratio, 2 + (ratio < 1.05))
 
 
 def _fastest(result: Benchmark) -> str:
@@ -167,18 +162,21 @@ def crowding_sentence(crowded: int, looks: int) -> str:
     )
 
 
+def quoted_effort(result: RecallCurve) -> int:
+    """The least with a good recall, or else the one with the best."""
+    return max(result.points, key=lambda effort: min(result.points[effort].recall, GOOD_RECALL))
+
+
 def recall_sentences(result: RecallCurve) -> list[str]:
-    points = result.points
-    if not points:
+    if not result.points:
         return ["The budget ran out before LSH was measured. Raise it."]
-    good = [effort for effort, point in points.items() if point.recall >= GOOD_RECALL]
-    effort = good[0] if good else max(points, key=lambda each: points[each].recall)
-    point, algorithm = points[effort], result.fastest_exact
+    effort = quoted_effort(result)
+    point, algorithm = result.points[effort], result.fastest_exact
     own, exact, ratio = point.timing.query, result.exact[algorithm].query, result.speed_up(effort)
     if own.is_clearly_below(exact):
-        pace = f"{_times(ratio)} times as fast as"
+        pace = f"{number(ratio, 2)} times as fast as"
     elif exact.is_clearly_below(own):
-        pace = f"but takes {_times(1 / ratio)} times as long as"
+        pace = f"but takes {number(1 / ratio, 2)} times as long as"
     else:
         pace = "about as fast as"
     shift = f", by {number(point.shift)} on average" if point.shift else ""
@@ -189,7 +187,7 @@ def recall_sentences(result: RecallCurve) -> list[str]:
     return [
         claim if result.done == 1 else f"So far: {claim}",
         f"It changes {point.changed:,} of {counted(result.asked, 'prediction')}{shift}.",
-        "" if good else f"No effort measured reaches {GOOD_RECALL:.0%}.",
+        "" if point.recall >= GOOD_RECALL else f"No effort measured reaches {GOOD_RECALL:.0%}.",
     ]
 
 

@@ -48,7 +48,7 @@ def inside_the_tree(work: Workspace) -> None:
     notes(
         level_sentence(walk, level),
         lowered_k_sentence(work.settings.k, len(walk.neighbours)),
-        "Blue lines are splits, and thin boxes the tightest around each cell's points. A cell is "
+        "Splits are blue, and thin boxes are the tightest around each cell's points. A cell is "
         "pruned when its box lies outside the ring, which holds the best so far.",
         f"This is the engine's own tree, on these two axes of {len(view.spots):,} "
         f"{'sampled ' if len(view.spots) < len(work.data.X) else ''}rows, under the "

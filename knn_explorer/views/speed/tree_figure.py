@@ -26,6 +26,7 @@ _CLOSE_UP: dict[str, Any] = {
     "y": 1,
     "xref": "paper",
     "yref": "paper",
+    "yanchor": "bottom",
     "showarrow": False,
 }
 _SLIDER = {
@@ -42,7 +43,7 @@ _SLIDER = {
 
 def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]) -> go.Figure:
     """`names` are the neighbours'. It opens on the last step."""
-    figure = make_subplots(cols=2, horizontal_spacing=0.1)
+    figure = make_subplots(cols=2, horizontal_spacing=0.04)
     figure.update_xaxes(plane_axis(view.x)).update_yaxes(plane_axis(view.y))
 
     def add(spots: Floats, name: str | None = None, **look: Any) -> list[int]:
@@ -84,7 +85,8 @@ def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]
             layout = {"annotations": [_CLOSE_UP, *(labels if is_last else [])], "title.text": said}
             steps.append({"method": "update", "args": [data, layout, stepped], "label": at + 1})
     slider = {"steps": steps, "active": len(steps) - 1, **_SLIDER}
-    return finished(figure, 430, sliders=[slider], yaxis2_title=None).update_layout(
+    return finished(figure, 430, sliders=[slider]).update_layout(
+        yaxis2={"title": None, "showticklabels": False},
         annotations=[_CLOSE_UP, *labels],
         title={
             "text": said,
@@ -94,8 +96,8 @@ def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]
             "font_size": 15,
             "font_weight": 700,
         },
-        margin={"t": 56, "r": 120},
-        legend_tracegroupgap=0,
+        margin={"t": 44, "r": 150},
+        legend={"orientation": "v", "x": 1.03, "y": 0.04, "yanchor": "top", "tracegroupgap": 0},
     )
 
 
@@ -117,7 +119,7 @@ def _labels(view: FlatView, walk: TreeWalk, names: Sequence[str]) -> list[dict[s
         {"x": x, "y": y, "text": ", ".join(map(str, own)), **beside}
         for (x, y), own in ranks.items()
     ]
-    lines = [f"{n}. {chart_text(name, 16)}" for n, name in enumerate(names[:_MOST_NAMED], 1)]
+    lines = [f"{n}. {chart_text(name, 20)}" for n, name in enumerate(names[:_MOST_NAMED], 1)]
     if len(names) > _MOST_NAMED:
         lines.append(f"and {len(names) - _MOST_NAMED} more")
     place = {"xanchor": "left", "yanchor": "top", "xshift": 6, "align": "left"}
