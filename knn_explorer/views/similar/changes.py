@@ -138,4 +138,4 @@ def _buttons(work: Workspace, metric: str, weights: dict[str, float]) -> None:
     with st.container(horizontal=True):
         st.button("Use on every page", on_click=update, kwargs=adopted, disabled=is_same)
         st.button("Reset", on_click=update, kwargs=cleared, disabled=not tried)
-    notes("Beside each metric: how many of the present neighbours it keeps, with these weights.")
+    notes("A metric's count is how many of the present neighbours it keeps, with these weights.")

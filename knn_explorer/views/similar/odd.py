@@ -76,7 +76,7 @@ def _listing(work: Workspace, found: Outliers, some: range) -> None:
     trained = compute.trained(work)
     for row in found.ranked[some].tolist():
         why, score = oddity(trained, row, work.settings.k), found.scores[row]
-        copies = f". In the table {why.copies + 1:,} times" if why.copies else ""
+        copies = f". {why.copies + 1:,} rows have these values" if why.copies else ""
         badge = f":{'orange' if score >= ODD else 'blue'}-badge[{number(score)}]"
         about = md(sentences.oddity_text(work.data, row, why) + copies)
         rows.listed_row(work, row, "odd", badge, about, opens=True)

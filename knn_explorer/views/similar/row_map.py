@@ -40,22 +40,28 @@ def show(work: Workspace) -> None:
     if not asked.is_typed:
         (centre,) = graph.spots_of(spots, question.query.features, own)
     with top:
+        neighbours = counted(len(near), "neighbour")
         headline(
-            f"The lines join {rows.called(work, asked)} to its {counted(len(near), 'neighbour')}.",
+            f"The star is {rows.called(work, asked)}, and lines join it to its {neighbours}.",
             "Click any point to start from it.",
         )
     key = f"similar-map-{hash(asked.key)}"
 
-    def clicked() -> None:
+    def clicked(key: str) -> None:
         for point in st.session_state[key].selection.points[:1]:
             rows.FORM.pick(compute.row_number(work, int(np.ravel(point["customdata"])[0])))
 
+    def draw(figure: go.Figure, alt: str, key: str) -> None:
+        chart(figure, alt, key=key, on_select=partial(clicked, key), selection_mode="points")
+
+    whole = map_figure(work, maps.rows, spots)
+    _add_neighbours(whole, work, centre, nearest, near)
+    close = close_up(whole, np.vstack([centre, near]))
     with left:
-        figure = map_figure(work, maps.rows, spots)
-        _add_neighbours(figure, work, centre, nearest, near)
-        chart(figure, "A map of the rows", key=key, on_select=clicked, selection_mode="points")
+        draw(whole, "A map of the rows", key)
         notes(*about_map(work, maps))
     with right:
+        draw(close, "The map around the row and its neighbours", f"{key}-close")
         rows.paged(len(nearest), f"map {hash(asked.key)}", partial(_listing, work, nearest, alike))
     maps.redraw_once_settled()
 
@@ -84,6 +90,24 @@ def map_figure(work: Workspace, drawn: Ints, spots: Floats) -> go.Figure:
         figure.add_trace(_points(work, drawn, spots, {"color": SKY, "size": size}))
     hidden = {"visible": False, "range": [-0.03, 1.03]}
     return finished(figure, 470, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")
+
+
+def close_up(whole: go.Figure, spots: Floats) -> go.Figure:
+    """The map around `spots`. On the whole of it, the star covers its nearest neighbours."""
+    low, high = spots.min(axis=0), spots.max(axis=0)
+    room = np.maximum(0.2 * (high - low), 0.002)
+    across, up = np.column_stack([low - room, high + room]).tolist()
+    frame = {"type": "rect", "x0": 0, "x1": 1, "y0": 0, "y1": 1, "xref": "paper", "yref": "paper"}
+    return finished(
+        go.Figure(whole.data).update_traces(marker_showscale=False),
+        170,
+        xaxis={"visible": False, "range": across},
+        yaxis={"visible": False, "range": up},
+        shapes=[frame | {"line": {"color": GREY, "width": 1}}],
+        title={"text": "Close up", "font": {"size": 13, "weight": 400}, "x": 0},
+        margin={"l": 1, "r": 1, "t": 22, "b": 1},
+        showlegend=False,
+    )
 
 
 def _add_neighbours(

@@ -36,18 +36,14 @@ def search_box(work: Workspace, asked: Asked) -> None:
         if len(found := names.find(st.session_state[_TYPED])):
             FORM.pick(compute.row_number(work, found[0]))
 
-    about = (
-        f"Type part of its {shortened(names.columns[0], 24)}"
-        if names.columns
-        else "Type its number"
-    )
+    about = shortened(names.columns[0], 24) if names.columns else "row number"
     text = st.text_input(
         "Find a row",
         key=_TYPED,
         type="search",
         live=True,
         on_change=typed,
-        placeholder=f"Find a row. {about}",
+        placeholder=f"Find by {about}",
         label_visibility="collapsed",
     )
     found = names.find(text)
