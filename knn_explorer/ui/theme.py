@@ -1,6 +1,6 @@
 """The colours, shapes and layout that every figure shares. They suit light and dark alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,18 @@ def k_axis(ks: Sequence[int] | np.ndarray) -> dict[str, Any]:
         return {"title": "K", "tickformat": "d", "dtick": 1 if ks[-1] - ks[0] < 12 else None}
     ticks = [k for k in (1, 2, 5, 10, 20, 50, 100, 200, 500) if ks[0] <= k <= ks[-1]]
     return {"title": "K", "type": "log", "tickvals": ticks}
+
+
+def score_range(score: Score, estimates: Iterable[tuple[float, float]]) -> list[float]:
+    """Room for each value and its error, with no tick beyond a perfect score."""
+    values, errors = np.nan_to_num([*estimates]).T
+    perfect = float(score.higher_is_better)
+    shortfalls = score.errors(values)
+    least = max(0.0, float(min(shortfalls - errors)))
+    most = float(max(shortfalls + errors))
+    most = most if most > least else 1.1 * least or 0.1
+    room = 0.08 * (most - least)
+    return sorted(perfect - score.sign * end for end in (least - room, most + room))
 
 
 def score_axis(score: Score) -> dict[str, Any]:

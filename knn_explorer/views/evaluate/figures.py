@@ -146,6 +146,7 @@ def subgroups_figure(found: Subgroups, column: object) -> go.Figure:
         xaxis={
             "title": capitalised(found.measure),
             "tickformat": ".1~%" if found.as_percent else None,
+            "rangemode": "nonnegative",
         },
         yaxis=_names(parts.part) | {"ticktext": names},
         barmode="overlay",

@@ -48,7 +48,8 @@ def mistakes(work: Workspace) -> None:
     if len(places) > _MOST_ROWS:
         title += f" The first {_MOST_ROWS}."
     with right:
-        st.markdown(md(title))
+        if len(places) or clicked:
+            st.markdown(md(title))
         place = (
             _pick_a_row(work, rows, places, bool(clicked), f"{key}-rows") if len(places) else None
         )
@@ -68,7 +69,7 @@ def _listed(report: Report, clicked: tuple[int, ...]) -> tuple[Ints, str]:
             return places, "The largest errors."
         return places[np.argmax(places == clicked[0]) :], "That row, and the next smaller errors."
     if not clicked:
-        return worst_first(report), "The most confident mistakes, which are often wrong labels."
+        return worst_first(report), "The most confident mistakes, where wrong labels would show."
     places = worst_first(report, (clicked[0], clicked[1]))
     actual, predicted = (quoted(shortened(report.classes[at], 24)) for at in clicked)
     outcome = "predicted rightly" if clicked[0] == clicked[1] else f"taken for {predicted}"
@@ -136,5 +137,5 @@ def _columns(work: Workspace) -> dict[str, Any]:
     )
     texts = [name for name, kind in work.data.kinds.items() if kind == "text"]
     return {name: st.column_config.NumberColumn(format=form) for name, form in numbers.items()} | {
-        name: st.column_config.TextColumn(width=340) for name in texts
+        name: st.column_config.TextColumn(width=270) for name in texts
     }

@@ -11,7 +11,7 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import chart_text, md
-from knn_explorer.ui.theme import GREEN, GREY, ORANGE, finished, score_axis
+from knn_explorer.ui.theme import GREEN, GREY, ORANGE, finished, score_axis, score_range
 from knn_explorer.views.evaluate import run_words
 from knn_explorer.views.evaluate.run_scores import Standing, standings
 from knncore import KNNError
@@ -63,7 +63,9 @@ def runs_figure(work: Workspace, rows: Sequence[Standing]) -> go.Figure:
         "zeroline": False,
     }
     height = min(110 + 45 * len(drawn), 400)
-    return finished(figure, height, xaxis=score_axis(work.score), yaxis=names, showlegend=False)
+    limits = score_range(work.score, (row.scored.shown for row in drawn)) if drawn else None
+    axis = score_axis(work.score) | {"range": limits}
+    return finished(figure, height, xaxis=axis, yaxis=names, showlegend=False)
 
 
 def _save_form(work: Workspace) -> None:

@@ -15,7 +15,7 @@ from knn_explorer.views.evaluate import compute, sentences
 from knn_explorer.views.evaluate.compute import TEST_FILE, LabelledFile
 from knn_explorer.views.evaluate.rows import scores_and_picture
 from knncore import KNNError
-from knncore.data.wording import listed, quoted
+from knncore.data.wording import listed
 
 _READING = ("encoding", "separator", "decimal", "header")
 
@@ -55,8 +55,8 @@ def on_test_file(work: Workspace) -> None:
         with result:
             headline(
                 "Upload labelled rows that the model has never seen, to score it on them.",
-                f"They need {quoted(work.data.y.name)} and the features, in any order:",
-                f"{listed(work.data.X.columns)}.",
+                "They need these columns, in any order:",
+                f"{listed([work.data.y.name, *work.data.X.columns], 6)}.",
             )
         return
 

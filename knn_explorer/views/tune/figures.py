@@ -6,7 +6,17 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, SKY, faded, finished, score_axis
+from knn_explorer.ui.theme import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    SKY,
+    faded,
+    finished,
+    score_axis,
+    score_range,
+)
 from knncore.studies.tuning import Tuning
 from knncore.studies.tuning.comparison import Comparison
 
@@ -40,11 +50,9 @@ def comparison_figure(table: Comparison, height: int = 330) -> go.Figure:
                 cliponaxis=False,
                 hovertemplate="%{y}: %{text}<extra></extra>",
             )
-    low = min(each.value - each.error for each in table.estimates.values())
-    high = max(each.value + each.error for each in table.estimates.values())
-    room = 0.08 * ((high - low) or abs(high) or 1)
+    limits = score_range(score, ((each.value, each.error) for each in table.estimates.values()))
     axis = score_axis(score)
-    axis |= {"range": [low - room, high + room], "zeroline": False}
+    axis |= {"range": limits, "zeroline": False}
     axis["title"] += ": higher is better" if score.higher_is_better else ": lower is better"
     rows = {"range": [len(table.estimates) - 0.6, -0.7], "showgrid": True}
     return finished(figure, height, xaxis=axis, yaxis=rows, showlegend=False, margin_t=8)

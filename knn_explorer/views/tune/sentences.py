@@ -70,9 +70,11 @@ def searching(found: Tuning, is_learning: bool) -> tuple[str, str]:
     )
 
 
-def by_hand(table: Comparison, is_weighted: bool) -> tuple[str, str]:
+def by_hand(table: Comparison, is_weighted: bool, features: int) -> tuple[str, str]:
     if not is_weighted:
         claim = f"With equal weights, the {table.score.label} is {_plain(table, 'equal')}."
+        if features == 1:
+            return claim, "With one feature, a weight can't change which rows are nearest."
         return claim, "Move a slider, and the score follows. A weight of 0 drops the feature."
     verdict = "within the noise of"
     if table.lead("hand", "equal").is_clear:

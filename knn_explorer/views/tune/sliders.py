@@ -34,7 +34,7 @@ def show(work: Workspace) -> None:
     )
     with result:
         table = compute.by_hand(work)
-        headline(*sentences.by_hand(table, bool(weights)))
+        headline(*sentences.by_hand(table, bool(weights), work.data.X.shape[1]))
         chart(comparison_figure(table, 190), "The score with these weights and with equal ones")
     notes("These weights apply on every page.", *sentences.method(table, work.validation_text))
 
