@@ -24,6 +24,13 @@ def cell_number(value: float, digits: int = 3) -> str:
     return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e12 else number(value, digits)
 
 
+def span(low: float, high: float) -> str:
+    """Such as "-121.55 to -120.60", with the digits that it takes to show the gap."""
+    size, gap = max(abs(low), abs(high)), high - low
+    digits = 3 + (int(math.log10(size / gap)) if 0 < gap < size else 0)
+    return f"{cell_number(low, digits)} to {cell_number(high, digits)}"
+
+
 def quoted(value: object) -> str:
     """A user's value in quotes, on one line, cut short if it is long."""
     text = " ".join(str(value).split())

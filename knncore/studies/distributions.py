@@ -96,8 +96,8 @@ def _bars(column: pd.Series, groups: Ints, layers: int) -> Distribution:
     bar_of_code = np.full(len(labels), len(commonest))
     bar_of_code[commonest] = np.arange(len(commonest))
     names = ["(missing)" if pd.isna(labels[code]) else str(labels[code]) for code in commonest]
-    if others := len(labels) - len(commonest):
-        names.append(f"({others:,} more)")
+    if len(labels) > len(commonest):
+        names.append("(others)")
     counts = _count(groups, bar_of_code[codes], layers, len(names))
     return Distribution(column.name, counts, labels=tuple(names))
 

@@ -172,6 +172,15 @@ def test_a_refused_kind_leaves_the_page_as_it_was():
     assert app.selectbox("kind-0").value == "category"
 
 
-def test_a_range_of_years_has_no_thousands_separator():
-    summary = pd.Series({"distinct": 3, "least": 2007.0, "most": 2009.0, "missing": 0})
-    assert column_sentence(summary) == "3 values from 2007 to 2009"
+@pytest.mark.parametrize(
+    ("least", "most", "said"),
+    [
+        (2007.0, 2009.0, "2007 to 2009"),
+        (-121.551704, -120.597599, "-121.55 to -120.60"),
+        (0.42, 80.0, "0.420 to 80"),
+        (1.0, float("inf"), "1 to inf"),
+    ],
+)
+def test_a_range_shows_its_gap_and_a_year_has_no_separator(least, most, said):
+    summary = pd.Series({"distinct": 3, "least": least, "most": most, "missing": 0})
+    assert column_sentence(summary) == f"3 distinct values from {said}"

@@ -24,7 +24,7 @@ def test_the_bars_of_a_category_account_for_every_row():
     shops = [f"shop{at % 14}" if at % 3 else None for at in range(300)]
     table = pd.DataFrame({"shop": shops, "target": np.arange(300) % 2})
     (column,) = distributions(Dataset.from_table(table), ["shop"]).columns
-    assert (column.labels[0], column.labels[-1]) == ("(missing)", "(5 more)")
+    assert (column.labels[0], column.labels[-1]) == ("(missing)", "(others)")
     assert column.counts.sum() == 300
 
 

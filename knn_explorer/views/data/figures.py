@@ -11,7 +11,7 @@ from knn_explorer.ui.date_ticks import plotly_date_ticks
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, class_colour, finished
 from knncore.data.dates import date_text
-from knncore.data.wording import number
+from knncore.data.wording import span
 from knncore.studies.distributions import Distribution, Distributions
 
 ACROSS = 2
@@ -41,7 +41,7 @@ def distributions_figure(found: Distributions) -> go.Figure:
         for column in found.columns
     ]
     figure = make_subplots(
-        down, across, subplot_titles=titles, vertical_spacing=0.42 / down, horizontal_spacing=0.12
+        down, across, subplot_titles=titles, vertical_spacing=0.5 / down, horizontal_spacing=0.12
     )
     names = [chart_text(label, 20) for label in found.classes] or [""]
     for at, column in enumerate(found.columns):
@@ -63,8 +63,10 @@ def _bars(column: Distribution) -> dict[str, Any]:
     if (edges := column.edges) is None:
         labels = [chart_text(label, 60) for label in column.labels]
         return {"x": list(range(len(labels))), "customdata": labels, **hover}
-    text = date_text if column.counts_days else number
-    spans = [f"{text(a)} to {text(b)}" for a, b in pairwise(edges)]
+    spans = [
+        f"{date_text(a)} to {date_text(b)}" if column.counts_days else span(a, b)
+        for a, b in pairwise(edges)
+    ]
     return {
         "x": (edges[:-1] + edges[1:]) / 2,
         "width": 0.92 * np.diff(edges),
@@ -79,6 +81,6 @@ def _ticks(column: Distribution) -> dict[str, Any]:
     step = len(column.labels) // 25 + 1
     places = list(range(0, len(column.labels), step))
     # Plotly sets crowded labels upright, where long ones would reach the chart below.
-    longest = 12 if len(places) <= _MOST_SLANTED_LABELS else 8
+    longest = 12 if len(places) <= _MOST_SLANTED_LABELS else 9
     text = [chart_text(column.labels[at], longest) for at in places]
     return {"tickvals": places, "ticktext": text, "tickfont_size": 11}

@@ -7,7 +7,7 @@ from knn_explorer.state.sources import READING
 from knn_explorer.state.visitor import update
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls
-from knn_explorer.ui.layout import chart, lead, next_page, notes, page_script
+from knn_explorer.ui.layout import chart, lead, next_page, notes
 from knn_explorer.ui.reading_controls import reading_controls
 from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
 from knn_explorer.ui.tables import show_table
@@ -55,8 +55,7 @@ def _target_picker(work: Workspace) -> None:
         if data.has_target:
             controls.segments("task", "Task", TASKS, data.task)
     if not data.has_target:
-        label = ":primary[**Next: find similar rows**]"
-        st.page_link(page_script("similar"), label=label, icon=":material/arrow_forward:")
+        next_page("similar", "find similar rows")
     elif others := compute.runners_up(work):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption("Or predict", width="content")

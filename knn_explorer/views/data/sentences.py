@@ -4,7 +4,7 @@ import pandas as pd
 
 from knn_explorer.ui.text import joined
 from knncore import Dataset
-from knncore.data.wording import cell_number, counted, quoted
+from knncore.data.wording import counted, quoted, span
 from knncore.space.cycles import CYCLE_NAMES, varying_cycles
 from knncore.studies.health import Health
 
@@ -48,9 +48,9 @@ def sampling_sentence(health: Health) -> str:
 
 
 def column_sentence(summary: pd.Series) -> str:
-    parts = [counted(int(summary["distinct"]), "value")]
+    parts = [counted(int(summary["distinct"]), "distinct value")]
     if pd.notna(summary["least"]) and summary["distinct"] > 1:
-        parts[0] += f" from {cell_number(summary['least'])} to {cell_number(summary['most'])}"
+        parts[0] += f" from {span(summary['least'], summary['most'])}"
     if summary["missing"]:
         parts.append(counted(int(summary["missing"]), "missing value"))
     return ", ".join(parts)
