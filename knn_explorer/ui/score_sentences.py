@@ -13,7 +13,10 @@ def expectation_sentence(expected: Estimate, error: float, baseline: Estimate) -
     score = expected.score
     text, theirs = score.text(expected.value, error), score.text(baseline.value)
     if compare(expected, baseline).is_better:
-        return f"Expect {score.label} {text} on new rows, where the baseline gets {theirs}."
+        said = f"Expect {score.label} {text} on new rows, where the baseline gets {theirs}."
+        # A perfect score has no standard error to show its doubt.
+        is_perfect = bool(score.errors(expected.value) == 0)
+        return said + " These rows score perfectly, but new ones may not." * is_perfect
     return f"But the {score.label} to expect, {text}, doesn't clearly beat the baseline's {theirs}."
 
 

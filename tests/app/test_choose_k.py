@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from knn_explorer.views.choose_k.figures import elbow_figure
@@ -90,3 +91,9 @@ def test_the_range_widens_to_a_k_that_is_off_the_chart():
     app = run_page("choose-k", k=80)
     button(app, "Widen to your K=80").click().run()
     assert app.session_state.visitor.settings.k_range == (1, 80)
+
+
+def test_only_a_perfect_score_says_that_new_rows_may_do_worse():
+    apart = pd.DataFrame({"x": np.arange(12) / 7 + [0, 100] * 6, "label": ["a", "b"] * 6})
+    assert "new ones may not" in words(run_page("choose-k", apart))
+    assert "new ones may not" not in words(run_page("choose-k", data="iris"))
