@@ -8,6 +8,7 @@ from knn_explorer.ui.boundary_figure import plane_note
 from knn_explorer.ui.layout import chart, notes, why
 from knn_explorer.ui.tabs import as_it_arrives, headline, show_tabs, slider
 from knn_explorer.views.bias_variance import compute, figures, sentences
+from knncore.data.wording import counted
 from knncore.studies.bias_variance.decomposition import Decomposition
 from knncore.studies.bias_variance.learning import LearningCurve
 from knncore.studies.bias_variance.mislabelling import PERCENTS
@@ -60,6 +61,8 @@ def wrong_labels(work: Workspace) -> None:
     notes(
         f"A mislabelled row gets another {'class' if work.is_classification else 'row’s value'}. "
         "Held-out rows keep their own.",
+        f"This tries {counted(len(study.ks), 'K')} up to {study.ks[-1]}, so its best may differ "
+        "from Choose K's.",
         f"Each curve is the mean of {study.draws} choices of rows." if study.draws > 1 else "",
         *study.notes,
     )

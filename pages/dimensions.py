@@ -88,7 +88,7 @@ def hubs(work: Workspace) -> None:
     chart(figures.hubs_figure(study), "How often each row is chosen as a neighbour")
     notes(
         f"Counted at K={study.k} among {len(study.own):,} rows of this data, and among as many "
-        "Gaussian random rows. Tied rows share a vote.",
+        "Gaussian random rows under the Euclidean metric. Tied rows share a vote.",
         lowered_k_sentence(work.settings.k, study.k),
         stand_in_note(work),
     )

@@ -47,7 +47,7 @@ def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
     page.wait_for_timeout(300)
     page.mouse.down()
     page.mouse.up()
-    expect(page.get_by_text("At the marked spot")).to_contain_text("Both say C")
+    expect(page.get_by_text("At the marked spot")).to_contain_text("Both say 'C'")
     assert "probe=" in page.url
 
 

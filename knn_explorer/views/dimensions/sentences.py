@@ -103,9 +103,8 @@ def intrinsic_sentence(study: Intrinsic) -> str:
 def structure_sentence(study: Intrinsic, digits: Intrinsic | None) -> str:
     said = []
     if study.shuffled is not None:
-        said.append(
-            f"With its columns shuffled apart, they fill {number(study.shuffled.quoted, 2)}."
-        )
+        estimate = number(study.shuffled.quoted, 2)
+        said.append(f"With its columns shuffled apart, the estimate is {estimate}.")
     if digits is not None:
         said.append(
             f"The digits' {digits.dimensions} varying pixels fill about "

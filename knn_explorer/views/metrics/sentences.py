@@ -5,9 +5,8 @@ import math
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels, score_sentences
 from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_phrase
-from knncore.data.wording import counted, number
+from knncore.data.wording import counted, number, quoted
 from knncore.evaluation.estimates import compare
-from knncore.studies.boundary.pictures import Backdrop
 from knncore.studies.metrics.balls import Cloud, diagonal_length
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
 from knncore.studies.metrics.scaling import ScalingEffect
@@ -64,10 +63,9 @@ def own_place_sentence(board: Leaderboard, own: Entry | None, k: int) -> str:
     name = "that one" if own is board.best else candidate_name(own.candidate)
     if k not in own.sweep.ks:
         return f"Yours is {name} at K={k}, which is outside the range tried."
-    yours = own.sweep.at(k)
-    is_behind = compare(board.best.sweep.by_k.best(), yours).is_better
-    verdict = "is clearly behind" if is_behind else "is too close to call"
-    return f"Yours, {name} at K={k}, {verdict} at {board.score.text(yours.value)}."
+    best, yours, text = board.best.sweep.by_k.best(), own.sweep.at(k), board.score.text
+    verdict = "is clearly behind" if compare(best, yours).is_better else "is too close to call"
+    return f"Yours, {name} at K={k}, {verdict}: {text(yours.value)} against {text(best.value)}."
 
 
 def disagreement_sentence(
@@ -88,9 +86,12 @@ def disagreement_sentence(
     )
 
 
-def neighbours_sentence(back: Backdrop, near: Neighbourhoods, names: tuple[str, str]) -> str:
+def neighbours_sentence(
+    comparison: SideBySide, near: Neighbourhoods, names: tuple[str, str]
+) -> str:
+    classes = comparison.backdrop.classes
     first, second = (
-        number(answer) if back.classes is None else str(back.classes[int(answer)])
+        number(answer) if classes is None else quoted(classes[int(answer)])
         for answer in near.answers
     )
     said = (
@@ -98,11 +99,13 @@ def neighbours_sentence(back: Backdrop, near: Neighbourhoods, names: tuple[str, 
         if first == second
         else f"{names[0]} says {first}, and {names[1]} says {second}."
     )
+    has_ties = bool(near.seated.sum(axis=1).max() > comparison.k)
+    spot = "At the marked spot" + ", with ties," * has_ties
     if near.seated.all():
-        return f"At the marked spot they have the same {counted(near.shared, 'neighbour')}. {said}"
+        return f"{spot} they have the same {counted(near.shared, 'neighbour')}. {said}"
     only = near.seated.sum(axis=1) - near.shared
     return (
-        f"At the marked spot they share {counted(near.shared, 'neighbour')}; {names[0]} has "
+        f"{spot} they share {counted(near.shared, 'neighbour')}; {names[0]} has "
         f"{only[0] or 'none'} of its own, and {names[1]} has {only[1] or 'none'}. {said}"
     )
 

@@ -76,7 +76,7 @@ def show(work: Workspace) -> None:
     with top:
         headline(
             sentences.disagreement_sentence(comparison, apart, both),
-            sentences.neighbours_sentence(back, near, both),
+            sentences.neighbours_sentence(comparison, near, both),
         )
         whole, close = st.columns([5, 2])
     with whole:

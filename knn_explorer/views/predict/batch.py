@@ -84,8 +84,9 @@ def _receive(name: str, content: bytes) -> None:
 
 def _invitation(work: Workspace) -> None:
     data = work.data
+    order = ", in any order," * (len(data.X.columns) > 1)
     lead(
-        f"Upload rows with {md(listed(data.X.columns, 8))}, in any order, to get them back with "
+        f"Upload rows with {md(listed(data.X.columns, 8))}{order} to get them back with "
         f"**{md(data.y.name)}** predicted."
     )
     example = data.table.frame.loc[data.X.index[:5], list(data.X.columns)]
