@@ -26,6 +26,15 @@ _MORE_METRIC_COLOURS = ("#A0703C", "#7A9A01", "#E8457C", "#6F7FA8", "#B04FC4")
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 GREY = "#868C96"
 VALUE_SCALE = "Viridis"
+CLOSE_UP_LABEL: dict[str, Any] = {
+    "text": "Close up",
+    "x": 1,
+    "y": 1,
+    "xref": "paper",
+    "yref": "paper",
+    "yanchor": "bottom",
+    "showarrow": False,
+}
 
 
 def class_colour(position: int) -> str:
@@ -76,7 +85,9 @@ def score_range(score: Score, estimates: Iterable[tuple[float, float]]) -> list[
     shortfalls = score.errors(values)
     least = max(0.0, float(min(shortfalls - errors)))
     most = float(max(shortfalls + errors))
-    most = most if most > least else 1.1 * least or 0.1
+    if most <= least:
+        # A single value with no error still needs an axis of some width.
+        most = 1.1 * least if least else 0.1
     room = 0.08 * (most - least)
     return sorted(perfect - score.sign * end for end in (least - room, most + room))
 

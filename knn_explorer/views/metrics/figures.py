@@ -7,7 +7,7 @@ from plotly.subplots import make_subplots
 from knn_explorer.ui import boundary_figure
 from knn_explorer.ui.metric_names import metric_name, scaling_phrase
 from knn_explorer.ui.text import capitalised, chart_text
-from knn_explorer.ui.theme import BLUE, GREY, ORANGE, PINK, faded, finished
+from knn_explorer.ui.theme import BLUE, CLOSE_UP_LABEL, GREY, ORANGE, PINK, faded, finished
 from knncore.arrays import Floats
 from knncore.studies.boundary.pictures import Backdrop
 from knncore.studies.metrics.scaling import ScalingEffect
@@ -94,9 +94,7 @@ def neighbourhoods_figure(
         shown = [max(axis.low, near.spot[at] - reach), min(axis.high, near.spot[at] + reach)]
         axes[name] = boundary_figure.plane_axis(axis) | {"range": shown}
     axes["yaxis"]["title"] = None
-    figure.add_annotation(
-        text="Close up", x=0.5, y=1, xref="paper", yref="paper", yanchor="bottom", showarrow=False
-    )
+    figure.add_annotation(CLOSE_UP_LABEL | {"x": 0.5})
     legend = {"yref": "container", "y": 0}
     return finished(figure, _HEIGHT, hovermode=False, **axes).update_layout(
         legend=legend, margin_t=32

@@ -99,11 +99,11 @@ def neighbours_sentence(
         if first == second
         else f"{names[0]} says {first}, and {names[1]} says {second}."
     )
-    has_ties = bool(near.seated.sum(axis=1).max() > comparison.k)
-    spot = "At the marked spot" + ", with ties," * has_ties
+    counts = near.seated.sum(axis=1)
+    spot = "At the marked spot, with ties," if counts.max() > comparison.k else "At the marked spot"
     if near.seated.all():
         return f"{spot} they have the same {counted(near.shared, 'neighbour')}. {said}"
-    only = near.seated.sum(axis=1) - near.shared
+    only = counts - near.shared
     return (
         f"{spot} they share {counted(near.shared, 'neighbour')}; {names[0]} has "
         f"{only[0] or 'none'} of its own, and {names[1]} has {only[1] or 'none'}. {said}"

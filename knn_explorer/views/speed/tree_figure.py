@@ -9,7 +9,7 @@ from plotly.subplots import make_subplots
 
 from knn_explorer.ui.boundary_figure import plane_axis
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, RED, faded, finished
+from knn_explorer.ui.theme import BLUE, CLOSE_UP_LABEL, GREEN, GREY, ORANGE, RED, faded, finished
 from knn_explorer.views.speed.tree_sentences import step_sentence
 from knncore.arrays import Floats
 from knncore.studies.speed.steps import Step
@@ -20,15 +20,6 @@ _CLICKABLE_CELLS = 50
 _MOST_STEPS = 80
 _MOST_NAMED = 10
 _GAP = [np.nan, np.nan]
-_CLOSE_UP: dict[str, Any] = {
-    "text": "Close up",
-    "x": 1,
-    "y": 1,
-    "xref": "paper",
-    "yref": "paper",
-    "yanchor": "bottom",
-    "showarrow": False,
-}
 _SLIDER = {
     "pad": {"t": 48, "b": 0},
     "currentvalue": {"visible": False},
@@ -82,12 +73,15 @@ def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]
             shapes = [shape for shape in _shapes(view, walk, step) for _ in (1, 2)]
             data = {axis: [shape[:, n].tolist() for shape in shapes] for n, axis in enumerate("xy")}
             said = f"Step {at + 1}. {step_sentence(walk, at)}"
-            layout = {"annotations": [_CLOSE_UP, *(labels if is_last else [])], "title.text": said}
+            layout = {
+                "annotations": [CLOSE_UP_LABEL, *(labels if is_last else [])],
+                "title.text": said,
+            }
             steps.append({"method": "update", "args": [data, layout, stepped], "label": at + 1})
     slider = {"steps": steps, "active": len(steps) - 1, **_SLIDER}
     return finished(figure, 430, sliders=[slider]).update_layout(
         yaxis2={"title": None, "showticklabels": False},
-        annotations=[_CLOSE_UP, *labels],
+        annotations=[CLOSE_UP_LABEL, *labels],
         title={
             "text": said,
             "x": 0,
@@ -123,7 +117,7 @@ def _labels(view: FlatView, walk: TreeWalk, names: Sequence[str]) -> list[dict[s
     if len(names) > _MOST_NAMED:
         lines.append(f"and {len(names) - _MOST_NAMED} more")
     place = {"xanchor": "left", "yanchor": "top", "xshift": 6, "align": "left"}
-    return [*marks, _CLOSE_UP | place | {"text": "<br>".join(lines)}]
+    return [*marks, CLOSE_UP_LABEL | place | {"text": "<br>".join(lines)}]
 
 
 def _filled(colour: str) -> dict[str, Any]:
