@@ -7,8 +7,7 @@ from functools import partial
 
 from benchmarks.timing import best_of
 from knncore import KNNClassifier, KNNRegressor, Validation, load_dataset
-from knncore.studies.row_map.graph import map_rows, neighbour_graph
-from knncore.studies.row_map.layout import layout
+from knncore.studies.row_map import layout, map_rows, neighbour_graph
 
 
 def main() -> None:

@@ -10,17 +10,17 @@ from benchmarks.sweeps import grid_search
 from benchmarks.timing import Row, best_of, print_table
 from knncore import KNNClassifier, KNNRegressor, load_dataset
 from knncore.data import BUILT_IN
-from knncore.studies.bias_variance.decomposition import estimated_decomposition, exact_decomposition
-from knncore.studies.bias_variance.learning import learning_curve
-from knncore.studies.bias_variance.mislabelling import mislabelling
-from knncore.studies.bias_variance.panels import panels
-from knncore.studies.bias_variance.redraws import redraws
-from knncore.studies.dimensions.concentration import concentration
-from knncore.studies.dimensions.hubs import hubs
-from knncore.studies.dimensions.intrinsic import intrinsic_dimension
-from knncore.studies.dimensions.noise_columns import noise_columns
+from knncore.studies.bias_variance import (
+    estimated_decomposition,
+    exact_decomposition,
+    panels,
+    redraws,
+)
+from knncore.studies.dimensions import concentration, hubs, intrinsic_dimension, noise_columns
+from knncore.studies.label_noise import mislabelling
+from knncore.studies.learning_curve import learning_curve
+from knncore.studies.metrics.contributions import scaling_effect
 from knncore.studies.metrics.leaderboard import leaderboard
-from knncore.studies.metrics.scaling import scaling_effect
 from knncore.studies.metrics.side_by_side import side_by_side
 
 SHARE_OF_BASELINE = 0.25

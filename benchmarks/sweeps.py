@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.timing import Row, Timed, best_of, print_table, ratio_row
 from knncore import KNNClassifier, KNNRegressor, Validation, load_dataset, sweep_k
 from knncore.evaluation.sweep import Sweep
-from knncore.studies.boundary.frames import boundary_frames, sketch
-from knncore.studies.boundary.plane import make_plane
+from knncore.studies.boundary import boundary_frames, sketch
+from knncore.studies.plane import make_plane
 
 KS = range(1, 51)
 FOLDS = KFold(5, shuffle=True, random_state=0)

@@ -7,7 +7,7 @@ from knncore.evaluation.sweep import sweep_k
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
 from knncore.predict.nearest_neighbors import NearestNeighbors
-from knncore.predict.saving.model import load_model, save_model
+from knncore.predict.saving import load_model, save_model
 from knncore.search import build_index
 from knncore.studies.prediction.whole_file import predict_file
 from knncore.studies.tuning import Stop, tune

@@ -9,9 +9,9 @@ from knn_explorer.ui.layout import chart, notes, why
 from knn_explorer.ui.tabs import as_it_arrives, headline, show_tabs, slider
 from knn_explorer.views.bias_variance import compute, figures, sentences
 from knncore.data.wording import counted
-from knncore.studies.bias_variance.decomposition import Decomposition
-from knncore.studies.bias_variance.learning import LearningCurve
-from knncore.studies.bias_variance.mislabelling import PERCENTS
+from knncore.studies.bias_variance import Decomposition
+from knncore.studies.label_noise import PERCENTS
+from knncore.studies.learning_curve import LearningCurve
 
 
 def three_ks(work: Workspace) -> None:

@@ -10,7 +10,7 @@ from knn_explorer.ui.layout import chart, notes, why
 from knn_explorer.ui.tabs import headline
 from knn_explorer.views.choose_k import sentences
 from knn_explorer.views.choose_k.figures import elbow_figure
-from knncore.studies.boundary.frames import k_steps
+from knncore.studies.boundary import k_steps
 
 work = workspace()
 settings, data = work.settings, work.data

@@ -10,8 +10,7 @@ from knn_explorer.ui.tabs import as_it_arrives, headline, show_tabs, slider
 from knn_explorer.views.dimensions import compute, figures, sentences
 from knncore.data.wording import counted
 from knncore.space.metrics import METRICS
-from knncore.studies.dimensions.concentration import DIMENSIONS
-from knncore.studies.dimensions.noise_columns import COUNTS, NoiseColumns
+from knncore.studies.dimensions import COUNTS, DIMENSIONS, NoiseColumns
 
 PERCENTS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
 

@@ -13,9 +13,9 @@ from knn_explorer.state.sources import Upload, team_file
 from knn_explorer.state.visitor import Visitor
 from knn_explorer.state.workspace import Workspace
 from knncore import KNNError
-from knncore.predict.base import NeighborsBase
-from knncore.predict.saving.archive import write_archive
-from knncore.predict.saving.model import MODEL, model_document
+from knncore.predict.archive import write_archive
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.saving import MODEL, model_document
 from knncore.progress import Progress
 from knncore.studies.prediction.fitted import calibrate_for
 

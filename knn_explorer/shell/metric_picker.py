@@ -11,9 +11,9 @@ from knn_explorer.state.workspace import Workspace, largest_k
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.metric_names import offered_metrics, unsuited
 from knn_explorer.ui.text import md
-from knncore.space.learned import voting
+from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
 from knncore.space.metrics import METRICS
-from knncore.studies.boundary.metric_axes import own_axes
+from knncore.studies.plane import own_axes
 
 P_STEPS = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, math.inf)
 _KEY = "setting-metric"
@@ -58,10 +58,10 @@ def _vote_for(metric: str, work: Workspace) -> dict[str, Any]:
     now = {"k": settings.k, "weights": settings.weights}
     if learns and not learned:
         st.session_state[_EARLIER] = now
-        return {"k": max(settings.k, voting.K), "weights": voting.KERNEL}
-    if learned and not learns and settings.weights == voting.KERNEL:
+        return {"k": max(settings.k, LEARNED_K), "weights": LEARNED_KERNEL}
+    if learned and not learns and settings.weights == LEARNED_KERNEL:
         earlier = st.session_state.pop(_EARLIER, {"k": DEFAULTS.k, "weights": DEFAULTS.weights})
-        is_k_brought = settings.k == min(voting.K, largest_k(work.data))
+        is_k_brought = settings.k == min(LEARNED_K, largest_k(work.data))
         return earlier if is_k_brought else {"weights": earlier["weights"]}
     return {}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from knncore.space.learned import voting
+from knncore.space.learned.space import LEARNED_KERNEL
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ SCENES = (
     Scene(
         "Learning what is near",
         "choose-k",
-        {**_CALIFORNIA, "metric": "learned", "weights": voting.KERNEL},
+        {**_CALIFORNIA, "metric": "learned", "weights": LEARNED_KERNEL},
         "Here the distance is learned from the data, and the miss falls by about a third. "
         "Leave, and try your own table.",
     ),

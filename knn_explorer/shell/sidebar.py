@@ -20,7 +20,7 @@ from knn_explorer.ui.validation_controls import validation_controls
 from knn_explorer.views.evaluate.sentences import rule_text
 from knncore.data import BUILT_IN
 from knncore.data.wording import counted, shortened
-from knncore.studies.boundary.frames import k_steps
+from knncore.studies.boundary import k_steps
 
 _ROW_STEPS = (20, 50, 100, 200, 400, 1_000, 2_000, 5_000, 10_000, MAX_GENERATED_ROWS)
 

@@ -14,8 +14,8 @@ from knn_explorer.state.sources import Upload
 from knn_explorer.state.stored import Stored
 from knncore import Dataset
 from knncore.data.table import unique_names
-from knncore.predict.base import NeighborsBase
-from knncore.predict.saving.rows import training_data
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.saving import training_data
 from knncore.predict.tables import has_names
 
 

@@ -6,8 +6,13 @@ import pandas as pd
 
 from knn_explorer.state.settings import Settings
 from knncore.data import BUILT_IN
-from knncore.data.exclusions import is_named_as_id, is_target_renamed, reason_to_leave_out, words_of
-from knncore.data.identifiers import names_owners
+from knncore.data.exclusions import (
+    is_named_as_id,
+    is_target_renamed,
+    names_owners,
+    reason_to_leave_out,
+    words_of,
+)
 from knncore.data.kinds import kind_of
 from knncore.data.orders import own_order
 from knncore.data.target import CLASS_NAMES, could_be_target, infer_task, is_repeated_labels

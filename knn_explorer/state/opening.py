@@ -22,11 +22,9 @@ from knn_explorer.state.workspace import Workspace
 from knncore import Dataset, KNNError
 from knncore.data import BUILT_IN
 from knncore.data.wording import counted, listed
-from knncore.predict.base import NeighborsBase
-from knncore.predict.saving.archive import Archive, is_knn_file
-from knncore.predict.saving.learned import stored_map
-from knncore.predict.saving.model import model_in
-from knncore.predict.saving.rows import training_data
+from knncore.predict.archive import Archive, is_knn_file
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.saving import model_in, stored_map, training_data
 
 _LARGE_FILE = 20 * MB
 

@@ -11,7 +11,7 @@ from knn_explorer.state.runs import MAX_RUNS, Run
 from knn_explorer.state.settings import Settings
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.stored import Stored, from_file, to_file
-from knncore.predict.saving.archive import Archive
+from knncore.predict.archive import Archive
 
 PROJECT = "project"
 """The name of the document."""

@@ -36,7 +36,7 @@ from knncore.search import ALGORITHMS
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.column import TEXTS
-from knncore.studies.boundary.edits import Edit
+from knncore.studies.boundary import Edit
 
 AUTO = "auto"
 """Left to the data. A workspace's settings hold what that came to."""

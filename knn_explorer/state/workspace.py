@@ -29,12 +29,11 @@ from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import SCORES, Score, Scoring, scores_for
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
-from knncore.predict.base import NeighborsBase
-from knncore.predict.estimators import KNNModel
+from knncore.predict.estimators import KNNModel, NeighborsBase
 from knncore.progress import Progress
 from knncore.space.metrics import METRICS
 from knncore.space.text.model_files import is_ready
-from knncore.studies.boundary.plane import axis_choices, first_axes
+from knncore.studies.plane import axis_choices, first_axes
 from knncore.studies.starting_point import StartingPoint
 
 Arguments = ParamSpec("Arguments")

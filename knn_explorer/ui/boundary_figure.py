@@ -11,8 +11,8 @@ from knn_explorer.ui.date_ticks import plotly_date_ticks
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import GREY, RED, VALUE_SCALE, class_colour, class_shape, faded
 from knncore.arrays import Floats
-from knncore.studies.boundary.pictures import Backdrop, Picture
-from knncore.studies.boundary.plane import Axis
+from knncore.studies.boundary import Backdrop, Picture
+from knncore.studies.plane import Axis
 
 _MOST_IN_LEGEND = 12
 

@@ -8,8 +8,8 @@ from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, GREY, finished
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
-from knncore.space.learned.summary import LearnedSummary
-from knncore.studies.metrics.learned import what_is_learned
+from knncore.space.learned.space import LearnedSummary
+from knncore.studies.metrics.contributions import what_is_learned
 
 _MOST_BARS = 14
 

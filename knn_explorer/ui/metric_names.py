@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from knn_explorer.ui import labels
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
-from knncore.studies.metrics.candidates import Candidate, unsuited_metrics
+from knncore.studies.metrics.leaderboard import Candidate, unsuited_metrics
 
 # The workspace imports Streamlit, which a notebook's figures must do without.
 if TYPE_CHECKING:

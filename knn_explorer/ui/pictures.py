@@ -12,8 +12,8 @@ from PIL import Image
 from knn_explorer.state.items import kept
 from knn_explorer.state.workspace import Workspace
 from knncore.arrays import Floats
-from knncore.studies.prediction.one_row import Query
-from knncore.studies.prediction.pictures import Pictures, find_pictures
+from knncore.studies.one_row import Query
+from knncore.studies.pictures import Pictures, find_pictures
 
 _MISSING = (170, 205, 235)
 

@@ -11,10 +11,9 @@ from knn_explorer.hosting.shared import results
 from knn_explorer.state.items import kept
 from knn_explorer.state.workspace import Workspace
 from knncore.arrays import Floats, Ints
-from knncore.predict.base import NeighborsBase
+from knncore.predict.estimators import NeighborsBase
 from knncore.space.metrics import get_metric
-from knncore.studies.row_map.graph import Graph, map_rows, neighbour_graph
-from knncore.studies.row_map.layout import draft_layout, layouts
+from knncore.studies.row_map import Graph, draft_layout, layouts, map_rows, neighbour_graph
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import notes
 from knncore.data.wording import shortened
 from knncore.space.text.column import strings
-from knncore.space.text.shared_words import Passage, common_words, passages
+from knncore.space.text.words import Passage, common_words, passages
 
 MOST_MARKED = 50
 _LONGEST = 600

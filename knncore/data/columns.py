@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Floats
-from knncore.data.marks import MISSING_IN_NUMBERS, PADDING
 from knncore.data.numbers import decimal_mark, parse_either
+from knncore.data.table import MISSING_IN_NUMBERS, PADDING
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE

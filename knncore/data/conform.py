@@ -10,9 +10,8 @@ import pyarrow as pa
 from knncore.data.columns import as_numbers, check_finite, without_code
 from knncore.data.features import number_column
 from knncore.data.kinds import column_kinds
-from knncore.data.marks import MISSING_IN_LABELS, MISSING_IN_NUMBERS
 from knncore.data.numbers import unqualified
-from knncore.data.table import Table, fold, tidy
+from knncore.data.table import MISSING_IN_LABELS, MISSING_IN_NUMBERS, Table, casefold, tidy
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError
 
@@ -56,8 +55,8 @@ def _match(wanted: list[Hashable], given: list[str]) -> dict[Hashable, str]:
     exact = set(given)
     spare: dict[str, list[str]] = {}
     for name in sorted(exact - {str(name) for name in wanted}):
-        spare.setdefault(fold(name), []).append(name)
-    found = {n: [str(n)] if str(n) in exact else spare.get(fold(n), []) for n in wanted}
+        spare.setdefault(casefold(name), []).append(name)
+    found = {n: [str(n)] if str(n) in exact else spare.get(casefold(n), []) for n in wanted}
     if missing := [name for name, sources in found.items() if not sources]:
         raise KNNError(
             f"The new rows lack {'the column' if len(missing) == 1 else 'the columns'} "
@@ -106,14 +105,14 @@ def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Serie
     written = pd.Series(distinct.tolist(), dtype=object)
     exact = {str(label): label for label in known}
     # A spelling that could be either of two labels, such as aA beside AA and Aa, is neither.
-    folds = pd.Series(list(map(fold, known)), dtype=object).drop_duplicates(keep=False)
+    folds = pd.Series(list(map(casefold, known)), dtype=object).drop_duplicates(keep=False)
     folded = {spelling: known[place] for place, spelling in folds.items()}
     # 1, 1.0 and "1" are one label, and so is a 007 that a spreadsheet has turned into 7.
     values = _exact_numbers(pd.Series(known), decimal).dropna()
     by_value = {value: known[place] for place, value in values.drop_duplicates(keep=False).items()}
 
     def spelled(cell: object, value: float) -> object:
-        spellings = exact.get(str(cell)), exact.get(tidy(cell)), folded.get(fold(cell))
+        spellings = exact.get(str(cell)), exact.get(tidy(cell)), folded.get(casefold(cell))
         for label in (*spellings, by_value.get(value)):
             if label is not None:
                 return label
@@ -121,9 +120,9 @@ def _categories(column: pd.Series, trained: pd.Series, decimal: str) -> pd.Serie
             return None
         if known.dtype.kind in "iuf" and np.isfinite(value):
             return int(value) if value.is_integer() else value
-        if known.dtype.kind in "iuf" and fold(cell) in MISSING_IN_NUMBERS:
+        if known.dtype.kind in "iuf" and casefold(cell) in MISSING_IN_NUMBERS:
             return None
-        return folded.setdefault(fold(cell), tidy(cell))
+        return folded.setdefault(casefold(cell), tidy(cell))
 
     labels = pd.Index(list(map(spelled, written, _exact_numbers(written, decimal))), dtype=object)
     unseen = labels.dropna().unique().difference(known, sort=False).tolist()

@@ -13,7 +13,7 @@ from knncore.data.features import choose_features, type_features
 from knncore.data.generated import Truth
 from knncore.data.kinds import Kind, column_kinds
 from knncore.data.missing_codes import find_missing_codes
-from knncore.data.table import Table, fold
+from knncore.data.table import Table, casefold
 from knncore.data.target import Task, guess_target, infer_task
 from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError, require_choice
@@ -178,7 +178,9 @@ def _without_small_classes(
 
 def _column(frame: pd.DataFrame, name: object, role: str) -> str:
     names: Iterable[str] = frame.columns
-    found = [n for n in names if n == str(name)] or [n for n in names if fold(n) == fold(name)]
+    found = [n for n in names if n == str(name)] or [
+        n for n in names if casefold(n) == casefold(name)
+    ]
     if len(found) != 1:
         raise KNNError(
             f"{role} is {quoted(name)}, but the table has no such column. "

@@ -13,12 +13,13 @@ from knncore.data.exclusions import (
     CLOCK,
     DATE,
     NAMES,
+    OWNER,
     is_named_as_id,
     is_named_as_name,
     is_target_renamed,
+    names_owners,
     reason_to_leave_out,
 )
-from knncore.data.identifiers import OWNER, names_owners
 from knncore.data.kinds import kind_of
 from knncore.data.orders import as_ordered, own_order
 from knncore.data.wording import counted, listed, quoted

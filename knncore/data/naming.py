@@ -1,8 +1,15 @@
 """The columns that say which row is which."""
 
 from knncore.data.dataset import Dataset
-from knncore.data.exclusions import CHOICE, ID, NAMES, ROW_NUMBER, is_named_as_name
-from knncore.data.identifiers import OWNER, looks_like_codes
+from knncore.data.exclusions import (
+    CHOICE,
+    ID,
+    NAMES,
+    OWNER,
+    ROW_NUMBER,
+    is_named_as_name,
+    looks_like_codes,
+)
 
 
 def naming_columns(data: Dataset) -> list[str]:

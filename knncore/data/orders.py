@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from knncore.data.columns import as_categories
-from knncore.data.table import fold
+from knncore.data.table import casefold
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError
 
@@ -53,7 +53,7 @@ def own_order(column: pd.Series) -> list[Any] | None:
         return list(column.cat.categories)
     if column.dtype.kind != "O" or len(labels := column.dropna().unique()) > _LONGEST_SCALE:
         return None
-    words = {label: re.sub(r"[\s_-]+", " ", fold(label)) for label in sorted(labels, key=str)}
+    words = {label: re.sub(r"[\s_-]+", " ", casefold(label)) for label in sorted(labels, key=str)}
     steps = set(words.values())
     for scale in _SCALES:
         if len(steps) >= _FEWEST_STEPS and steps <= set(scale):

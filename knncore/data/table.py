@@ -1,4 +1,4 @@
-"""A table as read from a file, and the rules for comparing names and labels."""
+"""A table as read from a file, and how its names, labels and missing values are spelled."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -6,8 +6,34 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from knncore.data.marks import PADDING
 from knncore.errors import KNNError
+
+_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#NV"}
+
+MISSING_IN_LABELS = frozenset(
+    {"", "?", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", r"\N"}
+    | _SPREADSHEET_ERRORS
+)
+"""Missing in any column, as spelled. "None" and "-" can be labels, and "NA" a country."""
+
+MISSING_IN_NUMBERS = frozenset(
+    {mark.lower() for mark in MISSING_IN_LABELS}
+    | {"na", "n.a.", "n.a", "n.d.", "nd", "k.a.", "none", "nil", "missing", "unknown", "(null)"}
+    | {"-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "*", "??", "-nan", "(blank)"}
+)
+"""Missing among numbers, in lower case."""
+
+PADDING = " \t\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+"""What surrounds a cell's value unseen."""
+
+YES_AND_NO = (
+    ("yes", "no"),
+    ("y", "n"),
+    ("true", "false"),
+    ("t", "f"),
+    ("1", "0"),
+    ("present", "absent"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +84,7 @@ def trim(value: object) -> str:
     return unicodedata.normalize("NFKC", tidy(value)).removesuffix(".")
 
 
-def fold(value: object) -> str:
+def casefold(value: object) -> str:
     """As `trim`, and case doesn't count either."""
     return trim(value).casefold()
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from knncore.data.exclusions import reason_to_leave_out, words_of
 from knncore.data.kinds import kind_of
-from knncore.data.marks import YES_AND_NO
+from knncore.data.table import YES_AND_NO
 from knncore.errors import KNNError
 from knncore.limits import MAX_CLASSES
 

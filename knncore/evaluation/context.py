@@ -3,26 +3,37 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 
 from knncore.arrays import Floats, Ints
+from knncore.data.wording import counted
 from knncore.errors import KNNError
 from knncore.evaluation import held_out
-from knncore.evaluation.baseline import baseline_predictions
+from knncore.evaluation.dependence import find_copies
 from knncore.evaluation.estimates import Blocks, Estimate, ScoreTable, score_by_block
 from knncore.evaluation.folds import (
     Fold,
     Rows,
-    deal,
+    Splits,
+    assign_folds,
+    k_folds,
+    run_splitter,
     sample,
+    splits_groups,
 )
+from knncore.evaluation.held_out import baseline_predictions
 from knncore.evaluation.sampling import FEWEST_ROWS, affordable_rows, cells_per_row
-from knncore.evaluation.scores import Score
-from knncore.predict.examples import Examples
-from knncore.predict.fitting import embed_texts
+from knncore.evaluation.scores import Score, Scoring, choose_score
+from knncore.predict.estimators import KNNModel
+from knncore.predict.fitted import embed_texts
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
+from knncore.predict.training import TrainingData, given_splits, places
 from knncore.progress import Progress, part
 
 _BLOCKS = 20
@@ -34,7 +45,7 @@ _SEARCH_BUDGET = 4e9
 class Context:
     """Models that are evaluated in the same context can be compared."""
 
-    examples: Examples
+    training_data: TrainingData
     folds: tuple[Fold, ...]
     score: Score
     seed: int = 0
@@ -49,27 +60,29 @@ class Context:
     @property
     def truth(self) -> np.ndarray:
         """The targets of the test rows, fold after fold."""
-        return self.examples.targets[held_out.scored_rows(self.folds)]
+        return self.training_data.targets[held_out.scored_rows(self.folds)]
 
     def smallest_training(self, params: Params) -> int:
         fitted = (
-            f for fold in self.folds for f in held_out.folds_to_fit(self.examples, fold, params)
+            f
+            for fold in self.folds
+            for f in held_out.folds_to_fit(self.training_data, fold, params)
         )
-        return min(len(self.examples) - 1 if f.train is None else len(f.train) for f in fitted)
+        return min(len(self.training_data) - 1 if f.train is None else len(f.train) for f in fitted)
 
     def predict(
         self,
         params: Params,
         ks: Sequence[int],
-        shares: bool = False,
+        probabilities: bool = False,
         progress: Progress | None = None,
     ) -> list[Predictions]:
         """KNN's held-out predictions for each fold."""
-        progress = embed_texts([params], self.examples.features, progress)
+        progress = embed_texts([params], self.training_data.features, progress)
         reports = (part(progress, step, len(self.folds)) for step in range(len(self.folds)))
         return [
-            held_out.FoldModel(self.examples, fold, params, part(report, 0, 2)).predict(
-                ks, shares or self.score.needs_shares, part(report, 1, 2)
+            held_out.FoldModel(self.training_data, fold, params, part(report, 0, 2)).predict(
+                ks, probabilities or self.score.needs_probabilities, part(report, 1, 2)
             )
             for fold, report in zip(self.folds, reports, strict=True)
         ]
@@ -82,7 +95,7 @@ class Context:
     def scored(self, predictions: Iterable[Predictions]) -> ScoreTable:
         """The scores of each column of any predictions, which come fold after fold."""
         folds = zip(self.folds, predictions, self.block_of_row, strict=True)
-        targets = self.examples.targets
+        targets = self.training_data.targets
         return self.gathered(
             [score_by_block(self.score, targets[f.test], p, b) for f, p, b in folds]
         )
@@ -103,7 +116,7 @@ class Context:
     @cached_property
     def baseline(self) -> Estimate:
         return self.scored(
-            baseline_predictions(self.examples, f, self.score) for f in self.folds
+            baseline_predictions(self.training_data, f, self.score) for f in self.folds
         ).best()
 
     @cached_property
@@ -113,26 +126,28 @@ class Context:
         if len(self.folds) == self.repeats:
             # A single fold's own error comes from its blocks, so it gets more where that is cheap.
             count = int(np.clip(80_000 // self.rows_scored, _BLOCKS, 100))
-        return [_blocks(Rows.of(self.examples).take(f.test), count, self.seed) for f in self.folds]
+        return [
+            _blocks(Rows.of(self.training_data).take(f.test), count, self.seed) for f in self.folds
+        ]
 
     def with_training_rows(self) -> "Context":
         """For a study that alters each fold's training rows, which leave-one-out doesn't list."""
         if self.folds[0].train is not None:
             return self
-        folds = tuple(held_out.with_training_rows(self.examples, self.folds[0]))
+        folds = tuple(held_out.with_training_rows(self.training_data, self.folds[0]))
         note = f"This study refits for each fold, so {len(folds)} folds replace leave-one-out."
         return replace(self, folds=folds, notes=(*self.notes, note))
 
     def take(self, rows: Ints) -> "Context":
         """The same folds within some of the rows, given in order."""
-        place = np.full(len(self.examples), -1)
+        place = np.full(len(self.training_data), -1)
         place[rows] = np.arange(len(rows))
 
         def kept(side: Ints) -> Ints:
             return place[side][place[side] >= 0]
 
         folds = (Fold(None if f.train is None else kept(f.train), kept(f.test)) for f in self.folds)
-        return replace(self, examples=self.examples.take(rows)).with_folds(folds)
+        return replace(self, training_data=self.training_data.take(rows)).with_folds(folds)
 
     def testing(self, rows: Ints) -> "Context":
         """Scoring only these rows. Every fold still trains on all of its own."""
@@ -140,7 +155,7 @@ class Context:
 
     def sampled(self, most_rows: int | None = None, most_scored: int | None = None) -> "Context":
         """Within a seeded sample of the rows, and scoring a sample of those. The notes say so."""
-        context, rows = self, len(self.examples)
+        context, rows = self, len(self.training_data)
         if most_rows is not None and rows > most_rows:
             note = f"This uses a sample of {most_rows:,} of {rows:,} rows."
             context = self.take(sample(rows, most_rows, self.seed))._noting(note)
@@ -154,8 +169,8 @@ class Context:
         self, most_rows: int = 25_000, most_scored: int = 25_000, added_columns: int = 0
     ) -> "Context":
         """`sampled`, for a study that sweeps many times. A wide table gets fewer rows."""
-        rows = affordable_rows(self.examples.features, most_rows, added_columns)
-        cells = rows * (cells_per_row(self.examples.features) + added_columns)
+        rows = affordable_rows(self.training_data.features, most_rows, added_columns)
+        cells = rows * (cells_per_row(self.training_data.features) + added_columns)
         return self.sampled(rows, int(min(most_scored, max(FEWEST_ROWS, _SEARCH_BUDGET / cells))))
 
     def _noting(self, note: str) -> "Context":
@@ -173,6 +188,85 @@ class Context:
 
 def _blocks(rows: Rows, count: int, seed: int) -> Ints:
     if rows.times is None:
-        return deal(rows, count, seed)
+        return assign_folds(rows, count, seed)
     periods = np.searchsorted(np.sort(rows.times), rows.times) * count // rows.count
     return np.unique(periods, return_inverse=True)[1]
+
+
+def make_context(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    cv: Any = 5,
+    scoring: Scoring = None,
+    *,
+    groups: Any = None,
+    seed: int = 0,
+) -> Context:
+    """`cv` is a number of shuffled folds or "loo", which both keep copies together, or else a
+    scikit-learn splitter or (train, test) pairs, which are used as given."""
+    require_model(model)
+    training_data = model.training_data(X, y)
+    score = choose_score(scoring, training_data, model.params().costs)
+    if groups is not None and np.shape(groups) not in [
+        (training_data.given_rows,),
+        (training_data.given_rows, 1),
+    ]:
+        raise KNNError(
+            f"X has {training_data.given_rows} rows, but groups has {np.size(groups)}. "
+            "Give one group a row."
+        )
+    if not isinstance(cv, str | LeaveOneOut) and hasattr(cv, "split"):
+        # A splitter may stratify by y, so a row without a target borrows the last row's.
+        splits = run_splitter(cv, X, training_data.targets[places(training_data)], groups)
+        times = np.arange(training_data.given_rows) if isinstance(cv, TimeSeriesSplit) else None
+        cv = Splits(splits, Rows(training_data.given_rows, times=times))
+    context = context_of(training_data, cv, score, seed)
+    if groups is None:
+        return context
+    codes = pd.factorize(np.ravel(groups), use_na_sentinel=False)[0][training_data.rows]
+    if any(splits_groups(fold, codes) for fold in context.folds):
+        raise KNNError("This cv would split the groups, which flatters. Give cv=GroupKFold().")
+    are_real = context.folds[0].train is not None
+    return (
+        replace(context, training_data=replace(context.training_data, groups=codes))
+        if are_real
+        else context
+    )
+
+
+def require_model(model: Any) -> None:
+    if not isinstance(model, KNNModel):
+        raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
+
+
+def context_of(training_data: TrainingData, cv: Any, score: Score, seed: int = 0) -> Context:
+    """As `make_context`, for examples that are already read."""
+    if len(training_data) < 2:
+        raise KNNError("There is only 1 row, so none is left to test on. Add rows.")
+    notes, is_loo = [], isinstance(cv, str) and cv == "loo"
+    if (is_loo or isinstance(cv, Integral)) and (copies := find_copies(training_data)):
+        training_data = replace(training_data, groups=copies.groups)
+        notes.append(f"Repeated rows, never scored against their own copies: {copies.count:,}.")
+    if is_loo or isinstance(cv, LeaveOneOut):
+        folds = [Fold(None, np.arange(len(training_data)))]
+    elif isinstance(cv, Integral):
+        if int(cv) < 2:
+            raise KNNError(f"cv is {cv}, but folds come in twos at least. Use 2 or more.")
+        folds = [Fold(*split) for split in k_folds(Rows.of(training_data), int(cv), seed)]
+    else:
+        folds = _given_folds(training_data, cv)
+        if isinstance(cv, Splits):
+            rows = cv.rows.take(training_data.rows)
+            training_data = replace(training_data, groups=rows.groups, times=rows.times)
+    if dropped := training_data.given_rows - len(training_data):
+        notes.append(f"Dropped {counted(dropped, 'row')} with no target.")
+    return Context(training_data, (), score, seed, notes=tuple(notes)).with_folds(folds)
+
+
+def _given_folds(training_data: TrainingData, cv: Any) -> list[Fold]:
+    if isinstance(cv, str) or not isinstance(cv, Iterable):
+        raise KNNError(
+            f"cv is {cv!r}. Give a number of folds, 'loo', a splitter, or (train, test) pairs."
+        )
+    return [Fold(*split) for split in given_splits(training_data, cv)]

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from knncore.arrays import Floats, Ints
-from knncore.evaluation.context import Context
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable
 from knncore.evaluation.held_out import pooled, scored_rows
 from knncore.evaluation.scores import Scoring, choose_score
@@ -84,33 +83,35 @@ def decision(
 ) -> Decision:
     """With two classes, each threshold is on the share of the label `flagged`."""
     asked = make_context(model, X, y, cv, scoring, seed=seed).sampled(most_scored=max_scored_rows)
-    params, examples = model.params(), asked.examples
-    priced = replace(asked, score=choose_score("cost", examples, params.costs))
-    assert examples.classes is not None
+    params, training_data = model.params(), asked.training_data
+    priced = replace(asked, score=choose_score("cost", training_data, params.costs))
+    assert training_data.classes is not None
     k, is_binary = (
         min(model.n_neighbors, asked.smallest_training(params)),
-        len(examples.classes) == 2,
+        len(training_data.classes) == 2,
     )
     plain = replace(params, costs=None, threshold=None, class_weight=None)
     by_fold = priced.predict(plain, [k], is_binary, part(progress, 0, 2))
     largest_share, thresholds = priced.scored(by_fold).at(0), None
     if is_binary:
-        positive = class_position(flagged, examples.classes, "flagged")
+        positive = class_position(flagged, training_data.classes, "flagged")
         thresholds = _thresholds(asked, priced, by_fold, positive)
     return Decision(
         in_use=priced.evaluate(params, k, part(progress, 1, 2)) if params.rule else largest_share,
         largest_share=largest_share,
         baseline=priced.baseline,
-        cheapest_class=examples.classes.tolist()[
-            priced.score.best_class(np.bincount(examples.targets, minlength=len(examples.classes)))
+        cheapest_class=training_data.classes.tolist()[
+            priced.score.best_class(
+                np.bincount(training_data.targets, minlength=len(training_data.classes))
+            )
         ],
         thresholds=thresholds,
     )
 
 
-def counts_by_threshold(shares: Floats, is_positive: np.ndarray) -> tuple[Ints, Ints]:
+def counts_by_threshold(probabilities: Floats, is_positive: np.ndarray) -> tuple[Ints, Ints]:
     """The hits and the false alarms at each of `THRESHOLDS`."""
-    is_flagged = reaches(shares, THRESHOLDS)
+    is_flagged = reaches(probabilities, THRESHOLDS)
     return is_flagged[is_positive].sum(axis=0), is_flagged[~is_positive].sum(axis=0)
 
 
@@ -123,7 +124,9 @@ def _thresholds(
     ]
     # A row that is held out several times is counted once.
     rows, firsts = np.unique(scored_rows(asked.folds), return_index=True)
-    shares = pooled(by_fold).probabilities[firsts, 0, positive]
-    hits, false_alarms = counts_by_threshold(shares, asked.examples.targets[rows] == positive)
-    scores = None if asked.score.needs_shares else ByThreshold(asked.scored(decided))
+    probabilities = pooled(by_fold).probabilities[firsts, 0, positive]
+    hits, false_alarms = counts_by_threshold(
+        probabilities, asked.training_data.targets[rows] == positive
+    )
+    scores = None if asked.score.needs_probabilities else ByThreshold(asked.scored(decided))
     return Thresholds(hits, false_alarms, ByThreshold(priced.scored(decided)), scores)

@@ -1,4 +1,4 @@
-"""What ties a table's rows to one another: copies, a person or thing, or time."""
+"""What ties a table's rows together (copies, groups, time), and whether it biases a score."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,15 +9,29 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
 
-from knncore.arrays import Ints
+from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, date_columns
-from knncore.data.exclusions import ID, NAMES, words_of
-from knncore.data.identifiers import looks_like_codes, names_owners
-from knncore.evaluation import flattery
-from knncore.evaluation.copies import Repeats
-from knncore.evaluation.folds import Fold, Rows, splits_groups, trains_on_future
-from knncore.predict.examples import Examples, read_examples
+from knncore.data.exclusions import ID, NAMES, looks_like_codes, names_owners, words_of
+from knncore.evaluation.estimates import clearance
+from knncore.evaluation.folds import Fold, Rows, k_folds, splits_groups, trains_on_future
+from knncore.evaluation.held_out import FoldModel, constant_predictions
+from knncore.evaluation.sampling import affordable_rows, sample_groups
+from knncore.evaluation.scores import choose_score, row_losses
+from knncore.predict.fitted import FittedState
+from knncore.predict.params import Params
+from knncore.predict.repeats import Repeats, find_repeats
+from knncore.predict.training import TrainingData, read_training_data
+
+_MOST_ROWS = 4_000
+_PERIODS_SAMPLED = 30
+_FOLDS = 5
+_KS = (1, 2, 3, 5, 8, 13, 21, 34, 50)
+# Several columns are tried on every table, so the bar is higher than for one comparison.
+_STANDARD_ERRORS = 3.3
+_SHARE_OF_THE_ERROR = 0.1
+_SHARE_OF_THE_GAIN = 0.5
 
 _MOST_COLUMNS_TRIED = 5
 _FEWEST_GROUPS = 3
@@ -32,6 +46,83 @@ _BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 _IN_ORDER = 0.95
 
 _found: "WeakKeyDictionary[Dataset, Dependence]" = WeakKeyDictionary()
+
+
+def find_copies(training_data: TrainingData) -> Repeats | None:
+    """The repeated rows, if they are surely copies or else are seen to flatter."""
+    repeats = find_repeats(training_data)
+    if repeats is None or repeats.are_certain or flattery_by_groups(training_data, repeats.groups):
+        return repeats
+    return None
+
+
+def flattery_by_groups(training_data: TrainingData, groups: Ints) -> float:
+    """The share of the error that is hidden when the groups are split, or 0 if it isn't clear."""
+    rows = sample_groups(groups, affordable_rows(training_data.features, _MOST_ROWS))
+    training_data, groups = training_data.take(rows), groups[rows]
+    shuffled = np.random.default_rng(0).permutation(groups)
+    return _flattery(replace(training_data, groups=groups), replace(training_data, groups=shuffled))
+
+
+def flattery_by_time(training_data: TrainingData, times: Ints) -> float:
+    """The same, for training on the future. Any groups of the examples stay whole either way."""
+    most = affordable_rows(training_data.features, _MOST_ROWS)
+    # Whole periods, since a sample of single rows would lose each row's neighbours in time.
+    rows = sample_groups(rankdata(times, "ordinal").astype(int) * _PERIODS_SAMPLED // most, most)
+    training_data, times = training_data.take(rows), times[rows]
+    shuffled = np.random.default_rng(0).permutation(times)
+    return _flattery(replace(training_data, times=times), replace(training_data, times=shuffled))
+
+
+def nearest_in_own_group(training_data: TrainingData, groups: Ints, without: str) -> float:
+    """The share of rows whose nearest other row, by all but one feature, is of their group."""
+    rows = sample_groups(groups, affordable_rows(training_data.features, _MOST_ROWS // 2))
+    params = replace(_plain(training_data), feature_weights={without: 0})
+    state = FittedState(params, training_data.take(rows))
+    nearest = state.index.query(state.space.transform(state.training.features), 2)[1]
+    # One of the two is the row itself, unless it has twins.
+    return float((groups[rows][nearest] == groups[rows, None]).all(axis=1).mean())
+
+
+def _flattery(honest: TrainingData, shuffled: TrainingData) -> float:
+    """Both have folds of the same sizes, so only the groups or the order differ."""
+    if honest.classes is None:
+        # On ranks, or a few outliers would decide.
+        ranks = rankdata(honest.targets)
+        honest, shuffled = replace(honest, targets=ranks), replace(shuffled, targets=ranks)
+    losses = pd.concat([_losses(honest), _losses(shuffled)], axis=1, join="inner")
+    if losses.empty:
+        return 0.0
+    true, claimed = losses.to_numpy().T
+    if clearance(true, claimed) < _STANDARD_ERRORS:
+        return 0.0
+    constant = constant_predictions(honest, len(honest), choose_score(None, honest))
+    gain = row_losses(honest.targets, constant).mean() - claimed.mean()
+    hidden = true.mean() - claimed.mean()
+    matters = hidden > _SHARE_OF_THE_ERROR * true.mean() or 0 < _SHARE_OF_THE_GAIN * gain < hidden
+    return float(hidden / true.mean()) if matters else 0.0
+
+
+def _losses(training_data: TrainingData) -> pd.Series:
+    """Each tested row's loss, at the best K."""
+    folds = [Fold(*split) for split in k_folds(Rows.of(training_data), _FOLDS)]
+    if not folds:
+        return pd.Series([], dtype=float)
+    ks = [k for k in _KS if k <= min(len(np.asarray(fold.train)) for fold in folds)]
+    by_fold: list[Floats] = [
+        row_losses(
+            training_data.targets[fold.test],
+            FoldModel(training_data, fold, _plain(training_data)).predict(ks, probabilities=True),
+        )
+        for fold in folds
+    ]
+    losses = np.concatenate(by_fold)
+    rows = np.concatenate([fold.test for fold in folds])
+    return pd.Series(losses[:, losses.mean(axis=0).argmin()], rows)
+
+
+def _plain(training_data: TrainingData) -> Params:
+    return Params(metric="cosine" if training_data.features.blocks else "euclidean")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +158,12 @@ def find_dependence(data: Dataset) -> Dependence:
 
 
 def _measured(data: Dataset) -> Dependence:
-    examples = read_examples(data.X, data.y, data.task == "classification")
-    rows, copies = Rows.of(examples), flattery.find_copies(examples)
+    training_data = read_training_data(data.X, data.y, data.task == "classification")
+    rows, copies = Rows.of(training_data), find_copies(training_data)
     frame = data.table.frame.loc[data.X.index].drop(columns=data.y.name)
     # Copies agree in every column, so among them any column would seem to matter.
     firsts = np.arange(rows.count) if copies is None else np.unique(copies.groups, True)[1]
-    distinct = examples if copies is None else examples.take(firsts)
+    distinct = training_data if copies is None else training_data.take(firsts)
 
     group_column, groups = _group_column(frame, data, distinct, firsts)
     if groups is not None:
@@ -82,7 +173,7 @@ def _measured(data: Dataset) -> Dependence:
         # With nothing but time to go on, the job is a forecast, whatever shuffling would claim.
         effects = ((float(name in data.X), name, times) for name, times in clocks)
     else:
-        effects = ((flattery.flattery_by_time(distinct, t[firsts]), name, t) for name, t in clocks)
+        effects = ((flattery_by_time(distinct, t[firsts]), name, t) for name, t in clocks)
     time_column, times = _strongest(effects)
     rows = replace(rows, groups=_joined(groups, copies.groups if copies else None), times=times)
     return Dependence(rows, copies, group_column, groups, time_column)
@@ -94,7 +185,7 @@ def _strongest(effects: Iterator[tuple[float, str, Ints]]) -> tuple[str | None, 
 
 
 def _group_column(
-    frame: pd.DataFrame, data: Dataset, examples: Examples, rows: Ints
+    frame: pd.DataFrame, data: Dataset, training_data: TrainingData, rows: Ints
 ) -> tuple[str | None, Ints | None]:
     """Identifiers are tried first, and then features that act as one."""
     texts = data.X.attrs.get("text", ())
@@ -107,9 +198,9 @@ def _group_column(
     features = [n for n in data.X.columns if n not in others and _has_labels(data, n)]
     for names, fewest in ((identifiers, _FEWEST_GROUPS), (features, _FEWEST_GROUPS_OF_A_FEATURE)):
         name, groups = _strongest(
-            (flattery.flattery_by_groups(examples, groups[rows]), name, groups)
+            (flattery_by_groups(training_data, groups[rows]), name, groups)
             for name, groups in _groupings(frame[names], fewest)
-            if names is identifiers or _acts_as_identifier(frame[name], examples, groups[rows])
+            if names is identifiers or _acts_as_identifier(frame[name], training_data, groups[rows])
         )
         if name is not None:
             return name, groups
@@ -138,11 +229,11 @@ def _groupings(frame: pd.DataFrame, fewest: int) -> list[tuple[str, Ints]]:
     return found
 
 
-def _acts_as_identifier(column: pd.Series, examples: Examples, groups: Ints) -> bool:
-    if len(examples.features.schema.names) < 2:
+def _acts_as_identifier(column: pd.Series, training_data: TrainingData, groups: Ints) -> bool:
+    if len(training_data.features.schema.names) < 2:
         return False
     needed = _NEAREST_IN_GROUP_OF_CODES if looks_like_codes(column) else _NEAREST_IN_GROUP
-    return flattery.nearest_in_own_group(examples, groups, str(column.name)) >= needed
+    return nearest_in_own_group(training_data, groups, str(column.name)) >= needed
 
 
 def _time_columns(frame: pd.DataFrame, data: Dataset) -> list[tuple[str, Ints]]:

@@ -10,7 +10,7 @@ from sklearn import model_selection
 
 from knncore.arrays import Ints
 from knncore.errors import KNNError
-from knncore.predict.examples import Examples
+from knncore.predict.training import TrainingData
 
 Split = tuple[Ints, Ints]
 """The positions of the training rows, and those of the test rows."""
@@ -37,9 +37,9 @@ class Rows:
     """Each row's rank in time. Test rows come after training rows."""
 
     @classmethod
-    def of(cls, examples: Examples) -> "Rows":
-        labels = None if examples.classes is None else examples.targets
-        return cls(len(examples), labels, examples.groups, examples.times)
+    def of(cls, training_data: TrainingData) -> "Rows":
+        labels = None if training_data.classes is None else training_data.targets
+        return cls(len(training_data), labels, training_data.groups, training_data.times)
 
     @property
     def are_independent(self) -> bool:
@@ -73,15 +73,15 @@ def k_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
     # Scikit-learn refuses more folds than the largest class has rows.
     are_classes_small = rows.labels is not None and np.bincount(rows.labels).max() < count
     if rows.groups is not None or (are_classes_small and count <= rows.count):
-        return dealt_folds(rows, count, seed)
+        return assigned_folds(rows, count, seed)
     kind = model_selection.KFold if rows.labels is None else model_selection.StratifiedKFold
     splitter = kind(count, shuffle=True, random_state=seed)
     return run_splitter(splitter, np.empty((rows.count, 0)), rows.labels)
 
 
-def dealt_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
+def assigned_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
     """Up to `count` shuffled folds. Unlike scikit-learn's, they exist for any two rows."""
-    parts = deal(rows, count, seed)
+    parts = assign_folds(rows, count, seed)
     return [_sides(parts == part) for part in range(parts.max() + 1)] if parts.any() else []
 
 
@@ -110,7 +110,7 @@ def hold_out(rows: Rows, test_share: float, seed: int = 0) -> Split:
     return _sides(np.isin(np.arange(units) if rows.groups is None else rows.groups, test))
 
 
-def deal(rows: Rows, count: int, seed: int = 0) -> Ints:
+def assign_folds(rows: Rows, count: int, seed: int = 0) -> Ints:
     """Each row's part, of up to `count` that have whole groups and a like share of each class."""
     groups = np.arange(rows.count) if rows.groups is None else rows.groups
     _, firsts, group_of_row, sizes = np.unique(groups, True, True, True)

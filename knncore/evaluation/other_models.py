@@ -14,15 +14,14 @@ from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
 from knncore.arrays import Floats, Points
-from knncore.evaluation.baseline import constant_predictions
 from knncore.evaluation.context import Context
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.folds import sample
-from knncore.evaluation.held_out import predict_fold
+from knncore.evaluation.held_out import constant_predictions, predict_fold
 from knncore.predict.costs import cheapest_classes, decision_matrix
-from knncore.predict.examples import Examples
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
+from knncore.predict.training import TrainingData
 from knncore.progress import Progress, silent
 from knncore.space.features import Features
 from knncore.space.space import Space
@@ -53,13 +52,13 @@ class OtherModel:
     notes: tuple[str, ...] = ()
 
     def evaluate(self, progress: Progress | None = None) -> Estimate:
-        examples, folds, predictions = self.context.examples, self.context.folds, []
+        training_data, folds, predictions = self.context.training_data, self.context.folds, []
         for step, fold in enumerate(folds):
             (progress or silent)(step / len(folds))
-            predictions.append(predict_fold(examples, fold, self.predict))
+            predictions.append(predict_fold(training_data, fold, self.predict))
         return self.context.scored(predictions).at(0)
 
-    def predict(self, training: Examples, rows: Features) -> Predictions:
+    def predict(self, training: TrainingData, rows: Features) -> Predictions:
         """One column of predictions."""
         context, classes = self.context, training.classes
         outputs = 1 if classes is None or len(classes) < 3 else len(classes)
@@ -87,17 +86,21 @@ class OtherModel:
             class_weight = None if context.score.judges_probabilities else self.params.class_weight
             weights = compute_sample_weight(class_weight, classes[training.targets])
             model.fit(seen, training.targets, sample_weight=weights if class_weight else None)
-            shares = np.zeros((len(rows), 1, len(classes)))
-            shares[:, 0, model.classes_] = model.predict_proba(unseen)
+            probabilities = np.zeros((len(rows), 1, len(classes)))
+            probabilities[:, 0, model.classes_] = model.predict_proba(unseen)
         counts = np.bincount(training.targets, minlength=len(classes))
         costs = decision_matrix(self.params.costs, self.params.threshold, classes, counts)
-        values = shares.argmax(axis=2) if costs is None else cheapest_classes(shares, costs, counts)
-        return Predictions(values, None, shares)
+        values = (
+            probabilities.argmax(axis=2)
+            if costs is None
+            else cheapest_classes(probabilities, costs, counts)
+        )
+        return Predictions(values, None, probabilities)
 
     def _note(self, note: str) -> None:
         self.notes += (note,) * (note not in self.notes)
 
-    def _columns(self, training: Examples, rows: Features) -> tuple[Points, Points]:
+    def _columns(self, training: TrainingData, rows: Features) -> tuple[Points, Points]:
         if self.kind == "linear":
             return _plain_columns(training, rows, [], self.params.text)
         # A column for each of thousands of levels would take most of boosting's time.
@@ -119,7 +122,7 @@ class OtherModel:
             [unseen, encoder.transform(rows.values[:, wide])]
         )
 
-    def _estimator(self, training: Examples, columns: int, outputs: int) -> Any:
+    def _estimator(self, training: TrainingData, columns: int, outputs: int) -> Any:
         is_classification = training.classes is not None
         if self.kind == "linear":
             return LogisticRegression(max_iter=200) if is_classification else Ridge(self.ridge)
@@ -143,7 +146,7 @@ class OtherModel:
 
 
 def _plain_columns(
-    training: Examples, rows: Features, without: list[int], text: str
+    training: TrainingData, rows: Features, without: list[int], text: str
 ) -> tuple[Points, Points]:
     """Filled, standardised, one-hot and TF-IDF or embedded, which is how cosine has them."""
     names = training.features.schema.names
@@ -155,7 +158,7 @@ def _plain_columns(
     return space.columns(training.features), space.columns(rows)
 
 
-def _association(columns: Points, training: Examples) -> Floats:
+def _association(columns: Points, training: TrainingData) -> Floats:
     """Each column's squared correlation with the target, or with the classes, up to a factor."""
     targets = training.targets
     aims = targets[:, None] if training.classes is None else targets[:, None] == np.unique(targets)

@@ -6,26 +6,90 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn import metrics
 
 from knncore.arrays import Bools, Floats, Ints
+from knncore.data.wording import counted, listed
 from knncore.errors import KNNError
-from knncore.evaluation.context import Context
-from knncore.evaluation.cv import make_context, require_model
+from knncore.evaluation.context import Context, make_context, require_model
 from knncore.evaluation.estimates import Estimate
-from knncore.evaluation.folds import Splits
+from knncore.evaluation.folds import Fold, Rows, Splits
 from knncore.evaluation.held_out import notes_on_folds, pooled, scored_rows
 from knncore.evaluation.scores import SCORES, Score, Scoring, choose_score, rarest_class, scores_for
-from knncore.evaluation.second_table import (
-    context_of_test,
-    occur_in_training,
-    with_training_arranged,
-)
 from knncore.limits import MAX_K, check_k
 from knncore.predict.costs import Costs, cost_matrix
 from knncore.predict.estimators import KNNModel
 from knncore.predict.predictions import Predictions
+from knncore.predict.repeats import same_rows
+from knncore.predict.tables import in_order_of
+from knncore.predict.training import TrainingData, read_training_data, with_classes
 from knncore.progress import Progress
+from knncore.space.features import Features, as_table
+from knncore.space.transforms import tidy
+
+
+def context_of_test(
+    model: KNNModel, X: Any, y: Any, test: Any, scoring: Scoring = None, seed: int = 0
+) -> Context:
+    """The test rows follow X's in the examples. Their `rows` are positions in X_test."""
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise KNNError("test is not a pair. Give test=(X_test, y_test).")
+    training = model.training_data(X, y)
+    score = choose_score(scoring, training, model.params().costs)
+    table = in_order_of(as_table(X), test[0], type(model).__name__)
+    new = read_training_data(table, test[1], training.classes is not None, training.features.schema)
+    notes = []
+    if dropped := new.given_rows - len(new):
+        notes.append(f"Dropped {counted(dropped, 'test row')} with no target.")
+    if training.classes is not None and new.classes is not None:
+        known, labels = training.classes.tolist(), new.classes.tolist()
+        if (unknown := [label for label in labels if label not in known]) == labels:
+            raise KNNError(
+                f"The test rows' classes, {listed(labels)}, are none of the training rows' "
+                f"{listed(known)}. Write them the same way."
+            )
+        if unknown:
+            notes.append(f"No training row is {listed(unknown)}, so those test rows are mistakes.")
+        training, new = with_classes(training, labels), with_classes(new, known)
+        scoring = score.name if score.positive is None else (score.name, known[score.positive])
+    training_data = _stacked(training, new)
+    fold = Fold(np.arange(len(training)), np.arange(len(training), len(training_data)))
+    score = choose_score(scoring, training_data, model.params().costs)
+    return Context(training_data, (fold,), score, seed, notes=tuple(notes))
+
+
+def with_training_arranged(context: Context, rows: Rows) -> Context:
+    """For fitting: the training rows have the groups and times of `rows`, which are X's."""
+    (fold,), training_data = context.folds, context.training_data
+    assert fold.train is not None
+    training = training_data.take(fold.train).with_groups(rows.groups, rows.times)
+    # The test rows are one more group, and the latest.
+    added = np.full(len(training_data) - len(training), rows.count)
+    groups, times = (
+        None if codes is None else np.concatenate([codes, added])
+        for codes in (training.groups, training.times)
+    )
+    return replace(context, training_data=replace(training_data, groups=groups, times=times))
+
+
+def occur_in_training(context: Context) -> Bools:
+    """For the test rows of one fold: whether a training row has the same features and target."""
+    (fold,), groups = context.folds, same_rows(context.training_data)
+    return np.isin(groups[fold.test], groups[fold.train])
+
+
+def _stacked(first: TrainingData, second: TrainingData) -> TrainingData:
+    top, bottom = first.features, second.features
+    blocks = {at: tidy(sparse.vstack([top.blocks[at], bottom.blocks[at]])) for at in top.blocks}
+    texts = {at: column.followed_by(bottom.texts[at]) for at, column in top.texts.items()}
+    values = np.asfortranarray(np.vstack([top.values, bottom.values]))
+    return replace(
+        first,
+        features=Features(top.schema, values, blocks, texts),
+        targets=np.concatenate([first.targets, second.targets]),
+        rows=np.concatenate([first.rows, second.rows]),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +111,7 @@ class Report:
     """Numbers, or positions in `classes`."""
     notes: tuple[str, ...]
     classes: np.ndarray | None = None
-    shares: Floats | None = None
+    probabilities: Floats | None = None
     """Rows by classes, without class weights."""
     positive: int | None = None
     """The class that F1 and average precision are of."""
@@ -75,11 +139,13 @@ class Report:
     def rows(self) -> pd.DataFrame:
         """The actual and the predicted target, the residual or each class's share, and the fold."""
         targets = {"actual": self.actual, "predicted": self.predicted}
-        if self.classes is None or self.shares is None:
+        if self.classes is None or self.probabilities is None:
             columns = targets | {"residual": self.residuals}
         else:
             columns = {name: self.classes[codes] for name, codes in targets.items()}
-            columns |= {f"share {c}": self.shares[:, at] for at, c in enumerate(self.classes)}
+            columns |= {
+                f"share {c}": self.probabilities[:, at] for at, c in enumerate(self.classes)
+            }
         last = (
             {"fold": self.folds} if self.in_training is None else {"in_training": self.in_training}
         )
@@ -145,8 +211,8 @@ def evaluate(
     else:
         context = context_of_test(model, X, y, test, scoring, seed)
     context = context.sampled(most_scored=max_scored_rows)
-    params, examples, notes = model.params(), context.examples, context.notes
-    notes += notes_on_folds(examples, context.folds[0], params)
+    params, training_data, notes = model.params(), context.training_data, context.notes
+    notes += notes_on_folds(training_data, context.folds[0], params)
     k = min(check_k(model.n_neighbors, MAX_K), context.smallest_training(params))
     if k < model.n_neighbors:
         notes += (f"K stops at {k}, the number of rows in the smallest training fold.",)
@@ -154,12 +220,12 @@ def evaluate(
     fitting = with_training_arranged(context, cv.rows) if is_arranged else context
     by_fold = fitting.predict(params, [k], True, progress)
     positive = context.score.positive
-    if examples.classes is not None and positive is None:
-        positive = rarest_class(examples)
+    if training_data.classes is not None and positive is None:
+        positive = rarest_class(training_data)
     estimates, baselines = _all_scores(context, by_fold, positive, params.costs)
 
     rows, firsts = np.unique(scored_rows(context.folds), return_index=True)
-    predictions, positions = pooled(by_fold).take(firsts), examples.rows[rows]
+    predictions, positions = pooled(by_fold).take(firsts), training_data.rows[rows]
     table, sizes = X if test is None else test[0], [len(fold.test) for fold in context.folds]
     report = Report(
         k=k,
@@ -169,15 +235,17 @@ def evaluate(
         index=table.index[positions] if isinstance(table, pd.DataFrame) else pd.Index(positions),
         positions=positions,
         folds=np.repeat(np.arange(len(sizes)), sizes)[firsts],
-        groups=None if examples.groups is None else examples.groups[rows],
-        actual=examples.targets[rows],
+        groups=None if training_data.groups is None else training_data.groups[rows],
+        actual=training_data.targets[rows],
         predicted=predictions.values[:, 0],
         notes=notes,
     )
-    if (classes := examples.classes) is not None:
+    if (classes := training_data.classes) is not None:
         costs = None if params.costs is None else cost_matrix(params.costs, classes)
-        shares = predictions.probabilities[:, 0]
-        report = replace(report, classes=classes, shares=shares, positive=positive, costs=costs)
+        probabilities = predictions.probabilities[:, 0]
+        report = replace(
+            report, classes=classes, probabilities=probabilities, positive=positive, costs=costs
+        )
     return report if test is None else _with_copies(report, context, predictions)
 
 
@@ -185,12 +253,12 @@ def _all_scores(
     context: Context, by_fold: list[Predictions], positive: int | None, costs: Costs | None
 ) -> tuple[dict[str, Estimate], dict[str, Estimate]]:
     """The model's and the baseline's, the context's own score first."""
-    examples, own = context.examples, context.score.name
+    training_data, own = context.training_data, context.score.name
     estimates, baselines = {own: context.scored(by_fold).at(0)}, {own: context.baseline}
-    for name in scores_for(examples.classes is not None, examples.targets):
+    for name in scores_for(training_data.classes is not None, training_data.targets):
         if name == own or (SCORES[name].uses_costs and costs is None):
             continue
-        score = choose_score(name, examples, costs)
+        score = choose_score(name, training_data, costs)
         other = replace(
             context, score=replace(score, positive=positive) if score.is_of_one_class else score
         )

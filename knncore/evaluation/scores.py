@@ -1,4 +1,4 @@
-"""The registry of scores: how each is measured and written, and the constant that is best at it."""
+"""The scores: each one's formula, how it is written, and the constant that does best."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -6,20 +6,129 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from knncore.arrays import Floats, Ints
 from knncore.data.wording import number
 from knncore.errors import KNNError, require_choice
-from knncore.evaluation import formulas
 from knncore.predict.costs import Costs, cheapest_classes, class_position, cost_matrix
-from knncore.predict.examples import Examples
 from knncore.predict.predictions import Predictions
+from knncore.predict.training import TrainingData
+
+# Shares are rounded, so that equal ones tie whatever order they were added in.
+SHARE_DECIMALS = 12
 
 Scoring = str | tuple[str, Any] | None
 """A score's name, or its name and the label of the class that it is of. None is the default."""
 
 # Mean scores this close, relatively, are equal: the rest is the order of addition.
 _EQUAL = 1e-12
+
+
+def accuracy(truth: Ints, predictions: Predictions) -> Floats:
+    return (predictions.values == truth[:, None]).mean(axis=0)
+
+
+def balanced_accuracy(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean recall of the classes that occur."""
+    hits, _, actual = _class_counts(truth, predictions)
+    return (hits[:, actual > 0] / actual[actual > 0]).mean(axis=1)
+
+
+def f1_macro(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean F1 of the classes that occur or are predicted."""
+    hits, predicted, actual = _class_counts(truth, predictions)
+    either = predicted + actual
+    return (2 * hits / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1)
+
+
+def f1(truth: Ints, predictions: Predictions, positive: int) -> Floats:
+    is_actual, is_predicted = truth == positive, predictions.values == positive
+    either = is_actual.sum() + is_predicted.sum(axis=0) if is_actual.any() else np.nan
+    return 2 * is_predicted[is_actual].sum(axis=0) / either
+
+
+def average_precision(truth: Ints, predictions: Predictions, positive: int) -> Floats:
+    """The mean, over the class's rows, of the precision among rows with at least their share."""
+    if not (is_actual := truth == positive).any():
+        return np.full(predictions.values.shape[1], np.nan)
+    order = -predictions.probabilities[:, :, positive].round(SHARE_DECIMALS)
+    found = rankdata(order[is_actual], "max", axis=0)
+    return (found / rankdata(order, "max", axis=0)[is_actual]).mean(axis=0)
+
+
+def brier(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean squared error of the shares. As in scikit-learn, it is halved for two classes."""
+    probabilities = predictions.probabilities
+    return _squared_errors(truth, probabilities).mean(axis=0) / (
+        2 if probabilities.shape[2] == 2 else 1
+    )
+
+
+def cost(truth: Ints, predictions: Predictions, costs: Floats) -> Floats:
+    """The mean cost of a row. `costs` is actual by predicted."""
+    return costs[truth[:, None], predictions.values].mean(axis=0)
+
+
+def roc_auc(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean, over the classes that occur, of the area for that class against the rest."""
+    assert predictions.weighted_probabilities is not None
+    labels = np.unique(truth)
+    if len(labels) < 2:
+        return np.full(predictions.values.shape[1], np.nan)
+    # Under leave-one-out, balanced weights depend on a row's own class, and would break ties
+    # in its favour. Between two classes they change the order in no other way.
+    probabilities = (
+        predictions.probabilities
+        if predictions.weighted_probabilities.shape[2] == 2
+        else predictions.weighted_probabilities
+    )
+    areas = []
+    for label in labels:
+        ranks = rankdata(probabilities[:, :, label].round(SHARE_DECIMALS), axis=0)[truth == label]
+        inside, outside = len(ranks), len(truth) - len(ranks)
+        areas.append((ranks.mean(axis=0) - (inside + 1) / 2) / outside)
+    return np.mean(areas, axis=0)
+
+
+def rmse(truth: Floats, predictions: Predictions) -> Floats:
+    errors = predictions.values - truth[:, None]
+    return np.sqrt(np.einsum("rk,rk->k", errors, errors) / len(truth))
+
+
+def mae(truth: Floats, predictions: Predictions) -> Floats:
+    return np.abs(predictions.values - truth[:, None]).mean(axis=0)
+
+
+def mape(truth: Floats, predictions: Predictions) -> Floats:
+    """The mean of each error as a share of its target, of which none may be 0."""
+    return np.abs(predictions.values / truth[:, None] - 1).mean(axis=0)
+
+
+def r2(truth: Floats, predictions: Predictions) -> Floats:
+    return 1 - rmse(truth, predictions) ** 2 / (truth.var() if np.ptp(truth) else np.nan)
+
+
+def row_losses(truth: np.ndarray, predictions: Predictions) -> Floats:
+    """Rows by Ks: the squared error, or for classes the Brier score of the vote's shares."""
+    if predictions.weighted_probabilities is None:
+        return np.square(predictions.values - truth[:, None])
+    return _squared_errors(truth, predictions.weighted_probabilities)
+
+
+def _squared_errors(truth: Ints, probabilities: Floats) -> Floats:
+    own = probabilities[np.arange(len(truth)), :, truth]
+    return np.maximum(np.einsum("rkc,rkc->rk", probabilities, probabilities) - 2 * own + 1, 0)
+
+
+def _class_counts(truth: Ints, predictions: Predictions) -> tuple[Ints, Ints, Ints]:
+    """Right and all predictions, as Ks by classes, and the true count of each class."""
+    ks = predictions.values.shape[1]
+    classes = int(max(truth.max(), predictions.values.max())) + 1
+    cells = predictions.values + np.arange(ks) * classes
+    hits = np.bincount(cells[predictions.values == truth[:, None]], minlength=ks * classes)
+    predicted = np.bincount(cells.ravel(), minlength=ks * classes)
+    return hits.reshape(ks, -1), predicted.reshape(ks, -1), np.bincount(truth, minlength=classes)
 
 
 @dataclass(frozen=True)
@@ -31,7 +140,7 @@ class Score:
     formula: Callable[..., Floats]
     for_classification: bool
     higher_is_better: bool = True
-    needs_shares: bool = False
+    needs_probabilities: bool = False
     as_percent: bool = False
     is_of_one_class: bool = False
     uses_costs: bool = False
@@ -103,33 +212,31 @@ class Score:
 
 _OF_CLASSES = partial(Score, for_classification=True)
 _OF_NUMBERS = partial(Score, for_classification=False, higher_is_better=False)
-_OF_SHARES = partial(_OF_CLASSES, needs_shares=True, judges_probabilities=True)
+_OF_PROBABILITIES = partial(_OF_CLASSES, needs_probabilities=True, judges_probabilities=True)
 
 SCORES = {
     score.name: score
     for score in (
-        _OF_CLASSES("accuracy", "accuracy", formulas.accuracy, as_percent=True),
-        _OF_CLASSES(
-            "balanced_accuracy", "balanced accuracy", formulas.balanced_accuracy, as_percent=True
-        ),
-        _OF_CLASSES("f1_macro", "macro F1", formulas.f1_macro),
-        _OF_CLASSES("f1", "F1", formulas.f1, is_of_one_class=True),
-        _OF_CLASSES("roc_auc", "ROC AUC", formulas.roc_auc, needs_shares=True),
-        _OF_SHARES(
+        _OF_CLASSES("accuracy", "accuracy", accuracy, as_percent=True),
+        _OF_CLASSES("balanced_accuracy", "balanced accuracy", balanced_accuracy, as_percent=True),
+        _OF_CLASSES("f1_macro", "macro F1", f1_macro),
+        _OF_CLASSES("f1", "F1", f1, is_of_one_class=True),
+        _OF_CLASSES("roc_auc", "ROC AUC", roc_auc, needs_probabilities=True),
+        _OF_PROBABILITIES(
             "average_precision",
             "average precision",
-            formulas.average_precision,
+            average_precision,
             is_of_one_class=True,
         ),
-        _OF_SHARES("brier", "Brier score", formulas.brier, higher_is_better=False),
-        _OF_CLASSES("cost", "cost per row", formulas.cost, higher_is_better=False, uses_costs=True),
-        _OF_NUMBERS("rmse", "RMSE", formulas.rmse),
-        _OF_NUMBERS("mae", "MAE", formulas.mae, is_absolute=True),
-        _OF_NUMBERS("r2", "R²", formulas.r2, higher_is_better=True),
+        _OF_PROBABILITIES("brier", "Brier score", brier, higher_is_better=False),
+        _OF_CLASSES("cost", "cost per row", cost, higher_is_better=False, uses_costs=True),
+        _OF_NUMBERS("rmse", "RMSE", rmse),
+        _OF_NUMBERS("mae", "MAE", mae, is_absolute=True),
+        _OF_NUMBERS("r2", "R²", r2, higher_is_better=True),
         _OF_NUMBERS(
             "mape",
             "percentage error",
-            formulas.mape,
+            mape,
             as_percent=True,
             is_absolute=True,
             is_relative=True,
@@ -144,17 +251,19 @@ def scores_for(classify: bool, targets: Any) -> list[str]:
     return [score.name for score in of_task if score.suits(targets)]
 
 
-def rarest_class(examples: Examples) -> int:
+def rarest_class(training_data: TrainingData) -> int:
     """Of those that have rows; of equals, the last in label order."""
-    counts = np.bincount(examples.targets)
+    counts = np.bincount(training_data.targets)
     return int(np.flatnonzero(counts == counts[counts > 0].min())[-1])
 
 
-def choose_score(scoring: Scoring, examples: Examples, costs: Costs | None = None) -> Score:
+def choose_score(
+    scoring: Scoring, training_data: TrainingData, costs: Costs | None = None
+) -> Score:
     """The score for these examples. The default is cost if there are `costs`, and a score of one
     class is of the rarest unless `scoring` names another."""
-    classes = examples.classes
-    suited = scores_for(classes is not None, examples.targets)
+    classes = training_data.classes
+    suited = scores_for(classes is not None, training_data.targets)
     name, *chosen = scoring if isinstance(scoring, tuple) and len(scoring) == 2 else [scoring]
     if name is None:
         name = "cost" if costs else suited[0]
@@ -170,7 +279,9 @@ def choose_score(scoring: Scoring, examples: Examples, costs: Costs | None = Non
     if chosen and not score.is_of_one_class:
         raise KNNError(f"The score {name!r} is not of one class. Give its name alone.")
     if classes is not None and score.is_of_one_class:
-        at = class_position(chosen[0], classes, "scoring") if chosen else rarest_class(examples)
+        at = (
+            class_position(chosen[0], classes, "scoring") if chosen else rarest_class(training_data)
+        )
         return replace(score, positive=at)
     if classes is not None and score.uses_costs:
         return replace(score, costs=cost_matrix(costs, classes))

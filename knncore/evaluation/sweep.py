@@ -13,16 +13,15 @@ import pandas as pd
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
-from knncore.evaluation.context import Context
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable, compare, score_by_block
-from knncore.evaluation.fanout import Fanout
 from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import FoldModel, notes_on_folds
+from knncore.evaluation.parallel import ParallelMap
 from knncore.evaluation.scores import Score, Scoring
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
-from knncore.predict.fitting import embed_texts
+from knncore.predict.fitted import embed_texts
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.threads import thread_count
@@ -206,10 +205,10 @@ def sweeps(
             )
         possible = tuple(k for k in asked if k <= rows)
         tasks += [_Task(params, at, possible, training_scores) for at in range(folds)]
-    progress = embed_texts(variants, context.examples.features, progress)
-    cells = context.examples.features.values.size
+    progress = embed_texts(variants, context.training_data.features, progress)
+    cells = context.training_data.features.values.size
     together = thread_count() if cells in _CELLS_FOR_FOLDS_TOGETHER else 1
-    arriving: Any = Fanout(context, executor).map(_score_fold, tasks, progress, together)
+    arriving: Any = ParallelMap(context, executor).map(_score_fold, tasks, progress, together)
     with closing(arriving):
         for task in tasks[::folds]:
             by_block, seen, recalls = zip(*islice(arriving, folds), strict=True)
@@ -241,23 +240,29 @@ def _score_fold(
     context: Context, task: _Task, progress: Progress
 ) -> tuple[Floats, Floats | None, float]:
     """The fold's scores by block, its training scores, and the recall of its index."""
-    examples, score, fold = context.examples, context.score, context.folds[task.fold]
-    model = FoldModel(examples, fold, task.params, part(progress, 0, 2))
-    width = len(examples.classes) if score.needs_shares and examples.classes is not None else 1
+    training_data, score, fold = context.training_data, context.score, context.folds[task.fold]
+    model = FoldModel(training_data, fold, task.params, part(progress, 0, 2))
+    width = (
+        len(training_data.classes)
+        if score.needs_probabilities and training_data.classes is not None
+        else 1
+    )
     size = max(1, _MOST_PREDICTIONS // (len(fold.test) * width))
-    truth, starts, batches = examples.targets[fold.test], range(0, len(task.ks), size), []
+    truth, starts, batches = training_data.targets[fold.test], range(0, len(task.ks), size), []
     for step, start in enumerate(starts):
         report = part(part(progress, 1, 2), step, len(starts))
-        predictions = model.predict(task.ks[start : start + size], score.needs_shares, report)
+        predictions = model.predict(
+            task.ks[start : start + size], score.needs_probabilities, report
+        )
         batches.append(score_by_block(score, truth, predictions, context.block_of_row[task.fold]))
 
-    trained, on_training = model.fits[0], None
+    state, on_training = model.fits[0], None
     if task.with_training_scores:
-        rows = sample(len(trained.training), _TRAINING_ROWS_SCORED, context.seed)
-        seen = trained.training.take(rows)
-        predictions = trained.predict(seen.features, task.ks, score.needs_shares)
+        rows = sample(len(state.training), _TRAINING_ROWS_SCORED, context.seed)
+        seen = state.training.take(rows)
+        predictions = state.predict(seen.features, task.ks, score.needs_probabilities)
         on_training = score.measure(seen.targets, predictions)
-    recall = trained.recall(examples.features.take(fold.test[:200]), task.ks[-1])
+    recall = state.recall(training_data.features.take(fold.test[:200]), task.ks[-1])
     return np.hstack(batches), on_training, recall
 
 
@@ -267,7 +272,7 @@ def _notes(
     notes = list(context.notes)
     if context.folds[0].train is None:
         once = "Leave-one-out fits the scaling and the filling once, on all rows."
-        notes += notes_on_folds(context.examples, context.folds[0], task.params) or [once]
+        notes += notes_on_folds(context.training_data, context.folds[0], task.params) or [once]
     if largest_k > rows:
         notes.append(
             f"K stops at {task.ks[-1]}, because the smallest training fold has {rows} rows."

@@ -6,16 +6,16 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.predict.predictions import Predictions
-from knncore.predict.seats import (
-    Found,
+from knncore.predict.ties import (
+    NeighbourBatch,
     Search,
-    Seating,
+    TieWeights,
     compiled,
-    empty_seating,
+    empty_tie_weights,
     inlined,
     member_groups,
-    seat,
-    weigh,
+    weigh_by_kernel,
+    weigh_ties,
 )
 from knncore.search import RowGroups
 from knncore.space.geometry import TIE_TOLERANCE
@@ -44,32 +44,32 @@ def group_values(groups: RowGroups, targets: Floats, median: bool) -> Values:
 def average(values: Values, search: Search, shape: tuple[int, int]) -> Predictions:
     results = np.empty(shape)
     kernel = _medians if len(values.distinct) else _means
-    search(lambda found: kernel(found, empty_seating(found), values, results))
+    search(lambda batch: kernel(batch, empty_tie_weights(batch), values, results))
     return Predictions(results)
 
 
 @compiled
-def _means(found: Found, seating: Seating, values: Values, results: Floats) -> None:
-    groups, pool_entries, sums = found.groups, found.pool_entries, values.sums
-    rows, weights, insides, edges, shares = seating
-    totals, has_bandwidth = np.empty(len(rows)), len(found.bandwidths) > 0
-    for query in range(len(found.queries)):
-        row, first = found.queries[query], found.starts[query]
-        entries = found.starts[query + 1] - first
-        own_entry = seat(found, query, seating)
+def _means(batch: NeighbourBatch, ties: TieWeights, values: Values, results: Floats) -> None:
+    groups, pool_entries, sums = batch.groups, batch.pool_entries, values.sums
+    rows, weights, insides, edges, fractions = ties
+    totals, has_bandwidth = np.empty(len(rows)), len(batch.bandwidths) > 0
+    for query in range(len(batch.queries)):
+        row, first = batch.queries[query], batch.starts[query]
+        entries = batch.starts[query + 1] - first
+        own_entry = weigh_ties(batch, query, ties)
         for entry in range(entries):
             totals[entry] = sums[groups[first + entry]]
         for entry in range(entries if len(pool_entries) else 0):
             if pool_entries[first + entry] >= 0:
                 totals[pool_entries[first + entry]] -= totals[entry]
         if own_entry >= 0:
-            totals[own_entry] -= values.of_row[found.own_rows[row]]
+            totals[own_entry] -= values.of_row[batch.own_rows[row]]
 
         inside_sum = inside_weight = tied_sum = tied_weight = 0.0
         inside = edge = 0
         for j in range(len(insides)):
             if has_bandwidth:
-                weigh(found, query, seating, j)
+                weigh_by_kernel(batch, query, ties, j)
                 inside_sum = inside_weight = 0.0
                 inside = edge = 0
             if insides[j] != inside or edges[j] != edge:
@@ -82,28 +82,30 @@ def _means(found: Found, seating: Seating, values: Values, results: Floats) -> N
                         tied_sum += totals[entry] * weights[entry]
                         tied_weight += rows[entry] * weights[entry]
                 inside, edge = insides[j], edges[j]
-            results[row, j] = (inside_sum + shares[j] * tied_sum) / (
-                inside_weight + shares[j] * tied_weight
+            results[row, j] = (inside_sum + fractions[j] * tied_sum) / (
+                inside_weight + fractions[j] * tied_weight
             )
 
 
 @compiled
-def _medians(found: Found, seating: Seating, values: Values, results: Floats) -> None:
-    rows, kernel_weights, insides, edges, shares = seating
+def _medians(batch: NeighbourBatch, ties: TieWeights, values: Values, results: Floats) -> None:
+    rows, kernel_weights, insides, edges, fractions = ties
     # The spare last weight is minus that of the row left out, which cancels it in its group.
-    weights, pool_entries = np.empty(len(rows) + 1), found.pool_entries
-    for query in range(len(found.queries)):
-        row, first = found.queries[query], found.starts[query]
-        own_entry = seat(found, query, seating)
-        groups = found.groups[first : first + edges[-1]]
-        ordered, entries, large = _in_order(values, groups, values.of_row[found.own_rows[row]])
+    weights, pool_entries = np.empty(len(rows) + 1), batch.pool_entries
+    for query in range(len(batch.queries)):
+        row, first = batch.queries[query], batch.starts[query]
+        own_entry = weigh_ties(batch, query, ties)
+        groups = batch.groups[first : first + edges[-1]]
+        ordered, entries, large = _in_order(values, groups, values.of_row[batch.own_rows[row]])
         running = np.zeros(len(ordered) + 1)
         for j in range(len(insides)):
-            if len(found.bandwidths):
-                weigh(found, query, seating, j)
+            if len(batch.bandwidths):
+                weigh_by_kernel(batch, query, ties, j)
             total = 0.0
             for entry in range(edges[j]):
-                weights[entry] = kernel_weights[entry] * (1.0 if entry < insides[j] else shares[j])
+                weights[entry] = kernel_weights[entry] * (
+                    1.0 if entry < insides[j] else fractions[j]
+                )
                 total += weights[entry] * rows[entry]
             for entry in range(edges[j], len(groups)):
                 weights[entry] = 0.0

@@ -69,14 +69,14 @@ def decision_matrix(
     )
 
 
-def cheapest_classes(shares: Floats, matrix: Floats, counts: Ints) -> Ints:
+def cheapest_classes(probabilities: Floats, matrix: Floats, counts: Ints) -> Ints:
     """For shares along the last axis. A class whose count is 0 is never predicted."""
-    return np.where(counts > 0, shares @ matrix, math.inf).argmin(axis=-1)
+    return np.where(counts > 0, probabilities @ matrix, math.inf).argmin(axis=-1)
 
 
-def reaches(shares: Floats, thresholds: Floats) -> np.ndarray:
+def reaches(probabilities: Floats, thresholds: Floats) -> np.ndarray:
     """Rows by thresholds: whether a model with that threshold predicts the class."""
-    return shares[:, None] >= thresholds * _JUST_UNDER
+    return probabilities[:, None] >= thresholds * _JUST_UNDER
 
 
 def _is_pair(value: Any) -> bool:

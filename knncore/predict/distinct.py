@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
 from knncore.progress import Progress
 from knncore.search import Index, index_points
 
@@ -13,9 +13,9 @@ from knncore.search import Index, index_points
 class DistinctRows:
     """Copies stand as one row. They are numbered as the `groups` of the model's index."""
 
-    def __init__(self, trained: Trained) -> None:
-        self._trained = trained
-        self.groups = trained.index.groups
+    def __init__(self, state: FittedState) -> None:
+        self._trained = state
+        self.groups = state.index.groups
         self._first_rows = self.groups.first_rows
 
     def __len__(self) -> int:
@@ -23,8 +23,8 @@ class DistinctRows:
 
     @cached_property
     def queries(self) -> Points:
-        trained = self._trained
-        return trained.space.transform(trained.training.features.take(self._first_rows))
+        state = self._trained
+        return state.space.transform(state.training.features.take(self._first_rows))
 
     @cached_property
     def index(self) -> Index:

@@ -1,43 +1,118 @@
-"""The classifier and the regressor."""
+"""The classifier and the regressor, and what they share with `NearestNeighbors`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from knncore.arrays import Floats
+from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
-from knncore.predict.base import NeighborsBase
 from knncore.predict.costs import Costs, Threshold
-from knncore.predict.examples import (
-    Examples,
+from knncore.predict.distinct import nearest_others
+from knncore.predict.explanation import Explanation, explain
+from knncore.predict.fitted import FittedState
+from knncore.predict.intervals import LEVEL, Intervals
+from knncore.predict.params import Params
+from knncore.predict.predictions import Predictions
+from knncore.predict.tables import has_names, in_order_of, stacked
+from knncore.predict.training import (
+    TrainingData,
     as_targets,
-    read_examples,
+    given_splits,
+    read_training_data,
     require_two_classes,
     with_classes,
 )
-from knncore.predict.explanation import Explanation, explain
-from knncore.predict.given_splits import given_splits
-from knncore.predict.intervals import LEVEL, Intervals
-from knncore.predict.predictions import Predictions
-from knncore.predict.tables import in_order_of, stacked
 from knncore.progress import Progress, part
-from knncore.space.features import as_table
+from knncore.space.features import Features, as_table
+from knncore.space.metrics import METRICS, MetricLike
+
+
+class NeighborsBase(BaseEstimator, ABC):
+    """`trained_` is the fitted engine."""
+
+    n_neighbors: int
+    metric: MetricLike
+
+    def params(self) -> Params:
+        """The parameters other than K, checked."""
+        parameters = self.get_params()
+        del parameters["n_neighbors"]
+        return Params(**parameters)
+
+    @abstractmethod
+    def training_data(self, X: Any, y: Any) -> TrainingData:
+        """X and y, checked and coded for this model's task."""
+
+    def kneighbors(
+        self,
+        X: Any = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+        progress: Progress | None = None,
+    ) -> tuple[Floats, Ints] | Ints:
+        """Distances and row positions of exactly K neighbours, the lowest rows first in a tie.
+
+        Without X, those of each training row, which is not its own neighbour.
+        """
+        check_is_fitted(self)
+        space, index, training = self.trained_.space, self.trained_.index, self.trained_.training
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        if X is not None:
+            distances, rows = index.query(space.transform(self.features(X)), k, progress)
+        else:
+            k = check_k(k, len(training) - 1)
+            distances, rows = nearest_others(index, space.transform(training.features), k, progress)
+        return (distances, training.rows[rows]) if return_distance else training.rows[rows]
+
+    def features(self, X: Any) -> Features:
+        """New rows, matched to the training columns and coded as they were."""
+        check_is_fitted(self)
+        table = in_order_of(self._table, X, type(self).__name__)
+        return self.trained_.space.schema.read(table)
+
+    def _new_engine(self, training_data: TrainingData, progress: Progress | None) -> FittedState:
+        return FittedState(self.params(), training_data, progress)
+
+    def _index(
+        self, table: Any, training_data: TrainingData, progress: Progress | None = None
+    ) -> Self:
+        # Nothing is assigned until the fit has succeeded, so a refused batch loses nothing.
+        self.trained_ = self._new_engine(training_data, progress)
+        self._table = table
+        self.n_features_in_ = table.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if has_names(table):
+            self.feature_names_in_ = np.asarray(table.columns, dtype=object)
+        return self
+
+    def _takes_sparse(self) -> bool:
+        # Tags are read before the parameters are checked, so a wrong name must not raise here.
+        return not any(self.metric == name for name, m in METRICS.items() if not m.takes_sparse)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self._takes_sparse()
+        tags.input_tags.string = True
+        return tags
 
 
 class KNNModel(NeighborsBase):
     """What the classifier and the regressor share."""
 
-    def examples(self, X: Any, y: Any) -> Examples:
+    def training_data(self, X: Any, y: Any) -> TrainingData:
         """X and y, checked and coded for this model's task."""
-        examples = read_examples(X, y, is_classifier(self))
-        require_two_classes(examples)
-        return examples
+        training_data = read_training_data(X, y, is_classifier(self))
+        require_two_classes(training_data)
+        return training_data
 
     def fit(
         self,
@@ -53,11 +128,11 @@ class KNNModel(NeighborsBase):
         respects each row's entry in `groups` and `times`.
         """
         table, targets = as_table(X), as_targets(y)
-        examples = self.examples(table, targets).arranged(groups, times)
-        if len(examples) == 1 and self.n_neighbors != 1:
+        training_data = self.training_data(table, targets).with_groups(groups, times)
+        if len(training_data) == 1 and self.n_neighbors != 1:
             raise KNNError(f"K is {self.n_neighbors}, but X has only 1 sample. Add rows.")
-        check_k(self.n_neighbors, len(examples))
-        self._train(table, targets, examples, progress)
+        check_k(self.n_neighbors, len(training_data))
+        self._train(table, targets, training_data, progress)
         self.target_name_ = getattr(y, "name", None)
         return self
 
@@ -72,10 +147,10 @@ class KNNModel(NeighborsBase):
             table = stacked(self._table, in_order_of(self._table, X, type(self).__name__))
             targets = np.concatenate([self._targets.astype(object), targets.astype(object)])
         check_k(self.n_neighbors, MAX_K)
-        examples = read_examples(table, targets, is_classifier(self))
+        training_data = read_training_data(table, targets, is_classifier(self))
         for labels in (getattr(self, "classes_", None), classes):
-            examples = examples if labels is None else with_classes(examples, labels)
-        return self._train(table, targets, examples)
+            training_data = training_data if labels is None else with_classes(training_data, labels)
+        return self._train(table, targets, training_data)
 
     def predict(self, X: Any, progress: Progress | None = None) -> np.ndarray:
         values = self._predictions(X, False, progress).values[:, 0]
@@ -102,18 +177,22 @@ class KNNModel(NeighborsBase):
             return replace(explanation, neighbours=self._table.iloc[explanation.rows])
         return explanation
 
-    def _predictions(self, X: Any, shares: bool, progress: Progress | None) -> Predictions:
+    def _predictions(self, X: Any, probabilities: bool, progress: Progress | None) -> Predictions:
         features = self.features(X)
-        return self.trained_.predict(features, [self.n_neighbors], shares, progress)
+        return self.trained_.predict(features, [self.n_neighbors], probabilities, progress)
 
     def _train(
-        self, table: Any, targets: np.ndarray, examples: Examples, progress: Progress | None = None
+        self,
+        table: Any,
+        targets: np.ndarray,
+        training_data: TrainingData,
+        progress: Progress | None = None,
     ) -> Self:
-        self._index(table, examples, progress)
+        self._index(table, training_data, progress)
         self._targets = targets.copy()
-        self.n_dropped_rows_ = len(targets) - len(examples)
-        if examples.classes is not None:
-            self.classes_ = examples.classes
+        self.n_dropped_rows_ = len(targets) - len(training_data)
+        if training_data.classes is not None:
+            self.classes_ = training_data.classes
         return self
 
 
@@ -158,7 +237,7 @@ class KNNClassifier(ClassifierMixin, KNNModel):
 
         Class weights are in these shares, which are then no estimates of probability.
         """
-        shares = self._predictions(X, True, progress).shares
+        shares = self._predictions(X, True, progress).weighted_probabilities
         assert shares is not None
         return shares[:, 0]
 
@@ -213,8 +292,12 @@ class KNNRegressor(RegressorMixin, KNNModel):
         return self
 
     def _train(
-        self, table: Any, targets: np.ndarray, examples: Examples, progress: Progress | None = None
+        self,
+        table: Any,
+        targets: np.ndarray,
+        training_data: TrainingData,
+        progress: Progress | None = None,
     ) -> Self:
-        super()._train(table, targets, examples, progress)
+        super()._train(table, targets, training_data, progress)
         self.intervals_ = Intervals(self.trained_)
         return self

@@ -9,8 +9,8 @@ import pandas as pd
 
 from knncore.arrays import Floats, Ints, Points
 from knncore.predict.costs import cost_matrix
-from knncore.predict.seats import empty_seating, seat, weigh
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
+from knncore.predict.ties import empty_tie_weights, weigh_by_kernel, weigh_ties
 from knncore.predict.votes import ClassCounts, class_weights
 from knncore.space.features import Features
 
@@ -46,27 +46,29 @@ class Explanation:
     """Of predicting each class, where the model has costs."""
 
 
-def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Explanation:
+def explain(state: FittedState, query: Features, k: int, own_row: int = -1) -> Explanation:
     """Explain one row's prediction, leaving training row `own_row` out unless it is -1."""
-    space, training = trained.space, trained.training
+    space, training = state.space, state.training
     point = space.transform(query)
-    rows, distances, seats, weights = next(seated_rows(trained, point, [k], own_row))
+    rows, distances, seats, weights = next(weighted_neighbours(state, point, [k], own_row))
     targets = training.targets[rows]
     predictions = (
-        trained.predict(query, [k], shares=True)
+        state.predict(query, [k], probabilities=True)
         if own_row < 0
-        else trained.predict_left_out(np.array([own_row]), [k], shares=True)
+        else state.predict_left_out(np.array([own_row]), [k], probabilities=True)
     )
     prediction, class_shares, expected_costs = predictions.values.item(), None, None
-    if training.classes is not None and predictions.shares is not None:
+    if training.classes is not None and predictions.weighted_probabilities is not None:
         prediction, targets = training.classes.tolist()[prediction], training.classes[targets]
-        class_shares = pd.Series(predictions.shares[0, 0], index=training.classes)
-        if (costs := trained.params.costs) is not None:
-            expected = predictions.shares[0, 0] @ cost_matrix(costs, training.classes)
+        class_shares = pd.Series(predictions.weighted_probabilities[0, 0], index=training.classes)
+        if (costs := state.params.costs) is not None:
+            expected = predictions.weighted_probabilities[0, 0] @ cost_matrix(
+                costs, training.classes
+            )
             expected_costs = pd.Series(expected, index=training.classes)
 
     some = slice(_MOST_ROWS_FOR_SHARES)
-    shares = seats[some] @ space.shares(
+    shares = seats[some] @ space.contributions(
         query.take(np.zeros_like(rows[some])), training.features.take(rows[some])
     )
     names, gaps = space.schema.names, space.missing(query)[0]
@@ -81,31 +83,31 @@ def explain(trained: Trained, query: Features, k: int, own_row: int = -1) -> Exp
         feature_shares=pd.Series(shares / (shares.sum() or 1), index=list(names)).iloc[space.used],
         filled=tuple(names[at] for at in space.used if gaps[at]),
         rests_on_nothing=bool(gaps[space.used].all()),
-        rule=trained.params.rule,
+        rule=state.params.rule,
         expected_costs=expected_costs,
     )
 
 
-def seated_rows(
-    trained: Trained, point: Points, ks: Sequence[int], own_row: int = -1
+def weighted_neighbours(
+    state: FittedState, point: Points, ks: Sequence[int], own_row: int = -1
 ) -> Iterator[tuple[Ints, Floats, Floats, Floats]]:
     """For each K, one point's training rows with their distances, seats and weights."""
-    (found,) = trained.find(point, np.array([own_row]), ks)
-    seating = empty_seating(found)
-    seat(found, 0, seating)
-    groups, seated = trained.groups, found.groups[: seating.edge[-1]]
-    rows = np.concatenate([groups.rows[groups.starts[g] : groups.starts[g + 1]] for g in seated])
-    entries = np.repeat(np.arange(len(seated)), groups.counts[seated])
+    (batch,) = state.find(point, np.array([own_row]), ks)
+    ties = empty_tie_weights(batch)
+    weigh_ties(batch, 0, ties)
+    groups, nearest = state.groups, batch.groups[: ties.edge[-1]]
+    rows = np.concatenate([groups.rows[groups.starts[g] : groups.starts[g + 1]] for g in nearest])
+    entries = np.repeat(np.arange(len(nearest)), groups.counts[nearest])
     # A row with an entry of its own comes again in its pool.
     kept = ~pd.Index(rows).duplicated() & (rows != own_row)
     rows, entries = rows[kept], entries[kept]
 
     factors = np.ones(len(rows))
-    if isinstance(counted := trained.grouped_targets, ClassCounts):
+    if isinstance(counted := state.grouped_targets, ClassCounts):
         factors = class_weights(counted, own_row)[counted.label_of_row[rows]]
     for j in range(len(ks)):
-        weigh(found, 0, seating, j)
-        some = slice(np.searchsorted(entries, seating.edge[j]))
-        seats = np.where(entries[some] < seating.inside[j], 1.0, seating.share[j])
-        weights = seats * seating.weights[entries[some]] * factors[some]
-        yield rows[some], found.distances[entries[some]], seats, weights / weights.sum()
+        weigh_by_kernel(batch, 0, ties, j)
+        some = slice(np.searchsorted(entries, ties.edge[j]))
+        seats = np.where(entries[some] < ties.inside[j], 1.0, ties.fraction[j])
+        weights = seats * ties.weights[entries[some]] * factors[some]
+        yield rows[some], batch.distances[entries[some]], seats, weights / weights.sum()

@@ -1,20 +1,162 @@
-"""The estimator for rows with no target."""
+"""The estimator for rows with no target: similar rows, outliers and near-duplicates.
 
-from collections.abc import Hashable, Mapping
+A row's K-distance reaches its K-th distinct neighbour, and its neighbourhood is every other row
+within that, ties and copies included. So no density is infinite, and row order has no part.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Self
 
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
-from knncore.predict.base import NeighborsBase
-from knncore.predict.duplicates import duplicate_groups, nearest_rows
-from knncore.predict.examples import Examples, without_targets
-from knncore.predict.outliers import local_outlier_factors
-from knncore.progress import Progress, part
+from knncore.predict.distinct import DistinctRows, nearest_others
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.fitted import FittedState
+from knncore.predict.training import TrainingData, without_targets
+from knncore.progress import Progress, part, silent
+from knncore.search import Neighbours
 from knncore.space.features import as_table
+from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import MetricLike, get_metric
+
+# At 12 bytes each. Where ties make more, the search is repeated rather than kept.
+_MOST_KEPT_NEIGHBOURS = 10_000_000
+
+DEFAULT_SHARE = 0.1
+"""The default radius, as a share of the usual distance."""
+# More than one, so that the usual distance holds where every row has a near-copy or two.
+_NEIGHBOURS = 5
+
+
+def local_outlier_factors(state: FittedState, k: int, progress: Progress | None = None) -> Floats:
+    """For each training row, its neighbours' mean density over its own."""
+    distinct = DistinctRows(state)
+    graph = _Neighbourhoods(distinct, min(k, len(distinct) - 1), progress)
+    reaches = graph.k_distances
+    if len(distinct) == 1 or not reaches.any():
+        return np.ones(state.index.size)
+    # Distinct rows can be at distance 0, as multiples of one row are under cosine.
+    reaches = np.maximum(reaches, reaches[reaches > 0].min())
+    mean_reach = graph.means(lambda rows, distances: np.maximum(reaches[rows], distances), 1)
+    factors = mean_reach * graph.means(lambda rows, _: 1 / mean_reach[rows], 2)
+    (progress or silent)(1.0)
+    return factors[distinct.groups.of_row]
+
+
+class _Neighbourhoods:
+    """Every distinct row's neighbourhood, for three passes."""
+
+    def __init__(self, distinct: DistinctRows, k: int, progress: Progress | None) -> None:
+        self._distinct, self._k, self._progress = distinct, k, progress
+        self._kept: list[Neighbours] | None = []
+        self.k_distances = np.empty(len(distinct))
+        size = 0
+        for block in self._search(0):
+            self.k_distances[block.queries] = block.distances[block.starts[1:] - 1]
+            size += len(block.groups)
+            if self._kept is not None and size <= _MOST_KEPT_NEIGHBOURS:
+                # A block's arrays are views of far larger buffers.
+                groups, distances = block.groups.copy(), block.distances.copy()
+                self._kept.append(replace(block, groups=groups, distances=distances))
+            else:
+                self._kept = None
+
+    def means(self, value: Callable[[Ints, Floats], Floats], step: int) -> Floats:
+        """The mean of `value(neighbours, distances)` over each row's neighbourhood."""
+        counts, means = self._distinct.groups.counts, np.empty(len(self._distinct))
+        for block in self._kept or self._search(step):
+            is_own = block.groups == block.queries.repeat(np.diff(block.starts))
+            rows, starts = counts[block.groups] - is_own, block.starts[:-1]
+            values = value(block.groups, np.where(is_own, 0, block.distances))
+            totals = np.add.reduceat(rows * values, starts)
+            means[block.queries] = totals / np.add.reduceat(rows, starts)
+        return means
+
+    def _search(self, step: int) -> Iterator[Neighbours]:
+        progress = part(self._progress, step, 3)
+        return self._distinct.index.search(self._distinct.queries, self._k + 1, progress)
+
+
+@dataclass(frozen=True, eq=False)
+class NearestRows:
+    """Each distinct row's few nearest others. One search serves every radius."""
+
+    distances: Floats
+    rows: Ints
+
+    @property
+    def usual_distance(self) -> float:
+        """The median distance from a distinct row to its fifth nearest."""
+        return float(np.median(self.distances[:, -1])) if self.distances.size else 0.0
+
+
+def nearest_rows(state: FittedState, progress: Progress | None = None) -> NearestRows:
+    distinct = DistinctRows(state)
+    k = min(_NEIGHBOURS, len(distinct) - 1)
+    return NearestRows(*nearest_others(distinct.index, distinct.queries, k, progress))
+
+
+def duplicate_groups(
+    state: FittedState,
+    nearest: NearestRows,
+    radius: float | None = None,
+    progress: Progress | None = None,
+) -> list[Ints]:
+    """The training rows of each group of two or more, ascending, in order of their first rows."""
+    if radius is None:
+        radius = DEFAULT_SHARE * nearest.usual_distance
+    if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 <= radius < math.inf:
+        raise KNNError(f"The radius is {radius!r}. Give a distance, 0 or more.")
+    distinct, reach = DistinctRows(state), float(radius) * (1 + TIE_TOLERANCE)
+    is_near = nearest.distances <= reach
+    labels = _joined(np.arange(len(distinct)), is_near.nonzero()[0], nearest.rows[is_near])
+    crowded = np.flatnonzero(is_near.all(axis=1))
+    labels = _join_crowded(distinct, labels, crowded, reach, progress or silent)
+
+    of_row = labels[distinct.groups.of_row]
+    rows = np.flatnonzero(np.bincount(of_row)[of_row] > 1)
+    rows = rows[np.argsort(of_row[rows], kind="stable")]
+    groups = np.split(rows, np.flatnonzero(np.diff(of_row[rows])) + 1) if len(rows) else []
+    return sorted(groups, key=lambda group: group[0])
+
+
+def _join_crowded(
+    distinct: DistinctRows, labels: Ints, crowded: Ints, reach: float, progress: Progress
+) -> Ints:
+    """Add the links between rows that both have more near rows than were listed.
+
+    Two groups differ in some bit of their numbers. So for each bit, the rows on one side look for
+    their nearest on the other, until nothing joins. Listing every pair would be quadratic.
+    """
+    before, done = None, 0.0
+    while True:
+        groups, numbers = np.unique(labels[crowded], return_inverse=True)
+        if len(groups) in (0, 1, before):
+            return labels
+        before = len(groups)
+        for bit in range((before - 1).bit_length()):
+            progress(done := done + (1 - done) / 20)
+            is_set = (numbers >> bit) & 1 == 1
+            asking, others = crowded[is_set], crowded[~is_set]
+            distances, rows = distinct.index_of(others).query(distinct.queries[asking], 1)
+            is_near = distances[:, 0] <= reach
+            labels = _joined(labels, asking[is_near], others[rows[is_near, 0]])
+
+
+def _joined(labels: Ints, first: Ints, second: Ints) -> Ints:
+    """The labels, with the groups of each pair of rows made one."""
+    links = (np.ones(len(first), bool), (labels[first], labels[second]))
+    graph = sparse.coo_array(links, shape=(len(labels), len(labels)))
+    return connected_components(graph, directed=False)[1][labels]
 
 
 class NearestNeighbors(NeighborsBase):
@@ -39,7 +181,7 @@ class NearestNeighbors(NeighborsBase):
         self.algorithm = algorithm
         self.text = text
 
-    def examples(self, X: Any, y: Any = None) -> Examples:
+    def training_data(self, X: Any, y: Any = None) -> TrainingData:
         """X, checked and coded. y is ignored."""
         if (metric := get_metric(self.metric)).supervised:
             raise KNNError(
@@ -52,7 +194,7 @@ class NearestNeighbors(NeighborsBase):
         """Fit the imputation and scaling, and index the rows. X may have words and NaN."""
         check_k(self.n_neighbors, MAX_K)
         table = as_table(X)
-        return self._index(table, self.examples(table))
+        return self._index(table, self.training_data(table))
 
     def outlier_scores(self, progress: Progress | None = None) -> Floats:
         """Each training row's local outlier factor: about 1 if it is ordinary, and more if odd.

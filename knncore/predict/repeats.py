@@ -1,30 +1,34 @@
-"""Counts rows that were entered twice, against how many chance would give."""
+"""Rows that were entered twice. A model that has seen one copy is flattered by the other."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from knncore.arrays import Ints
-from knncore.predict.examples import Examples
+from knncore.predict.training import TrainingData
 from knncore.search import group_rows
 
 # Fewer repeats than this share of the rows, or than two, can't move a score.
 _LEAST_SHARE = 0.01
 _TIMES_CHANCE = 2
 
+_TIMES_CHANCE_FOR_CERTAIN = 100
 
-def excess_repeats(examples: Examples) -> tuple[Ints, int, float] | None:
+
+def excess_repeats(training_data: TrainingData) -> tuple[Ints, int, float] | None:
     """None, unless more rows agree in the target and every feature than chance explains.
 
     Gives one number for all rows with the same features, the count of repeats, and that by chance.
     """
-    rows = len(examples)
+    rows = len(training_data)
     fewest = max(2, _LEAST_SHARE * rows)
     # The classes are taken one by one, because their rows are alike for good reason.
-    strata = np.zeros(rows, np.int64) if examples.classes is None else examples.targets
+    strata = np.zeros(rows, np.int64) if training_data.classes is None else training_data.targets
     in_stratum = np.bincount(strata)[strata]
     groups: Ints = np.zeros(rows, np.int64)
     log_twins = np.log(in_stratum)
-    for column in _columns(examples):
+    for column in _columns(training_data):
         by_features, codes = groups, pd.factorize(column, use_na_sentinel=False)[0]
         groups = _crossed(groups, codes)
         if (count := rows - 1 - int(groups.max())) < fewest:
@@ -39,20 +43,40 @@ def excess_repeats(examples: Examples) -> tuple[Ints, int, float] | None:
     return by_features, count, float(by_chance)
 
 
-def same_rows(examples: Examples) -> Ints:
+def same_rows(training_data: TrainingData) -> Ints:
     """The same number for rows that agree in every feature and the target."""
-    groups: Ints = np.zeros(len(examples), np.int64)
-    for column in _columns(examples):
+    groups: Ints = np.zeros(len(training_data), np.int64)
+    for column in _columns(training_data):
         groups = _crossed(groups, pd.factorize(column, use_na_sentinel=False)[0])
     return groups
 
 
-def _columns(examples: Examples) -> list[np.ndarray]:
+def _columns(training_data: TrainingData) -> list[np.ndarray]:
     """The features, and last the target."""
-    texts = (group_rows(block).of_row for block in examples.features.blocks.values())
-    return [*examples.features.values.T, *texts, examples.targets]
+    texts = (group_rows(block).of_row for block in training_data.features.blocks.values())
+    return [*training_data.features.values.T, *texts, training_data.targets]
 
 
 def _crossed(first: Ints, second: Ints) -> Ints:
     """A number for each pair of codes, from 0 in order of appearance."""
     return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """More rows agree in the target and every feature than chance explains."""
+
+    count: int
+    """How many rows repeat an earlier one."""
+    groups: Ints
+    """The same number for rows with the same features. Grouping by the target too would show a
+    held-out row just those of its twins that disagree with it."""
+    are_certain: bool
+    """False where features with few values, if they go together, could repeat this often."""
+
+
+def find_repeats(training_data: TrainingData) -> Repeats | None:
+    if (found := excess_repeats(training_data)) is None:
+        return None
+    groups, count, by_chance = found
+    return Repeats(count, groups, count > _TIMES_CHANCE_FOR_CERTAIN * by_chance)

@@ -12,16 +12,16 @@ from knncore.errors import KNNError
 from knncore.predict.costs import decision_matrix
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
-from knncore.predict.seats import (
-    Found,
+from knncore.predict.ties import (
+    NeighbourBatch,
     Search,
-    Seating,
+    TieWeights,
     compiled,
-    empty_seating,
+    empty_tie_weights,
     inlined,
     member_groups,
-    seat,
-    weigh,
+    weigh_by_kernel,
+    weigh_ties,
 )
 from knncore.search import RowGroups
 from knncore.search.kernels.backend.jit import unsigned
@@ -67,18 +67,18 @@ def count_classes(
 
 
 def vote(
-    counted: ClassCounts, search: Search, own_rows: Ints, ks: int, shares: bool
+    counted: ClassCounts, search: Search, own_rows: Ints, ks: int, probabilities: bool
 ) -> Predictions:
     """`own_rows` has, for each query, the training row that is left out, or -1."""
     shape = (len(own_rows), ks)
-    winners, leads = np.empty(shape, np.int16), np.empty(shape, np.float32)
-    tallies = np.empty((*shape, len(counted.class_counts) if shares else 0))
-    search(lambda found: _vote(found, empty_seating(found), counted, winners, leads, tallies))
-    if not shares:
-        return Predictions(winners, leads)
+    winners, margins = np.empty(shape, np.int16), np.empty(shape, np.float32)
+    tallies = np.empty((*shape, len(counted.class_counts) if probabilities else 0))
+    search(lambda batch: _vote(batch, empty_tie_weights(batch), counted, winners, margins, tallies))
+    if not probabilities:
+        return Predictions(winners, margins)
     has_weights = counted.balanced or (counted.class_weights != 1).any()
     return Predictions(
-        winners, leads, tallies, _weights_by_row(counted, own_rows) if has_weights else None
+        winners, margins, tallies, _weights_by_row(counted, own_rows) if has_weights else None
     )
 
 
@@ -110,37 +110,37 @@ def _weigh_classes(counted: ClassCounts, own_label: int, counts: Ints, weights: 
 
 @compiled
 def _vote(
-    found: Found,
-    seating: Seating,
+    batch: NeighbourBatch,
+    ties: TieWeights,
     counted: ClassCounts,
     winners: Ints,
-    leads: np.ndarray,
-    shares: Floats,
+    margins: np.ndarray,
+    probabilities: Floats,
 ) -> None:
     classes = len(counted.class_counts)
-    seated, tied, votes = np.empty(classes), np.empty(classes), np.empty(classes)
+    whole, tied, votes = np.empty(classes), np.empty(classes), np.empty(classes)
     nearest, weights, sizes = np.empty(classes), np.empty(classes), np.empty(classes, np.int64)
     starts, labels, counts = counted.starts, counted.labels, counted.counts
-    groups, distances = found.groups, found.distances
-    _, kernel_weights, insides, edges, seat_shares = seating
-    has_bandwidth, has_pools = len(found.bandwidths) > 0, len(found.pool_entries) > 0
+    groups, distances = batch.groups, batch.distances
+    _, kernel_weights, insides, edges, fractions = ties
+    has_bandwidth, has_pools = len(batch.bandwidths) > 0, len(batch.pool_entries) > 0
     has_costs, expected = len(counted.costs) > 0, np.empty(classes)
     listed = np.empty((len(kernel_weights) if has_pools else 0, classes), np.int64)
 
-    for query in range(len(found.queries)):
-        row, first = found.queries[query], found.starts[query]
-        own_entry = seat(found, query, seating)
-        own_label = counted.label_of_row[found.own_rows[row]] if found.own_rows[row] >= 0 else -1
+    for query in range(len(batch.queries)):
+        row, first = batch.queries[query], batch.starts[query]
+        own_entry = weigh_ties(batch, query, ties)
+        own_label = counted.label_of_row[batch.own_rows[row]] if batch.own_rows[row] >= 0 else -1
         _weigh_classes(counted, own_label, sizes, weights)
         if has_pools:
-            _count_listed(found, query, counted, listed)
-        seated[:] = 0.0
+            _count_listed(batch, query, counted, listed)
+        whole[:] = 0.0
         nearest[:] = np.inf
         inside = edge = 0
         for j in range(len(insides)):
             if has_bandwidth:
-                weigh(found, query, seating, j)
-                seated[:] = 0.0
+                weigh_by_kernel(batch, query, ties, j)
+                whole[:] = 0.0
                 inside = edge = 0
             if insides[j] != inside or edges[j] != edge:
                 for label in range(classes):
@@ -157,7 +157,7 @@ def _vote(
                         if has_pools:
                             count -= listed[entry, label]
                         if entry < insides[j]:
-                            seated[label] += count * weight
+                            whole[label] += count * weight
                         else:
                             tied[label] += count * weight
                         if count and distance < nearest[label]:
@@ -167,14 +167,14 @@ def _vote(
             total = most = second = 0.0
             winner = 0
             for label in range(classes):
-                given = (seated[label] + seat_shares[j] * tied[label]) * weights[label]
+                given = (whole[label] + fractions[j] * tied[label]) * weights[label]
                 votes[label] = given
                 total += given
                 second = max(second, min(most, given))
                 winner = label if given > most else winner
                 most = max(most, given)
-            for label in range(shares.shape[2]):
-                shares[row, j, label] = votes[label] / total
+            for label in range(probabilities.shape[2]):
+                probabilities[row, j, label] = votes[label] / total
             if has_costs:
                 winner, second = _weigh_costs(votes, counted.costs, sizes, expected)
                 most, total = 1.0, 1.0 + second
@@ -184,15 +184,15 @@ def _vote(
                     votes, most, nearest, sizes, counted.nearest_wins, counted.commoner_wins
                 )
             winners[row, j] = winner
-            leads[row, j] = (most - second) / total
+            margins[row, j] = (most - second) / total
             # A class that wins by the tie rule leads by one rounding step, so that argmax agrees.
             if (
-                shares.shape[2]
+                probabilities.shape[2]
                 and is_tied
                 and not has_costs
-                and np.argmax(shares[row, j]) != winner
+                and np.argmax(probabilities[row, j]) != winner
             ):
-                shares[row, j, winner] = np.nextafter(most / total, 2.0)
+                probabilities[row, j, winner] = np.nextafter(most / total, 2.0)
 
 
 @inlined
@@ -215,12 +215,12 @@ def _weigh_costs(votes: Floats, costs: Floats, sizes: Ints, expected: Floats) ->
 
 
 @inlined
-def _count_listed(found: Found, query: int, counted: ClassCounts, listed: Ints) -> None:
+def _count_listed(batch: NeighbourBatch, query: int, counted: ClassCounts, listed: Ints) -> None:
     """Fill entries by classes: the rows of each pool that have an entry of their own."""
-    first, last = found.starts[query], found.starts[query + 1]
+    first, last = batch.starts[query], batch.starts[query + 1]
     listed[: last - first] = 0
     for entry in range(first, last):
-        group, pool = found.groups[entry], found.pool_entries[entry]
+        group, pool = batch.groups[entry], batch.pool_entries[entry]
         if pool >= 0:
             for at in range(counted.starts[group], counted.starts[group + 1]):
                 listed[pool, counted.labels[at]] += counted.counts[at]

@@ -1,11 +1,9 @@
 """Points become neighbours: one file an index, behind one interface."""
 
 from knncore.search.building import ALGORITHMS, build_index, index_points, warm_up
-from knncore.search.groups import RowGroups, group_rows
-from knncore.search.index import Index
+from knncore.search.index import Index, Neighbours, RowGroups, group_rows
 from knncore.search.kd_tree import KDTree, Node, Trace
 from knncore.search.lsh import DEFAULT_EFFORT, EFFORTS, recall
-from knncore.search.neighbours import Neighbours
 
 __all__ = [
     "ALGORITHMS",

@@ -9,12 +9,10 @@ import numpy as np
 from knncore.arrays import Ints, Points
 from knncore.errors import KNNError
 from knncore.progress import Progress
-from knncore.search.groups import RowGroups
-from knncore.search.index import Index, Result
+from knncore.search.index import Index, Neighbours, Result, RowGroups
 from knncore.search.kernels.arrays import take_rows
 from knncore.search.kernels.distance import Distance, can_square, distance_for
 from knncore.search.kernels.top_k import Output, TopK, new_output, new_top_k
-from knncore.search.neighbours import Neighbours
 from knncore.space.geometry import Geometry
 from knncore.threads import ordered_map, thread_count
 

@@ -7,11 +7,12 @@ from scipy import sparse
 
 from knncore.arrays import Floats, Points
 from knncore.search.blocks import KernelIndex
-from knncore.search.groups import RowGroups
+from knncore.search.index import RowGroups
 from knncore.search.kernels.arrays import kernel_rows
 from knncore.search.kernels.backend.simd import aligned
 from knncore.search.kernels.direct import DirectScorer
 from knncore.search.kernels.distance import POWERS, Distance, distance_for
+from knncore.search.kernels.plain_loop import search_all
 from knncore.search.kernels.product import ProductScorer, suits_product
 from knncore.search.kernels.rerank import Margin, padded, rerank_panel
 from knncore.search.kernels.sparse_scores import SparseScorer
@@ -66,3 +67,17 @@ class Brute(KernelIndex):
             if done:
                 return done
         return count
+
+
+class Naive(KernelIndex):
+    algorithm = "naive"
+
+    def __init__(self, points: Points, groups: RowGroups, geometry: Geometry) -> None:
+        super().__init__(points, groups, geometry)
+        self._points = kernel_rows(points)
+
+    def _pace(self, distance: Distance) -> float:
+        return self._values * (20 if distance.kind == POWERS else 2)
+
+    def _answer(self, queries: Points, distance: Distance, top_k: TopK, output: Output) -> int:
+        return search_all(kernel_rows(self._points), kernel_rows(queries), distance, top_k, output)

@@ -1,27 +1,114 @@
-"""The indexes by name, and the two ways to build one."""
+"""The indexes by name, the choice of the quickest, and the two ways to build one."""
 
 import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from knncore.arrays import Points
+from knncore.arrays import Floats, Points
 from knncore.errors import KNNError, require_choice
-from knncore.search.auto import choose
-from knncore.search.brute import Brute
-from knncore.search.groups import group_rows
-from knncore.search.index import Index
-from knncore.search.inputs import Intake, checked_points
+from knncore.progress import Progress
+from knncore.search.brute import Brute, Naive
+from knncore.search.index import (
+    Index,
+    Neighbours,
+    QueryValidator,
+    Result,
+    RowGroups,
+    checked_points,
+    group_rows,
+)
 from knncore.search.inverted import Inverted
 from knncore.search.kd_tree import KDTree
 from knncore.search.kernels.arrays import take_rows
+from knncore.search.kernels.product import suits_product
 from knncore.search.lsh import LSH
-from knncore.search.naive import Naive
 from knncore.search.pairwise import Pairwise
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import MetricLike, fit_metric
+
+# Up to this width, a tree that has been built always wins.
+_NARROW = 5
+_PROBES = 12
+_TRIAL_POINTS = 2048
+# A trial tree that makes its queries look at this share of its points is not worth building.
+_USELESS_SHARE = 0.6
+
+
+def choose(points: Points, groups: RowGroups, geometry: Geometry) -> Index:
+    if sparse.issparse(points):
+        return (Inverted if geometry.cosine else Brute)(points, groups, geometry)
+    return Deferred(points, groups, geometry)
+
+
+class Deferred(Index):
+    """Dense points that wait for their queries, to choose between the tree and brute force.
+
+    `algorithm` names the latest choice. Threads that race here at worst build an index twice.
+    """
+
+    algorithm = "auto"
+
+    def __init__(self, points: Floats, groups: RowGroups, geometry: Geometry) -> None:
+        super().__init__(points, groups, geometry)
+        self._points = points
+        self._tree: KDTree | None = None
+        self._brute: Brute | None = None
+        self._asked = 0
+        self._tree_wins_at: dict[int, bool] = {}
+
+    def blocks(
+        self,
+        queries: Points,
+        k: int,
+        progress: Progress | None,
+        finish: Callable[[Neighbours], Result],
+    ) -> Iterator[Result]:
+        self._asked += len(queries)
+        index = self._built_tree() if self._tree_wins(queries, k) else self._built_brute()
+        self.algorithm = index.algorithm
+        return index.blocks(queries, k, progress, finish)
+
+    def _built_tree(self) -> KDTree:
+        self._tree = self._tree or KDTree(self._points, self.groups, self.geometry)
+        return self._tree
+
+    def _built_brute(self) -> Brute:
+        self._brute = self._brute or Brute(self._points, self.groups, self.geometry)
+        return self._brute
+
+    def _tree_wins(self, queries: Floats, k: int) -> bool:
+        """Costs are rough nanoseconds for each point, fitted to the benchmark's cases."""
+        size, width = self._points.shape
+        if width <= _NARROW and size <= _TRIAL_POINTS:
+            return True
+        brute = 0.3 + width * (0.025 if suits_product(self.geometry, width) else 0.12)
+        brute += 20 * k / size
+        build = 3 * width + (4 + width / 4) * math.log2(1 + size / 32)
+        if width <= _NARROW:
+            return self._asked * brute > build / 2
+        # A wide tree may turn out useless, so its build must be a small part of the whole.
+        if self._asked * brute < 3 * build:
+            return False
+        if k.bit_length() not in self._tree_wins_at:
+            probes = queries[:: max(1, len(queries) // _PROBES)]
+            if not len(probes) or (self._tree is None and self._prunes_little(probes)):
+                return False
+            share = self._built_tree().share_looked_at(probes, k)
+            self._tree_wins_at[k.bit_length()] = share * (1 + 0.2 * width) < brute
+        return self._tree_wins_at[k.bit_length()]
+
+    def _prunes_little(self, probes: Floats) -> bool:
+        stride = max(8, len(self._points) // _TRIAL_POINTS)
+        sample = np.ascontiguousarray(self._points[::stride])
+        if len(sample) < _TRIAL_POINTS // 4:
+            return False
+        trial = KDTree(sample, group_rows(sample), self.geometry)
+        return trial.share_looked_at(probes, 2) > _USELESS_SHARE
+
 
 ALGORITHMS: dict[str, Callable[..., Index]] = {
     "auto": choose,
@@ -65,7 +152,7 @@ def build_index(
     _require_rows(points)
     embedding = fit_metric(metric, p, points)
     index = index_points(embedding.embed_training(points), embedding.geometry, algorithm, **options)
-    index.intake = Intake(points.shape[1], sparse.issparse(points), embedding.embed)
+    index.validator = QueryValidator(points.shape[1], sparse.issparse(points), embedding.embed)
     return index
 
 

@@ -6,7 +6,7 @@ from scipy import sparse
 from knncore.arrays import Points
 from knncore.errors import KNNError
 from knncore.search.blocks import KernelIndex
-from knncore.search.groups import RowGroups
+from knncore.search.index import RowGroups
 from knncore.search.kernels.arrays import kernel_rows
 from knncore.search.kernels.backend.simd import aligned
 from knncore.search.kernels.common_columns import RUN, common_columns, common_part

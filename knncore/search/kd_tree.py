@@ -11,7 +11,7 @@ from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.limits import check_k
 from knncore.search.blocks import KernelIndex
-from knncore.search.groups import RowGroups
+from knncore.search.index import RowGroups
 from knncore.search.kernels.arrays import kernel_rows
 from knncore.search.kernels.backend.simd import LANES, aligned
 from knncore.search.kernels.distance import POWERS, Distance, distance_for
@@ -87,7 +87,7 @@ class KDTree(KernelIndex):
 
     def trace(self, query: Any, k: int) -> Trace:
         """Run the real search for one point, and note where it went."""
-        queries = np.array(self.intake.accept(np.reshape(query, (1, -1))), np.float64)
+        queries = np.array(self.validator.accept(np.reshape(query, (1, -1))), np.float64)
         counts, nodes = self.groups.counts, self.nodes()
         top_k, output = (
             new_top_k(check_k(k, self.size), counts),

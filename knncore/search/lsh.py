@@ -12,8 +12,7 @@ import numpy as np
 from knncore.arrays import Points
 from knncore.errors import KNNError
 from knncore.search.blocks import KernelIndex
-from knncore.search.groups import RowGroups
-from knncore.search.index import Index
+from knncore.search.index import Index, RowGroups
 from knncore.search.kernels.arrays import kernel_rows
 from knncore.search.kernels.buckets import search_buckets
 from knncore.search.kernels.distance import Distance
@@ -58,7 +57,7 @@ class LSH(KernelIndex):
         list(ordered_map(fill, range(tables)))
 
     def _pace(self, distance: Distance) -> float:
-        return 40 + self._values * (10 if self.intake.is_sparse else 1)
+        return 40 + self._values * (10 if self.validator.is_sparse else 1)
 
     def _groups_per_query(self, k: int) -> float:
         return min(len(self.groups.counts), 2 * self._effort * (k + _SPARE_CANDIDATES))

@@ -9,7 +9,7 @@ from scipy import sparse
 from knncore.arrays import Floats, Points
 from knncore.errors import KNNError
 from knncore.search.blocks import KernelIndex
-from knncore.search.groups import RowGroups
+from knncore.search.index import RowGroups
 from knncore.search.kernels import ratios
 from knncore.search.kernels.arrays import SparseRows, kernel_rows, read_only
 from knncore.search.kernels.backend.simd import aligned, in_blocks

@@ -12,8 +12,7 @@ from scipy.stats import rankdata
 from knncore.arrays import Bools, Floats, Points
 from knncore.space import transforms
 from knncore.space.geometry import Geometry, PairFunction
-from knncore.space.unit_rows import unit_rows
-from knncore.space.whitening import whiten, whitening_matrix
+from knncore.space.transforms import unit_rows, whiten, whitening_matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,67 @@
 """What each kind of feature learns from the training rows, and the columns it becomes.
 
 An encoder leaves out the features that are constant in training, unless it is told to keep them.
+
+Each takes the training rows, the features' weights and the name of a scaling, and fits encoders.
 """
 
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.data.marks import YES_AND_NO
-from knncore.space.cycles import trend_and_cycles, varying_cycles
+from knncore.data.table import YES_AND_NO
 from knncore.space.features import SPARSE, Features, Schema
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.words import renumbered
 
+Cycle: TypeAlias = Callable[[Floats], Floats]
+"""From dates to turns of a circle."""
+
+_DAYS_A_YEAR = 365.2425
+_SHORTEST_MONTH = 28
+_SECONDS_A_DAY = 86_400
+
 _MOST_SPELLINGS = 6
+
+
+def of_year(days: Floats) -> Floats:
+    return days / _DAYS_A_YEAR % 1
+
+
+def of_week(days: Floats) -> Floats:
+    return np.floor(days) % 7 / 7
+
+
+def of_day(days: Floats) -> Floats:
+    return days % 1
+
+
+CYCLE_NAMES: dict[Cycle, str] = {of_year: "month", of_week: "weekday", of_day: "hour"}
+
+
+def varying_cycles(days: Floats) -> list[Cycle]:
+    """Those of the month, the weekday and the hour that differ among some dates."""
+    moments = np.rint(days[~np.isnan(days)] * _SECONDS_A_DAY).astype(np.int64)
+    dates = np.unique(moments // _SECONDS_A_DAY)
+    months = dates.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    # In a monthly or yearly series, the weekday is an accident of the calendar.
+    has_weeks = (np.diff(dates) < _SHORTEST_MONTH).any()
+    parts = {
+        of_year: months % 12,
+        of_week: dates % 7 * has_weeks,
+        of_day: moments // 3_600 % 24,
+    }
+    return [cycle for cycle, values in parts.items() if (values != values[:1]).any()]
+
+
+def trend_and_cycles(days: Floats, cycles: Sequence[Cycle]) -> Floats:
+    """Columns by rows: the days, then a sine and a cosine for each cycle."""
+    angles = [2 * np.pi * cycle(days) for cycle in cycles]
+    return np.array([days, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))])
 
 
 class Encoder(Protocol):
@@ -172,3 +217,69 @@ def _rows_differ(counts: sparse.csr_array) -> bool:
         np.ptp(entries.reshape(rows, counts.nnz // rows), axis=0).any()
         for entries in (counts.indices, counts.data)
     )
+
+
+Encoding: TypeAlias = Callable[[Features, Floats, str], list[Encoder]]
+
+
+def with_codes(training: Features, weights: Floats, scaling: str) -> list[Encoder]:
+    """A category is one column of codes."""
+    numbers, categories = _positions(training, weights)
+    codes = Codes(training, categories)
+    return [Numbers(training, numbers, scaling), codes, *_dates_and_words(training, weights)]
+
+
+def with_one_hot(training: Features, weights: Floats, scaling: str) -> list[Encoder]:
+    """A category has a column for each of its values."""
+    numbers, categories = _positions(training, weights)
+    one_hot = [OneHot(training, position) for position in categories.tolist()]
+    return [Numbers(training, numbers, scaling), *one_hot, *_dates_and_words(training, weights)]
+
+
+def with_indicators(training: Features, weights: Floats, scaling: str) -> list[Encoder]:
+    """For metrics to which 0 means none: yes and no are 1 and 0, and other categories one-hot."""
+    numbers, categories = _positions(training, weights)
+    indicators = _indicators(training, categories)
+    return [Numbers(training, numbers, scaling), *indicators, *_dates_and_words(training, weights)]
+
+
+def as_sets(training: Features, weights: Floats, scaling: str) -> list[Encoder]:
+    """As `with_indicators`, but a missing number is absent, where the mean would be present."""
+    numbers, categories = _positions(training, weights)
+    present = np.union1d(numbers, _dates(training, weights))
+    indicators = _indicators(training, categories)
+    return [Presence(training, present), *indicators, *_words(training, weights)]
+
+
+def every_number(training: Features, weights: Floats, scaling: str) -> list[Encoder]:
+    """For a function that reads columns by position: no number is dropped, and they come first."""
+    numbers, _ = _positions(training, np.ones_like(weights))
+    indicators = _indicators(training, _positions(training, weights)[1])
+    kept = Numbers(training, numbers, scaling, keep_constant=True)
+    return [kept, *indicators, *_dates_and_words(training, weights)]
+
+
+def _positions(training: Features, weights: Floats) -> tuple[Ints, Ints]:
+    """Of the numbers, and of the categories, that have any weight."""
+    kinds = np.where(weights > 0, training.schema.kinds, "")
+    return np.flatnonzero(kinds == "number"), np.flatnonzero(kinds == "category")
+
+
+def _indicators(training: Features, categories: Ints) -> list[Encoder]:
+    codes = {position: yes_codes(training.schema, position) for position in categories.tolist()}
+    binary = {position: yes for position, yes in codes.items() if yes is not None}
+    one_hot = [OneHot(training, position) for position in codes if position not in binary]
+    return [YesOrNo(training, binary), *one_hot]
+
+
+def _dates(training: Features, weights: Floats) -> Ints:
+    return np.flatnonzero((np.array(training.schema.kinds) == "date") & (weights > 0))
+
+
+def _dates_and_words(training: Features, weights: Floats) -> list[Encoder]:
+    dates = [Dates(training, position) for position in _dates(training, weights).tolist()]
+    return [*dates, *_words(training, weights)]
+
+
+def _words(training: Features, weights: Floats) -> list[Encoder]:
+    return [Words(training, position) for position in training.blocks if weights[position] > 0]

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from knncore.arrays import Points
 from knncore.errors import KNNError, require_choice
-from knncore.space import embeddings, encodings, globe, suitability
+from knncore.space import embeddings, encoders, globe, suitability
 from knncore.space.embeddings import ColumnInfo, Embedding
-from knncore.space.encodings import Encoding
+from knncore.space.encoders import Encoding
 from knncore.space.features import Features, Schema
 from knncore.space.geometry import PairFunction
 from knncore.space.scaling import SCALINGS
@@ -30,7 +30,7 @@ class Metric:
     fit: Callable[[Points, ColumnInfo, float], Embedding]
     """From the training points, their columns and p."""
     why_unsuited: Callable[[Features], str | None] = suitability.any_table
-    encoding: Encoding = encodings.with_codes
+    encoding: Encoding = encoders.with_codes
     takes_sparse: bool = True
     uses_scaling: bool = True
     undoes_linear_scaling: bool = False
@@ -63,7 +63,7 @@ class Metric:
 
 
 def _refuse_without_target(points: Points, columns: ColumnInfo, p: float) -> Embedding:
-    """Given a target, `Trained` builds a `LearnedSpace` and never comes here."""
+    """Given a target, `FittedState` builds a `LearnedSpace` and never comes here."""
     raise KNNError(
         "The learned metric learns from a target, and there is none here. "
         "Use it in KNNClassifier or KNNRegressor, or choose another metric."
@@ -104,7 +104,7 @@ METRICS: dict[str, Metric] = {
         "1 − a·b / (|a| |b|)",
         embeddings.cosine,
         suitability.cosine,
-        encoding=encodings.with_one_hot,
+        encoding=encoders.with_one_hot,
     ),
     "mahalanobis": Metric(
         "Mahalanobis",
@@ -112,7 +112,7 @@ METRICS: dict[str, Metric] = {
         "√((a − b)ᵀ S⁻¹ (a − b))",
         embeddings.mahalanobis,
         suitability.mahalanobis,
-        encoding=encodings.with_one_hot,
+        encoding=encoders.with_one_hot,
         takes_sparse=False,
         undoes_linear_scaling=True,
         stand_in="euclidean",
@@ -157,7 +157,7 @@ METRICS: dict[str, Metric] = {
         "1 − Pearson's r of a and b",
         embeddings.correlation,
         suitability.profiles,
-        encodings.with_indicators,
+        encoders.with_indicators,
         takes_sparse=False,
         tried_scalings=("standard", "none"),
         is_specialised=True,
@@ -169,7 +169,7 @@ METRICS: dict[str, Metric] = {
         "1 − r of their ranks",
         embeddings.spearman,
         suitability.profiles,
-        encodings.with_indicators,
+        encoders.with_indicators,
         takes_sparse=False,
         tried_scalings=("none",),
         is_specialised=True,
@@ -181,7 +181,7 @@ METRICS: dict[str, Metric] = {
         "1 − |a ∩ b| / |a ∪ b|",
         embeddings.jaccard,
         suitability.sets,
-        encodings.as_sets,
+        encoders.as_sets,
         uses_scaling=False,
         is_specialised=True,
         is_discrete=True,
@@ -193,7 +193,7 @@ METRICS: dict[str, Metric] = {
         "Σ |aᵢ − bᵢ| / (|aᵢ| + |bᵢ|)",
         embeddings.canberra,
         suitability.counts,
-        encodings.with_indicators,
+        encoders.with_indicators,
         uses_scaling=False,
         is_specialised=True,
         stand_in="manhattan",
@@ -204,7 +204,7 @@ METRICS: dict[str, Metric] = {
         "Σ |aᵢ − bᵢ| / Σ |aᵢ + bᵢ|",
         embeddings.bray_curtis,
         suitability.counts,
-        encodings.with_indicators,
+        encoders.with_indicators,
         uses_scaling=False,
         is_specialised=True,
         stand_in="manhattan",
@@ -237,7 +237,7 @@ def get_metric(metric: MetricLike) -> Metric:
             "A function of two rows.",
             "f(a, b)",
             partial(embeddings.own_function, metric),
-            encoding=encodings.every_number,
+            encoding=encoders.every_number,
             takes_sparse=False,
             stand_in="euclidean",
         )

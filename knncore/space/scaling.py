@@ -1,5 +1,7 @@
 """The scalings. Each is fitted to training columns that are sorted, one column a row.
 
+That one searches twice with a branch at each step, which took longer than finding the neighbours.
+
 Sorting makes every statistic the same to the last bit in any row order, so that a filled value
 matches the same rows exactly. The formulas are scikit-learn's, but the centre is subtracted
 first: its MinMaxScaler multiplies first, which loses digits far from the origin.
@@ -12,10 +14,43 @@ from functools import partial
 import numpy as np
 
 from knncore.arrays import Floats
-from knncore.space.quantiles import shares_below
+from knncore.compiling import kernels_of
 from knncore.space.transforms import unchanged
 
+_kernel = kernels_of([__file__], nogil=True, error_model="numpy")
+
 Scaler = Callable[[Floats], Floats]
+
+
+def shares_below(numbers: Floats, quantiles: Floats) -> Floats:
+    """From 0 to 1. `quantiles` has an ascending row of evenly spaced ones for each column."""
+    columns = np.array(numbers.T, np.float64, order="C")
+    _to_shares(columns, quantiles)
+    return columns.T
+
+
+@_kernel
+def _to_shares(columns: Floats, quantiles: Floats) -> None:
+    steps = quantiles.shape[1] - 1
+    for column in range(len(columns)):
+        values, own = columns[column], quantiles[column]
+        # A number that equals several quantiles takes the middle of them.
+        middles = (np.searchsorted(own, own) + np.arange(steps + 1)) / 2
+        # Bisecting for all rows at once leaves no branch to mispredict.
+        places, size = np.zeros(len(values), np.uint32), steps
+        while size > 1:
+            half = np.uint32(size // 2)
+            for row in range(len(values)):
+                places[row] += half * (own[places[row] + half] <= values[row])
+            size -= half
+        for row, value in enumerate(values):
+            at = places[row]
+            if value <= own[0] or value >= own[-1]:
+                values[row] = value > own[0]
+            elif value == own[at]:
+                values[row] = middles[at] / steps
+            else:
+                values[row] = (at + (value - own[at]) / (own[at + 1] - own[at])) / steps
 
 
 def standard(columns: Floats) -> Scaler:

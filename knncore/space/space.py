@@ -83,7 +83,7 @@ class Space:
                 missing[:, encoder.position] = np.diff(sparse.csr_array(encoder(rows)).indptr) == 0
         return missing
 
-    def shares(self, first: Features, second: Features) -> Floats:
+    def contributions(self, first: Features, second: Features) -> Floats:
         """Each feature's share of the distance between paired rows: pairs by features.
 
         A share is of the sum of terms. A pair at distance 0 has no shares, only zeros.

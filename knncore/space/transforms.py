@@ -1,9 +1,19 @@
-"""Transforms of points that the metrics share. Equal rows always become equal points."""
+"""Transforms of points that the metrics share. Equal rows always become equal points.
+
+An all-zero row has no direction, and is at distance 1 from everything. So two columns are added:
+an all-zero training row points along the first, and an all-zero query along the second.
+"""
 
 import numpy as np
 from scipy import sparse
 
-from knncore.arrays import Floats, Points
+from knncore.arrays import Floats, Ints, Points
+from knncore.compiling import kernels_of
+from knncore.errors import KNNError
+
+MAX_WHITENED_COLUMNS = 1_000
+# A direction with less than this share of the largest variance is rounding, not data.
+_FLAT = 1e-12
 
 
 def unchanged(points: Points) -> Points:
@@ -54,3 +64,88 @@ def centred_rows(points: Floats, weights: Floats) -> Floats:
 def presence(points: Points) -> Points:
     """1 for each value that is not zero."""
     return (points != 0).astype(np.float64)
+
+
+def unit_rows(points: Points, weights: Floats, are_queries: bool = False) -> Points:
+    rows, width = points.shape
+    spare = width + are_queries
+    if isinstance(points, np.ndarray):
+        units = np.zeros((rows, width + 2))
+        np.multiply(points, weights, out=units[:, :width])
+        # Dividing by the peak first keeps the squares from underflowing.
+        peaks = np.abs(units).max(axis=1)
+        units /= np.where(peaks == 0, 1.0, peaks)[:, None]
+        units[:, spare] = peaks == 0
+        return units / np.sqrt(np.square(units).sum(axis=1, keepdims=True))
+    given = points.indptr.astype(np.int64), points.indices.astype(np.int32), points.data.copy()
+    return sparse.csr_array(_sparse_unit_rows(*given, weights.copy(), spare), (rows, width + 2))
+
+
+@kernels_of([__file__], nogil=True)
+def _sparse_unit_rows(
+    old_starts: Ints, old_columns: Ints, old_values: Floats, weights: Floats, spare: int
+) -> tuple[Floats, Ints, Ints]:
+    room = len(old_values) + len(old_starts)
+    values, columns = np.empty(room), np.empty(room, np.int32)
+    starts, end = np.zeros(len(old_starts), np.int32), 0
+    for row in range(len(starts) - 1):
+        peak = total = 0.0
+        for entry in range(old_starts[row], old_starts[row + 1]):
+            columns[end] = old_columns[entry]
+            values[end] = old_values[entry] * weights[old_columns[entry]]
+            peak = max(peak, abs(values[end]))
+            end += values[end] != 0
+        if peak == 0:
+            columns[end], values[end], peak, end = spare, 1.0, 1.0, end + 1
+        for entry in range(starts[row], end):
+            values[entry] /= peak
+            total += values[entry] ** 2
+        for entry in range(starts[row], end):
+            values[entry] /= np.sqrt(total)
+        starts[row + 1] = end
+    return values[:end], columns[:end], starts
+
+
+def whitening_matrix(points: Floats) -> Floats:
+    """W such that W Wᵀ is the pseudo-inverse of the sample covariance.
+
+    Of all such W this is the symmetric one, whose columns still stand for the features, so that
+    each feature has a share of the distance.
+    """
+    rows, width = points.shape
+    check_whitened_width(width)
+    covariance = np.atleast_2d(np.cov(points - points[0], rowvar=False, ddof=min(1, rows - 1)))
+    # The rank is judged on correlations, or a column in small units would pass for flat.
+    spread = np.sqrt(np.diag(covariance))
+    spread[spread == 0] = 1.0
+    variances, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
+    kept = variances > _FLAT * variances[-1]
+    matrix = (directions[:, kept] / np.sqrt(variances[kept])) @ directions[:, kept].T
+    matrix /= spread[:, None]
+    flat, _ = np.linalg.qr(directions[:, ~kept] / spread[:, None])
+    return matrix - flat @ (flat.T @ matrix)
+
+
+def check_whitened_width(width: int) -> None:
+    if width > MAX_WHITENED_COLUMNS:
+        raise KNNError(
+            f"The mahalanobis metric doesn't suit {width:,} columns, counting one for each "
+            f"category value: its limit is {MAX_WHITENED_COLUMNS:,}. Choose another metric, or "
+            "leave columns out."
+        )
+
+
+def whiten(points: Floats, centre: Floats, matrix: Floats) -> Floats:
+    return _product(np.ascontiguousarray(points - centre), np.ascontiguousarray(matrix))
+
+
+@kernels_of([__file__], nogil=True)
+def _product(points: Floats, matrix: Floats) -> Floats:
+    # BLAS rounds a row differently by its place in the batch, which would part identical rows.
+    result = np.zeros((points.shape[0], matrix.shape[1]))
+    for row in range(points.shape[0]):
+        for inner in range(matrix.shape[0]):
+            value = points[row, inner]
+            for column in range(matrix.shape[1]):
+                result[row, column] += value * matrix[inner, column]
+    return result

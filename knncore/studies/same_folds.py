@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from knncore.data import Dataset
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Scoring
@@ -28,6 +28,8 @@ def score_on_same_folds(
     """`X` has the rows of `data.X`, perhaps with other features. Costs are the reference's."""
     context = make_context(reference, data.X, data.y, cv, scoring, seed=seed)
     if X is not data.X:
-        context = replace(context, examples=replace(context.examples, features=read_features(X)))
+        context = replace(
+            context, training_data=replace(context.training_data, features=read_features(X))
+        )
     context = context.sampled(most_scored=MOST_SCORED_ROWS)
     return context.evaluate(model.params(), model.n_neighbors, progress)

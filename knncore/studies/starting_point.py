@@ -5,9 +5,9 @@ from typing import Any
 
 from knncore.data import Dataset
 from knncore.evaluation.folds import sample
-from knncore.predict.base import NeighborsBase
-from knncore.predict.checking import check_params
-from knncore.predict.examples import read_examples, without_targets
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.fitted import check_params
+from knncore.predict.training import read_training_data, without_targets
 from knncore.space.text.model import text_model
 
 # A class is rare below this part of an even share of the rows.
@@ -43,8 +43,8 @@ def check_suits(model: NeighborsBase, data: Dataset) -> None:
         rows = sample(len(data.X), _ROWS_EMBEDDED)
     X, classify = data.X.iloc[rows], data.task == "classification"
     if data.has_target:
-        examples = read_examples(X, data.y.iloc[rows], classify)
+        training_data = read_training_data(X, data.y.iloc[rows], classify)
     else:
-        examples = without_targets(X)
+        training_data = without_targets(X)
     # The sample may lack a class that these name.
-    check_params(replace(model.params(), costs=None, threshold=None), examples)
+    check_params(replace(model.params(), costs=None, threshold=None), training_data)

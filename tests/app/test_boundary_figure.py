@@ -3,7 +3,7 @@ import numpy as np
 from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
 from knn_explorer.ui.theme import class_colour
 from knncore import KNNClassifier, load_dataset
-from knncore.studies.boundary.pictures import picture
+from knncore.studies.boundary import picture
 
 
 def test_a_picture_of_two_features_says_so_and_names_a_category_axis_by_its_values():

@@ -8,7 +8,7 @@ from knn_explorer.state.settings import Tuned
 from knn_explorer.state.stored import from_link
 from knn_explorer.ui import labels, row_map
 from knncore import Validation, sweep_k
-from knncore.studies.boundary.edits import Edit
+from knncore.studies.boundary import Edit
 from tests.app.running import checked, run_page, words
 from tests.app.tables import AWKWARD
 

@@ -2,7 +2,7 @@
 
 from knn_explorer.state.settings import DEFAULTS, UPLOAD
 from knn_explorer.ui.layout import page_script
-from knncore.studies.boundary.edits import Edit
+from knncore.studies.boundary import Edit
 from tests.app.running import checked, new_tab, receive, run_page, words
 from tests.app.tables import AWKWARD
 

@@ -9,9 +9,9 @@ from knn_explorer.views.explore.scene import probe_of
 from knncore import Dataset, KNNClassifier
 from knncore.evaluation.scores import SCORES
 from knncore.predict.weighting import KERNELS
-from knncore.studies.boundary.frames import boundary, sketch
-from knncore.studies.boundary.plane import make_plane
-from knncore.studies.boundary.probe import probe
+from knncore.studies.boundary import boundary, sketch
+from knncore.studies.plane import make_plane
+from knncore.studies.probe import probe
 
 
 def probed(labels, k, **parameters):

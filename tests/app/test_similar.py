@@ -11,7 +11,7 @@ from knn_explorer.state.stored import from_link, to_link
 from knn_explorer.views.similar.sentences import oddity_text
 from knncore import Dataset
 from knncore.data import Table
-from knncore.studies.similar.odd_rows import Oddity
+from knncore.studies.similar import Oddity
 from tests.app.running import checked, run_page, words
 from tests.browser.driving import ROOT
 

@@ -10,7 +10,7 @@ from knn_explorer.state.changes import after_change, carried
 from knn_explorer.state.settings import DEFAULTS, UPLOAD, Tuned
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import page_script
-from knncore.studies.boundary.edits import Edit
+from knncore.studies.boundary import Edit
 from tests.app.running import checked, receive, run_page, words
 from tests.app.tables import AWKWARD
 

@@ -5,7 +5,7 @@ import pytest
 
 from knn_explorer.ui.shared_words import marked_html
 from knncore.space.text import cache, model_files
-from knncore.space.text.shared_words import passages
+from knncore.space.text.words import passages
 from tests.app.running import checked, run_page, words
 from tests.space.text.tables import TOPICS
 

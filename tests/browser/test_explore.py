@@ -93,7 +93,7 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
 
 
 def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_path):
-    with holding("knncore.studies.row_map.layout.layout", tmp_path) as (url, release):
+    with holding("knncore.studies.row_map.layout", tmp_path) as (url, release):
         page.goto(f"{url}/?data=wine&k=1&picture=map")
         expect(page.locator(".sentence")).to_contain_text("the full model")
         page.locator("canvas.picture").press("Enter")

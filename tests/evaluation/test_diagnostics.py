@@ -6,11 +6,17 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
 from knncore import KNNClassifier, KNNRegressor, Validation, evaluate, load_dataset
-from knncore.evaluation.calibration import calibration
 from knncore.evaluation.decision import THRESHOLDS, decision
+from knncore.evaluation.diagnostics import (
+    MISSING,
+    RARER,
+    calibration,
+    confused_pairs,
+    explain_held_out,
+    subgroups,
+    worst_first,
+)
 from knncore.evaluation.estimates import compare_rows
-from knncore.evaluation.mistakes import confused_pairs, explain_held_out, worst_first
-from knncore.evaluation.subgroups import MISSING, RARER, subgroups
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(600, 2))
@@ -86,7 +92,7 @@ def test_calibration_has_exact_binomial_intervals_and_ignores_class_weights():
     weighted = calibration(evaluate(KNNClassifier(10, class_weight="balanced"), X, Y), 0)
     pd.testing.assert_frame_equal(bins, weighted)
     for each in bins.itertuples():
-        is_in = np.isclose(REPORT.shares[:, 0], each.share)
+        is_in = np.isclose(REPORT.probabilities[:, 0], each.share)
         exact = binomtest((Y[is_in] == "bad").sum(), is_in.sum())
         assert_allclose([each.low, each.high], exact.proportion_ci(1 - 0.05 / len(bins)), atol=1e-9)
 
@@ -100,7 +106,7 @@ def test_thresholds_trace_the_roc_curve_from_flag_all_to_flag_none():
     found = decision(KNNClassifier(10, costs=COSTS), X, Y, 5, None, "bad").thresholds
     bad = (Y == "bad").sum()
     points = {*zip(found.false_alarms / (600 - bad), found.hits / bad, strict=True)}
-    expected = roc_curve(Y == "bad", REPORT.shares[:, 0].round(9), drop_intermediate=False)
+    expected = roc_curve(Y == "bad", REPORT.probabilities[:, 0].round(9), drop_intermediate=False)
     assert points == {*zip(*expected[:2], strict=True)}
     assert_allclose(found.costs.table.means[[0, -1]], [1 - bad / 600, 5 * bad / 600])
 

@@ -4,13 +4,13 @@ from scipy import stats
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import clearance, compare, score_by_block
 from knncore.evaluation.folds import Rows, forward_folds
 from knncore.evaluation.scores import SCORES
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
-from knncore.studies.dimensions.noise_columns import noise_columns
+from knncore.studies.dimensions import noise_columns
 from knncore.studies.metrics.leaderboard import leaderboard
 
 
@@ -76,7 +76,7 @@ def test_repeats_of_the_same_folds_do_not_narrow_the_margin():
 def test_a_sample_keeps_each_row_on_its_side_of_the_split_and_says_its_size():
     X, cv = np.random.default_rng(0).normal(size=(1_000, 2)), [(range(700), range(700, 1_000))]
     context = make_context(KNNRegressor(), X, np.arange(1_000.0), cv).sampled(500, 50)
-    (fold,), rows = context.folds, context.examples.targets
+    (fold,), rows = context.folds, context.training_data.targets
     assert rows[fold.train].max() < 700 <= rows[fold.test].min()
     assert (len(rows), len(fold.test)) == (500, 50)
     assert "500 of 1,000 rows" in context.notes[0] and "A sample of 50 of" in context.notes[1]

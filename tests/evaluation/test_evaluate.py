@@ -16,7 +16,7 @@ from knncore import (
     sweep_k,
     tune,
 )
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import make_context
 from knncore.evaluation.other_models import OtherModel
 from knncore.studies.metrics.leaderboard import leaderboard
 

@@ -6,11 +6,10 @@ import pytest
 
 from knncore import Dataset, KNNError, Validation, evaluate, sweep_k
 from knncore.evaluation.validation import SCHEMES
-from knncore.predict.checking import check_params
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState, check_params
 from knncore.space.learned import cache
+from knncore.studies.health.checks import ties
 from knncore.studies.health.inputs import CheckInputs
-from knncore.studies.health.ties import ties
 from knncore.studies.metrics.side_by_side import side_by_side
 from knncore.studies.starting_point import check_suits
 from tests.space.learned.tables import learned, mixed
@@ -52,7 +51,7 @@ def test_evaluate_and_the_intervals_learn_without_the_rows_that_they_score(fits)
 
 
 def test_side_by_side_and_the_tie_check_never_leave_one_row_out(monkeypatch):
-    monkeypatch.delattr(Trained, "predict_left_out")
+    monkeypatch.delattr(FittedState, "predict_left_out")
     data = shuffled()
     found = side_by_side(learned(True), data, ("x0", "x1"), ("learned",))
     assert len(found.row_predictions["learned"]) == 200
@@ -75,5 +74,5 @@ def test_checking_its_parameters_learns_nothing(fits):
     check_suits(learned(True), shuffled())
     with pytest.raises(KNNError, match="up to 1,000 features"):
         X = np.random.default_rng(0).normal(size=(4, 1_001))
-        check_params(model.params(), model.examples(X, X[:, 0]))
+        check_params(model.params(), model.training_data(X, X[:, 0]))
     assert not fits

@@ -19,7 +19,7 @@ from knncore import (
     sweep_k,
 )
 from knncore.evaluation import sweep as sweeping
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import make_context
 from tests.predict.reference import tables_with_ties
 from tests.predict.test_properties import averages, spaces, votes
 

@@ -13,7 +13,7 @@ from knn_explorer.hosting import cluster
 from knn_explorer.hosting.config import config
 from knn_explorer.state import workspace
 from knncore import KNNClassifier, KNNError, load_dataset, sweep_k, tune
-from knncore.predict.examples import Examples
+from knncore.predict.training import TrainingData
 from tests.app.running import run_page, words
 from tests.browser.driving import free_port
 
@@ -43,9 +43,9 @@ def test_tuning_equals_the_local_result_and_ships_the_data_once(executor, monkey
 
     def counted(self):
         shipped.append(self)
-        return Examples, tuple(vars(self).values())
+        return TrainingData, tuple(vars(self).values())
 
-    monkeypatch.setattr(Examples, "__reduce__", counted, raising=False)
+    monkeypatch.setattr(TrainingData, "__reduce__", counted, raising=False)
     found = tune(KNNClassifier(), WINE.X, WINE.y, budget=30, executor=executor)
     local = tune(KNNClassifier(), WINE.X, WINE.y, budget=30)
     assert found.model.get_params() == local.model.get_params()

@@ -60,10 +60,10 @@ def test_probabilities_are_free_of_class_weights_for_left_out_rows_too():
         KNNClassifier(class_weight=weight).fit(data.X, data.y).trained_
         for weight in (None, "balanced")
     )
-    shares = plain.predict_left_out(rows, [5, 40], True).shares
+    shares = plain.predict_left_out(rows, [5, 40], True).weighted_probabilities
     found = weighted.predict_left_out(rows, [5, 40], True)
     assert_allclose(found.probabilities, shares, atol=1e-12)
-    assert not np.allclose(found.shares, shares)
+    assert not np.allclose(found.weighted_probabilities, shares)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from knncore import Dataset, KNNError, KNNRegressor, Validation, load_dataset
-from knncore.predict import calibration
-from knncore.predict.calibration import calibrate
+from knncore.predict import intervals
+from knncore.predict.intervals import calibrate
 from knncore.studies.prediction.fitted import fit_dataset
 from knncore.studies.prediction.many_rows import predict_table
 from knncore.studies.prediction.new_files import read_new_rows
@@ -91,13 +91,13 @@ def test_a_person_s_rows_do_not_shrink_the_intervals():
 
     frame = pd.DataFrame(X, columns=list("abc"))
     frame = frame.assign(patient_id=[f"P{each:04}" for each in person], y=y)
-    intervals = []
+    found = []
     for rows in (frame, frame.sample(frac=1, random_state=0).reset_index(drop=True)):
         data = Dataset.from_table(rows, target="y")
         model = fit_dataset(KNNRegressor(), data, Validation()).model
         assert covered(model, *new).mean() == pytest.approx(0.9, abs=0.04)
-        intervals.append(model.predict_interval(new[0]))
-    assert intervals[0] == pytest.approx(intervals[1])
+        found.append(model.predict_interval(new[0]))
+    assert found[0] == pytest.approx(found[1])
 
 
 def test_the_future_does_not_shrink_the_intervals():
@@ -114,13 +114,13 @@ def test_the_future_does_not_shrink_the_intervals():
 
 
 def test_the_learned_metric_is_fitted_without_the_rows_that_it_is_scored_on(monkeypatch):
-    model, fits, real = KNNRegressor(metric="learned").fit(*draw(400, 0)), [], calibration.Trained
+    model, fits, real = KNNRegressor(metric="learned").fit(*draw(400, 0)), [], intervals.FittedState
 
     def recording(params, rows, progress):
         fits.append(rows.rows)
         return real(params, rows, progress)
 
-    monkeypatch.setattr(calibration, "Trained", recording)
+    monkeypatch.setattr(intervals, "FittedState", recording)
     assert covered(model, *draw(3_000, 1)).mean() == pytest.approx(0.9, abs=0.04)
     assert np.bincount(np.concatenate(fits)).tolist() == [4] * 400
 
@@ -135,16 +135,16 @@ def test_a_function_as_the_metric_gets_the_intervals_of_its_named_twin():
 @pytest.mark.parametrize("copies", [1, 2])
 @pytest.mark.parametrize("most_rows", [100, 10_000])
 def test_row_order_never_changes_an_interval(copies, most_rows, monkeypatch):
-    monkeypatch.setattr(calibration, "_MOST_ROWS", most_rows)
+    monkeypatch.setattr(intervals, "_MOST_ROWS", most_rows)
     data = load_dataset("penguins")
     rows = pd.concat([data.X.astype({"island": object})] * copies).dropna(subset="body_mass_g")
-    intervals = []
+    found = []
     for seed in (0, 1):
         X = rows.sample(frac=1, random_state=seed)
         model = KNNRegressor().fit(X.drop(columns="body_mass_g"), X.body_mass_g)
-        intervals.append(model.predict_interval(rows[:50]))
+        found.append(model.predict_interval(rows[:50]))
         assert len(calibrate(model.trained_, 5).rows) == min(most_rows, len(rows))
-    assert intervals[0] == pytest.approx(intervals[1])
+    assert found[0] == pytest.approx(found[1])
 
 
 def test_intervals_follow_k_added_rows_and_a_pickle():

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from knncore import Dataset, KNNError, KNNRegressor, NearestNeighbors, Validation
 from knncore.data import naming_columns
-from knncore.predict import outliers
+from knncore.predict import nearest_neighbors
 
 
 def mixed_table(rows=600):
@@ -60,7 +60,7 @@ def test_without_ties_outlier_scores_equal_scikit_learns(metric, k):
 @pytest.mark.parametrize("kept", [0, 10**6])
 @pytest.mark.parametrize("seed", range(4))
 def test_ties_and_copies_follow_the_definition_in_any_row_order(seed, kept, monkeypatch):
-    monkeypatch.setattr(outliers, "_MOST_KEPT_NEIGHBOURS", kept)
+    monkeypatch.setattr(nearest_neighbors, "_MOST_KEPT_NEIGHBOURS", kept)
     points, order = grid_with_copies(seed), np.random.default_rng(seed).permutation(90)
     finder = NearestNeighbors(3, metric="manhattan", scaling="none")
     assert_allclose(finder.fit(points).outlier_scores(), plain_factors(points, 3))

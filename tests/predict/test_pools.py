@@ -25,9 +25,9 @@ def many_levels(rows, levels, with_common, seed=0):
 @pytest.mark.parametrize("with_common", [False, True])
 def test_the_entries_of_a_query_do_not_grow_with_the_rows_that_tie(with_common):
     table, _, values = many_levels(10_000, 2_500, with_common)
-    trained = KNNRegressor().fit(table, values).trained_
+    state = KNNRegressor().fit(table, values).trained_
     rows = np.flatnonzero(table["item"] != 0)[:200]
-    blocks = list(trained.find(trained.space.points[rows], rows, [50]))
+    blocks = list(state.find(state.space.points[rows], rows, [50]))
     assert sum(len(block.queries) for block in blocks) == 200
     assert max(np.diff(block.starts).max() for block in blocks) < 50
 
@@ -48,14 +48,14 @@ def test_pools_change_no_prediction_or_explanation(metric, with_common, weights)
         results = []
         for algorithm in ("auto", "brute"):
             model.set_params(metric=metric, weights=weights, algorithm=algorithm)
-            trained = model.fit(rows, y[:600]).trained_
-            has_pools = len(trained.groups.counts) > len(trained.index.groups.counts)
+            state = model.fit(rows, y[:600]).trained_
+            has_pools = len(state.groups.counts) > len(state.index.groups.counts)
             assert has_pools == (algorithm == "auto")
             explanation = model.explain(row=0)
             results.append(
                 (
-                    trained.predict(model.features(queries), KS, shares=True),
-                    trained.predict_left_out(np.arange(40), KS, shares=True),
+                    state.predict(model.features(queries), KS, probabilities=True),
+                    state.predict_left_out(np.arange(40), KS, probabilities=True),
                     pd.Series(explanation.weights, explanation.rows).sort_index(),
                 )
             )
@@ -63,6 +63,10 @@ def test_pools_change_no_prediction_or_explanation(metric, with_common, weights)
         pd.testing.assert_series_equal(pooled_weights, plain_weights)
         for found, expected in zip(pooled, plain, strict=True):
             assert_allclose(found.values, expected.values, atol=1e-9)
-            if expected.shares is not None:
-                assert_allclose(found.shares, expected.shares, atol=1e-12)
-                assert_array_equal(found.shares == 0, expected.shares == 0)
+            if expected.weighted_probabilities is not None:
+                assert_allclose(
+                    found.weighted_probabilities, expected.weighted_probabilities, atol=1e-12
+                )
+                assert_array_equal(
+                    found.weighted_probabilities == 0, expected.weighted_probabilities == 0
+                )

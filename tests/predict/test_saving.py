@@ -21,8 +21,8 @@ from knncore import (
     read_table,
     save_model,
 )
-from knncore.predict.saving import archive
-from knncore.predict.saving.archive import Archive, is_knn_file, write_archive
+from knncore.predict import archive
+from knncore.predict.archive import Archive, is_knn_file, write_archive
 
 RANDOM = np.random.default_rng(0)
 NUMBERS = RANDOM.normal(size=(60, 3))

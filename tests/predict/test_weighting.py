@@ -45,8 +45,8 @@ def test_one_search_equals_the_plain_rules_at_every_k(name, steps):
     for rules in ({"class_weight": "balanced"}, {"aggregate": "mean"}, {"aggregate": "median"}):
         kind, y = (KNNRegressor, values) if "aggregate" in rules else (KNNClassifier, labels)
         model = kind(weights=name, scaling="none", **rules).fit(rows, y)
-        new = model.trained_.predict(model.features(queries), [*ks, size], shares=True)
-        left_out = model.trained_.predict_left_out(np.arange(4), ks, shares=True)
+        new = model.trained_.predict(model.features(queries), [*ks, size], probabilities=True)
+        left_out = model.trained_.predict_left_out(np.arange(4), ks, probabilities=True)
         for row in range(4):
             for found, distances, targets in (
                 (new, cdist(queries, rows)[row], y),
@@ -58,7 +58,9 @@ def test_one_search_equals_the_plain_rules_at_every_k(name, steps):
                         expected = reference.average(*given, **rules)
                     else:
                         expected, shares = reference.vote(*given, **rules)
-                        assert_allclose(found.shares[row, j], [shares[c] for c in range(3)])
+                        assert_allclose(
+                            found.weighted_probabilities[row, j], [shares[c] for c in range(3)]
+                        )
                     assert found.values[row, j] == pytest.approx(expected, abs=1e-12)
 
 
@@ -83,8 +85,8 @@ def test_other_targets_are_predicted_as_by_a_fit_on_them():
     random = np.random.default_rng(0)
     rows, targets = random.integers(4, size=(40, 2)), random.integers(3, size=(3, 40))
     for model in (KNNClassifier(4, weights="gaussian"), KNNRegressor(4, aggregate="median")):
-        trained = model.fit(rows, targets[0]).trained_
-        others = targets.astype(trained.training.targets.dtype)
-        found = trained.predict_for_targets(model.features(rows + 0.3), [4], others)
+        state = model.fit(rows, targets[0]).trained_
+        others = targets.astype(state.training.targets.dtype)
+        found = state.predict_for_targets(model.features(rows + 0.3), [4], others)
         for y, predictions in zip(targets, found, strict=True):
             assert_allclose(predictions.values[:, 0], model.fit(rows, y).predict(rows + 0.3))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from knncore.space.geometry import COSINE_ZERO, TIE_TOLERANCE, Geometry
-from knncore.space.unit_rows import unit_rows
+from knncore.space.transforms import unit_rows
 
 
 def dense(points):

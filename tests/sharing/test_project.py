@@ -9,7 +9,7 @@ from knn_explorer.hosting.config import config
 from knn_explorer.state.browsers import browsers
 from knn_explorer.state.settings import UPLOAD
 from knncore import KNNClassifier, KNNError, KNNRegressor, load_model, predict_file, save_model
-from knncore.predict.saving.archive import Archive, write_archive
+from knncore.predict.archive import Archive, write_archive
 from tests.app.running import checked, new_tab, receive, run_page, words
 from tests.app.tables import AWKWARD
 from tests.predict.test_saving import LABELS, MIXED, NUMBERS

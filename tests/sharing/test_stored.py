@@ -13,7 +13,7 @@ from knn_explorer.state.settings import CODECS, DEFAULTS, Settings, Tuned
 from knn_explorer.state.stored import Stored, from_file, from_link, to_file, to_link
 from knncore import Dataset, KNNError
 from knncore.space.metrics import METRICS
-from knncore.studies.boundary.edits import Edit
+from knncore.studies.boundary import Edit
 from tests.data.test_target import GUESSES
 from tests.data.test_target import table as guessed_table
 

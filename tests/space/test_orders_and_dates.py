@@ -5,8 +5,8 @@ from scipy.spatial.distance import cdist
 
 from knncore import Dataset, KNNError, KNNRegressor, Validation, load_model, save_model, sweep_k
 from knncore.data import conform
-from knncore.predict.saving.rows import training_data
-from knncore.space.cycles import CYCLE_NAMES, varying_cycles
+from knncore.predict.saving import training_data
+from knncore.space.encoders import CYCLE_NAMES, varying_cycles
 from knncore.space.features import read_features
 from knncore.space.metrics import METRICS
 from knncore.space.space import Space
@@ -65,7 +65,9 @@ def test_a_date_measures_as_its_trend_and_cycles_with_one_features_say():
 def test_a_date_counts_about_as_much_as_a_number(metric):
     features = read_features(NUMBERS.assign(at=MOMENTS))
     space = Space(features, metric)
-    shares = space.shares(features.take(np.arange(1, ROWS)), features.take(np.arange(ROWS - 1)))
+    shares = space.contributions(
+        features.take(np.arange(1, ROWS)), features.take(np.arange(ROWS - 1))
+    )
     assert shares.sum(axis=1) == pytest.approx(1)
     assert 0.25 < shares.mean(axis=0)[2] < 0.45
 

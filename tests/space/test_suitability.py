@@ -6,9 +6,9 @@ from knncore import KNNClassifier, load_dataset
 from knncore.space import embeddings
 from knncore.space.features import read_features
 from knncore.space.metrics import METRICS, Metric, why_unsuited
-from knncore.studies.metrics.candidates import candidates
+from knncore.studies.metrics.leaderboard import candidates
+from knncore.studies.one_row import strip_metrics
 from knncore.studies.prediction.fitted import fit
-from knncore.studies.prediction.one_row import strip_metrics
 from tests.space.test_space import TEXTS, as_text
 
 RANDOM = np.random.default_rng(0)

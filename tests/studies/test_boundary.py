@@ -15,10 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from knncore import Dataset, KNNClassifier, KNNError, Validation, load_dataset
 from knncore.evaluation.report import evaluate
 from knncore.evaluation.scores import SCORES
-from knncore.studies.boundary.edits import Edit
-from knncore.studies.boundary.frames import boundary, k_steps, sketch, voronoi_edges
-from knncore.studies.boundary.plane import first_axes, make_plane
-from knncore.studies.boundary.probe import probe
+from knncore.studies.boundary import Edit, boundary, k_steps, sketch, voronoi_edges
+from knncore.studies.plane import first_axes, make_plane
+from knncore.studies.probe import probe
 from knncore.studies.starting_point import starting_point
 
 TOY, IRIS = load_dataset("toy"), load_dataset("iris")
@@ -114,7 +113,7 @@ def test_every_border_at_k_of_one_is_a_voronoi_edge():
     drawing = sketched()
     edges = voronoi_edges(drawing)
     spots = drawing.rows_at(drawing.plane.grid(len(edges)))
-    labels = drawing.trained.predict(spots, [1]).values.reshape(edges.shape)
+    labels = drawing.state.predict(spots, [1]).values.reshape(edges.shape)
     assert edges[:, 1:][np.diff(labels, axis=1) != 0].all()
     assert edges.mean() < 0.15
 

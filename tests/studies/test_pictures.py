@@ -4,8 +4,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from knncore import Dataset, KNNClassifier, load_dataset
-from knncore.studies.prediction.drawing import drawn_picture
-from knncore.studies.prediction.pictures import find_pictures
+from knncore.studies.pictures import drawn_picture, find_pictures
 from tests.handwriting import DIGITS, scrawled
 
 BUILT_IN = load_dataset("digits")

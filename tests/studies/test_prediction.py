@@ -13,14 +13,15 @@ from knncore import (
     load_dataset,
     read_table,
 )
-from knncore.studies.prediction import many_rows, one_row
+from knncore.studies import one_row
+from knncore.studies.one_row import find_places, offsets
+from knncore.studies.prediction import many_rows
 from knncore.studies.prediction.fitted import fit, fit_dataset
 from knncore.studies.prediction.identifiers import identifying_columns
 from knncore.studies.prediction.labelled import labelled_rows
 from knncore.studies.prediction.many_rows import predict_table
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.new_rows import edited_row, table_of, typed_rows, written_row
-from knncore.studies.prediction.places import find_places, offsets
 from knncore.studies.prediction.scored_file import score_file, score_table
 from tests.app.tables import AWKWARD
 
@@ -148,7 +149,7 @@ def test_a_bad_added_row_is_refused_by_name(cells, cause):
     ],
 )
 def test_a_row_raises_the_flags_it_deserves(cells, flags):
-    assert list(one_row.grounds(FITTED, typed(**cells), 5).flags) == flags
+    assert list(one_row.explain_row(FITTED, typed(**cells), 5).flags) == flags
 
 
 def test_a_label_outside_an_order_is_flagged_as_unseen_and_only_a_gap_as_missing():
@@ -158,11 +159,13 @@ def test_a_label_outside_an_order_is_flagged_as_unseen_and_only_a_gap_as_missing
     assert data.kinds["size"] == "ordered"
     fitted = fit(KNNClassifier(), data.X, data.y)
     for cell, flags in {"huge": ["unseen"], "": ["filled"], "High": []}.items():
-        assert list(one_row.grounds(fitted, edited_row(data, 0, {"size": cell}), 5).flags) == flags
+        assert (
+            list(one_row.explain_row(fitted, edited_row(data, 0, {"size": cell}), 5).flags) == flags
+        )
 
 
 def test_an_empty_row_rests_on_nothing():
-    assert "nothing" in one_row.grounds(FITTED, typed(**dict.fromkeys(PENGUINS.X, "")), 5).flags
+    assert "nothing" in one_row.explain_row(FITTED, typed(**dict.fromkeys(PENGUINS.X, "")), 5).flags
 
 
 @pytest.mark.parametrize("copies", [1, 3])
@@ -174,7 +177,7 @@ def test_ordinary_new_rows_are_seldom_far_even_among_copies(copies):
 
 
 def test_an_existing_row_is_not_its_own_neighbour():
-    table = one_row.neighbours_table(one_row.grounds(FITTED, 9, 7).explanation, PENGUINS)
+    table = one_row.neighbours_table(one_row.explain_row(FITTED, 9, 7).explanation, PENGUINS)
     assert 10 not in table["Row"].tolist()
     assert table["Votes"].sum() == pytest.approx(7)
     assert table["body_mass_g"].tolist() == PENGUINS.X.body_mass_g[table["Row"] - 1].tolist()
@@ -229,7 +232,7 @@ def test_a_text_that_shares_only_common_words_is_remote_though_cosine_cannot_fla
     data = Dataset.from_table(pd.DataFrame({"text": texts, "label": ["a", "b"] * 75}))
     fitted = fit(KNNClassifier(metric="cosine"), data.X, data.y)
     far, near = (
-        one_row.grounds(fitted, edited_row(data, 0, {"text": text}), 5)
+        one_row.explain_row(fitted, edited_row(data, 0, {"text": text}), 5)
         for text in ("the zebra", texts[1] + " zebra")
     )
     assert far.is_remote and not far.flags and not near.is_remote
@@ -239,14 +242,14 @@ def test_a_left_out_row_s_own_error_does_not_widen_its_interval():
     data = load_dataset("diabetes")
     fitted = fit(KNNRegressor(), data.X, data.y)
     vast = fit(KNNRegressor(), data.X, data.y.mask(data.y.index == 7, 1e4))
-    before, after = (one_row.grounds(each, 7, 100) for each in (fitted, vast))
+    before, after = (one_row.explain_row(each, 7, 100) for each in (fitted, vast))
     assert after.explanation.prediction == pytest.approx(before.explanation.prediction)
     assert after.interval[1] < 2 * before.interval[1]
 
 
 def test_the_learned_metric_answers_for_a_row_from_a_fit_without_it():
     model = KNNClassifier(metric="learned")
-    found = one_row.grounds(fit(model, PENGUINS.X, PENGUINS.y), 9, 5).explanation
+    found = one_row.explain_row(fit(model, PENGUINS.X, PENGUINS.y), 9, 5).explanation
     model.fit(PENGUINS.X.drop(index=9), PENGUINS.y.drop(index=9))
     expected = model.explain(PENGUINS.X.loc[[9]])
     assert found.distances == pytest.approx(expected.distances, rel=1e-9)

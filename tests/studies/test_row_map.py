@@ -8,13 +8,19 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from knncore import Dataset, KNNClassifier, Validation, evaluate, load_dataset
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import make_context
 from knncore.evaluation.held_out import scored_rows
-from knncore.studies.boundary.curves import axes_clearly_lose, curve
-from knncore.studies.row_map import graph as graph_module
-from knncore.studies.row_map.graph import map_rows, neighbour_graph
-from knncore.studies.row_map.layout import class_groups, draft_layout, layout
-from knncore.studies.row_map.predictions import held_out_neighbourhood, held_out_rows
+from knncore.studies import row_map as graph_module
+from knncore.studies.boundary import axes_clearly_lose, curve
+from knncore.studies.row_map import (
+    class_groups,
+    draft_layout,
+    held_out_neighbourhood,
+    held_out_rows,
+    layout,
+    map_rows,
+    neighbour_graph,
+)
 
 WINE = load_dataset("wine")
 
@@ -65,7 +71,7 @@ def test_copies_few_rows_and_vast_values_are_laid_out(rows, values):
 def test_a_row_that_is_not_drawn_lies_among_its_own_class(monkeypatch):
     monkeypatch.setattr(graph_module, "MOST_ROWS_DRAWN", 80)
     graph = graph_of(WINE)
-    spots, features = layout(graph), KNNClassifier().examples(WINE.X, WINE.y).features
+    spots, features = layout(graph), KNNClassifier().training_data(WINE.X, WINE.y).features
     every = graph.spots_of(spots, features, np.arange(len(WINE.y)))
     assert len(spots) == 80
     assert_array_equal(every[graph.rows], spots)

@@ -9,8 +9,8 @@ from knn_explorer.views.evaluate.figures import predicted_figure
 from knn_explorer.views.explore.choice import chosen_picture, plane_pictures
 from knn_explorer.views.similar import compute as similar
 from knn_explorer.views.similar.odd import scores_figure
-from knncore.studies.boundary.pictures import picture
-from knncore.studies.similar.tables import outliers_table
+from knncore.studies.boundary import picture
+from knncore.studies.similar import outliers_table
 
 _PREVIEW_ROWS = 10
 _COLUMNS_ACROSS_A_PAGE = 6

@@ -17,8 +17,8 @@ from knn_explorer.views.similar import sentences as about_similar
 from knn_explorer.views.similar.duplicates import chosen_share
 from knn_explorer.views.tune.compute import before_tuning
 from knncore.data.wording import counted, quoted
+from knncore.evaluation.diagnostics import FEWEST_ROWS, Subgroups
 from knncore.evaluation.estimates import Estimate, compare
-from knncore.evaluation.subgroups import FEWEST_ROWS, Subgroups
 
 _OTHER_MODELS = {"boosting": "Gradient boosting", "linear": "Linear model", "baseline": "Baseline"}
 _CHART_HEIGHT = 230

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 
 from knn_explorer.state.workspace import Workspace
-from knncore.studies.bias_variance.decomposition import (
+from knncore.studies.bias_variance import (
     Decomposition,
+    Panels,
+    Redraws,
     estimated_decomposition,
     exact_decomposition,
+    panels,
+    redraws,
 )
-from knncore.studies.bias_variance.learning import LearningCurve, learning_curve
-from knncore.studies.bias_variance.mislabelling import Mislabelling, mislabelling
-from knncore.studies.bias_variance.panels import Panels, panels
-from knncore.studies.bias_variance.redraws import Redraws, redraws
+from knncore.studies.label_noise import Mislabelling, mislabelling
+from knncore.studies.learning_curve import LearningCurve, learning_curve
 
 
 def three_ks(work: Workspace) -> Panels:

@@ -20,11 +20,9 @@ from knn_explorer.ui.theme import (
     score_axis,
 )
 from knn_explorer.views.bias_variance.sentences import is_clearly_worse
-from knncore.studies.bias_variance.decomposition import Decomposition
-from knncore.studies.bias_variance.learning import LearningCurve
-from knncore.studies.bias_variance.mislabelling import PERCENTS, Mislabelling
-from knncore.studies.bias_variance.panels import Panels
-from knncore.studies.bias_variance.redraws import Redraws
+from knncore.studies.bias_variance import Decomposition, Panels, Redraws
+from knncore.studies.label_noise import PERCENTS, Mislabelling
+from knncore.studies.learning_curve import LearningCurve
 
 _STAR = {"symbol": "star", "size": 16}
 

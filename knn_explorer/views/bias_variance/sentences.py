@@ -4,11 +4,9 @@ from knn_explorer.ui.text import capitalised
 from knncore.data.wording import number
 from knncore.evaluation.estimates import compare
 from knncore.evaluation.sweep import Sweep
-from knncore.studies.bias_variance.decomposition import Decomposition
-from knncore.studies.bias_variance.learning import LearningCurve
-from knncore.studies.bias_variance.mislabelling import Mislabelling
-from knncore.studies.bias_variance.panels import Panels
-from knncore.studies.bias_variance.redraws import Redraws
+from knncore.studies.bias_variance import Decomposition, Panels, Redraws
+from knncore.studies.label_noise import Mislabelling
+from knncore.studies.learning_curve import LearningCurve
 
 
 def panels_sentence(panels: Panels) -> str:

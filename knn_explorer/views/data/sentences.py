@@ -5,7 +5,7 @@ import pandas as pd
 from knn_explorer.ui.text import joined
 from knncore import Dataset
 from knncore.data.wording import counted, quoted, span
-from knncore.space.cycles import CYCLE_NAMES, varying_cycles
+from knncore.space.encoders import CYCLE_NAMES, varying_cycles
 from knncore.studies.health import Health
 
 

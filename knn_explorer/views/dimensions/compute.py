@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 
 from knn_explorer.state.workspace import Workspace
-from knncore.studies.dimensions.concentration import Concentration, concentration
-from knncore.studies.dimensions.count import table_dimensions
-from knncore.studies.dimensions.cube import Locality, locality
-from knncore.studies.dimensions.hubs import Hubs, hubs
-from knncore.studies.dimensions.intrinsic import Intrinsic, digits_dimension, intrinsic_dimension
-from knncore.studies.dimensions.noise_columns import NoiseColumns, noise_columns
+from knncore.studies.dimensions import (
+    Concentration,
+    Hubs,
+    Intrinsic,
+    Locality,
+    NoiseColumns,
+    concentration,
+    digits_dimension,
+    hubs,
+    intrinsic_dimension,
+    locality,
+    noise_columns,
+    table_dimensions,
+)
 
 
 def distances(work: Workspace) -> Concentration:

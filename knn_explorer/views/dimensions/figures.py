@@ -18,17 +18,28 @@ from knn_explorer.ui.theme import (
     metric_colour,
     score_axis,
 )
-from knncore.studies.dimensions import concentration, cube, hubs
-from knncore.studies.dimensions.intrinsic import Intrinsic
-from knncore.studies.dimensions.noise_columns import COUNTS, NoiseColumns
+from knncore.studies.dimensions import (
+    BINS,
+    COUNTS,
+    DIMENSIONS,
+    HUB_DIMENSIONS,
+    ROWS_ALONG_A_FEATURE,
+    Concentration,
+    Hubs,
+    Intrinsic,
+    Locality,
+    NoiseColumns,
+    rows_needed,
+    skew,
+)
 
 _OWN = "This data"
 _OWN_MARK = {"symbol": "star", "size": 18, "color": RED}
 _MOST_DIMENSIONS_OF_ROWS = 12
 
 
-def concentration_figure(study: concentration.Concentration, dimensions: int) -> go.Figure:
-    figure, centres = _pair("All the distances", "Nearest over farthest"), concentration.BINS[1:]
+def concentration_figure(study: Concentration, dimensions: int) -> go.Figure:
+    figure, centres = _pair("All the distances", "Nearest over farthest"), BINS[1:]
     for name, distances, colour in (
         ("Random in 2D", study.random_at(2), GREY),
         (f"Random in {dimensions:,}D", study.random_at(dimensions), BLUE),
@@ -37,7 +48,7 @@ def concentration_figure(study: concentration.Concentration, dimensions: int) ->
         _add_histogram(figure, centres, distances.histogram, name, colour)
     for metric in study.random:
         line = {"color": metric_colour(metric), "width": 3 if metric == study.metric else 1.5}
-        at = {"x": concentration.DIMENSIONS, "y": study.contrasts(metric), "row": 1, "col": 2}
+        at = {"x": DIMENSIONS, "y": study.contrasts(metric), "row": 1, "col": 2}
         figure.add_scatter(
             **at, name=metric_name(metric, study.p), mode="lines", line=line, legend="legend2"
         )
@@ -53,8 +64,8 @@ def concentration_figure(study: concentration.Concentration, dimensions: int) ->
     )
 
 
-def locality_figure(study: cube.Locality) -> go.Figure:
-    along = cube.ROWS_ALONG_A_FEATURE
+def locality_figure(study: Locality) -> go.Figure:
+    along = ROWS_ALONG_A_FEATURE
     figure = _pair(
         f"Edge of the cube = {study.share:g}<sup>1/d</sup>",
         f"Rows needed = {along}<sup>d</sup>, but a query = n × d",
@@ -72,7 +83,7 @@ def locality_figure(study: cube.Locality) -> go.Figure:
 
     few = np.arange(1, _MOST_DIMENSIONS_OF_ROWS + 1)
     for name, values, colour, dash in (
-        (f"Rows for {along} a side", cube.rows_needed(few), ORANGE, "solid"),
+        (f"Rows for {along} a side", rows_needed(few), ORANGE, "solid"),
         ("Cost of one query", study.query_cost(few), GREEN, "solid"),
         ("This data's n rows", np.full(len(few), study.own_rows), RED, "dot"),
     ):
@@ -127,9 +138,9 @@ def noise_figure(study: NoiseColumns, count: int) -> go.Figure:
     return finished(figure, 370, xaxis=axis, yaxis=score_axis(clean.score))
 
 
-def hubs_figure(study: hubs.Hubs) -> go.Figure:
+def hubs_figure(study: Hubs) -> go.Figure:
     figure = _pair("How often each row is chosen", "Skew of that count")
-    widest = hubs.DIMENSIONS[-1]
+    widest = HUB_DIMENSIONS[-1]
     shown = (
         ("Random in 2D", study.random[2], GREY),
         (f"Random in {widest}D", study.random[widest], BLUE),
@@ -140,10 +151,10 @@ def hubs_figure(study: hubs.Hubs) -> go.Figure:
         line = {"color": colour, "width": 3, "shape": "vh"}
         at_least = counts[::-1].cumsum()[::-1]
         figure.add_scatter(x=times, y=at_least, name=name, mode="lines", line=line)
-    skews = [hubs.skew(chosen) for chosen in study.random.values()]
+    skews = [skew(chosen) for chosen in study.random.values()]
     line = {"color": BLUE, "width": 3}
     figure.add_scatter(
-        x=hubs.DIMENSIONS,
+        x=HUB_DIMENSIONS,
         y=skews,
         name="Random rows",
         mode="lines+markers",
@@ -152,7 +163,7 @@ def hubs_figure(study: hubs.Hubs) -> go.Figure:
         row=1,
         col=2,
     )
-    _mark_own(figure, study.own_dimensions, hubs.skew(study.own), 2)
+    _mark_own(figure, study.own_dimensions, skew(study.own), 2)
     return _finished_pair(
         figure,
         xaxis={"title": f"Times among another row's {study.k} nearest"},

@@ -3,11 +3,17 @@
 import math
 
 from knncore.data.wording import counted, number
-from knncore.studies.dimensions.concentration import DIMENSIONS, Concentration
-from knncore.studies.dimensions.cube import ROWS_ALONG_A_FEATURE, Locality
-from knncore.studies.dimensions.hubs import Hubs, never_chosen, skew
-from knncore.studies.dimensions.intrinsic import Intrinsic
-from knncore.studies.dimensions.noise_columns import NoiseColumns
+from knncore.studies.dimensions import (
+    DIMENSIONS,
+    ROWS_ALONG_A_FEATURE,
+    Concentration,
+    Hubs,
+    Intrinsic,
+    Locality,
+    NoiseColumns,
+    never_chosen,
+    skew,
+)
 
 # The usual mark of a strongly skewed distribution.
 _SKEW_OF_HUBS = 1.0

@@ -7,7 +7,7 @@ from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
 from knn_explorer.views.evaluate import compute, figures, sentences
 from knn_explorer.views.evaluate.rows import chosen_rows
-from knncore.evaluation.calibration import calibration
+from knncore.evaluation.diagnostics import calibration
 
 
 def calibration_tab(work: Workspace) -> None:

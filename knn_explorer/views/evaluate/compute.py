@@ -11,12 +11,11 @@ from knn_explorer.state.items import TableItem, kept
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
 from knncore.data import Table
-from knncore.data.table import fold
+from knncore.data.table import casefold
 from knncore.evaluation import decision as deciding
-from knncore.evaluation.mistakes import explain_held_out
+from knncore.evaluation.diagnostics import Subgroups, explain_held_out, subgroups
 from knncore.evaluation.report import Report
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
-from knncore.evaluation.subgroups import Subgroups, subgroups
 from knncore.predict.explanation import Explanation
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.scored_file import ScoredFile, score_file
@@ -96,8 +95,8 @@ def by_column(work: Workspace, rows: HeldOut) -> Subgroups:
         lengths = {f"Words in {name}": X[name].str.count(r"\S+") for name in texts}
         # A date reads better as written than as the model's count of days.
         features = X.drop(columns=[*texts, *work.data.X.attrs.get("times", ())])
-        taken = set(map(fold, [*features.columns, *texts, work.data.y.name]))
-        others = cells[[name for name in cells.columns if fold(name) not in taken]]
+        taken = set(map(casefold, [*features.columns, *texts, work.data.y.name]))
+        others = cells[[name for name in cells.columns if casefold(name) not in taken]]
         columns = pd.concat([features, others], axis=1).assign(**lengths)
         with work.job("Dividing the rows", subgroups) as extras:
             return subgroups(rows.report, columns, **extras)

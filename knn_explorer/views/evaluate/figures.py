@@ -10,11 +10,10 @@ import plotly.graph_objects as go
 from knn_explorer.ui.text import capitalised, chart_text
 from knn_explorer.ui.theme import BLUE, GREY, ORANGE, RED, SKY, faded, finished
 from knncore.data.wording import counted
+from knncore.evaluation.diagnostics import Subgroups, confused_pairs, worst_first
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.folds import sample
-from knncore.evaluation.mistakes import confused_pairs, worst_first
 from knncore.evaluation.report import Report
-from knncore.evaluation.subgroups import Subgroups
 
 MOST_CLASSES_DRAWN = 12
 _MOST_POINTS = 3_000

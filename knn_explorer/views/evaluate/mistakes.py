@@ -17,9 +17,9 @@ from knn_explorer.views.evaluate.compute import HeldOut
 from knn_explorer.views.evaluate.rows import chosen_rows, download
 from knncore.arrays import Ints
 from knncore.data.wording import counted, quoted, shortened
-from knncore.evaluation.mistakes import worst_first
+from knncore.evaluation.diagnostics import worst_first
 from knncore.evaluation.report import Report
-from knncore.studies.prediction.one_row import neighbours_table
+from knncore.studies.one_row import neighbours_table
 
 # What was clicked, with the key of the rows that it was among: a cell, or a residual's place.
 _CLICKED = TabItem[tuple[Hashable, tuple[int, ...]]]("evaluate.clicked")
@@ -53,11 +53,11 @@ def mistakes(work: Workspace) -> None:
         place = (
             _pick_a_row(work, rows, places, bool(clicked), f"{key}-rows") if len(places) else None
         )
-        grounds = st.container()
+        explained = st.container()
     with picture:
         _picture(work, rows, clicked, place, key)
     if place is not None:
-        with grounds:
+        with explained:
             _neighbours(work, rows, place)
 
 

@@ -9,10 +9,9 @@ from knn_explorer.ui.score_sentences import leak_sentence, picked_sentence
 from knn_explorer.ui.text import capitalised
 from knncore.data.wording import counted, number, quoted
 from knncore.evaluation.decision import Decision
+from knncore.evaluation.diagnostics import FEWEST_ROWS, MISSING, RARER, Subgroups, confused_pairs
 from knncore.evaluation.estimates import Estimate, compare
-from knncore.evaluation.mistakes import confused_pairs
 from knncore.evaluation.report import Report
-from knncore.evaluation.subgroups import FEWEST_ROWS, MISSING, RARER, Subgroups
 from knncore.studies.prediction.scored_file import ScoredFile
 
 _EXAMPLE_SHARE = 0.7

@@ -9,13 +9,13 @@ from knn_explorer.ui.text import capitalised
 from knn_explorer.views.evaluate.compute import HeldOut
 from knncore import Dataset
 from knncore.arrays import Ints
-from knncore.data.table import fold, unique_names
+from knncore.data.table import casefold, unique_names
 from knncore.data.wording import shortened
+from knncore.evaluation.diagnostics import confidence
 from knncore.evaluation.estimates import compare
-from knncore.evaluation.mistakes import confidence
 from knncore.evaluation.report import Report
 from knncore.evaluation.scores import SCORES
-from knncore.studies.similar.names import label_columns
+from knncore.studies.similar import label_columns
 
 
 def scores_table(report: Report) -> pd.DataFrame:
@@ -43,14 +43,14 @@ def listed_rows(rows: HeldOut, data: Dataset, places: Ints) -> pd.DataFrame:
         outcome = {"Actual": report.classes[actual], "Predicted": report.classes[predicted]}
         outcome["Share"] = confidence(report)[places]
     cells = rows.table.frame.loc[report.index[places]].reset_index(drop=True)
-    cells = cells[[name for name in cells.columns if fold(name) != fold(data.y.name)]]
+    cells = cells[[name for name in cells.columns if casefold(name) != casefold(data.y.name)]]
     return named_first(_beside({"Row": report.index[places] + 1, **outcome}, cells), data)
 
 
 def named_first(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
     """With the column that best names a row next to its number."""
-    wanted = set(map(fold, label_columns(data)[:1]))
-    first = [table.columns[0], *(name for name in table.columns[1:] if fold(name) in wanted)]
+    wanted = set(map(casefold, label_columns(data)[:1]))
+    first = [table.columns[0], *(name for name in table.columns[1:] if casefold(name) in wanted)]
     return table[[*first, *table.columns.drop(first)]]
 
 
@@ -58,7 +58,7 @@ def all_predictions(rows: HeldOut) -> pd.DataFrame:
     """Each held-out row's prediction, then its cells."""
     found = rows.report.rows.reset_index(drop=True)
     found = (
-        found.assign(fold=found.fold + 1)
+        found.assign(casefold=found.fold + 1)
         if rows.file is None
         else found.assign(far=rows.file.is_far)
     )

@@ -18,17 +18,17 @@ from knncore.evaluation.scores import Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress
-from knncore.studies.boundary.edits import Edit
-from knncore.studies.boundary.frames import (
+from knncore.studies.boundary import (
     Boundary,
+    Edit,
     Sketch,
     boundary,
     k_steps,
     sketch,
     voronoi_edges,
 )
-from knncore.studies.boundary.plane import make_plane
-from knncore.studies.boundary.probe import Probe, probe
+from knncore.studies.plane import make_plane
+from knncore.studies.probe import Probe, probe
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _scene(
 ) -> tuple[Boundary, dict[str, Any]]:
     sketched = _sketch(model, data, view)
     ks = k_steps(len(sketched.points.train), extra_k)
-    score = choose_score(view.scoring, sketched.examples, model.params().costs)
+    score = choose_score(view.scoring, sketched.training_data, model.params().costs)
     drawn = boundary(sketched, ks, score, progress)
     return replace(drawn, frames=Predictions(np.empty(0))), scene_of(drawn, str(data.y.name))
 

@@ -3,8 +3,8 @@
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.views.explore import scores
 from knncore.space.metrics import get_metric
-from knncore.studies.boundary.curves import axes_clearly_lose
-from knncore.studies.boundary.metric_axes import suits_axes
+from knncore.studies.boundary import axes_clearly_lose
+from knncore.studies.plane import suits_axes
 
 
 def chosen_picture(work: Workspace) -> str:

@@ -10,8 +10,8 @@ from scipy.ndimage import distance_transform_edt
 
 from knn_explorer.ui.theme import GREY, class_colour, value_colours
 from knncore.arrays import Bools
-from knncore.studies.boundary.frames import Boundary
-from knncore.studies.row_map.predictions import HeldOutRows
+from knncore.studies.boundary import Boundary
+from knncore.studies.row_map import HeldOutRows
 
 VALUE_STEPS = 48
 _FADING = (200, 160, 120, 80, 45)
@@ -34,12 +34,12 @@ def looks_of(values: np.ndarray, drawn: Boundary | HeldOutRows) -> np.ndarray:
 def frame_images(boundary: Boundary) -> list[str]:
     """One for each K. They are see-through, so that they suit either theme."""
     pixels = looks_of(boundary.frames.values, boundary)
-    if boundary.classes is None or boundary.frames.leads is None:
+    if boundary.classes is None or boundary.frames.margins is None:
         pixels = pixels * len(_FADING) + _remoteness(boundary)[:, None]
         palette = [(*rgb, opacity) for rgb in value_colours(VALUE_STEPS) for opacity in _FADING]
     else:
         shades = min(_MOST_SHADES, 256 // len(boundary.classes))
-        pixels = pixels * shades + (boundary.frames.leads * (shades - 1) + 0.5).astype(np.uint8)
+        pixels = pixels * shades + (boundary.frames.margins * (shades - 1) + 0.5).astype(np.uint8)
         palette = [
             (*hex_to_rgb(class_colour(position)), int(opacity))
             for position in range(len(boundary.classes))

@@ -12,10 +12,9 @@ from knncore import Dataset
 from knncore.arrays import Floats, Ints
 from knncore.data.wording import number, shortened
 from knncore.space.features import Features
-from knncore.studies.boundary.neighbourhood import Neighbourhood
-from knncore.studies.row_map.layout import class_groups
-from knncore.studies.row_map.predictions import HeldOutRows
-from knncore.studies.similar.names import RowNames
+from knncore.studies.probe import Neighbourhood
+from knncore.studies.row_map import HeldOutRows, class_groups
+from knncore.studies.similar import RowNames
 
 _MOST_LISTED = 50
 _LONGEST_NAME = 140

@@ -15,16 +15,15 @@ from knn_explorer.views.explore.component import ROW, show_picture
 from knn_explorer.views.explore.map_scene import chosen_row_of, map_scene_of
 from knncore import Dataset, Validation
 from knncore.arrays import Ints
-from knncore.evaluation.context import Context
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.held_out import scored_rows
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
 from knncore.space.features import Features
 from knncore.space.metrics import get_metric
-from knncore.studies.boundary.neighbourhood import Neighbourhood
-from knncore.studies.row_map.predictions import HeldOutRows, held_out_neighbourhood, held_out_rows
-from knncore.studies.similar.names import row_names
+from knncore.studies.probe import Neighbourhood
+from knncore.studies.row_map import HeldOutRows, held_out_neighbourhood, held_out_rows
+from knncore.studies.similar import row_names
 
 
 def show(work: Workspace) -> None:
@@ -103,4 +102,4 @@ def _neighbours(
 ) -> tuple[Neighbourhood, Features]:
     context = _context(model, data, validation)
     near = held_out_neighbourhood(context, model.params(), row, ks, progress)
-    return near, context.examples.features.take(near.rows)
+    return near, context.training_data.features.take(near.rows)

@@ -7,7 +7,7 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.validation_controls import test_share_slider
 from knn_explorer.views.explore.choice import is_whole, plane_pictures, suits_axes_alone
-from knncore.studies.boundary.plane import axis_choices
+from knncore.studies.plane import axis_choices
 
 _COMPONENTS = ""
 _PICTURES = {"map": "Map", "alone": "Two axes", "slice": "Slice"}

@@ -11,11 +11,10 @@ from knn_explorer.ui.theme import class_colour, class_shape, value_colours
 from knn_explorer.views.explore import sentences
 from knn_explorer.views.explore.images import VALUE_STEPS, encoded, frame_images, looks_of
 from knncore.data.wording import number, shortened
-from knncore.studies.boundary.frames import Boundary
-from knncore.studies.boundary.neighbourhood import Neighbourhood
-from knncore.studies.boundary.plane import Axis
-from knncore.studies.boundary.probe import Probe
-from knncore.studies.row_map.predictions import HeldOutRows
+from knncore.studies.boundary import Boundary
+from knncore.studies.plane import Axis
+from knncore.studies.probe import Neighbourhood, Probe
+from knncore.studies.row_map import HeldOutRows
 
 _TALLY_LINES = 4
 
@@ -81,9 +80,13 @@ def votes_of(near: Neighbourhood, drawn: Boundary | HeldOutRows, subject: str) -
 
 def _tally(probe: Neighbourhood, step: int) -> list[dict[str, Any]]:
     """A line for each class with a vote. Where they don't fit, the last line sums the others."""
-    if probe.votes is None or probe.class_weights is None or probe.predictions.shares is None:
+    if (
+        probe.votes is None
+        or probe.class_weights is None
+        or probe.predictions.weighted_probabilities is None
+    ):
         return []
-    votes, shares = probe.votes[step], probe.predictions.shares[0, step]
+    votes, shares = probe.votes[step], probe.predictions.weighted_probabilities[0, step]
     winner = probe.predictions.values[0, step]
     ranked = sorted(
         {winner.item(), *np.flatnonzero(votes).tolist()}, key=lambda at: (at != winner, -shares[at])

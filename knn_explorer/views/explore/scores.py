@@ -17,8 +17,7 @@ from knncore.arrays import Floats
 from knncore.evaluation.scores import Score
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
-from knncore.studies.boundary.curves import curve
-from knncore.studies.boundary.frames import Boundary, k_steps
+from knncore.studies.boundary import Boundary, curve, k_steps
 
 
 def extra_k(work: Workspace) -> int | None:

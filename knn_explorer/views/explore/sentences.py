@@ -10,8 +10,8 @@ from knncore.data.wording import number, shortened
 from knncore.evaluation.folds import Rows
 from knncore.evaluation.sweep import Sweep
 from knncore.space.geometry import TIE_TOLERANCE
-from knncore.studies.boundary.frames import MOST_POINTS_DRAWN, Boundary
-from knncore.studies.boundary.neighbourhood import Neighbourhood
+from knncore.studies.boundary import MOST_POINTS_DRAWN, Boundary
+from knncore.studies.probe import Neighbourhood
 
 
 def held_out_at_k(sweep: Sweep, k: int, subject: str, picked: str | None) -> str:
@@ -101,17 +101,17 @@ def verdict(probe: Neighbourhood, classes: np.ndarray | None, step: int, subject
 def _decided_by(probe: Neighbourhood, step: int) -> str:
     """What made the winner win, unless it simply has the most votes."""
     at_k = probe.predictions.take(slice(1), slice(step, step + 1))
-    assert at_k.leads is not None and at_k.shares is not None
+    assert at_k.margins is not None and at_k.weighted_probabilities is not None
     assert probe.votes is not None
 
-    def leads(amounts: np.ndarray) -> bool:
+    def margins(amounts: np.ndarray) -> bool:
         return (amounts >= amounts[at_k.values.item()] * (1 - TIE_TOLERANCE)).sum() == 1
 
-    if at_k.leads.item() <= TIE_TOLERANCE:
+    if at_k.margins.item() <= TIE_TOLERANCE:
         return ", by the tie rule"
-    if leads(probe.votes[step]):
+    if margins(probe.votes[step]):
         return ""
-    if leads(at_k.probabilities[0, 0]):
+    if margins(at_k.probabilities[0, 0]):
         return ", as nearer votes weigh more"
     rules = {"threshold": ", by the threshold", "costs": ", for its lower expected cost"}
     return rules.get(probe.rule or "", ", by the class weights (×)")

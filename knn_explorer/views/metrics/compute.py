@@ -6,17 +6,17 @@ from typing import Any
 from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.workspace import Workspace
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
-from knncore.space.learned import voting
+from knncore.space.learned.space import LEARNED_KERNEL
 from knncore.space.metrics import METRICS
 from knncore.studies.metrics.balls import Cloud, cloud
-from knncore.studies.metrics.candidates import distinct_p
+from knncore.studies.metrics.contributions import ScalingEffect, scaling_effect
 from knncore.studies.metrics.leaderboard import (
     QUICK_SCORED_ROWS,
     Leaderboard,
+    distinct_p,
     growing_leaderboard,
     supervised_sweeps,
 )
-from knncore.studies.metrics.scaling import ScalingEffect, scaling_effect
 from knncore.studies.metrics.side_by_side import (
     Neighbourhoods,
     SideBySide,
@@ -28,7 +28,7 @@ from knncore.studies.metrics.side_by_side import (
 def fixed_kernel(work: Workspace) -> str:
     """The kernel for fixed metrics: the sidebar's, unless it came with the learned metric."""
     settings = work.settings
-    came_with_metric = METRICS[settings.metric].supervised and settings.weights == voting.KERNEL
+    came_with_metric = METRICS[settings.metric].supervised and settings.weights == LEARNED_KERNEL
     return DEFAULTS.weights if came_with_metric else settings.weights
 
 

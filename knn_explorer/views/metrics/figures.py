@@ -9,8 +9,8 @@ from knn_explorer.ui.metric_names import metric_name, scaling_phrase
 from knn_explorer.ui.text import capitalised, chart_text
 from knn_explorer.ui.theme import BLUE, CLOSE_UP_LABEL, GREY, ORANGE, PINK, faded, finished
 from knncore.arrays import Floats
-from knncore.studies.boundary.pictures import Backdrop
-from knncore.studies.metrics.scaling import ScalingEffect
+from knncore.studies.boundary import Backdrop
+from knncore.studies.metrics.contributions import ScalingEffect
 from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, SideBySide
 
 _CLICKABLE_CELLS = 48

@@ -12,8 +12,7 @@ from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import joined, md
 from knn_explorer.views.metrics.learned_figures import level_name, levels_figure, scales_figure
 from knncore.data.wording import shortened
-from knncore.space.learned import voting
-from knncore.space.learned.summary import LearnedSummary, LevelDistances
+from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL, LearnedSummary, LevelDistances
 from knncore.space.metrics import METRICS
 
 _MOST_CURVES = 6
@@ -37,7 +36,7 @@ def show(work: Workspace) -> None:
     with left:
         chart(importances_figure(summary), "How much each feature counts")
         if not METRICS[work.settings.metric].supervised:
-            vote = {"k": voting.K, "weights": voting.KERNEL}
+            vote = {"k": LEARNED_K, "weights": LEARNED_KERNEL}
             st.button("Use this metric", on_click=update, kwargs={"metric": "learned", **vote})
     with right:
         if numbers:

@@ -7,7 +7,7 @@ from plotly.subplots import make_subplots
 
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, finished
-from knncore.space.learned.summary import LevelDistances, NumberScale
+from knncore.space.learned.space import LevelDistances, NumberScale
 
 _PER_ROW = 3
 

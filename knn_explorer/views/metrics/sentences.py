@@ -8,8 +8,8 @@ from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_ph
 from knncore.data.wording import counted, number, quoted
 from knncore.evaluation.estimates import compare
 from knncore.studies.metrics.balls import Cloud, diagonal_length
+from knncore.studies.metrics.contributions import ScalingEffect
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
-from knncore.studies.metrics.scaling import ScalingEffect
 from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, SideBySide
 
 

@@ -19,9 +19,9 @@ from knn_explorer.views.metrics import compute, sentences
 from knn_explorer.views.metrics.figures import comparison_figure, neighbourhoods_figure
 from knncore.evaluation.held_out import FOLDS_FOR_LEAVE_ONE_OUT
 from knncore.space.metrics import METRICS
-from knncore.studies.boundary.metric_axes import suits_axes
-from knncore.studies.metrics.candidates import distinct_p
+from knncore.studies.metrics.leaderboard import distinct_p
 from knncore.studies.metrics.side_by_side import Neighbourhoods
+from knncore.studies.plane import suits_axes
 
 _MOST_METRICS = 4
 _PICTURE = "side-by-side"

@@ -31,7 +31,7 @@ def adding(work: Workspace) -> None:
     with left:
         compute.FORM.draw(work, asked)
     own = own_rows(work)
-    after = compute.grounds(work, asked.query)
+    after = compute.explained_row(work, asked.query)
     answers = {"Now": after}
     learned = len(work.data.y) - own
     dropped = "" if added is None else md(_dropped_sentence(work, len(added), learned))
@@ -39,7 +39,7 @@ def adding(work: Workspace) -> None:
         if not learned:
             lead(dropped or answer_sentence(work, asked, after))
         else:
-            before = compute.grounds(work, asked.query, own)
+            before = compute.explained_row(work, asked.query, own)
             answers = {"Before": before, "After": after}
             lead(f"{md(sentences.change_sentence(before, after, learned, own))} {dropped}")
     with right:

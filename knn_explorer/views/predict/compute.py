@@ -9,14 +9,14 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.row_form import RowForm
 from knncore import KNNError, KNNRegressor
 from knncore.space.metrics import get_metric
-from knncore.studies.prediction import one_row
+from knncore.studies import one_row
+from knncore.studies.one_row import ExplainedRow, Query, Strip
 from knncore.studies.prediction.fitted import fit
-from knncore.studies.prediction.one_row import Grounds, Query, Strip
 
 FORM = RowForm("predict")
 
 
-def grounds(work: Workspace, query: Query, rows: int | None = None) -> Grounds:
+def explained_row(work: Workspace, query: Query, rows: int | None = None) -> ExplainedRow:
     """The answer of the model that `fitted` gives."""
     model, k = fitted(work, rows), work.settings.k
     calibrates = isinstance(model.model, KNNRegressor) and not model.model.intervals_.is_calibrated(
@@ -25,10 +25,10 @@ def grounds(work: Workspace, query: Query, rows: int | None = None) -> Grounds:
     learns = isinstance(query, int) and get_metric(work.settings.metric).supervised
     # A job on a big table waits in line, which a quick answer must not.
     if not (calibrates or learns):
-        return one_row.grounds(model, query, k)
+        return one_row.explain_row(model, query, k)
     label = "Learning without this row" if learns else "Calibrating the interval"
-    with work.job(label, one_row.grounds) as extras:
-        return one_row.grounds(model, query, k, **extras)
+    with work.job(label, one_row.explain_row) as extras:
+        return one_row.explain_row(model, query, k, **extras)
 
 
 def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) -> Strip:

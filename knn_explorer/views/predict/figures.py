@@ -9,17 +9,17 @@ from knn_explorer.ui.theme import GREY, ORANGE, RED, SKY, class_colour, class_sh
 from knncore.data.wording import number
 from knncore.predict.explanation import Explanation
 from knncore.predict.intervals import LEVEL
-from knncore.studies.prediction.one_row import Grounds, Strip
+from knncore.studies.one_row import ExplainedRow, Strip
 
 _MOST_CLASSES = 5
 _MOST_FEATURES = 12
 _MOST_POINTS = 500
 
 
-def answer_figure(grounds: Grounds, target: object) -> go.Figure:
+def answer_figure(explained: ExplainedRow, target: object) -> go.Figure:
     """The leading classes' shares of the vote, or the neighbours' values around the answer."""
-    if (shares := grounds.explanation.class_shares) is None:
-        return _spread_figure(grounds, target)
+    if (shares := explained.explanation.class_shares) is None:
+        return _spread_figure(explained, target)
     shown = min(_MOST_CLASSES, max(2, np.count_nonzero(shares)))
     places = np.argsort(-shares.to_numpy(), kind="stable")[:shown]
     colours = [class_colour(at) for at in places]
@@ -109,8 +109,8 @@ def _value_cells(strip: Strip) -> go.Figure:
     return go.Figure(cells)
 
 
-def _spread_figure(grounds: Grounds, target: object) -> go.Figure:
-    explanation = grounds.explanation
+def _spread_figure(explained: ExplainedRow, target: object) -> go.Figure:
+    explanation = explained.explanation
     values, weights = explanation.targets[:_MOST_POINTS], explanation.weights[:_MOST_POINTS]
     marks = go.Scatter(
         x=values,
@@ -132,9 +132,9 @@ def _spread_figure(grounds: Grounds, target: object) -> go.Figure:
         },
     )
     title = f"{chart_text(target, 36)} of each neighbour"
-    if grounds.interval is not None:
+    if explained.interval is not None:
         figure.add_vrect(
-            *grounds.interval, fillcolor=faded(ORANGE, 0.15), line_width=0, layer="below"
+            *explained.interval, fillcolor=faded(ORANGE, 0.15), line_width=0, layer="below"
         )
         title += f", and the {LEVEL:.0%} interval"
     axis = {"title": {"text": title, "standoff": 4}}

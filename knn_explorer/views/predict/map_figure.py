@@ -10,7 +10,7 @@ from knn_explorer.ui.theme import GREY, ORANGE, SKY, class_colour, class_shape, 
 from knn_explorer.views.predict.sentences import answer_text
 from knncore.data.wording import number
 from knncore.predict.explanation import Explanation
-from knncore.studies.prediction.places import Places
+from knncore.studies.one_row import Places
 
 _MOST_NUMBERED = 30
 _MOST_IN_LEGEND = 3

@@ -7,8 +7,8 @@ from knncore.data.wording import counted, number, shortened
 from knncore.evaluation.estimates import compare
 from knncore.evaluation.report import Report
 from knncore.predict.intervals import LEVEL
+from knncore.studies.one_row import ExplainedRow, Strip
 from knncore.studies.prediction.many_rows import FilePredictions
-from knncore.studies.prediction.one_row import Grounds, Strip
 
 WEIGHTED_SHARES = "Class weights raise the rare classes' shares, so these are not probabilities."
 _FLAG_NAMES = {
@@ -26,16 +26,16 @@ def answer_text(value: object, is_class: bool) -> str:
     return shortened(value, 60) if is_class else number(float(str(value)))
 
 
-def support_text(grounds: Grounds) -> str:
+def support_text(explained: ExplainedRow) -> str:
     """What follows the answer, such as "with 80% of the vote of 5 neighbours"."""
-    found, neighbours = grounds.explanation, counted(grounds.k, "neighbour")
+    found, neighbours = explained.explanation, counted(explained.k, "neighbour")
     if found.class_shares is None:
-        if grounds.interval is None:
+        if explained.interval is None:
             return f"from {neighbours}"
         # Enough digits to tell the ends of a narrow interval apart.
-        size, width = np.abs(grounds.interval).max(), np.ptp(grounds.interval)
+        size, width = np.abs(explained.interval).max(), np.ptp(explained.interval)
         digits = int(np.clip(2 + np.log10(size / width), 3, 12)) if width else 3
-        low, high = (number(end, digits) for end in grounds.interval)
+        low, high = (number(end, digits) for end in explained.interval)
         return f"with a {LEVEL:.0%} interval of {low} to {high}"
     share, kind = (
         found.class_shares.loc[found.prediction],
@@ -51,17 +51,17 @@ def support_text(grounds: Grounds) -> str:
     return vote + (", by a tie-break" if is_tied else "")
 
 
-def tie_note(grounds: Grounds, most_listed: int) -> list[str]:
-    rows = len(grounds.explanation.rows)
-    note = f"Rows tie at the K-th distance, so {rows:,} share the {counted(grounds.k, 'vote')}."
+def tie_note(explained: ExplainedRow, most_listed: int) -> list[str]:
+    rows = len(explained.explanation.rows)
+    note = f"Rows tie at the K-th distance, so {rows:,} share the {counted(explained.k, 'vote')}."
     return [note + f" The first {most_listed} are listed." * (rows > most_listed)] * (
-        rows > grounds.k
+        rows > explained.k
     )
 
 
-def flags_sentence(grounds: Grounds) -> str:
-    doubt = ["the interval may not hold"] * (grounds.is_remote and grounds.interval is not None)
-    return " ".join(f"{capitalised(phrase)}." for phrase in (*grounds.flags.values(), *doubt))
+def flags_sentence(explained: ExplainedRow) -> str:
+    doubt = ["the interval may not hold"] * (explained.is_remote and explained.interval is not None)
+    return " ".join(f"{capitalised(phrase)}." for phrase in (*explained.flags.values(), *doubt))
 
 
 def strip_sentence(strip: Strip) -> str:
@@ -109,7 +109,7 @@ def matches_note(predictions: FilePredictions) -> list[str]:
     return [note] if predictions.exact_matches else []
 
 
-def change_sentence(before: Grounds, after: Grounds, added: int, own_rows: int) -> str:
+def change_sentence(before: ExplainedRow, after: ExplainedRow, added: int, own_rows: int) -> str:
     first, second = before.explanation, after.explanation
     is_class = first.class_shares is not None
     was, now = (answer_text(each.prediction, is_class) for each in (first, second))

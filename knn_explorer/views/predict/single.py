@@ -18,8 +18,7 @@ from knn_explorer.views.predict.map_figure import map_figure
 from knn_explorer.views.predict.thumbnails import neighbour_pictures, offer_no_scaling
 from knncore.data import naming_columns
 from knncore.data.wording import shortened
-from knncore.studies.prediction.one_row import Grounds, neighbours_table
-from knncore.studies.prediction.places import Places, find_places
+from knncore.studies.one_row import ExplainedRow, Places, find_places, neighbours_table
 
 _METRICS = "predict.metrics"
 _MOST_NEIGHBOURS = 500
@@ -31,7 +30,7 @@ def single(work: Workspace) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
         compute.FORM.draw(work, asked)
-    found = compute.grounds(work, asked.query)
+    found = compute.explained_row(work, asked.query)
     places = find_places(work.data, asked.query, found.explanation.rows[:_MOST_NEIGHBOURS])
     with top:
         lead(answer_sentence(work, asked, found))
@@ -53,7 +52,7 @@ def single(work: Workspace) -> None:
     _details(work, asked, found, places)
 
 
-def answer_sentence(work: Workspace, asked: Asked, found: Grounds) -> str:
+def answer_sentence(work: Workspace, asked: Asked, found: ExplainedRow) -> str:
     """As Markdown."""
     y = work.data.y
     answer = sentences.answer_text(found.explanation.prediction, work.is_classification)
@@ -65,7 +64,7 @@ def answer_sentence(work: Workspace, asked: Asked, found: Grounds) -> str:
 
 
 def neighbours(
-    work: Workspace, asked: Asked, found: Grounds, places: Places | None = None
+    work: Workspace, asked: Asked, found: ExplainedRow, places: Places | None = None
 ) -> pd.DataFrame:
     """Show the list of neighbours, and return it."""
     explanation, kilometres = found.explanation, None if places is None else places.kilometres
@@ -99,7 +98,7 @@ def _is_all_text(work: Workspace) -> bool:
     return set(work.data.kinds.values()) == {"text"}
 
 
-def _texts(work: Workspace, asked: Asked, found: Grounds) -> None:
+def _texts(work: Workspace, asked: Asked, found: ExplainedRow) -> None:
     explanation, query, X = found.explanation, asked.query, work.data.X
     facts = explanation.rows[:MOST_MARKED], explanation.targets, explanation.distances
     headings = [
@@ -112,7 +111,7 @@ def _texts(work: Workspace, asked: Asked, found: Grounds) -> None:
     shared_words(work, own, explanation.rows.tolist(), headings)
 
 
-def _shares(found: Grounds) -> None:
+def _shares(found: ExplainedRow) -> None:
     st.markdown("**Share of the distance**")
     if found.explanation.feature_shares.any():
         figure = figures.feature_shares_figure(found.explanation)
@@ -121,21 +120,21 @@ def _shares(found: Grounds) -> None:
         notes("The neighbours match this row exactly.")
 
 
-def _map(work: Workspace, found: Grounds, places: Places, table: pd.DataFrame) -> None:
+def _map(work: Workspace, found: ExplainedRow, places: Places, table: pd.DataFrame) -> None:
     names = table.iloc[:, 1] if naming_columns(work.data) else "Row " + table["Row"].astype(str)
     # A flag takes its room from the map, which then still ends on the first screen.
     figure = map_figure(places, found.explanation, names.tolist(), 205 if found.flags else 245)
     chart(figure, "The neighbours on a map")
 
 
-def _answer_chart(work: Workspace, found: Grounds) -> None:
+def _answer_chart(work: Workspace, found: ExplainedRow) -> None:
     alt = "Each class's share of the vote" if work.is_classification else "The neighbours' values"
     chart(figures.answer_figure(found, work.data.y.name), alt)
     if found.explanation.rule == "class_weight":
         notes(sentences.WEIGHTED_SHARES)
 
 
-def _details(work: Workspace, asked: Asked, found: Grounds, places: Places | None) -> None:
+def _details(work: Workspace, asked: Asked, found: ExplainedRow, places: Places | None) -> None:
     explanation = found.explanation
 
     def content() -> bytes:
@@ -162,7 +161,7 @@ def _details(work: Workspace, asked: Asked, found: Grounds, places: Places | Non
         )
 
 
-def _strip(work: Workspace, asked: Asked, found: Grounds) -> None:
+def _strip(work: Workspace, asked: Asked, found: ExplainedRow) -> None:
     with_metrics = not work.is_big or controls.current(_METRICS, False, lambda v: type(v) is bool)
     strip = compute.strip(work, asked.query, asked.key, with_metrics)
     if found.is_remote:

@@ -9,13 +9,13 @@ from knn_explorer.ui.layout import notes
 from knn_explorer.ui.pictures import captioned, gallery, thumbnail
 from knn_explorer.ui.theme import GREY, class_colour
 from knn_explorer.views.predict.sentences import answer_text, tie_note
-from knncore.studies.prediction.one_row import Grounds
-from knncore.studies.prediction.pictures import Pictures
+from knncore.studies.one_row import ExplainedRow
+from knncore.studies.pictures import Pictures
 
 _MOST_SHOWN = 60
 
 
-def neighbour_pictures(work: Workspace, pictures: Pictures, found: Grounds) -> None:
+def neighbour_pictures(work: Workspace, pictures: Pictures, found: ExplainedRow) -> None:
     """Each is framed in its class's colour, which is that of its bar in the vote."""
     explanation, classes = found.explanation, found.explanation.class_shares
     rows = work.data.X.iloc[explanation.rows[:_MOST_SHOWN]]

@@ -12,7 +12,7 @@ from knn_explorer.views.similar.compute import Question
 from knncore import KNNError
 from knncore.data.wording import shortened
 from knncore.space.metrics import METRICS
-from knncore.studies.similar.neighbours import Ranking, ranking, suited_metrics
+from knncore.studies.similar import Ranking, ranking, suited_metrics
 
 _METRIC, _WEIGHT = "similar.metric", "similar.weight_"
 _WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
@@ -28,7 +28,7 @@ def show(work: Workspace) -> None:
     with sliders:
         weights = _weights(work)
     with picker:
-        now = ranking(question.trained, question.query)
+        now = ranking(question.state, question.query)
         metric, tried = _metric(work, question, now, weights)
     is_reweighted = weights != _given(work)
     change = labels.METRICS[metric] + " and these weights" * is_reweighted
@@ -84,7 +84,7 @@ def _metric(
 ) -> tuple[str, Ranking]:
     """The metrics as buttons, each with how many neighbours it keeps."""
     own, k = work.settings.metric, work.settings.k
-    suited = suited_metrics(asked.trained, work.data.has_target)
+    suited = suited_metrics(asked.state, work.data.has_target)
     # Each metric indexes the rows again, so a slow one is tried only when it is chosen.
     plain = [name for name in suited if not METRICS[name].supervised]
     quick, others = [] if work.is_big else plain, [name for name in plain if name != own]

@@ -16,9 +16,8 @@ from knn_explorer.ui.theme import GREY, ORANGE, faded
 from knn_explorer.views.similar import compute, rows, sentences
 from knncore.arrays import Ints
 from knncore.data.wording import number
-from knncore.predict.duplicates import DEFAULT_SHARE
-from knncore.studies.similar.duplicates import differing_cells
-from knncore.studies.similar.tables import groups_table
+from knncore.predict.nearest_neighbors import DEFAULT_SHARE
+from knncore.studies.similar import differing_cells, groups_table
 
 _OPTION = "similar.near"
 _SHARES = (0.0, 0.01, 0.02, 0.05, DEFAULT_SHARE, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75)

@@ -17,9 +17,8 @@ from knncore import KNNError
 from knncore.arrays import Floats, Ints
 from knncore.data.wording import counted, shortened
 from knncore.limits import MAX_K
-from knncore.studies.similar import tables
-from knncore.studies.similar.features import compare_features
-from knncore.studies.similar.neighbours import likeness, ranking
+from knncore.studies import similar
+from knncore.studies.similar import compare_features, likeness, ranking
 
 
 def show(work: Workspace) -> None:
@@ -41,7 +40,7 @@ def show(work: Workspace) -> None:
 def _neighbours(work: Workspace, asked: Asked) -> str:
     """Draw the list, and return the page's lead."""
     question, k = compute.question(work, asked), work.settings.k
-    found = ranking(question.trained, question.query)
+    found = ranking(question.state, question.query)
     alike = likeness(found.distances, compute.typical_distance(work, question))
     if not isinstance(asked.query, int) and len(lost := asked.query.unreadable.columns):
         needed = "a date" if work.data.kinds[lost[0]] == "date" else "a number"
@@ -62,7 +61,7 @@ def _neighbours(work: Workspace, asked: Asked) -> str:
 
 def _listing(work: Workspace, asked: Question, nearest: Ints, alike: Floats, some: range) -> None:
     data, shown = work.data, nearest[some]
-    comparisons = compare_features(asked.trained, asked.query.features, shown)
+    comparisons = compare_features(asked.state, asked.query.features, shown)
     marked = marked_texts(work, asked.cells, shown.tolist())
     for at, row, found, texts in zip(some, shown.tolist(), comparisons, marked, strict=True):
         terms = data, found, asked.cells, data.X.iloc[row]
@@ -86,9 +85,9 @@ def _download(work: Workspace) -> None:
     place = st.empty()
     if not place.button(f"Find {label.lower()}", icon=":material/table_rows:"):
         return
-    search = tables.every_rows_neighbours
+    search = similar.every_rows_neighbours
     distances, found = work.run("Searching for every row", search, work.finder, data.X, data.y)
-    table = partial(tables.neighbours_table, data, compute.names(work).names, distances, found)
+    table = partial(similar.neighbours_table, data, compute.names(work).names, distances, found)
     place.download_button(
         f"Download {label.lower()}",
         lambda: csv_bytes(table(), data.table),
@@ -98,5 +97,5 @@ def _download(work: Workspace) -> None:
         type="primary",
         icon=":material/download:",
     )
-    if found.size > tables.MOST_NAMED_LINES:
+    if found.size > similar.MOST_NAMED_LINES:
         notes(f"At {found.size:,} lines, the file has row numbers and no names.")

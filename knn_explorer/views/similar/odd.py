@@ -14,8 +14,7 @@ from knn_explorer.ui.text import md
 from knn_explorer.ui.theme import BLUE, ORANGE, finished
 from knn_explorer.views.similar import compute, rows, sentences
 from knncore.data.wording import number
-from knncore.studies.similar.odd_rows import ODD, Outliers, oddity
-from knncore.studies.similar.tables import outliers_table
+from knncore.studies.similar import ODD, Outliers, oddity, outliers_table
 
 _MOST_LISTED = 200
 _BARS = 40
@@ -73,9 +72,9 @@ def scores_figure(found: Outliers) -> go.Figure:
 
 
 def _listing(work: Workspace, found: Outliers, some: range) -> None:
-    trained = compute.trained(work)
+    state = compute.state(work)
     for row in found.ranked[some].tolist():
-        why, score = oddity(trained, row, work.settings.k), found.scores[row]
+        why, score = oddity(state, row, work.settings.k), found.scores[row]
         copies = f". {why.copies + 1:,} rows have these values" if why.copies else ""
         badge = f":{'orange' if score >= ODD else 'blue'}-badge[{number(score)}]"
         about = md(sentences.oddity_text(work.data, row, why) + copies)

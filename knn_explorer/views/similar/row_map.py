@@ -16,8 +16,8 @@ from knn_explorer.ui.theme import GREY, RED, SKY, VALUE_SCALE, class_colour, cla
 from knn_explorer.views.similar import compute, rows, sentences
 from knncore.arrays import Floats, Ints
 from knncore.data.wording import counted
-from knncore.studies.boundary.frames import value_range
-from knncore.studies.similar.neighbours import likeness, ranking
+from knncore.studies.boundary import value_range
+from knncore.studies.similar import likeness, ranking
 
 _MOST_IN_LEGEND = 10
 
@@ -29,11 +29,11 @@ def show(work: Workspace) -> None:
         rows.search_box(work, asked)
     with top, st.container(key="asking"):
         question, maps = compute.question(work, asked), row_maps(work, [work.finder_any_k])
-        found = ranking(question.trained, question.query)
+        found = ranking(question.state, question.query)
         alike = likeness(found.distances, compute.typical_distance(work, question))
 
     (graph,), (spots,), nearest = maps.graphs, maps.spots, found.rows[: work.settings.k]
-    features, own = question.trained.training.features, np.array([question.query.own_row])
+    features, own = question.state.training.features, np.array([question.query.own_row])
     near = graph.spots_of(spots, features.take(nearest), nearest)
     # A described row may be blank in most features, so its neighbours place it better.
     centre = near.mean(axis=0)

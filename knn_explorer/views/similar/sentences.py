@@ -10,8 +10,7 @@ from knncore import Dataset
 from knncore.arrays import Ints
 from knncore.data.dates import date_text
 from knncore.data.wording import cell_number, counted, number, shortened
-from knncore.studies.similar.features import FeatureComparison
-from knncore.studies.similar.odd_rows import ODD, Oddity, Outliers
+from knncore.studies.similar import ODD, FeatureComparison, Oddity, Outliers
 
 _MOST_FEATURES = 3
 _LONGEST_VALUES = 32

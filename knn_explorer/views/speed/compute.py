@@ -6,7 +6,7 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.views.speed.names import TABLE
 from knncore.arrays import Ints
 from knncore.progress import Progress
-from knncore.studies.similar.names import row_names
+from knncore.studies.similar import row_names
 from knncore.studies.speed import workloads
 from knncore.studies.speed.benchmark import Benchmark, benchmark
 from knncore.studies.speed.recall_curve import RecallCurve, generated_table, recall_curve

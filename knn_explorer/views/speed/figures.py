@@ -11,9 +11,8 @@ from plotly.subplots import make_subplots
 from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, PINK, SKY, finished
 from knn_explorer.views.speed.names import SEARCHES
 from knn_explorer.views.speed.sentences import quoted_effort
-from knncore.studies.speed.benchmark import Benchmark
+from knncore.studies.speed.benchmark import Benchmark, Spread
 from knncore.studies.speed.recall_curve import EFFORTS, RecallCurve
-from knncore.studies.speed.timing import Spread
 
 _LOOKS = {
     "naive": (GREY, "square"),

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from knn_explorer.ui.text import capitalised, joined
 from knn_explorer.views.speed.names import IN_A_SENTENCE, NEEDS
 from knncore.data.wording import number
-from knncore.studies.speed.benchmark import Benchmark
-from knncore.studies.speed.break_even import (
+from knncore.studies.speed.benchmark import (
+    REPEATS,
+    Benchmark,
+    Timing,
     TimingPair,
     exact_index,
     last_win,
@@ -14,7 +16,6 @@ from knncore.studies.speed.break_even import (
     wins_from,
 )
 from knncore.studies.speed.recall_curve import RecallCurve
-from knncore.studies.speed.timing import REPEATS, Timing
 from knncore.studies.speed.workloads import FEWEST_QUERIES
 
 GOOD_RECALL = 0.9

@@ -17,9 +17,8 @@ from knn_explorer.views.speed.figures import benchmark_figure, recall_figure
 from knn_explorer.views.speed.names import SOURCES, TABLE
 from knn_explorer.views.speed.runs import Run, show_run
 from knncore.studies.speed.benchmark import Benchmark
-from knncore.studies.speed.generated import WORDS_A_ROW
 from knncore.studies.speed.recall_curve import RecallCurve
-from knncore.studies.speed.workloads import VOCABULARY
+from knncore.studies.speed.workloads import VOCABULARY, WORDS_A_ROW
 
 _LIGHT_CELLS = 200_000
 _BUDGETS = {budget: f"{budget} s budget" for budget in (1, 3, 10, 30)}

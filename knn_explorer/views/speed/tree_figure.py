@@ -12,8 +12,7 @@ from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, CLOSE_UP_LABEL, GREEN, GREY, ORANGE, RED, faded, finished
 from knn_explorer.views.speed.tree_sentences import step_sentence
 from knncore.arrays import Floats
-from knncore.studies.speed.steps import Step
-from knncore.studies.speed.tree import FlatView, TreeWalk
+from knncore.studies.speed.tree import FlatView, Step, TreeWalk
 
 _CLICKABLE_CELLS = 50
 # Each step is sent whole, so a very long search shows only its first steps and its last.

@@ -12,8 +12,14 @@ from knncore import Dataset, Validation
 from knncore.evaluation.scores import Scoring
 from knncore.predict.estimators import KNNModel
 from knncore.studies.tuning import Tuning
-from knncore.studies.tuning.comparison import Comparison, score_knn, score_others, score_tuned
-from knncore.studies.tuning.nested import Nested, tune_nested
+from knncore.studies.tuning.nested import (
+    Comparison,
+    Nested,
+    score_knn,
+    score_others,
+    score_tuned,
+    tune_nested,
+)
 
 _SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights", "algorithm", "text")
 

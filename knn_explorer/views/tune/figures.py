@@ -18,7 +18,7 @@ from knn_explorer.ui.theme import (
     score_range,
 )
 from knncore.studies.tuning import Tuning
-from knncore.studies.tuning.comparison import Comparison
+from knncore.studies.tuning.nested import Comparison
 
 _MODELS = {
     "tuned": ("Tuned KNN", BLUE),

@@ -6,7 +6,7 @@ from knn_explorer.views.tune.compute import Result
 from knncore.data.wording import shortened
 from knncore.space.metrics import METRICS
 from knncore.studies.tuning import Tuning
-from knncore.studies.tuning.comparison import Comparison
+from knncore.studies.tuning.nested import Comparison
 
 _OTHERS = {"linear": "a linear model", "boosting": "gradient boosting"}
 _MOST_NAMED = 30

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from knncore.data.marks import MISSING_IN_NUMBERS
 from knncore.data.numbers import NUMBER, matches
+from knncore.data.table import MISSING_IN_NUMBERS
 from knncore.data.wording import quoted
 
 _NAMES = {".": "point", ",": "comma"}

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Floats, Ints
-from knncore.data.marks import MISSING_IN_NUMBERS
 from knncore.data.numbers import decimal_mark, matches, parse_either
 from knncore.data.reading.grid import Grid
 from knncore.data.reading.header import Head
+from knncore.data.table import MISSING_IN_NUMBERS
 
 _MOST_ROWS_BELOW = 10
 _TOTAL = re.compile(

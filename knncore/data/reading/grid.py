@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Ints
-from knncore.data.formulas import unescape_formulas
+from knncore.data.writing import unescape_formulas
 from knncore.errors import KNNError
 from knncore.limits import check_shape
 

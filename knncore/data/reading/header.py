@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from knncore.arrays import Floats, Ints
 from knncore.data.dates import DATE
-from knncore.data.marks import MISSING_IN_NUMBERS
 from knncore.data.numbers import NUMBER, matches, parse_numbers
+from knncore.data.table import MISSING_IN_NUMBERS
 
 _MISSING, _WORD, _NUMBER, _DATE = range(4)
 _MOST_ROWS_ABOVE = 50

@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.data.columns import as_categories
-from knncore.data.marks import MISSING_IN_LABELS, PADDING
-from knncore.data.table import fold, trim
+from knncore.data.table import MISSING_IN_LABELS, PADDING, casefold, trim
 from knncore.data.wording import quoted
 
 # Past this many values a column is names or prose, where case can matter.
@@ -62,8 +61,8 @@ def _merge(
     """Give each label its commonest spelling."""
     if keep_case is None:
         # Where only case tells the labels apart, as in AA, Aa and aa, it is their meaning.
-        keep_case = len({fold(label) for label in labels if label is not None}) == 1
-    key = trim if keep_case else fold
+        keep_case = len({casefold(label) for label in labels if label is not None}) == 1
+    key = trim if keep_case else casefold
     groups = defaultdict(list)
     for place, label in enumerate(labels):
         if label is not None:

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data.kinds import are_long_codes
-from knncore.data.marks import MISSING_IN_LABELS, MISSING_IN_NUMBERS, PADDING
 from knncore.data.numbers import (
     ACCOUNTING_ZERO,
     UNIT,
@@ -20,6 +19,7 @@ from knncore.data.numbers import (
     unqualified,
 )
 from knncore.data.reading.grid import Grid
+from knncore.data.table import MISSING_IN_LABELS, MISSING_IN_NUMBERS, PADDING
 from knncore.data.wording import counted, listed, places, quoted
 
 _PLAIN = {mark: re.compile(rf"-?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?") for mark in ".,"}

@@ -10,7 +10,7 @@ from knncore.arrays import Ints
 from knncore.progress import Progress
 from knncore.space.features import Features
 from knncore.space.learned.learned_map import LearnedMap
-from knncore.space.learned.supervision import Supervision
+from knncore.space.learned.sample import Supervision
 from knncore.space.learned.training import learn_map
 
 _MOST_BYTES = 64 * 2**20

@@ -1,4 +1,4 @@
-"""The rows and columns to learn from, in an order that depends on their contents alone.
+"""What the learned metric learns from: targets, a sample of the rows, and splits of it.
 
 Gradient descent magnifies the least difference. So for row and column order to change nothing,
 it must see the very same arrays however the table was sorted.
@@ -15,13 +15,29 @@ from scipy.sparse.csgraph import connected_components
 
 from knncore.arrays import Floats, Ints
 from knncore.space.features import Features
-from knncore.space.learned.supervision import Supervision
 
 _MOST_ROWS = 100_000
 _MOST_CELLS = 4_000_000
 _FEW_NUMBERS = 20
 
 Hashes = NDArray[np.uint64]
+
+FOLDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Supervision:
+    """Each array has one entry a training row."""
+
+    targets: np.ndarray
+    """Numbers, or with `classify` the codes of classes."""
+    classify: bool
+    weights: Floats | None = None
+    """The weight of each row's class."""
+    groups: Ints | None = None
+    """Rows with the same number stay on one side of every split."""
+    times: Ints | None = None
+    """Ranks in time. Held-out rows come after the training rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,3 +139,25 @@ def _joined(copies: Ints, groups: Ints | None) -> Ints:
     ends = (copies, len(copies) + pd.factorize(groups)[0])
     links = sparse.coo_array((np.ones(len(copies), bool), ends), shape=(nodes, nodes))
     return connected_components(links, directed=False)[1][copies]
+
+
+def early_stopping_splits(groups: Ints, times: Ints | None) -> list[tuple[Ints, Ints]]:
+    """Up to `FOLDS` pairs of training and held-out rows. `groups` are numbered in random order.
+
+    No group is on both sides, and with `times` every held-out row is later than every training
+    row. A split is left out if it holds nothing out, or trains on fewer than two groups.
+    """
+    is_early = is_late = np.ones(len(groups), bool)
+    if times is not None and times.min() < times.max():
+        cut = np.sort(times)[len(times) - max(1, len(times) // FOLDS)]
+        is_late = times >= cut if cut > times.min() else times > cut
+        is_early = ~is_late
+    # A group with no early rows costs the training nothing, so every split holds it out.
+    is_new = ~np.isin(groups, groups[is_early])
+    splits: list[tuple[Ints, Ints]] = []
+    for fold in range(FOLDS):
+        is_held = is_late & (is_new | (groups % FOLDS == fold))
+        is_trained = is_early & ~np.isin(groups, groups[is_held])
+        if is_held.any() and len(np.unique(groups[is_trained])) > 1:
+            splits.append((np.flatnonzero(is_trained), np.flatnonzero(is_held)))
+    return splits

@@ -1,22 +1,114 @@
-"""The space of the learned metric: Euclidean distance between the points of a learned map."""
+"""The space of the learned metric, and a summary of what it learned."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist, squareform
 
-from knncore.arrays import Floats
+from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.progress import Progress, silent
 from knncore.space import suitability
-from knncore.space.encodings import with_codes
-from knncore.space.features import Features
+from knncore.space.encoders import with_codes
+from knncore.space.features import MISSING_CATEGORY, Features
 from knncore.space.geometry import Geometry
 from knncore.space.learned.cache import cached_map
-from knncore.space.learned.dates import WithCycles
-from knncore.space.learned.learned_map import LearnedMap
-from knncore.space.learned.summary import LearnedSummary, summarise
-from knncore.space.learned.supervision import Supervision
+from knncore.space.learned.learned_map import LearnedMap, WithCycles
+from knncore.space.learned.sample import Supervision
 from knncore.space.space import Space, checked_weights
+
+LEARNED_KERNEL = "exponential"
+LEARNED_K = 50
+"""The vote that the metric is trained for. Its kernel fades far rows, so K can be generous."""
+
+_MOST_LEVELS = 30
+# Under exp(-distance), a neighbour this far away keeps half of its weight.
+_ALIKE_DISTANCE = np.log(2)
+_ALIKE_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class NumberScale:
+    """A curve through `values`, steep where a small change in the number moves a row far."""
+
+    values: Floats
+    """Ascending, in the number's own units."""
+    distances: Floats
+    """How far a row has travelled in the learned space as the number rises to each value."""
+
+
+@dataclass(frozen=True, eq=False)
+class LevelDistances:
+    """A category's commonest levels, at most 30, the commonest first. None is a missing value."""
+
+    levels: tuple[Hashable, ...]
+    distances: Floats
+    """Levels by levels: the distance between two rows that differ in nothing else."""
+    alike: tuple[tuple[Hashable, ...], ...]
+    """Sets of levels that lie within log 2 of each other, or a quarter of the largest distance."""
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedSummary:
+    importances: pd.Series
+    """By feature, the largest first: the standard deviation of its vectors. They add up to 1."""
+    scales: dict[Hashable, NumberScale]
+    categories: dict[Hashable, LevelDistances]
+    steps: int
+
+
+def summarise(learned: LearnedMap, training: Features) -> LearnedSummary:
+    names, knots = training.schema.names, learned.knots
+    spreads = np.zeros(len(knots.positions))
+    scales, categories = {}, {}
+    for feature, span in enumerate(knots.spans()):
+        at, vectors = int(knots.positions[feature]), learned.vectors[span]
+        below, fractions = knots.only(feature).locate(training)
+        spreads[feature] = _variance(vectors, below[:, 0], fractions[:, 0]) ** 0.5
+        known = knots.values[span][:-1]
+        if knots.is_category[feature]:
+            counts = np.bincount(below[:, 0], minlength=len(vectors))[:-1]
+            common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+            codes, labels = known[common].astype(np.int64), training.schema.levels[at]
+            levels = tuple(None if code == MISSING_CATEGORY else labels[code] for code in codes)
+            categories[names[at]] = _level_distances(levels, vectors[common])
+        elif training.schema.kinds[at] == "number":
+            lengths = np.linalg.norm(np.diff(vectors[:-1], axis=0), axis=1)
+            scales[names[at]] = NumberScale(known.copy(), np.append(0.0, lengths.cumsum()))
+    index = pd.Index([names[at] for at in knots.positions], tupleize_cols=False)
+    importances = pd.Series(spreads / (spreads.sum() or 1), index=index)
+    # A date has a column for its trend, and two for each cycle.
+    importances = importances.groupby(level=0, sort=False).sum()
+    return LearnedSummary(
+        importances.sort_values(ascending=False), scales, categories, learned.steps
+    )
+
+
+def _variance(vectors: Floats, below: Ints, fractions: Floats) -> float:
+    """Of the rows' interpolated vectors, from sums by knot, so that those are never made."""
+    count, first, second = (
+        np.bincount(below, fractions**power, len(vectors)) / len(below) for power in range(3)
+    )
+    steps = np.diff(vectors, axis=0, append=vectors[-1:])
+    offsets = vectors - (count @ vectors + first @ steps)
+    terms = count * (offsets**2).T + 2 * first * (offsets * steps).T + second * (steps**2).T
+    return max(0.0, float(terms.sum()))
+
+
+def _level_distances(levels: tuple[Hashable, ...], vectors: Floats) -> LevelDistances:
+    if len(levels) < 2:
+        return LevelDistances(levels, np.zeros((len(levels), len(levels))), ())
+    distances = pdist(vectors)
+    clusters: dict[int, list[Hashable]] = {}
+    within = max(_ALIKE_DISTANCE, _ALIKE_SHARE * distances.max())
+    numbers = fcluster(linkage(distances, "complete"), within, "distance")
+    for level, number in zip(levels, numbers, strict=True):
+        clusters.setdefault(number, []).append(level)
+    alike = tuple(tuple(cluster) for cluster in clusters.values() if len(cluster) > 1)
+    return LevelDistances(levels, squareform(distances), alike)
 
 
 class LearnedSpace(Space):
@@ -53,7 +145,7 @@ class LearnedSpace(Space):
     def transform(self, rows: Features) -> Floats:
         return self._weighted.transform(self._widened(rows))
 
-    def shares(self, first: Features, second: Features) -> Floats:
+    def contributions(self, first: Features, second: Features) -> Floats:
         """Each feature's part of the difference, dotted with the whole, over the squared distance.
 
         A pair's shares add up to 1. One is negative where its feature offsets the others.

@@ -6,16 +6,19 @@ from functools import partial
 from knncore.data import Dataset
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
-from knncore.predict.base import NeighborsBase
+from knncore.predict.estimators import NeighborsBase
 from knncore.progress import Progress, silent
-from knncore.studies.health.dependent_rows import groups, repeats, time_order
-from knncore.studies.health.dominance import dominance
-from knncore.studies.health.inputs import CheckInputs
+from knncore.studies.health.checks import (
+    dominance,
+    groups,
+    missing_codes,
+    rare_classes,
+    repeats,
+    ties,
+    time_order,
+)
+from knncore.studies.health.inputs import CheckInputs, Clear, Finding, Health, Remedy
 from knncore.studies.health.leaks import leaks
-from knncore.studies.health.missing_codes import missing_codes
-from knncore.studies.health.rare_classes import rare_classes
-from knncore.studies.health.results import Clear, Finding, Health, Remedy
-from knncore.studies.health.ties import ties
 
 __all__ = ["CHECKS", "Clear", "Finding", "Health", "Remedy", "check_health"]
 
@@ -52,7 +55,7 @@ def check_health(
         findings={name: each for name, each in results.items() if isinstance(each, Finding)},
         clear={name: each for name, each in results.items() if isinstance(each, Clear)},
         rows=len(data.X),
-        rows_used=len(inputs.examples),
+        rows_used=len(inputs.training_data),
         rows_scored=inputs.context.rows_scored if data.has_target else 0,
     )
 

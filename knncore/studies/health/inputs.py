@@ -1,20 +1,20 @@
-"""What every health check is given."""
+"""What every health check is given, and what it says."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from knncore.data import Dataset
-from knncore.evaluation.context import Context
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.folds import sample
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
-from knncore.predict.base import NeighborsBase
-from knncore.predict.examples import Examples, without_targets
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
-from knncore.predict.trained import Trained
+from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress
 
 MOST_SCORED = 2_000
@@ -55,18 +55,18 @@ class CheckInputs:
         return self.sampled(self.whole)
 
     @cached_property
-    def examples(self) -> Examples:
+    def training_data(self) -> TrainingData:
         if self.data.has_target:
-            return self.context.examples
+            return self.context.training_data
         return without_targets(self.data.X.iloc[sample(len(self.data.X), self.most_rows)])
 
     @cached_property
-    def trained(self) -> Trained:
-        return Trained(self.params, self.examples, self.progress)
+    def state(self) -> FittedState:
+        return FittedState(self.params, self.training_data, self.progress)
 
     @property
     def k(self) -> int:
-        return min(self.model.n_neighbors, len(self.examples) - 1)
+        return min(self.model.n_neighbors, len(self.training_data) - 1)
 
     @property
     def most_rows(self) -> int:
@@ -77,3 +77,48 @@ class CheckInputs:
 
     def scored(self, context: Context, params: Params | None = None) -> float:
         return context.evaluate(params or self.params, self.k, self.progress).value
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What to change so that a finding goes."""
+
+    label: str
+    data: dict[str, Any] = field(default_factory=dict)
+    """Arguments of `Dataset.from_table`. Its mappings add to those given before."""
+    model: dict[str, Any] = field(default_factory=dict)
+    """Parameters of the estimator."""
+    validation: Validation | None = None
+    scoring: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    sentence: str
+    remedy: Remedy | None
+    """None only where nothing but more rows would help."""
+    measures: dict[str, float] = field(default_factory=dict)
+    """The figures that the sentence quotes."""
+    skews_scores: bool = True
+
+
+@dataclass(frozen=True)
+class Clear:
+    """A check that found nothing to mend, and what it saw."""
+
+    title: str
+    sentence: str
+    measures: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Health:
+    """Each check's result under its name, the most pressing first."""
+
+    findings: dict[str, Finding]
+    clear: dict[str, Clear]
+    rows: int
+    rows_used: int
+    """Counts come from all rows. The models that measure an effect train on this many."""
+    rows_scored: int

@@ -8,11 +8,10 @@ from scipy.stats import rankdata
 from knncore.data.wording import listed
 from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import pooled
-from knncore.predict.examples import Examples
 from knncore.predict.params import Params
+from knncore.predict.training import TrainingData
 from knncore.space.features import Features, Schema
-from knncore.studies.health.inputs import MOST_SCORED, CheckInputs
-from knncore.studies.health.results import Clear, Finding, Remedy
+from knncore.studies.health.inputs import MOST_SCORED, CheckInputs, Clear, Finding, Remedy
 
 # A "miss" is an error as a share of the baseline's: wrong labels, or squared error in ranks.
 _PERFECT = 0.01
@@ -26,15 +25,17 @@ _TITLE = "No feature gives the target away"
 
 
 def leaks(inputs: CheckInputs) -> Finding | Clear:
-    examples, used = inputs.examples, inputs.trained.space.used
+    training_data, used = inputs.training_data, inputs.state.space.used
     if not inputs.is_classification:
-        examples = replace(examples, targets=rankdata(examples.targets))
-    commonest = np.unique(examples.targets, return_counts=True)[1].max()
-    if len(used) < 2 or len(examples) - commonest < _FEWEST_TO_GET_WRONG:
+        training_data = replace(training_data, targets=rankdata(training_data.targets))
+    commonest = np.unique(training_data.targets, return_counts=True)[1].max()
+    if len(used) < 2 or len(training_data) - commonest < _FEWEST_TO_GET_WRONG:
         return Clear(_TITLE, "There are too few features or rows to tell a leak from a signal.")
 
-    suspects = _suspects(examples, used)
-    alone = {at: _miss(inputs, Params(), _only(examples, at)) for at in suspects[:_MOST_SUSPECTS]}
+    suspects = _suspects(training_data, used)
+    alone = {
+        at: _miss(inputs, Params(), _only(training_data, at)) for at in suspects[:_MOST_SUSPECTS]
+    }
     leaking = [at for at, miss in alone.items() if miss <= _PERFECT]
     if len(leaking) > len(used) / 2 or len(leaking) == _MOST_SUSPECTS:
         return Clear(_TITLE, "Many features predict the target alone, so the task is simply easy.")
@@ -43,12 +44,12 @@ def leaks(inputs: CheckInputs) -> Finding | Clear:
         and not leaking
         and alone[best := min(alone, key=alone.__getitem__)] <= _NEARLY_PERFECT
     ):
-        rest = _miss(inputs, _without(inputs, [best]), examples)
+        rest = _miss(inputs, _without(inputs, [best]), training_data)
         leaking = [best] if rest >= _TIMES_BETTER_THAN_THE_REST * alone[best] else []
     if not leaking:
         return Clear(_TITLE, "None predicts it suspiciously well by itself.")
 
-    names = [examples.features.schema.names[at] for at in leaking]
+    names = [training_data.features.schema.names[at] for at in leaking]
     with_it = inputs.scored(inputs.context)
     without, score = inputs.scored(inputs.context, _without(inputs, leaking)), inputs.context.score
     removed, is_one = 1 - max(alone[at] for at in leaking), len(names) == 1
@@ -64,20 +65,20 @@ def leaks(inputs: CheckInputs) -> Finding | Clear:
     )
 
 
-def _suspects(examples: Examples, used: list[int]) -> list[int]:
+def _suspects(training_data: TrainingData, used: list[int]) -> list[int]:
     """A quick screen, the likeliest first: sorted by a leak, rows side by side share a target."""
     # Shuffled, or a file sorted by its target would make every coarse column look like a leak.
-    rows = np.random.default_rng(0).permutation(sample(len(examples), 2 * MOST_SCORED))
-    targets, kinds = examples.targets[rows], examples.features.schema.kinds
+    rows = np.random.default_rng(0).permutation(sample(len(training_data), 2 * MOST_SCORED))
+    targets, kinds = training_data.targets[rows], training_data.features.schema.kinds
 
     def roughness(order: np.ndarray) -> float:
         steps = np.diff(targets[order])
-        return float(np.mean(steps**2 if examples.classes is None else steps != 0))
+        return float(np.mean(steps**2 if training_data.classes is None else steps != 0))
 
     # Even a perfect leak changes class once for each class.
     floor, chance = roughness(np.argsort(targets)), roughness(np.arange(len(rows)))
     rough = {
-        at: roughness(np.argsort(examples.features.values[rows, at], kind="stable")) - floor
+        at: roughness(np.argsort(training_data.features.values[rows, at], kind="stable")) - floor
         for at in used
         if kinds[at] != "text"
     }
@@ -85,26 +86,26 @@ def _suspects(examples: Examples, used: list[int]) -> list[int]:
     return sorted((at for at in rough if rough[at] <= limit), key=rough.__getitem__)
 
 
-def _miss(inputs: CheckInputs, params: Params, examples: Examples) -> float:
+def _miss(inputs: CheckInputs, params: Params, training_data: TrainingData) -> float:
     """On the validation's folds, at the best of a few Ks."""
-    context = replace(inputs.context, examples=examples)
+    context = replace(inputs.context, training_data=training_data)
     params = replace(params, class_weight=None, costs=None, threshold=None)
     ks = [k for k in (1, 5, 11) if k <= context.smallest_training(params)]
     predicted = pooled(context.predict(params, ks, progress=inputs.progress)).values
     truth = context.truth[:, None]
-    if examples.classes is None:
-        return float(((predicted - truth) ** 2).mean(axis=0).min() / examples.targets.var())
-    baseline_error = 1 - np.bincount(examples.targets).max() / len(examples)
+    if training_data.classes is None:
+        return float(((predicted - truth) ** 2).mean(axis=0).min() / training_data.targets.var())
+    baseline_error = 1 - np.bincount(training_data.targets).max() / len(training_data)
     return float((predicted != truth).mean(axis=0).min() / baseline_error)
 
 
-def _only(examples: Examples, at: int) -> Examples:
-    schema = examples.features.schema
+def _only(training_data: TrainingData, at: int) -> TrainingData:
+    schema = training_data.features.schema
     alone = Schema((schema.names[at],), (schema.kinds[at],))
-    return replace(examples, features=Features(alone, examples.features.values[:, [at]]))
+    return replace(training_data, features=Features(alone, training_data.features.values[:, [at]]))
 
 
 def _without(inputs: CheckInputs, positions: list[int]) -> Params:
-    dropped = {inputs.examples.features.schema.names[at]: 0.0 for at in positions}
+    dropped = {inputs.training_data.features.schema.names[at]: 0.0 for at in positions}
     weights = {**(inputs.params.feature_weights or {}), **dropped}
     return replace(inputs.params, feature_weights=weights)

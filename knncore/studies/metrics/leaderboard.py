@@ -1,5 +1,6 @@
-"""Which metric and scaling? Each at its own best K, on the same folds, tested against the best."""
+"""Which metric and scaling? Each at its own best K, on the same folds."""
 
+import math
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
@@ -9,30 +10,95 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knncore.evaluation.context import Context
-from knncore.evaluation.cv import make_context
+from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Difference, Estimate, ScoreTable, compare
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
-from knncore.space.learned import voting
+from knncore.space.features import Features, as_table, read_features
+from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
 from knncore.space.metrics import METRICS, why_unsuited
+from knncore.space.scaling import SCALINGS
 from knncore.space.text.meaning import why_meaning_is_not_tried
-from knncore.studies.metrics.candidates import (
-    WIDEST_FOR_QUANTILES,
-    Candidate,
-    candidates,
-    is_too_wide_for_quantiles,
-    meaning_candidates,
-    supervised_candidates,
-)
+
+WIDEST_FOR_QUANTILES = 200
+"""Quantile scaling is fitted column by column, and past this it would take most of the time."""
+_SPARE_P = 3.0
 
 # With half as many, the paired test misses differences on California that all the rows show.
 QUICK_SCORED_ROWS = 8_000
 # The learned metric is also tried at these, whatever the range of Ks.
-_GENEROUS_KS = range(10, voting.K + 1, 10)
+_GENEROUS_KS = range(10, LEARNED_K + 1, 10)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`scaling` is None where it makes no difference, and `p` except for Minkowski. `weights` is
+    None unless the metric is trained for a kernel of its own, and `text` for a table without any.
+    """
+
+    metric: str
+    scaling: str | None
+    p: float | None = None
+    weights: str | None = None
+    text: str | None = None
+
+    def parameters(self) -> dict[str, str | float]:
+        """What to set on a model, or on its `Params`."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def distinct_p(p: float) -> float:
+    """A p at which Minkowski is not another metric's twin: this one, if it will do."""
+    return _SPARE_P if p in (1, 2, math.inf) else p
+
+
+def is_too_wide_for_quantiles(features: Features) -> bool:
+    return features.schema.kinds.count("number") > WIDEST_FOR_QUANTILES
+
+
+def candidates(features: Features, p: float) -> list[Candidate]:
+    """Each fixed metric that suits, with each scaling that changes it, the commonest first."""
+    has_numbers = "number" in features.schema.kinds
+    suited = {name: entry for name, entry in METRICS.items() if not why_unsuited(name, features)}
+    found = (
+        Candidate(
+            name,
+            metric.equivalent_scaling(scaling) if has_numbers else None,
+            distinct_p(p) if metric.uses_p else None,
+            text="words" if features.texts else None,
+        )
+        for scaling in SCALINGS
+        if scaling != "quantile" or not is_too_wide_for_quantiles(features)
+        for name, metric in suited.items()
+        if scaling in metric.tried_scalings
+    )
+    return list(dict.fromkeys(found))
+
+
+def meaning_candidates(features: Features) -> list[Candidate]:
+    """Cosine, which the vectors were trained for, and Euclidean where that ranks differently."""
+    kinds = features.schema.kinds
+    metrics = ["cosine", *["euclidean"] * (len(kinds) > 1)]
+    scaling = "standard" if "number" in kinds else None
+    return [Candidate(metric, scaling, text="meaning") for metric in metrics]
+
+
+def supervised_candidates(features: Features) -> list[Candidate]:
+    """The metrics that suit and learn from the target, with the kernel they are trained for."""
+    return [
+        Candidate(name, None, weights=LEARNED_KERNEL)
+        for name, metric in METRICS.items()
+        if metric.supervised and not why_unsuited(name, features)
+    ]
+
+
+def unsuited_metrics(X: Any) -> dict[str, str]:
+    """The reason for each metric that doesn't suit a table."""
+    features = read_features(as_table(X))
+    return {name: reason for name in METRICS if (reason := why_unsuited(name, features))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +234,7 @@ def growing_leaderboard(
     `supervised_sweeps`.
     """
     context, params = _terms(model, X, y, cv, scoring, seed, max_scored_rows)
-    features, ks = context.examples.features, list(ks) if isinstance(ks, Iterable) else ks
+    features, ks = context.training_data.features, list(ks) if isinstance(ks, Iterable) else ks
     unsuited = {name: reason for name in METRICS if (reason := why_unsuited(name, features))}
     fixed, last = candidates(features, params.p), supervised_candidates(features)
     notes: tuple[str, ...] = ()
@@ -204,7 +270,7 @@ def supervised_sweeps(
     """What `Leaderboard.with_sweeps` takes: nothing as the work starts, and then all of it."""
     yield {}
     context, params = _terms(model, X, y, cv, scoring, seed, max_scored_rows)
-    tried = supervised_candidates(context.examples.features)
+    tried = supervised_candidates(context.training_data.features)
     yield dict(_swept(context, params, tried, ks, executor, progress))
 
 

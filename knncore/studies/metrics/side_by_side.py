@@ -11,18 +11,18 @@ from knncore.data import Dataset
 from knncore.evaluation.folds import Fold, sample
 from knncore.evaluation.held_out import FoldModel
 from knncore.predict.estimators import KNNModel
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, part
 from knncore.space.metrics import get_metric, why_unsuited
-from knncore.studies.boundary.frames import boundary_frames
-from knncore.studies.boundary.pictures import (
+from knncore.studies.boundary import (
     Backdrop,
     affordable_cells,
     backdrop,
+    boundary_frames,
     sketch_of_all_rows,
 )
-from knncore.studies.boundary.plane import make_plane
-from knncore.studies.boundary.probe import probe
+from knncore.studies.plane import make_plane
+from knncore.studies.probe import probe
 
 _MOST_ROWS_ASKED = 2_000
 _EQUAL = 1e-9
@@ -102,19 +102,19 @@ def side_by_side(
 ) -> SideBySide:
     """The model at its own K under each metric, trained on all rows of the `axes` alone."""
     plane, k = make_plane(model, data, axes), model.n_neighbors
-    examples, cells = model.examples(plane.X, data.y), affordable_cells(2 * k)
-    asked = sample(len(examples), _MOST_ROWS_ASKED)
+    training_data, cells = model.training_data(plane.X, data.y), affordable_cells(2 * k)
+    asked = sample(len(training_data), _MOST_ROWS_ASKED)
     pictures, row_predictions, unsuited = {}, {}, {}
     for step, metric in enumerate(metrics):
         own = _with_metric(model, metric)
-        if reason := why_unsuited(metric, examples.features):
+        if reason := why_unsuited(metric, training_data.features):
             unsuited[metric] = reason
             continue
         sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))
         pictures[metric] = boundary_frames(sketched, [k], cells, part(report, 0, 2)).values[:, 0]
-        row_predictions[metric] = _held_out(sketched.trained, asked, k, part(report, 1, 2))
-    back = backdrop(plane, data, examples.targets, examples.classes, cells)
-    spread = float(examples.targets.std())
+        row_predictions[metric] = _held_out(sketched.state, asked, k, part(report, 1, 2))
+    back = backdrop(plane, data, training_data.targets, training_data.classes, cells)
+    spread = float(training_data.targets.std())
     return SideBySide(back, k, pictures, row_predictions, len(asked), spread, unsuited)
 
 
@@ -133,7 +133,7 @@ def neighbourhoods(
         spot=spot,
         rows=rows,
         spots=plane.spots[rows],
-        targets=sketches[0].examples.targets[rows],
+        targets=sketches[0].training_data.targets[rows],
         seated=np.array([np.isin(rows, each.rows) for each in (first, second)]),
         answers=(first.predictions.values.item(), second.predictions.values.item()),
         balls=(first.balls[0], second.balls[0]),
@@ -141,10 +141,10 @@ def neighbourhoods(
     )
 
 
-def _held_out(trained: Trained, rows: Ints, k: int, progress: Progress) -> np.ndarray:
-    if not get_metric(trained.params.metric).supervised:
-        return trained.predict_left_out(rows, [k]).values[:, 0]
-    model = FoldModel(trained.training, Fold(None, rows), trained.params, part(progress, 0, 2))
+def _held_out(state: FittedState, rows: Ints, k: int, progress: Progress) -> np.ndarray:
+    if not get_metric(state.params.metric).supervised:
+        return state.predict_left_out(rows, [k]).values[:, 0]
+    model = FoldModel(state.training, Fold(None, rows), state.params, part(progress, 0, 2))
     k = min(k, *(len(fit.training) for fit in model.fits))
     return model.predict([k], progress=part(progress, 1, 2)).values[:, 0]
 

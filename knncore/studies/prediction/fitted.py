@@ -11,11 +11,10 @@ from knncore.arrays import Floats
 from knncore.data import Dataset
 from knncore.evaluation.folds import k_folds, sample
 from knncore.evaluation.validation import Validation
-from knncore.predict.calibration import FOLDS
 from knncore.predict.estimators import KNNModel, KNNRegressor
-from knncore.predict.intervals import Intervals
-from knncore.predict.row_order import content_order, renumbered
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
+from knncore.predict.intervals import FOLDS, Intervals
+from knncore.predict.training import content_order, renumbered
 from knncore.progress import Progress, part
 from knncore.search import index_points
 
@@ -90,13 +89,13 @@ def calibrate_for(model: KNNModel, data: Dataset, validation: Validation) -> Non
             model.intervals_ = Intervals(model.trained_, k_folds(held, FOLDS))
 
 
-def _usual_distance(trained: Trained, progress: Progress | None) -> float:
-    index, points = trained.index, trained.space.points
+def _usual_distance(state: FittedState, progress: Progress | None) -> float:
+    index, points = state.index, state.space.points
     if len(index.groups.counts) < 2:
         return 0.0
     if (index.groups.counts[index.groups.of_row] > 1).mean() > _MANY_COPIES:
         # Among copies the usual distance is 0, beside which any new row would look far.
         points = points[index.groups.first_rows]
-        index = index_points(points, trained.space.geometry)
+        index = index_points(points, state.space.geometry)
     distances, _ = index.query(points[sample(index.size, _ROWS_MEASURED)], 2, progress)
     return float(np.quantile(distances[:, 1], _USUAL_SHARE))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from knncore.data import Dataset, Table
-from knncore.data.table import fold
+from knncore.data.table import casefold
 from knncore.errors import KNNError
 from knncore.limits import MAX_CELLS
 from knncore.predict.estimators import KNNRegressor
@@ -118,11 +118,9 @@ def _predict(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The added columns and the flags. Why an interval is missing is added to `notes`."""
     model, features = fitted.model, fitted.model.features(rows.X)
-    trained, steps = model.trained_, 2 + isinstance(model, KNNRegressor)
-    answers = trained.predict(features, [k], True, part(progress, 0, steps))
-    distances, _ = trained.index.query(
-        trained.space.transform(features), 1, part(progress, 1, steps)
-    )
+    state, steps = model.trained_, 2 + isinstance(model, KNNRegressor)
+    answers = state.predict(features, [k], True, part(progress, 0, steps))
+    distances, _ = state.index.query(state.space.transform(features), 1, part(progress, 1, steps))
     nearest, values = distances[:, 0], answers.values[:, 0]
     flags = flag_rows(fitted, features, nearest, rows)
     if isinstance(model, KNNRegressor):
@@ -136,8 +134,8 @@ def _predict(
         # A mean of 10.6 would otherwise be written as 10.599999999999998.
         columns = [np.array([float(f"{v:.14g}") for v in each.tolist()]) for each in columns]
     else:
-        assert answers.shares is not None
-        columns = [model.classes_[values], *answers.shares[:, 0].T.round(6)]
+        assert answers.weighted_probabilities is not None
+        columns = [model.classes_[values], *answers.weighted_probabilities[:, 0].T.round(6)]
     phrases, raised = np.full(len(flags), "", dtype=object), (flags != "").any(axis=1).to_numpy()
     phrases[raised] = ["; ".join(filter(None, row)) for row in flags[raised].to_numpy()]
     return pd.DataFrame(dict(enumerate([*columns, nearest, phrases]))), flags
@@ -145,12 +143,12 @@ def _predict(
 
 def _free_names(wanted: list[str], own: Iterable[str]) -> list[str]:
     """A second "flags" becomes "flags (2)". Spreadsheets and databases ignore case."""
-    taken, names = set(map(fold, own)), []
+    taken, names = set(map(casefold, own)), []
     for name in wanted:
         free, copy = name, 1
-        while fold(free) in taken:
+        while casefold(free) in taken:
             copy += 1
             free = f"{name} ({copy})"
-        taken.add(fold(free))
+        taken.add(casefold(free))
         names.append(free)
     return names

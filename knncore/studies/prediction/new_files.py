@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from knncore.data import Dataset, Table, read_table
 from knncore.data.numbers import decimal_votes
-from knncore.data.table import fold
+from knncore.data.table import casefold
 from knncore.errors import KNNError
 
 _NUMBERED = re.compile(r"column \d+")
@@ -50,10 +50,10 @@ def _read(content: bytes, name: str, data: Dataset, given: dict[str, Any]) -> Ta
 
 
 def _names_the_data(table: Table, data: Dataset) -> bool:
-    names = set(map(fold, table.frame.columns))
+    names = set(map(casefold, table.frame.columns))
     # An empty cell in a first row of data would be numbered too, so that alone is no sign.
-    known = {fold(name) for name in data.table.frame.columns if not _NUMBERED.fullmatch(name)}
-    return bool(names & known) or names >= set(map(fold, data.X.columns))
+    known = {casefold(name) for name in data.table.frame.columns if not _NUMBERED.fullmatch(name)}
+    return bool(names & known) or names >= set(map(casefold, data.X.columns))
 
 
 def _has_fields(frame: pd.DataFrame) -> bool:

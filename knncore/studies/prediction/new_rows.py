@@ -12,7 +12,7 @@ from knncore.arrays import Bools, Floats
 from knncore.data import Dataset, Table, conform
 from knncore.data.columns import as_numbers
 from knncore.data.features import number_column
-from knncore.data.marks import MISSING_IN_NUMBERS
+from knncore.data.table import MISSING_IN_NUMBERS
 from knncore.limits import MAX_MAGNITUDE
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from knncore.arrays import Bools
 from knncore.data import Dataset, Table, conform
-from knncore.data.table import fold
+from knncore.data.table import casefold
 from knncore.data.wording import counted
 from knncore.errors import KNNError
 from knncore.evaluation.folds import Splits
@@ -45,9 +45,9 @@ def score_file(
         raise KNNError("The file has a header but no rows. Add the rows to score.")
     typed, targets = typed_rows(table, data), conform(table, target_frame(data))[data.y.name]
     report = _tested(model, (typed.X, targets), data, validation, scoring, part(progress, 0, 2))
-    trained = fitted.model.trained_
-    points = trained.space.transform(fitted.model.features(typed.X.iloc[report.positions]))
-    nearest = trained.index.query(points, 1, part(progress, 1, 2))[0][:, 0]
+    state = fitted.model.trained_
+    points = state.space.transform(fitted.model.features(typed.X.iloc[report.positions]))
+    nearest = state.index.query(points, 1, part(progress, 1, 2))[0][:, 0]
     return ScoredFile(report, typed.X, nearest > fitted.reach, int(typed.unreadable.sum().sum()))
 
 
@@ -60,7 +60,7 @@ def score_table(
     progress: Progress | None = None,
 ) -> Report | None:
     """For a file that came to be predicted. None if it has no target column, or an empty one."""
-    if fold(data.y.name) not in map(fold, table.frame.columns):
+    if casefold(data.y.name) not in map(casefold, table.frame.columns):
         return None
     targets = typed_targets(table, data)
     y, unreadable = targets.X[data.y.name], int(targets.unreadable.to_numpy().sum())

@@ -17,8 +17,7 @@ from knncore.evaluation.validation import Validation
 from knncore.files import written_whole
 from knncore.predict.estimators import KNNModel
 from knncore.predict.intervals import LEVEL
-from knncore.predict.saving.model import as_fitted, check_is_current
-from knncore.predict.saving.rows import training_data
+from knncore.predict.saving import as_fitted, check_is_current, training_data
 from knncore.predict.tables import has_names
 from knncore.progress import Progress
 from knncore.studies.prediction.fitted import calibrate_for, measured

@@ -12,16 +12,28 @@ from scipy import sparse
 from knncore.arrays import Floats
 from knncore.errors import KNNError
 from knncore.predict.estimators import KNNClassifier, KNNModel
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, silent
 from knncore.search import Index, index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
-from knncore.studies.speed.algorithms import ours
-from knncore.studies.speed.benchmark import recall_of
-from knncore.studies.speed.generated import KINDS, sides
-from knncore.studies.speed.timing import Clock, Stopwatch, Timing, measure, warmed
-from knncore.studies.speed.workloads import MOST_QUERIES, Workload, index_and_query_rows, repeated
+from knncore.studies.speed.benchmark import (
+    Clock,
+    Stopwatch,
+    Timing,
+    measure,
+    ours,
+    recall_of,
+    warmed,
+)
+from knncore.studies.speed.workloads import (
+    KINDS,
+    MOST_QUERIES,
+    Workload,
+    index_and_query_rows,
+    repeated,
+    sides,
+)
 
 EFFORTS = (1, 2, 3, 4, 6, 8, 10)
 MOST_ROWS = 30_000
@@ -82,8 +94,8 @@ def recall_curve(
     # The whole table may be large, and generated for this call alone.
     del X, y
     asked = held.features.take(np.arange(min(len(held), _MOST_ASKED)))
-    trained = Trained(replace(model.params(), algorithm="brute"), indexed)
-    space, k = trained.space, min(model.n_neighbors, len(indexed))
+    state = FittedState(replace(model.params(), algorithm="brute"), indexed)
+    space, k = state.space, min(model.n_neighbors, len(indexed))
     queries = repeated(space.transform(asked))
     workload = Workload(space.points, queries, space.geometry, k, len(space.sources))
     algorithms = {name: ours(name) for name in ("brute", "kd_tree", "inverted", "lsh")}
@@ -99,7 +111,7 @@ def recall_curve(
         )
     result = RecallCurve(workload.rows, len(asked), k)
     watch = Stopwatch(budget, lambda: progress(result.done), clock)
-    truth, predicted = _distances_and_predictions(trained, trained.index, asked, k, watch)
+    truth, predicted = _distances_and_predictions(state, state.index, asked, k, watch)
     exact = {name: measure(algorithm, workload, watch)[0] for name, algorithm in algorithms.items()}
     result, last = replace(result, exact=exact), None
     for before, effort in zip((1, *EFFORTS), EFFORTS, strict=False):
@@ -108,7 +120,7 @@ def recall_curve(
         else:
             last, _ = measure(ours("lsh", effort=effort), workload, watch)
             index = index_points(space.points, space.geometry, "lsh", effort=effort)
-            distances, approximate = _distances_and_predictions(trained, index, asked, k, watch)
+            distances, approximate = _distances_and_predictions(state, index, asked, k, watch)
             del index
             changes = changed(approximate, predicted, indexed.classes is not None)
             point = RecallPoint(last, recall_of(distances, truth), *changes)
@@ -128,14 +140,14 @@ def changed(
 
 
 def _distances_and_predictions(
-    trained: Trained, index: Index, asked: Features, k: int, watch: Stopwatch
+    state: FittedState, index: Index, asked: Features, k: int, watch: Stopwatch
 ) -> tuple[Floats, np.ndarray]:
     """The distances and the predictions of the same model with this index in place of its own."""
 
     def stoppable(done: float) -> None:
         watch.between()
 
-    model = copy(trained)
+    model = copy(state)
     model.index = index
-    distances, _ = index.query(trained.space.transform(asked), k, stoppable)
+    distances, _ = index.query(state.space.transform(asked), k, stoppable)
     return distances, model.predict(asked, [k], progress=stoppable).values[:, 0]

@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from knncore.arrays import Points
+from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.evaluation.context import cells_per_row
-from knncore.predict.base import NeighborsBase
-from knncore.predict.examples import Examples
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.training import TrainingData
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import fit_metric
 from knncore.space.transforms import tidy
-from knncore.studies.dimensions.count import space_of
-from knncore.studies.speed.generated import KINDS, WORDS_A_ROW
+from knncore.studies.dimensions import space_of
+
+WORDS_A_ROW = 20
+_CLUSTERS = 200
+_CLUSTER_SPREAD = 0.5
+_STOP_WORDS = 30
 
 ROWS = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
 DIMENSIONS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1_024, 2_048)
@@ -26,6 +30,41 @@ ROWS_AGAINST_DIMENSIONS = 20_000
 FEWEST_QUERIES, MOST_QUERIES = 64, 2_000
 # Many visitors may time at once, and each index holds a copy of its points.
 _MOST_VALUES = 2_000_000
+
+
+def even(rows: int, dimensions: int, random: np.random.Generator) -> Floats:
+    """Uniform in a cube: no structure for an index to use."""
+    return random.random((rows, dimensions))
+
+
+def clusters(rows: int, dimensions: int, random: np.random.Generator) -> Floats:
+    centres = random.standard_normal((_CLUSTERS, dimensions))
+    points = random.normal(scale=_CLUSTER_SPREAD, size=(rows, dimensions))
+    points += centres[random.integers(_CLUSTERS, size=rows)]
+    return points
+
+
+def words(rows: int, dimensions: int, random: np.random.Generator) -> sparse.csr_array:
+    """Word counts by Zipf's law, without the stop words. Half of a row's words follow its topic."""
+    reach = (dimensions + _STOP_WORDS) / _STOP_WORDS
+    ranks = (_STOP_WORDS * (reach ** random.random((rows, WORDS_A_ROW)) - 1)).astype(np.int32)
+    topics = random.integers(dimensions, size=_CLUSTERS)
+    ranks[:, ::2] += topics[random.integers(_CLUSTERS, size=(rows, 1))]
+    entries = np.ones(ranks.size), ranks.ravel() % dimensions, WORDS_A_ROW * np.arange(rows + 1)
+    return tidy(sparse.csr_array(entries, shape=(rows, dimensions)))
+
+
+KINDS: dict[str, Callable[[int, int, np.random.Generator], Points]] = {
+    "even": even,
+    "clusters": clusters,
+    "words": words,
+}
+
+
+def sides(points: Points, random: np.random.Generator) -> Ints:
+    """Two even classes, on either side of a random plane."""
+    heights = points @ random.standard_normal(points.shape[1])
+    return (heights > np.median(heights)).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +142,15 @@ def table_by_dimensions(model: NeighborsBase, X: Any, y: Any, seed: int) -> Work
 
 def index_and_query_rows(
     model: NeighborsBase, X: Any, y: Any, most: int, seed: int
-) -> tuple[Examples, Examples]:
+) -> tuple[TrainingData, TrainingData]:
     """Shuffled rows to index, and others to query: a fifth of a small table."""
-    examples = model.examples(X, y)
-    affordable = max(100, int(_MOST_VALUES / cells_per_row(examples.features)))
-    asked = max(1, min(MOST_QUERIES, len(examples) // 5, affordable // 4))
-    order = np.random.default_rng(seed).permutation(len(examples))
-    return examples.take(order[asked:][: min(most, affordable)]), examples.take(order[:asked])
+    training_data = model.training_data(X, y)
+    affordable = max(100, int(_MOST_VALUES / cells_per_row(training_data.features)))
+    asked = max(1, min(MOST_QUERIES, len(training_data) // 5, affordable // 4))
+    order = np.random.default_rng(seed).permutation(len(training_data))
+    return training_data.take(order[asked:][: min(most, affordable)]), training_data.take(
+        order[:asked]
+    )
 
 
 def repeated(queries: Points) -> Points:

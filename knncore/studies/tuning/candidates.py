@@ -1,27 +1,95 @@
-"""The changes that the search tries. Each function gives one batch of alternatives."""
+"""The changes that the search tries, in batches, and the relevance that proposes them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import stats
 
+from knncore.arrays import Bools, Floats, Ints
 from knncore.errors import KNNError
 from knncore.evaluation.folds import sample
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
+from knncore.predict.training import TrainingData
 from knncore.predict.weighting import KERNELS
+from knncore.space.encoders import varying_cycles
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.column import TEXTS
 from knncore.space.text.meaning import measures_meaning
-from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.objective import Objective
-from knncore.studies.tuning.relevance import Relevance, relevance
+from knncore.studies.tuning.objective import Choice, Objective
+
+_FALSE_DISCOVERIES = 0.05
+_MOST_BINS = 10
 
 _LINEAR = [name for name, scaling in SCALINGS.items() if scaling.is_linear]
 # A wide table spends its budget before its round ends, so only this many come before the rest.
 _LEADING_FEATURES = 20
 _LEAST_FACTOR, _GREATEST_FACTOR = 1e-6, 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Relevance:
+    """An entry for each feature."""
+
+    strength: Floats
+    """From 0 to 1 for the strongest. Text can't be binned, and gets 1."""
+    is_significant: Bools
+    varies: Bools
+
+
+def relevance(training_data: TrainingData) -> Relevance:
+    """Chi-squared tests of the target over each feature's bins, so a curve counts as a slope."""
+    features, rows = training_data.features, len(training_data)
+    bins = int(np.clip(np.sqrt(rows) / 3, 2, _MOST_BINS))
+    is_classification = training_data.classes is not None
+    target, test = training_data.targets, _against_classes if is_classification else _against_values
+    tests = [
+        max((test(codes, target) for codes in _binnings(column, kind, bins)), key=_excess)
+        for column, kind in zip(features.values.T, features.schema.kinds, strict=True)
+    ]
+    statistic, freedom = np.array(tests).T
+    p_values = np.where(freedom > 0, stats.chi2.sf(statistic, np.maximum(freedom, 1)), 1.0)
+    is_significant = stats.false_discovery_control(p_values) < _FALSE_DISCOVERIES
+    excess = np.maximum(statistic - freedom, 0)
+    is_text = np.isin(np.arange(len(tests)), list(features.blocks))
+    strength = np.where(is_text, 1.0, excess / (excess.max() or 1.0))
+    varies = np.fmax.reduce(features.values) > np.fmin.reduce(features.values)
+    return Relevance(strength, is_significant | is_text, varies | is_text)
+
+
+def _excess(test: tuple[float, int]) -> float:
+    return test[0] - test[1]
+
+
+def _binnings(column: Floats, kind: str, bins: int) -> list[Ints]:
+    """A date may matter by its trend or by any one of its cycles."""
+    cycles = varying_cycles(column) if kind == "date" else []
+    parts = [column, *(cycle(column) for cycle in cycles)]
+    return [_binned(part, bins if kind in ("number", "date") else None) for part in parts]
+
+
+def _binned(column: Floats, bins: int | None) -> Ints:
+    """Codes from 0 up, none unused. Numbers fall into even bins, and missing ones into one more."""
+    values, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
+    if bins is None or len(values) <= bins:
+        return codes
+    middles = (np.cumsum(counts) - counts / 2) / len(column)
+    places = np.where(np.isnan(values), bins, (middles * bins).astype(int))
+    return np.unique(places, return_inverse=True)[1][codes]
+
+
+def _against_classes(codes: Ints, labels: Ints) -> tuple[float, int]:
+    found = stats.chi2_contingency(stats.contingency.crosstab(codes, labels).count, False)
+    return float(found.statistic), int(found.dof)
+
+
+def _against_values(codes: Ints, values: Floats) -> tuple[float, int]:
+    if not codes.any() or not np.ptp(values):
+        return 0.0, 0
+    bins = np.split(values[np.argsort(codes)], np.cumsum(np.bincount(codes))[:-1])
+    return float(stats.kruskal(*bins).statistic), len(bins) - 1
 
 
 @dataclass(frozen=True)
@@ -40,8 +108,8 @@ class CandidateSteps:
 
     def __init__(self, objective: Objective, tries_texts: bool = False) -> None:
         self._texts = TEXTS if tries_texts else ()
-        self._relevance: Relevance = relevance(objective.context.examples)
-        self._kinds = np.array(objective.context.examples.features.schema.kinds)
+        self._relevance: Relevance = relevance(objective.context.training_data)
+        self._kinds = np.array(objective.context.training_data.features.schema.kinds)
         self._metrics = [name for name in METRICS if _suits(objective, name)]
 
     def round(self) -> Iterator[Batch]:
@@ -129,13 +197,13 @@ class CandidateSteps:
 def _suits(objective: Objective, metric: str) -> bool:
     """Worth trying, and accepted by both these features and the model's index."""
     if not get_metric(metric).worth_tuning or why_unsuited(
-        metric, objective.context.examples.features
+        metric, objective.context.training_data.features
     ):
         return False
     try:
-        few = objective.context.examples.take(sample(len(objective.context.examples), 50))
+        few = objective.context.training_data.take(sample(len(objective.context.training_data), 50))
         params = replace(objective.params, metric=metric, scaling="none", feature_weights=None)
-        Trained(replace(params, text="words") if params.algorithm == "auto" else params, few)
+        FittedState(replace(params, text="words") if params.algorithm == "auto" else params, few)
     except KNNError:
         return False
     return True

@@ -1,29 +1,116 @@
-"""A greedy search, which keeps only the changes whose gains stand out from the noise."""
+"""A greedy search, which keeps only the changes whose gains stand out from noise."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context
 from knncore.evaluation.estimates import clearance
-from knncore.evaluation.fanout import Fanout
+from knncore.evaluation.parallel import ParallelMap
+from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
-from knncore.predict.fitting import embed_texts
+from knncore.predict.fitted import embed_texts
+from knncore.predict.weighting import KERNELS
 from knncore.progress import Progress
+from knncore.space.metrics import get_metric
 from knncore.space.text.meaning import why_meaning_is_not_tried
 from knncore.studies.tuning.candidates import Batch, CandidateStep, CandidateSteps
-from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.objective import Objective, Outcome
-from knncore.studies.tuning.result import Step, Tuning, in_words
+from knncore.studies.tuning.objective import Choice, Objective, Outcome
 
 KS = (*range(1, 11), 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 75, 100, 140, 200, 300, 500)
 # The standard errors by which a change must gain. K is one smooth choice, so it needs the fewest.
 CLEAR_K, CLEAR = 1.0, 1.5
 # What is not this far ahead of the baseline may be all noise, and must gain by as much.
 CLEAR_OF_NOISE = 3.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """A change that was kept. Its scores are the search's own, so they flatter."""
+
+    kind: str
+    """One of "k", "text", "metric", "scaling", "weights", "weight" (of one feature), "drop",
+    "categories" (all their weights) and "relevance" (all weights, by each feature's own)."""
+    features: tuple[Hashable, ...]
+    """Those whose weights changed."""
+    change: str
+    """In words, such as "Latitude × 3"."""
+    choice: Choice
+    """The settings after it. K is chosen again with every change."""
+    score: float
+    gain: float
+    """In the score, and never below 0."""
+    clearance: float
+    """The gain in the loss that decides, in standard errors of the paired difference."""
+    evaluations: int
+    """How many had been spent by then."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning:
+    """The best settings so far. Its scores come from the rows that chose them, so they flatter."""
+
+    model: KNNModel
+    """Unfitted, and ready to fit."""
+    steps: tuple[Step, ...]
+    choice: Choice
+    names: tuple[Hashable, ...]
+    score: Score
+    start_score: float
+    """NaN if the search was stopped before its first evaluation."""
+    evaluations: int
+    ended: str | None
+    """Why: "settled", "budget" or "stopped". None while the search goes on."""
+    notes: tuple[str, ...]
+    learned_won: bool | None = None
+    """Whether the learned metric beat the greedy search's settings. None if it was not tried."""
+
+    @property
+    def search_score(self) -> float:
+        return self.steps[-1].score if self.steps else self.start_score
+
+    @property
+    def feature_weights(self) -> dict[Hashable, float]:
+        """Of every feature. The learned metric scales features itself, and these multiply that."""
+        return dict(zip(self.names, self.choice.factors, strict=True))
+
+    @property
+    def dropped(self) -> tuple[Hashable, ...]:
+        return tuple(name for name, weight in self.feature_weights.items() if weight == 0)
+
+    def __repr__(self) -> str:
+        choice, text = self.choice, self.score.text
+        lines = (
+            f"K={choice.k}, metric={choice.metric!r}, scaling={choice.scaling!r}, "
+            f"weights={choice.weights!r}, on {len(self.names) - len(self.dropped):,} of "
+            f"{len(self.names):,} features.",
+            f"The search's own {self.score.label} went from {text(self.start_score)} to "
+            f"{text(self.search_score)} ({self.ended or 'running'}; evaluations: "
+            f"{self.evaluations}).",
+            "That flatters. For a score to expect, give .model to evaluate(..., test=) with rows "
+            "that the search never saw.",
+        )
+        return "\n".join([*lines, *self.notes])
+
+
+def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: Choice) -> str:
+    pairs = zip(before.factors, after.factors, strict=True)
+    old, new = next(((old, new) for old, new in pairs if old != new), (1.0, 1.0))
+    subject = str(features[0]) if len(features) == 1 else f"{len(features):,} features"
+    return {
+        "k": f"K={after.k}",
+        "text": f"Texts by {after.text}",
+        "metric": f"{get_metric(after.metric).label} metric",
+        "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
+        "weights": f"{KERNELS[after.weights].label} weighting",
+        "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",
+        "drop": f"Drop {subject}",
+        "categories": f"Categories × {new / (old or 1):.2g}",
+        "relevance": "Weigh by relevance",
+    }[kind]
 
 
 class GreedySearch:
@@ -34,8 +121,8 @@ class GreedySearch:
     ) -> None:
         self._objective = objective = Objective.of(context, model.params())
         self._model, self._budget, self._score = model, budget, context.score
-        self._names = context.examples.features.schema.names
-        self._fanout, self._clusters = Fanout(objective, executor), objective.clusters
+        self._names = context.training_data.features.schema.names
+        self._fanout, self._clusters = ParallelMap(objective, executor), objective.clusters
         self._executor, self._sent = executor, set[int]()
         self._largest_k = objective.context.smallest_training(objective.params)
         start = Choice.of(model, self._names)
@@ -43,7 +130,7 @@ class GreedySearch:
         self._notes = objective.context.notes
         if start.k > self._largest_k:
             self._notes += (f"K starts at {self._largest_k}, the rows in the smallest fold.",)
-        features = objective.context.examples.features
+        features = objective.context.training_data.features
         # An index that the model names takes either sparse words or dense vectors.
         self._tries_texts = bool(features.texts) and objective.params.algorithm in ("auto", "brute")
         if (
@@ -152,12 +239,12 @@ class GreedySearch:
     def _embed(self, choices: list[Choice], progress: Progress) -> None:
         objective = self._objective
         variants = [choice.params(objective.params, self._names) for choice in choices]
-        embed_texts(variants, objective.context.examples.features, progress)
-        columns = objective.context.examples.features.texts
+        embed_texts(variants, objective.context.training_data.features, progress)
+        columns = objective.context.training_data.features.texts
         embedded = {at for at, column in columns.items() if column.is_embedded}
         if embedded != self._sent:
             # An executor's workers hold a copy from before these had their vectors.
-            self._fanout, self._sent = Fanout(objective, self._executor), embedded
+            self._fanout, self._sent = ParallelMap(objective, self._executor), embedded
 
     def _evaluate(
         self, tasks: list[tuple[Choice, tuple[int, ...]]], progress: Progress

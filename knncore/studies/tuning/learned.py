@@ -10,11 +10,10 @@ from knncore.evaluation.folds import Fold, Rows, hold_out
 from knncore.evaluation.held_out import folds_to_fit, scored_rows
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
-from knncore.space.learned import voting
-from knncore.studies.tuning.choice import Choice
+from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
+from knncore.studies.tuning.candidates import relevance
 from knncore.studies.tuning.greedy import CLEAR, CLEAR_OF_NOISE, GreedySearch
-from knncore.studies.tuning.objective import Objective, Outcome
-from knncore.studies.tuning.relevance import relevance
+from knncore.studies.tuning.objective import Choice, Objective, Outcome
 
 _TEST_SHARE = 0.25
 # Each fold costs a fit, so only as many are used as hold out this many rows.
@@ -36,12 +35,12 @@ def try_learned(
     objective: Objective, contest: Contest, progress: Progress
 ) -> tuple[Outcome, float] | None:
     """The learned metric's outcome and its lead in standard errors, if it is the better."""
-    context, names = objective.context, objective.context.examples.features.schema.names
+    context, names = objective.context, objective.context.training_data.features.schema.names
     # K is not chosen by a score, so that the score stays a held-out one.
     start = Choice.of(contest.model, names)
-    choice = replace(start, metric="learned", weights=voting.KERNEL, k=voting.K)
+    choice = replace(start, metric="learned", weights=LEARNED_KERNEL, k=LEARNED_K)
     params = choice.params(objective.params, names)
-    folds = [each for f in context.folds for each in folds_to_fit(context.examples, f, params)]
+    folds = [each for f in context.folds for each in folds_to_fit(context.training_data, f, params)]
     tested = np.cumsum([len(fold.test) for fold in reversed(folds)])
     folded = _on(objective, folds[-1 - int(np.searchsorted(tested[:-1], _ENOUGH_ROWS)) :])
 
@@ -88,11 +87,11 @@ def _within(context: Context, fold: Fold) -> Context | None:
     if np.isin(scored_rows(context.folds), rows).any():
         within = context.take(rows)
     else:
-        examples = context.examples.take(rows)
-        train, test = hold_out(Rows.of(examples), _TEST_SHARE, context.seed)
+        training_data = context.training_data.take(rows)
+        train, test = hold_out(Rows.of(training_data), _TEST_SHARE, context.seed)
         if not len(train) or not len(test):
             return None
-        within = replace(context, examples=examples).with_folds([Fold(train, test)])
+        within = replace(context, training_data=training_data).with_folds([Fold(train, test)])
     return within if np.ptp(within.truth) else None
 
 
@@ -101,7 +100,7 @@ def _without_noise(
 ) -> Outcome:
     """Learning only fades an idle feature. Those that the search dropped, and that say nothing of
     the target by themselves, are dropped here too, unless that is clearly worse."""
-    factors, known = np.array(learned.choice.factors), relevance(objective.context.examples)
+    factors, known = np.array(learned.choice.factors), relevance(objective.context.training_data)
     is_noise = (np.array(found.factors) == 0) & ~known.is_significant & (factors > 0)
     if not is_noise.any() or not (factors * known.varies)[~is_noise].any():
         return learned

@@ -1,23 +1,25 @@
-"""Searches that each leave some rows unseen, so that the search itself can be scored."""
+"""Scores the search itself on rows that it never saw, beside other kinds of model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from knncore.data import Dataset
-from knncore.evaluation.context import Context
-from knncore.evaluation.cv import context_of, make_context
+from knncore.evaluation.context import Context, context_of, make_context
+from knncore.evaluation.estimates import Difference, Estimate, compare
 from knncore.evaluation.folds import Rows
+from knncore.evaluation.held_out import notes_on_folds
+from knncore.evaluation.other_models import OtherModel
 from knncore.evaluation.sampling import MOST_SCORED_ROWS
-from knncore.evaluation.scores import Scoring
+from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part, silent
-from knncore.studies.tuning.choice import Choice
-from knncore.studies.tuning.result import Tuning
-from knncore.studies.tuning.whole import WholeSearch
+from knncore.studies.tuning.greedy import Tuning
+from knncore.studies.tuning.objective import Choice
+from knncore.studies.tuning.search import WholeSearch
 
 # One fold of this many independent rows is a sure enough test, at a sixth of the cost of nesting.
 _ENOUGH_ROWS = 2_000
@@ -31,10 +33,15 @@ def outer_context(
     context = make_context(model, data.X, data.y, cv, scoring, seed=validation.seed)
     if for_search:
         context = context.with_training_rows()
-        folds, examples = context.folds[: len(context.folds) // context.repeats], context.examples
+        folds, training_data = (
+            context.folds[: len(context.folds) // context.repeats],
+            context.training_data,
+        )
         first = folds[0].test
-        units = len(first if examples.groups is None else np.unique(examples.groups[first]))
-        if validation.scheme.shuffles and examples.times is None and units >= _ENOUGH_ROWS:
+        units = len(
+            first if training_data.groups is None else np.unique(training_data.groups[first])
+        )
+        if validation.scheme.shuffles and training_data.times is None and units >= _ENOUGH_ROWS:
             folds = folds[:1]
         if len(folds) < len(context.folds):
             note = (
@@ -71,13 +78,15 @@ def tune_nested(
     outer, report = outer_context(model, data, validation, scoring, True), progress or silent
     subsets = [np.asarray(fold.train) for fold in outer.folds]
     searches = []
-    for rows in subsets if len(subsets) == 1 else [*subsets, np.arange(len(outer.examples))]:
+    for rows in subsets if len(subsets) == 1 else [*subsets, np.arange(len(outer.training_data))]:
         report(0)
-        examples = replace(
-            outer.examples.take(rows), rows=np.arange(len(rows)), given_rows=len(rows)
+        training_data = replace(
+            outer.training_data.take(rows), rows=np.arange(len(rows)), given_rows=len(rows)
         )
-        cv = validation.inner_cv(Rows.of(examples))
-        inner = context_of(replace(examples, groups=None, times=None), cv, outer.score, outer.seed)
+        cv = validation.inner_cv(Rows.of(training_data))
+        inner = context_of(
+            replace(training_data, groups=None, times=None), cv, outer.score, outer.seed
+        )
         searches.append(WholeSearch(model, inner, budget, executor))
 
     stages = 2 if any(search.tries_learned for search in searches) else 1
@@ -107,3 +116,76 @@ def tune_nested(
         for at, search in enumerate(searches):
             search.finish(part(part(report, 1, 2), at, len(searches)))
     yield so_far(True)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Named models' scores on the same folds."""
+
+    estimates: dict[str, Estimate]
+    rows_scored: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def score(self) -> Score:
+        return next(iter(self.estimates.values())).score
+
+    def __or__(self, other: "Comparison") -> "Comparison":
+        notes = tuple(dict.fromkeys(self.notes + other.notes))
+        return replace(self, estimates=self.estimates | other.estimates, notes=notes)
+
+    def lead(self, first: str, second: str) -> Difference:
+        return compare(self.estimates[first], self.estimates[second])
+
+
+def score_knn(
+    name: str,
+    model: KNNModel,
+    data: Dataset,
+    validation: Validation,
+    scoring: Scoring,
+    for_search: bool,
+    progress: Progress | None = None,
+) -> Comparison:
+    context = outer_context(model, data, validation, scoring, for_search)
+    estimate = context.evaluate(model.params(), model.n_neighbors, progress)
+    notes = context.notes + notes_on_folds(context.training_data, context.folds[0], model.params())
+    return Comparison({name: estimate}, context.rows_scored, notes)
+
+
+def score_tuned(
+    model: KNNModel,
+    data: Dataset,
+    validation: Validation,
+    scoring: Scoring,
+    choices: Sequence[Choice],
+    progress: Progress | None = None,
+) -> Comparison:
+    """As "tuned": each fold's test rows, under what that fold's own search chose."""
+    context = outer_context(model, data, validation, scoring, True)
+    names, predictions = context.training_data.features.schema.names, []
+    for at, (fold, choice) in enumerate(zip(context.folds, choices, strict=True)):
+        own, params = context.with_folds([fold]), choice.params(model.params(), names)
+        k = min(choice.k, own.smallest_training(params))
+        predictions += own.predict(params, [k], progress=part(progress, at, len(choices)))
+    return Comparison(
+        {"tuned": context.scored(predictions).at(0)}, context.rows_scored, context.notes
+    )
+
+
+def score_others(
+    model: KNNModel,
+    data: Dataset,
+    validation: Validation,
+    scoring: Scoring,
+    for_search: bool,
+    progress: Progress | None = None,
+) -> Iterator[Comparison]:
+    """First "baseline" and "linear", then "boosting". They share how the model weighs classes."""
+    context = outer_context(model, data, validation, scoring, for_search)
+    found = Comparison({"baseline": context.baseline}, context.rows_scored, context.notes)
+    for step, kind in enumerate(("linear", "boosting")):
+        other = OtherModel(kind, context, model.params())
+        estimate = other.evaluate(part(progress, step, 2))
+        found |= Comparison({kind: estimate}, context.rows_scored, other.notes)
+        yield found

@@ -1,24 +1,25 @@
-"""What the search minimises: each held-out row's loss under some settings, at their best K."""
+"""The settings that the search may change, and the held-out loss that it minimises."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from knncore.arrays import Floats, Ints
-from knncore.evaluation.baseline import constant_predictions
 from knncore.evaluation.context import Context
 from knncore.evaluation.folds import Fold
-from knncore.evaluation.formulas import brier, row_losses
-from knncore.evaluation.held_out import FoldModel, pooled, scored_rows
+from knncore.evaluation.held_out import FoldModel, constant_predictions, pooled, scored_rows
 from knncore.evaluation.sampling import cells_per_row
-from knncore.predict.examples import Examples
+from knncore.evaluation.scores import brier, row_losses
+from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
+from knncore.predict.training import TrainingData
 from knncore.progress import Progress, part
 from knncore.space.encoders import Numbers
 from knncore.space.metrics import get_metric
-from knncore.studies.tuning.choice import Choice
 
 _MOST_ROWS = 20_000
 _MOST_SCORED = 6_000
@@ -29,6 +30,48 @@ _MOST_WORK = 7e8
 _PERIODS = 20
 # A gain this small, relatively, is rounding.
 _NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`factors` has the weight of each feature, in the order of the columns."""
+
+    k: int
+    metric: str
+    scaling: str
+    weights: str
+    factors: tuple[float, ...]
+    text: str = "words"
+
+    @classmethod
+    def of(cls, model: KNNModel, names: Sequence[Hashable]) -> "Choice":
+        params = model.params()
+        given = params.feature_weights or {}
+        factors = tuple(float(given.get(name, 1)) for name in names)
+        k = model.n_neighbors
+        return cls(k, params.metric, params.scaling, params.weights, factors, params.text)
+
+    def with_factors(self, factors: Iterable[float]) -> "Choice":
+        """New weights are rounded before they are scored, so a short link holds them exactly."""
+        pairs = zip(self.factors, factors, strict=True)
+        rounded = (old if new == old else float(f"{new:.3g}") for old, new in pairs)
+        return replace(self, factors=tuple(rounded))
+
+    def feature_weights(self, names: Sequence[Hashable]) -> dict[Hashable, float] | None:
+        pairs = zip(names, self.factors, strict=True)
+        return {name: factor for name, factor in pairs if factor != 1} or None
+
+    def params(self, others: Params, names: Sequence[Hashable]) -> Params:
+        """`others`, with these settings."""
+        return replace(others, **self._parameters(names))
+
+    def applied_to(self, model: KNNModel, names: Sequence[Hashable]) -> KNNModel:
+        """An unfitted copy of the model, with these settings."""
+        return clone(model).set_params(n_neighbors=self.k, **self._parameters(names))
+
+    def _parameters(self, names: Sequence[Hashable]) -> dict[str, Any]:
+        chosen = {"metric": self.metric, "scaling": self.scaling, "weights": self.weights}
+        return {**chosen, "text": self.text, "feature_weights": self.feature_weights(names)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +94,14 @@ class Objective:
 
     context: Context
     params: Params
-    _scaled: dict[str, list[Examples]] = field(default_factory=dict)
+    _scaled: dict[str, list[TrainingData]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, context: Context, params: Params) -> "Objective":
         """On a sample that bounds an evaluation's time, whatever the table's size."""
-        affordable = _MOST_WORK / cells_per_row(context.examples.features)
+        affordable = _MOST_WORK / cells_per_row(context.training_data.features)
         rows = int(np.clip(affordable / _LEAST_SAMPLE / 2, _LEAST_SAMPLE, _MOST_ROWS))
-        scored = affordable / min(rows, len(context.examples))
+        scored = affordable / min(rows, len(context.training_data))
         return cls(
             context.sampled(rows, int(np.clip(scored, _LEAST_SAMPLE / 2, _MOST_SCORED))), params
         )
@@ -66,12 +109,12 @@ class Objective:
     @property
     def clusters(self) -> Ints | None:
         """For each scored row, a number that it shares with those whose errors go with its own."""
-        examples, rows = self.context.examples, scored_rows(self.context.folds)
-        if examples.times is not None:
-            periods = np.searchsorted(np.sort(examples.times), examples.times[rows])
-            return np.unique(periods * _PERIODS // len(examples), return_inverse=True)[1]
-        if examples.groups is not None:
-            return np.unique(examples.groups[rows], return_inverse=True)[1]
+        training_data, rows = self.context.training_data, scored_rows(self.context.folds)
+        if training_data.times is not None:
+            periods = np.searchsorted(np.sort(training_data.times), training_data.times[rows])
+            return np.unique(periods * _PERIODS // len(training_data), return_inverse=True)[1]
+        if training_data.groups is not None:
+            return np.unique(training_data.groups[rows], return_inverse=True)[1]
         return None
 
     def evaluate(self, task: tuple[Choice, tuple[int, ...]], progress: Progress) -> Outcome:
@@ -89,7 +132,7 @@ class Objective:
 
     def baseline_losses(self) -> Floats:
         """Each scored row's loss under the best constant prediction."""
-        scored = self.context.examples.take(scored_rows(self.context.folds))
+        scored = self.context.training_data.take(scored_rows(self.context.folds))
         score, weights = self.context.score, self._row_weights()
         return self._losses(constant_predictions(scored, len(scored), score, weights))[:, 0]
 
@@ -112,23 +155,25 @@ class Objective:
 
     def _predictions(self, choice: Choice, ks: tuple[int, ...], progress: Progress) -> Predictions:
         context = self.context
-        params = choice.params(self.params, context.examples.features.schema.names)
+        params = choice.params(self.params, context.training_data.features.schema.names)
         params = replace(params, scaling="none", algorithm="auto")
         tables = self._scaled_for(
             choice.scaling if get_metric(choice.metric).uses_scaling else "none"
         )
         pieces = []
-        for at, (fold, examples) in enumerate(zip(context.folds, tables, strict=True)):
+        for at, (fold, training_data) in enumerate(zip(context.folds, tables, strict=True)):
             report = part(progress, at, len(tables))
-            model = FoldModel(examples, fold, params, part(report, 0, 2))
+            model = FoldModel(training_data, fold, params, part(report, 0, 2))
             pieces.append(model.predict(ks, True, part(report, 1, 2)))
         return pooled(pieces)
 
-    def _scaled_for(self, scaling: str) -> list[Examples]:
+    def _scaled_for(self, scaling: str) -> list[TrainingData]:
         """The rows as each fold fills and scales them. Most evaluations reuse the last scaling."""
         tables = self._scaled.get(scaling)
         if tables is None:
-            tables = [_scaled(self.context.examples, fold, scaling) for fold in self.context.folds]
+            tables = [
+                _scaled(self.context.training_data, fold, scaling) for fold in self.context.folds
+            ]
             self._scaled.clear()
             self._scaled[scaling] = tables
         return tables
@@ -137,14 +182,16 @@ class Objective:
         """Rows by Ks. Right or wrong moves in jumps, so classes are judged by their vote shares."""
         score = self.context.score
         if score.judges_probabilities:
-            predictions = Predictions(predictions.values, shares=predictions.probabilities)
+            predictions = Predictions(
+                predictions.values, weighted_probabilities=predictions.probabilities
+            )
         losses, weights = row_losses(self.context.truth, predictions), self._row_weights()
         losses = np.sqrt(losses) if score.is_absolute else losses
         return losses if weights is None else losses * weights[:, None]
 
     def _row_weights(self) -> Floats | None:
         """Rows count as in the score or the vote. Otherwise the best shares would not win."""
-        given, classes = self.params.class_weight, self.context.examples.classes
+        given, classes = self.params.class_weight, self.context.training_data.classes
         score, truth = self.context.score, self.context.truth
         if classes is None:
             return score.target_weights(truth)
@@ -157,14 +204,14 @@ class Objective:
         return weights / weights.mean()
 
 
-def _scaled(examples: Examples, fold: Fold, scaling: str) -> Examples:
+def _scaled(training_data: TrainingData, fold: Fold, scaling: str) -> TrainingData:
     if scaling == "none":
         # Missing values stay, since some metrics fill them in their own way.
-        return examples
-    features = examples.features
+        return training_data
+    features = training_data.features
     positions = np.flatnonzero(np.array(features.schema.kinds) == "number")
     training = features if fold.train is None else features.take(fold.train)
     numbers = Numbers(training, positions, scaling)
     values: Floats = features.values.copy(order="F")
     values[:, numbers.sources] = numbers(features)
-    return replace(examples, features=replace(features, values=values))
+    return replace(training_data, features=replace(features, values=values))

@@ -72,8 +72,8 @@ def ods(rows):
 def test_a_percentage_has_one_value_in_a_csv_and_a_workbook(write, number_format):
     book = write(rows_of(FRACTIONS, number_format))
     text = "x,y\n" + "".join(f"{x}%,{'ab'[n % 2]}\n" for n, x in enumerate(PERCENTAGES))
-    for trained, new in ((text.encode(), book), (book, text.encode())):
-        X = Dataset.from_table(read_table(trained), "y").X
+    for state, new in ((text.encode(), book), (book, text.encode())):
+        X = Dataset.from_table(read_table(state), "y").X
         assert X["x"].tolist() == PERCENTAGES
         assert conform(read_table(new, verbatim=True), X)["x"].tolist() == PERCENTAGES
 

@@ -5,11 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
 from knncore.space.features import read_features
-from knncore.space.learned.sample import draw_sample
-from knncore.space.learned.splits import early_stopping_splits
-from knncore.space.learned.supervision import Supervision
+from knncore.space.learned.sample import Supervision, draw_sample, early_stopping_splits
 from tests.space.learned.tables import learned, mixed
 
 
@@ -24,7 +22,7 @@ def splits_of(X, y, groups=None, times=None):
 
 def fitted(X, y, **arrays):
     model = learned()
-    return Trained(model.params(), replace(model.examples(X, y), **arrays))
+    return FittedState(model.params(), replace(model.training_data(X, y), **arrays))
 
 
 @pytest.mark.parametrize("grouped", [False, True])
@@ -79,9 +77,9 @@ def test_row_order_and_the_numbers_of_the_groups_change_nothing():
 
 
 def test_one_group_leaves_the_distance_as_it_starts():
-    trained = fitted(*mixed(40), groups=np.zeros(40, int))
-    assert trained.space.map.steps == 0
-    assert len(np.unique(trained.space.points, axis=0)) == 40
+    state = fitted(*mixed(40), groups=np.zeros(40, int))
+    assert state.space.map.steps == 0
+    assert len(np.unique(state.space.points, axis=0)) == 40
 
 
 def test_rows_that_must_repeat_are_not_taken_for_copies():

@@ -10,9 +10,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from knncore import Dataset, KNNError, Validation, build_index
-from knncore.predict.trained import Trained
+from knncore.predict.fitted import FittedState
 from knncore.space.features import read_features
-from knncore.space.learned import cache, knots, sample
+from knncore.space.learned import cache, learned_map, sample
 from knncore.space.learned.cache import clear_learned_maps
 from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.metrics import why_unsuited
@@ -134,9 +134,9 @@ def test_extreme_units_are_learned_from_as_well(unit):
 
 
 def test_only_a_bounded_number_of_common_levels_get_vectors(monkeypatch):
-    monkeypatch.setattr(knots, "_MOST_LEVELS_IN_ALL", 4)
+    monkeypatch.setattr(learned_map, "_MOST_LEVELS_IN_ALL", 4)
     levels = np.repeat(list("abcdefg"), [9, 8, 7, 6, 6, 2, 1])
-    found = knots.fit_knots(read_features(pd.DataFrame({"level": levels})), np.array([0]))
+    found = learned_map.fit_knots(read_features(pd.DataFrame({"level": levels})), np.array([0]))
     assert sorted(found.values[:-1]) == [0, 1, 2]
 
 
@@ -209,17 +209,17 @@ def test_fitting_reports_progress_and_can_be_stopped(fits):
 
 def test_a_stored_map_is_restored_without_learning(fits):
     X, y = mixed()
-    trained, file = learned().fit(X, y).trained_, io.BytesIO()
-    np.savez(file, allow_pickle=False, **trained.space.map.arrays())
+    state, file = learned().fit(X, y).trained_, io.BytesIO()
+    np.savez(file, allow_pickle=False, **state.space.map.arrays())
     clear_learned_maps()
     arrays = dict(np.load(io.BytesIO(file.getvalue())))
-    restored = Trained(trained.params, trained.training, learned=LearnedMap.from_arrays(arrays))
+    restored = FittedState(state.params, state.training, learned=LearnedMap.from_arrays(arrays))
     assert len(fits) == 1
-    assert_array_equal(restored.space.points, trained.space.points)
+    assert_array_equal(restored.space.points, state.space.points)
     with pytest.raises(KNNError, match="damaged"):
         LearnedMap.from_arrays({**arrays, "vectors": arrays["vectors"][:-1]})
     with pytest.raises(KNNError, match="other columns"):
-        Trained(trained.params, learned().examples(X[["x"]], y), learned=trained.space.map)
+        FittedState(state.params, learned().training_data(X[["x"]], y), learned=state.space.map)
 
 
 @pytest.mark.parametrize(("make", "part"), [(visits, "groups"), (walks, "times")])

@@ -49,5 +49,5 @@ def test_feature_shares_add_up_and_fall_on_the_features_that_differ(model):
     one, both = row.assign(x=1.0), row.assign(x=1.0, letter="f")
     start, middle, end = (points(model, rows)[0] for rows in (row, one, both))
     of_x = (middle - start) @ (end - start) / ((end - start) ** 2).sum()
-    shares = model.trained_.space.shares(model.features(row), model.features(both))
+    shares = model.trained_.space.contributions(model.features(row), model.features(both))
     assert_allclose(shares, [[of_x, 1 - of_x, 0, 0, 0]])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
-from knncore.studies.bias_variance.decomposition import estimated_decomposition, exact_decomposition
+from knncore.studies.bias_variance import estimated_decomposition, exact_decomposition
 
 
 def last(results):

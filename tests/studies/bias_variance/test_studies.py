@@ -6,10 +6,9 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from knn_explorer.views.bias_variance import sentences
 from knncore import Dataset, KNNClassifier, KNNRegressor, load_dataset, sweep_k
-from knncore.studies.bias_variance.learning import learning_curve
-from knncore.studies.bias_variance.mislabelling import mislabelled, mislabelling
-from knncore.studies.bias_variance.panels import panels
-from knncore.studies.bias_variance.redraws import redraws
+from knncore.studies.bias_variance import panels, redraws
+from knncore.studies.label_noise import mislabelled, mislabelling
+from knncore.studies.learning_curve import learning_curve
 
 TOY, AXES = load_dataset("toy"), ("x1", "x2")
 
@@ -59,8 +58,10 @@ def test_models_on_halves_of_pure_noise_scatter_as_independent_means_do():
 
 
 def test_the_share_asked_for_is_mislabelled_and_a_larger_share_holds_a_smaller():
-    examples = KNNClassifier().examples(TOY.X, TOY.y)
-    few, many = (mislabelled(examples, share, [0]) != examples.targets for share in (10, 35))
+    training_data = KNNClassifier().training_data(TOY.X, TOY.y)
+    few, many = (
+        mislabelled(training_data, share, [0]) != training_data.targets for share in (10, 35)
+    )
     assert (few.sum(), many.sum(), (few & many).sum()) == (40, 140, 40)
 
 

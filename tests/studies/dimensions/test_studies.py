@@ -7,12 +7,22 @@ from knncore import KNNClassifier, KNNError, KNNRegressor, load_dataset, sweep_k
 from knncore.space.features import read_features
 from knncore.space.geometry import Geometry
 from knncore.space.space import Space
-from knncore.studies.dimensions.concentration import BINS, concentration, summarised
-from knncore.studies.dimensions.count import table_dimensions
-from knncore.studies.dimensions.cube import locality, rows_needed
-from knncore.studies.dimensions.hubs import hubs, skew, times_chosen
-from knncore.studies.dimensions.intrinsic import digits_dimension, intrinsic_dimension
-from knncore.studies.dimensions.noise_columns import COUNTS, noise_columns, noise_weight
+from knncore.studies.dimensions import (
+    BINS,
+    COUNTS,
+    concentration,
+    digits_dimension,
+    hubs,
+    intrinsic_dimension,
+    locality,
+    noise_columns,
+    noise_weight,
+    rows_needed,
+    skew,
+    summarised,
+    table_dimensions,
+    times_chosen,
+)
 
 
 def uniform(*shape):

@@ -4,8 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
 from knncore import KNNClassifier, KNNRegressor, build_index, load_dataset
-from knncore.studies.boundary.pictures import picture
-from knncore.studies.boundary.plane import make_plane
+from knncore.studies.boundary import picture
 from knncore.studies.metrics.balls import (
     EXAMPLES,
     cloud,
@@ -13,8 +12,9 @@ from knncore.studies.metrics.balls import (
     distances_on_plane,
     unit_ball,
 )
-from knncore.studies.metrics.scaling import scaling_effect
+from knncore.studies.metrics.contributions import scaling_effect
 from knncore.studies.metrics.side_by_side import neighbourhoods, side_by_side
+from knncore.studies.plane import make_plane
 
 MOONS, AXES = load_dataset("moons", rows=150), ("x1", "x2")
 PLAIN, PAIR = KNNClassifier(scaling="none"), ("euclidean", "manhattan")

@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 
 from knncore import KNNClassifier, KNNRegressor, load_dataset
 from knncore.search import index_points
-from knncore.studies.boundary.frames import sketch
-from knncore.studies.boundary.plane import make_plane
-from knncore.studies.boundary.probe import probe
+from knncore.studies.boundary import sketch
+from knncore.studies.plane import make_plane
+from knncore.studies.probe import probe
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_a_specialised_metrics_ball_lies_at_the_kth_distance(metric, name, axes)
     sketched = sketch(
         model, make_plane(model, data, axes, as_slice=True), data.y, rows[1:], rows[:1]
     )
-    spot, space = tuple(data.X[list(axes)].median()), sketched.trained.space
+    spot, space = tuple(data.X[list(axes)].median()), sketched.state.space
     found = probe(sketched, spot, [15])
     from_probe = index_points(space.transform(sketched.rows_at(np.array([spot]))), space.geometry)
     on_outline, _ = from_probe.query(space.transform(sketched.rows_at(found.balls[0])), 1)

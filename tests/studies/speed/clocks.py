@@ -3,8 +3,7 @@
 from itertools import count
 
 from knncore.search import index_points
-from knncore.studies.speed.algorithms import Algorithm
-from knncore.studies.speed.timing import Spread, Timing
+from knncore.studies.speed.benchmark import Algorithm, Spread, Timing
 
 
 class Clock:

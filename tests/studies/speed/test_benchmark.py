@@ -7,10 +7,14 @@ from scipy.spatial.distance import cdist
 from knncore import KNNClassifier, load_dataset
 from knncore.search import build_index
 from knncore.studies.speed import workloads
-from knncore.studies.speed.algorithms import ALGORITHMS
-from knncore.studies.speed.benchmark import benchmark
-from knncore.studies.speed.break_even import TimingPair, last_win, wins_from
-from knncore.studies.speed.timing import LONGEST_CALL
+from knncore.studies.speed.benchmark import (
+    ALGORITHMS,
+    LONGEST_CALL,
+    TimingPair,
+    benchmark,
+    last_win,
+    wins_from,
+)
 from tests.studies.speed.clocks import Clock, scripted, ticking, timing
 
 STEPS = (100, 1_000, 10_000)

@@ -12,8 +12,13 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset, sweep_k
-from knncore.studies.tuning.comparison import score_knn, score_others, score_tuned
-from knncore.studies.tuning.nested import outer_context, tune_nested
+from knncore.studies.tuning.nested import (
+    outer_context,
+    score_knn,
+    score_others,
+    score_tuned,
+    tune_nested,
+)
 from tests.studies.tuning.tables import curve, noisy_toy
 
 FOLDS = Validation("folds")

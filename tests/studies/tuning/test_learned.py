@@ -42,7 +42,7 @@ def test_a_flattered_search_is_run_again_without_the_rows_that_decide(monkeypatc
 
     class Watched(learned.GreedySearch):
         def __init__(self, model, context, budget):
-            searched.append(context.examples.rows)
+            searched.append(context.training_data.rows)
             super().__init__(model, context, budget)
 
     def none_at_first(objective, first, second):

@@ -1,0 +1,226 @@
+"""The fitted state of a model, which predicts at any number of Ks from one search."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from knncore.arrays import Ints, Points
+from knncore.errors import KNNError
+from knncore.limits import check_k
+from knncore.predict.averages import Values, average, group_values
+from knncore.predict.params import Params
+from knncore.predict.pools import make_pools
+from knncore.predict.predictions import Predictions
+from knncore.predict.ties import NeighbourBatch, Search
+from knncore.predict.training import TrainingData
+from knncore.predict.votes import ClassCounts, count_classes, given_weights, vote
+from knncore.predict.weighting import bandwidths, kernel_number
+from knncore.progress import Progress, part
+from knncore.search import Neighbours, index_points, recall
+from knncore.space import suitability
+from knncore.space.features import Features
+from knncore.space.learned.learned_map import LearnedMap
+from knncore.space.learned.sample import Supervision
+from knncore.space.learned.space import LearnedSpace
+from knncore.space.metrics import get_metric
+from knncore.space.space import Space
+from knncore.space.text.meaning import measures_meaning
+
+_NO_POOLS = np.empty(0, np.int64)
+
+
+def fit_space(
+    params: Params,
+    training: TrainingData,
+    progress: Progress | None = None,
+    learned: LearnedMap | None = None,
+) -> Space:
+    features = training.features
+    if not get_metric(params.metric).supervised:
+        embed_texts([params], features, progress)
+        weights = params.feature_weights
+        return Space(features, params.metric, params.p, params.scaling, weights, params.text)
+    source = learned or _supervision(params, training)
+    return LearnedSpace(features, source, params.feature_weights, progress)
+
+
+def embed_texts(
+    variants: Iterable[Params], features: Features, progress: Progress | None
+) -> Progress | None:
+    """Embed the text columns that any of `variants` places by meaning. A space would do so itself,
+    but without progress, and on an executor's worker. Returns the progress for what follows."""
+    weights = [
+        each.feature_weights
+        for each in variants
+        if each.text == "meaning" and measures_meaning(each.metric)
+    ]
+    names = features.schema.names
+    columns = [
+        column
+        for at, column in features.texts.items()
+        if not column.is_embedded
+        and any(not isinstance(each, Mapping) or each.get(names[at], 1) for each in weights)
+    ]
+    for step, column in enumerate(columns):
+        column.embed(part(part(progress, 0, 2), step, len(columns)))
+    return part(progress, 1, 2) if columns else progress
+
+
+def _supervision(params: Params, training: TrainingData) -> Supervision:
+    targets, classes, weights = training.targets, training.classes, None
+    if classes is not None:
+        weights = given_weights(params.class_weight, classes)[targets]
+        if params.class_weight == "balanced":
+            weights /= np.bincount(targets)[targets]
+        # A class without rows here would shift the codes, and the random draws with them.
+        targets = np.unique(targets, return_inverse=True)[1]
+    return Supervision(targets, classes is not None, weights, training.groups, training.times)
+
+
+class FittedState:
+    """What the estimators wrap, and what studies use directly.
+
+    A supervised metric reports its learning to `progress`, or takes `learned`, the `space.map` of
+    an earlier fit to the same rows, and learns nothing.
+    """
+
+    def __init__(
+        self,
+        params: Params,
+        training: TrainingData,
+        progress: Progress | None = None,
+        learned: LearnedMap | None = None,
+    ) -> None:
+        self.params = params
+        self.training = training
+        self.space = fit_space(params, training, progress, learned)
+        self.index = index_points(self.space.points, self.space.geometry, params.algorithm)
+        self._pools = (
+            make_pools(self.space.points, self.index.groups, self.space.geometry)
+            if params.algorithm == "auto"
+            else None
+        )
+        self.groups = (self._pools or self.index).groups
+        self.grouped_targets = self._grouped(training.targets)
+
+    def predict(
+        self,
+        rows: Features,
+        ks: Sequence[int],
+        probabilities: bool = False,
+        progress: Progress | None = None,
+    ) -> Predictions:
+        """The predictions for new rows at each of the ascending `ks`."""
+        progress = embed_texts([self.params], rows, progress)
+        return self._predict(
+            self.space.transform(rows), np.full(len(rows), -1), ks, probabilities, progress
+        )
+
+    def predict_left_out(
+        self,
+        rows: Ints,
+        ks: Sequence[int],
+        probabilities: bool = False,
+        progress: Progress | None = None,
+    ) -> Predictions:
+        """The predictions for training rows, each left out of its own neighbours by its number."""
+        points = self.space.transform(self.training.features.take(rows))
+        return self._predict(points, rows, ks, probabilities, progress)
+
+    def predict_for_targets(
+        self,
+        rows: Features,
+        ks: Sequence[int],
+        targets: Iterable[np.ndarray],
+        probabilities: bool = False,
+        progress: Progress | None = None,
+    ) -> Iterator[Predictions]:
+        """What `predict` would give if the training rows had each of `targets` in turn.
+
+        Each is coded as `training.targets` is. One search, held in memory, serves them all.
+        """
+        own_rows = np.full(len(rows), -1)
+        blocks = list(self.find(self.space.transform(rows), own_rows, ks, progress))
+
+        def replay(use: Callable[[NeighbourBatch], Any]) -> object:
+            return [use(block) for block in blocks]
+
+        for each in targets:
+            yield _combine(self._grouped(each), replay, own_rows, len(ks), probabilities)
+
+    def recall(self, rows: Features, k: int) -> float:
+        """The share of these rows' K true neighbours that the index finds: 1 if it is exact."""
+        if self.params.algorithm != "lsh":
+            return 1.0
+        exact = index_points(self.space.points, self.space.geometry)
+        return recall(self.index, exact, self.space.transform(rows), k)
+
+    def find(
+        self,
+        points: Points,
+        own_rows: Ints,
+        ks: Sequence[int],
+        progress: Progress | None = None,
+        use: Callable[[NeighbourBatch], Any] = lambda batch: batch,
+    ) -> Iterator[Any]:
+        """`use` of each block of the one search. `own_rows` has a row to leave out, or -1."""
+        spare = int((own_rows >= 0).any())
+        wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
+        if (np.diff(wanted) <= 0).any():
+            raise ValueError(f"The Ks must ascend: {list(ks)}")
+        widths = bandwidths(self.params.weights, wanted)
+        rules = (self.groups.counts, self.groups.of_row, own_rows.astype(np.int64), wanted)
+        kernel = (kernel_number(self.params.weights), widths)
+
+        def finish(block: Neighbours, pool_entries: Ints = _NO_POOLS) -> Any:
+            entries = (block.starts, block.groups, block.distances, pool_entries)
+            return use(NeighbourBatch(block.queries, *entries, *rules, *kernel))
+
+        # A bandwidth needs neighbour K+1, where there is one.
+        k = min(int(wanted[-1]) + spare + (len(widths) > 0), len(self.training))
+        points = self.index.validator.accept(points)
+        return (self._pools or self.index).blocks(points, k, progress, finish)
+
+    def _predict(
+        self,
+        points: Points,
+        own_rows: Ints,
+        ks: Sequence[int],
+        probabilities: bool,
+        progress: Progress | None,
+    ) -> Predictions:
+        def search(use: Callable[[NeighbourBatch], Any]) -> object:
+            return list(self.find(points, own_rows, ks, progress, use))
+
+        return _combine(self.grouped_targets, search, own_rows, len(ks), probabilities)
+
+    def _grouped(self, targets: np.ndarray) -> ClassCounts | Values:
+        groups, classes = self.groups, self.training.classes
+        if classes is None:
+            return group_values(groups, targets, self.params.aggregate == "median")
+        return count_classes(groups, targets, classes, self.params)
+
+
+def _combine(
+    targets: ClassCounts | Values, search: Search, own_rows: Ints, ks: int, probabilities: bool
+) -> Predictions:
+    if isinstance(targets, ClassCounts):
+        return vote(targets, search, own_rows, ks, probabilities)
+    return average(targets, search, (len(own_rows), ks))
+
+
+def unsupervised(params: Params) -> Params:
+    """The same parameters, with its stand-in for a metric that learns from the target."""
+    entry = get_metric(params.metric)
+    return replace(params, metric=entry.stand_in) if entry.supervised and entry.stand_in else params
+
+
+def check_params(params: Params, training_data: TrainingData) -> None:
+    """Raise what a fit to these rows would raise."""
+    used = FittedState(unsupervised(params), training_data).space.used
+    if get_metric(params.metric).supervised and (
+        reason := suitability.learned(training_data.features, used)
+    ):
+        raise KNNError(reason)

@@ -1,1 +1,0 @@
-"""The `.knn` file: its container, its values and the model in it."""

@@ -1,1 +1,0 @@
-"""Why are small and large K both bad?"""

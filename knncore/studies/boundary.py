@@ -1,0 +1,415 @@
+"""What does the model look like? Its predictions over a plane, at every K or at one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from knncore.arrays import Bools, Floats, Ints
+from knncore.data import Dataset
+from knncore.errors import KNNError
+from knncore.evaluation.estimates import compare
+from knncore.evaluation.folds import Fold, Rows, sample
+from knncore.evaluation.held_out import baseline_predictions
+from knncore.evaluation.sampling import MOST_SCORED_ROWS
+from knncore.evaluation.scores import Score, Scoring
+from knncore.evaluation.sweep import Sweep, sweep_k
+from knncore.evaluation.validation import Validation
+from knncore.limits import MAX_K
+from knncore.predict.estimators import KNNModel
+from knncore.predict.fitted import FittedState
+from knncore.predict.predictions import Predictions
+from knncore.predict.tables import stacked
+from knncore.predict.training import TrainingData
+from knncore.progress import Progress, part
+from knncore.space.features import Features, read_features
+from knncore.studies.plane import Axis, Plane, make_plane
+
+EVERY_K_UP_TO = 50
+MOST_POINTS_DRAWN = 3_000
+MOST_ROWS_SCORED = 10_000
+_FINEST_GRID = 200
+_COARSEST_GRID = 48
+# Rows times features times spots that a brute-force picture may cost.
+_GRID_BUDGET = 4e10
+
+_MOST_POINTS = 1_200
+# Spots times neighbours that one study's pictures may cost.
+_BUDGET = 4e6
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Add a training point at `spot`, remove `row`, or relabel it.
+
+    `value` is a number, or a position in the classes. Added points take the row numbers after
+    the table's, in order.
+    """
+
+    action: Literal["add", "remove", "relabel"]
+    row: int = 0
+    value: float = 0
+    spot: tuple[float, float] = (0, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Edited:
+    """The table's rows and then the added ones. Removed rows are in neither part."""
+
+    X: pd.DataFrame
+    spots: Floats
+    targets: np.ndarray
+    train: Ints
+    test: Ints
+    is_changed: Bools
+
+
+def apply_edits(
+    plane: Plane, training_data: TrainingData, train: Ints, test: Ints, edits: Sequence[Edit]
+) -> Edited:
+    added = [edit for edit in edits if edit.action == "add"]
+    X, spots, rows = plane.X, plane.spots, len(training_data)
+    if added:
+        new_spots = np.array([edit.spot for edit in added], dtype=float)
+        X, spots = stacked(X, plane.rows_at(new_spots)), np.vstack([spots, new_spots])
+    targets = np.append(training_data.targets, np.zeros(len(added), training_data.targets.dtype))
+    train = np.append(train, np.arange(rows, len(spots)))
+    is_changed, is_kept = np.zeros(len(spots), dtype=bool), np.ones(len(spots), dtype=bool)
+
+    for edit in edits:
+        row = rows if edit.action == "add" else edit.row
+        rows += edit.action == "add"
+        is_known = training_data.classes is None or edit.value in range(len(training_data.classes))
+        if not 0 <= row < rows or not is_known:
+            raise KNNError("An edit names a row or a class that this data lacks. Clear the edits.")
+        if edit.action == "remove":
+            is_kept[row] = False
+        else:
+            targets[row], is_changed[row] = edit.value, True
+    if not is_kept[train].any() or not is_kept[test].any():
+        raise KNNError("The edits leave no training rows, or no test rows. Undo one.")
+    return Edited(X, spots, targets, train[is_kept[train]], test[is_kept[test]], is_changed)
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """A model trained on a plane's rows, after the edits."""
+
+    plane: Plane
+    points: Edited
+    training_data: TrainingData
+    state: FittedState
+
+    def rows_at(self, spots: Floats) -> Features:
+        return self.training_data.features.schema.read(self.plane.rows_at(spots))
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The test rows' score at each K."""
+
+    values: Floats
+    baseline: float
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    """`frames` has a row for each spot of `plane.grid(cells)`, and `predictions` one for each
+    drawn point. A training point counts itself among its neighbours, as in a training score."""
+
+    x: Axis
+    y: Axis
+    is_slice: bool
+    is_components: bool
+    is_whole: bool
+    aspect: float | None
+    """Width over height at which distances are true, or None if the picture may take any."""
+    ks: tuple[int, ...]
+    classes: np.ndarray | None
+    value_range: tuple[float, float]
+    cells: int
+    frames: Predictions
+    rows: Ints
+    spots: Floats
+    targets: np.ndarray
+    is_test: Bools
+    is_changed: Bools
+    predictions: Predictions
+    is_mistake: Bools
+    """Points by Ks: the wrong class, or a number off by more than `large_error`."""
+    large_error: float
+    training_rows: int
+    test_rows: int
+    score: Score
+    test_scores: Scores
+    training_scores: Floats
+
+    @property
+    def points_outside(self) -> int:
+        low, high = [self.x.low, self.y.low], [self.x.high, self.y.high]
+        return int(((self.spots < low) | (self.spots > high)).any(axis=1).sum())
+
+
+def k_steps(largest: int, also: int | None = None) -> tuple[int, ...]:
+    """Each K up to 50, then growing steps to `largest` or the limit, and `also` if in range."""
+    largest = min(largest, MAX_K)
+    growing = (60, 70, 80, 90, 100, 120, 140, 170, 200, 240, 280, 330, 380, 440)
+    steps = {*range(1, EVERY_K_UP_TO + 1), *growing, largest, also or 1}
+    return tuple(sorted(k for k in steps if k <= largest))
+
+
+def sketch(
+    model: KNNModel,
+    plane: Plane,
+    y: object,
+    train: Ints,
+    test: Ints,
+    edits: Sequence[Edit] = (),
+    structure: Rows | None = None,
+) -> Sketch:
+    """`structure` has the groups and times that the split respects."""
+    training_data = model.training_data(plane.X, y)
+    points = apply_edits(plane, training_data, train, test, edits)
+    if edits:
+        features = training_data.features if points.X is plane.X else read_features(points.X)
+        rows = np.arange(len(points.targets))
+        training_data = replace(training_data, features=features, targets=points.targets, rows=rows)
+    if structure is not None:
+        # Added points count as the earliest rows, of the first group.
+        groups, times = (
+            None
+            if codes is None
+            else np.pad(codes, (0, len(training_data) - len(codes)), "minimum")
+            for codes in (structure.groups, structure.times)
+        )
+        training_data = replace(training_data, groups=groups, times=times)
+    state = FittedState(plane.adapted(model).params(), training_data.take(points.train))
+    return Sketch(plane, points, training_data, state)
+
+
+def grid_cells(sketched: Sketch) -> int:
+    """Cells along a side: fewer where each spot costs a search in many dimensions."""
+    rows, width = sketched.state.space.points.shape
+    if width <= 4:
+        return _FINEST_GRID
+    affordable = min(_GRID_BUDGET / (max(rows, 10_000) * max(width, 200)), 1e7 / width)
+    return int(np.clip(np.sqrt(affordable), _COARSEST_GRID, _FINEST_GRID))
+
+
+def boundary_frames(
+    sketched: Sketch, ks: Sequence[int], cells: int, progress: Progress | None = None
+) -> Predictions:
+    spots = sketched.rows_at(sketched.plane.grid(cells))
+    return sketched.state.predict(spots, ks, progress=progress)
+
+
+def held_out_scores(
+    sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
+) -> Scores:
+    training_data, points = sketched.training_data, sketched.points
+    fold = Fold(points.train, _scored_rows(training_data, points.test, score, len(ks)))
+    test = training_data.take(fold.test)
+    predictions = sketched.state.predict(test.features, ks, score.needs_probabilities, progress)
+    constants = score.measure(test.targets, baseline_predictions(training_data, fold, score))
+    return Scores(
+        score.measure(test.targets, predictions), constants[score.best(constants)], len(test)
+    )
+
+
+def boundary(
+    sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
+) -> Boundary:
+    plane, points, state = sketched.plane, sketched.points, sketched.state
+    cells = grid_cells(sketched)
+    frames = boundary_frames(sketched, ks, cells, part(progress, 0, 2))
+    test_scores = held_out_scores(sketched, ks, score, part(progress, 2, 4))
+
+    some = points.train[sample(len(points.train), 2_000)]
+    seen = sketched.training_data.take(_scored_rows(sketched.training_data, some, score, len(ks)))
+    on_training = state.predict(seen.features, ks, score.needs_probabilities, part(progress, 6, 8))
+
+    # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
+    is_drawn = points.is_changed.copy()
+    is_drawn[sample(len(sketched.plane.spots), MOST_POINTS_DRAWN)] = True
+    rows = np.concatenate(
+        [part_rows[is_drawn[part_rows]] for part_rows in (points.train, points.test)]
+    )
+    drawn = sketched.training_data.take(rows)
+    predictions = state.predict(drawn.features, ks, progress=part(progress, 7, 8))
+    large_error = float(state.training.targets.std()) if drawn.classes is None else 0.0
+    return Boundary(
+        x=plane.x,
+        y=plane.y,
+        is_slice=plane.is_slice,
+        is_components=plane.is_components,
+        is_whole=plane.is_whole,
+        aspect=_true_aspect(sketched),
+        value_range=value_range(sketched.training_data.targets),
+        ks=tuple(ks),
+        classes=drawn.classes,
+        cells=cells,
+        frames=frames,
+        rows=rows,
+        spots=points.spots[rows],
+        targets=drawn.targets,
+        is_test=np.isin(rows, points.test),
+        is_changed=points.is_changed[rows],
+        predictions=predictions,
+        is_mistake=np.abs(predictions.values - drawn.targets[:, None]) > large_error,
+        large_error=large_error,
+        training_rows=len(points.train),
+        test_rows=len(points.test),
+        score=score,
+        test_scores=test_scores,
+        training_scores=score.measure(seen.targets, on_training),
+    )
+
+
+def value_range(targets: np.ndarray) -> tuple[float, float]:
+    """Where nearly all the targets lie, for a colour scale."""
+    low, high = np.quantile(targets, [0.01, 0.99])
+    return (low, high) if low < high else (targets.min(), targets.max())
+
+
+def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:
+    """A square picture, bottom row first, that is true where the nearest row changes."""
+    cells = grid_cells(sketched) * (3 if sketched.plane.X.shape[1] <= 2 else 1)
+    points = sketched.state.space.transform(sketched.rows_at(sketched.plane.grid(cells)))
+    nearest = sketched.state.index.query(points, 1, progress)[1].reshape(cells, cells)
+    across = np.diff(nearest, axis=1, prepend=nearest[:, :1])
+    up = np.diff(nearest, axis=0, prepend=nearest[:1])
+    return (across != 0) | (up != 0)
+
+
+def _scored_rows(training_data: TrainingData, rows: Ints, score: Score, ks: int) -> Ints:
+    classes = training_data.classes
+    shares = ks * len(classes) if score.needs_probabilities and classes is not None else 1
+    most = min(MOST_ROWS_SCORED, 20_000_000 // shares)
+    return rows[sample(len(rows), most)]
+
+
+def _true_aspect(sketched: Sketch) -> float | None:
+    """Width over height at which one scaled unit is as long across as up, if that is drawable.
+
+    An upright picture wastes much of a screen, so only the whole model is worth one.
+    """
+    x, y = sketched.plane.x, sketched.plane.y
+    corners = sketched.rows_at(np.array([[x.low, y.low], [x.high, y.low], [x.low, y.high]]))
+    columns = sketched.state.space.columns(corners)
+    if x.levels is None and y.levels is None and isinstance(columns, np.ndarray):
+        width, height = np.linalg.norm(columns[1:] - columns[0], axis=1)
+        if (0.75 if sketched.plane.is_whole else 1) * height < width < 1.5 * height:
+            return float(width / height)
+    return None
+
+
+def curve(
+    model: KNNModel,
+    data: Dataset,
+    validation: Validation,
+    scoring: Scoring,
+    ks: Sequence[int],
+    axes: tuple[str, ...] | None = None,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Of the full model or, with `axes` as `make_plane` takes them, of those alone."""
+    X = data.X
+    if axes is not None:
+        plane = make_plane(model, data, axes, train=validation.one_split(data)[0])
+        model, X = plane.adapted(model), plane.X
+    return sweep_k(
+        model,
+        X,
+        data.y,
+        ks,
+        validation.cv(data),
+        scoring,
+        seed=validation.seed,
+        training_scores=axes is None,
+        max_scored_rows=MOST_SCORED_ROWS,
+        progress=progress,
+    )
+
+
+def axes_clearly_lose(alone: Sweep, full: Sweep) -> bool:
+    """Each at the K that suits it, so that the answer holds while K moves."""
+    return compare(alone.expected, full.expected).is_worse
+
+
+@dataclass(frozen=True, eq=False)
+class Backdrop:
+    """What all the pictures on one plane share. `spots` and `targets` are the rows drawn."""
+
+    x: Axis
+    y: Axis
+    cells: int
+    spots: Floats
+    targets: np.ndarray
+    classes: np.ndarray | None
+    value_range: tuple[float, float]
+    target: str
+    rows: int
+    is_components: bool
+    is_whole: bool
+    is_slice: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """`values` has a number, or a position in the classes, for each spot of the plane's grid."""
+
+    backdrop: Backdrop
+    k: int
+    values: np.ndarray
+
+
+def affordable_cells(neighbours: int, finest: int = 160) -> int:
+    """Cells along a side, where each spot costs this many neighbours."""
+    return int(np.clip(np.sqrt(_BUDGET / neighbours), 60, finest))
+
+
+def backdrop(
+    plane: Plane, data: Dataset, targets: np.ndarray, classes: np.ndarray | None, cells: int
+) -> Backdrop:
+    """`targets` are the data's, coded as a model codes them."""
+    drawn = sample(len(targets), _MOST_POINTS)
+    return Backdrop(
+        x=plane.x,
+        y=plane.y,
+        cells=cells,
+        spots=plane.spots[drawn],
+        targets=targets[drawn],
+        classes=classes,
+        value_range=value_range(targets),
+        target=str(data.y.name),
+        rows=len(targets),
+        is_components=plane.is_components,
+        is_whole=plane.is_whole,
+        is_slice=plane.is_slice,
+    )
+
+
+def sketch_of_all_rows(model: KNNModel, plane: Plane, data: Dataset) -> Sketch:
+    rows = np.arange(len(data.y))
+    # A sketch must name test rows, though nothing here scores them.
+    return sketch(model, plane, data.y, rows, rows[:1])
+
+
+def picture(
+    model: KNNModel,
+    data: Dataset,
+    axes: tuple[str, ...],
+    as_slice: bool = False,
+    progress: Progress | None = None,
+) -> Picture:
+    """The model at its own K, trained on all rows: of the `axes` alone, or as a slice."""
+    plane, k = make_plane(model, data, axes, as_slice), model.n_neighbors
+    sketched, cells = sketch_of_all_rows(model, plane, data), affordable_cells(k)
+    values = boundary_frames(sketched, [k], cells, progress).values[:, 0]
+    training_data = sketched.training_data
+    return Picture(
+        backdrop(plane, data, training_data.targets, training_data.classes, cells), k, values
+    )

@@ -1,1 +1,0 @@
-"""Why do more features hurt?"""

@@ -1,0 +1,66 @@
+"""Would more data help? The score and the best K against the number of training rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from knncore.evaluation.context import Context, make_context
+from knncore.evaluation.estimates import Difference, compare
+from knncore.evaluation.folds import Fold
+from knncore.evaluation.scores import Scoring
+from knncore.evaluation.sweep import Sweep, sweep
+from knncore.predict.estimators import KNNModel
+from knncore.progress import Progress, part
+
+_FEWEST_ROWS = 8
+_MOST_HALVINGS = 8
+# A small table is subsampled this many times at each size, since one subsample is a lottery.
+_DRAWS_OF_A_SMALL_TABLE = 4
+_SMALL_TABLE = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class LearningCurve:
+    sizes: tuple[int, ...]
+    """Training rows, each about twice the one before."""
+    sweeps: tuple[Sweep, ...]
+    last_gain: Difference | None
+    """From the last doubling. None until there are two sizes."""
+    is_finished: bool
+
+
+def learning_curve(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    largest_k: int = 50,
+    cv: Any = 5,
+    scoring: Scoring = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Iterator[LearningCurve]:
+    """The curve after each size. Every size is scored on the same held-out rows."""
+    context = make_context(model, X, y, cv, scoring, seed=seed).with_training_rows()
+    context = context.affordable(most_rows=250_000)
+    most = context.smallest_training(model.params())
+    halved = [most >> times for times in range(_MOST_HALVINGS, 0, -1)]
+    sizes = [size for size in halved if size >= min(_FEWEST_ROWS, max(1, most // 2))] + [most]
+    found: list[Sweep] = []
+    for step, size in enumerate(sizes):
+        smaller, ks = _with_training_rows(context, size), range(1, min(largest_k, size) + 1)
+        found.append(sweep(smaller, model.params(), ks, part(progress, step, len(sizes))))
+        gain = compare(found[-1].expected, found[-2].expected) if step else None
+        yield LearningCurve(tuple(sizes[: step + 1]), tuple(found), gain, size == most)
+
+
+def _with_training_rows(context: Context, size: int) -> Context:
+    """The same seed at each size makes a fold's smaller training sets parts of its larger ones."""
+    folds, random = context.folds, np.random.default_rng(context.seed)
+    is_redrawn = len(context.training_data) <= _SMALL_TABLE and context.repeats == 1 < len(folds)
+    draws = _DRAWS_OF_A_SMALL_TABLE if is_redrawn else 1
+    cut = tuple(
+        Fold(random.permutation(np.asarray(fold.train))[:size], fold.test) for fold in folds * draws
+    )
+    return replace(context, folds=cut, repeats=context.repeats * draws)

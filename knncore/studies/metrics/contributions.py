@@ -1,0 +1,96 @@
+"""Which features make up the distance, under each scaling and under the learned metric?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from knncore.data import Dataset
+from knncore.evaluation.context import make_context
+from knncore.evaluation.estimates import Difference, compare
+from knncore.evaluation.scores import Scoring
+from knncore.evaluation.sweep import Sweep, sweeps
+from knncore.evaluation.validation import Validation
+from knncore.predict.estimators import KNNModel
+from knncore.predict.fitted import fit_space
+from knncore.predict.params import Params
+from knncore.progress import Progress
+from knncore.space.features import Features
+from knncore.space.learned.space import LearnedSpace, LearnedSummary
+from knncore.space.metrics import get_metric
+from knncore.space.space import Space
+
+_MOST_PAIRS = 4_000
+_MOST_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class ScalingEffect:
+    """`metric` and `scaling` are the model's, unless those leave nothing to compare."""
+
+    metric: str
+    scaling: str
+    shares: pd.DataFrame
+    """Features by "before" and "after", the largest before first."""
+    pairs: int
+    before: Sweep
+    after: Sweep
+    gain: Difference
+    has_numbers: bool
+
+
+def scaling_effect(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    ks: Iterable[int] = range(1, 51),
+    cv: Any = 5,
+    scoring: Scoring = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> ScalingEffect:
+    context = make_context(model, X, y, cv, scoring, seed=seed).affordable()
+    params = model.params()
+    if get_metric(params.metric).brings_own_scale:
+        params = replace(params, metric="euclidean")
+    scaled = replace(params, scaling="standard") if params.scaling == "none" else params
+    unscaled, features = replace(params, scaling="none"), context.training_data.features
+
+    pairs = min(_MOST_PAIRS, _MOST_CELLS // len(features.schema.names))
+    variants = {"before": unscaled, "after": scaled}
+    shares = pd.DataFrame(
+        {n: distance_shares(r, features, pairs, seed) for n, r in variants.items()}
+    )
+    before, after = sweeps(context, [unscaled, scaled], ks, progress)
+    return ScalingEffect(
+        metric=scaled.metric,
+        scaling=scaled.scaling,
+        shares=shares.sort_values("before", ascending=False, kind="stable"),
+        pairs=pairs,
+        before=before,
+        after=after,
+        gain=compare(after.expected, before.expected),
+        has_numbers="number" in features.schema.kinds,
+    )
+
+
+def distance_shares(params: Params, features: Features, pairs: int, seed: int = 0) -> pd.Series:
+    """Each feature's share of the distance, averaged over random pairs of rows that differ."""
+    weights = params.feature_weights
+    space = Space(features, params.metric, params.p, params.scaling, weights, params.text)
+    first, second = np.random.default_rng(seed).integers(len(features), size=(2, pairs))
+    sums = space.contributions(features.take(first), features.take(second)).sum(axis=0)
+    return pd.Series(sums / (sums.sum() or 1), index=list(features.schema.names))
+
+
+def what_is_learned(
+    model: KNNModel, data: Dataset, validation: Validation, progress: Progress | None = None
+) -> LearnedSummary:
+    """As `model` would learn it, with its class and feature weights, whatever its own metric."""
+    rows = validation.rows(data)
+    training_data = model.training_data(data.X, data.y).with_groups(rows.groups, rows.times)
+    space = fit_space(replace(model.params(), metric="learned"), training_data, progress)
+    assert isinstance(space, LearnedSpace)
+    return space.summary()

@@ -1,0 +1,246 @@
+"""A map of the rows, laid out from the model's own neighbour graph, with their predictions."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
+from threadpoolctl import ThreadpoolController
+
+from knncore.arrays import Bools, Floats, Ints
+from knncore.data import Dataset
+from knncore.evaluation.context import Context
+from knncore.evaluation.folds import Fold, sample
+from knncore.evaluation.held_out import FoldModel, folds_to_fit
+from knncore.evaluation.sampling import affordable_rows
+from knncore.evaluation.validation import Validation
+from knncore.predict.estimators import NeighborsBase
+from knncore.predict.fitted import FittedState
+from knncore.predict.params import Params
+from knncore.progress import Progress, part, silent
+from knncore.search import Index, index_points
+from knncore.space.features import Features, read_features
+from knncore.space.metrics import get_metric
+from knncore.space.space import Space
+from knncore.studies.boundary import value_range
+from knncore.studies.probe import Neighbourhood, neighbourhood
+
+MOST_ROWS_DRAWN = 3_000
+_MOST_ROWS_FITTED = 20_000
+_MOST_NEIGHBOURS = 60
+_LANDMARKS = 100
+_ANCHORS = 3
+
+_FEWEST_ROWS = 5
+_ITERATIONS = 500
+_GROUP_ROWS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class MapRows:
+    """Positions in the data, in order."""
+
+    drawn: Ints
+    fitted: Ints
+    """The rows that the distance is fitted to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """`distances` and `neighbours` are drawn rows by their nearest, with the row itself counted."""
+
+    rows: Ints
+    distances: Floats
+    neighbours: Ints
+    draft: Floats
+    """Rows by 2: a first layout, which takes no time."""
+    space: Space
+    index: Index
+
+    @property
+    def digest(self) -> str:
+        """Stands for all that a layout depends on."""
+        content = self.distances.tobytes() + self.neighbours.tobytes() + self.draft.tobytes()
+        return hashlib.sha256(content).hexdigest()
+
+    def spots_of(self, spots: Floats, features: Features, rows: Ints) -> Floats:
+        """Where any rows lie, given the drawn rows' `spots`. A row that is not drawn, such as a
+        new one with the position -1, goes to the mean of its nearest drawn rows."""
+        anchors = self.index.query(self.space.transform(features), min(_ANCHORS, len(spots)))[1]
+        places = np.searchsorted(self.rows, rows).clip(max=len(spots) - 1)
+        is_drawn = self.rows[places] == rows
+        return np.where(is_drawn[:, None], spots[places], spots[anchors].mean(axis=1))
+
+
+def map_rows(
+    model: NeighborsBase, data: Dataset, validation: Validation, among: Ints | None = None
+) -> MapRows:
+    """A seeded sample of `among`, or of all rows.
+
+    A metric that learns from the target pulls its own training rows apart even by random labels.
+    So it is fitted to one side of a split, and only rows of the other side are drawn.
+    """
+    fitted: Ints = np.arange(len(data.X))
+    drawn = fitted if among is None else among
+    if get_metric(model.params().metric).supervised:
+        share = float(np.clip(MOST_ROWS_DRAWN / len(fitted), 0.1, 0.5))
+        fitted, unseen = replace(validation, test_share=share).one_split(data)
+        drawn = np.intersect1d(drawn, unseen)
+    some = read_features(data.X.iloc[sample(len(data.X), MOST_ROWS_DRAWN)])
+    drawn = drawn[sample(len(drawn), affordable_rows(some, MOST_ROWS_DRAWN))]
+    # A wide table is fitted to as many times fewer rows as are drawn of it.
+    most_fitted = _MOST_ROWS_FITTED * affordable_rows(some, MOST_ROWS_DRAWN) // len(some)
+    return MapRows(drawn, np.sort(fitted[sample(len(fitted), most_fitted)]))
+
+
+def neighbour_graph(
+    model: NeighborsBase, data: Dataset, drawn: Ints, fitted: Ints, progress: Progress | None = None
+) -> Graph:
+    training_data = model.training_data(data.X, data.y)
+    space = FittedState(model.params(), training_data.take(fitted), part(progress, 0, 2)).space
+    points = space.transform(training_data.features.take(drawn))
+    index = index_points(points, space.geometry)
+    k = min(_MOST_NEIGHBOURS + 1, len(drawn))
+    distances, neighbours = index.query(points, k, part(progress, 1, 2))
+
+    landmarks = index_points(points[sample(len(drawn), _LANDMARKS)], space.geometry)
+    reaches, order = landmarks.query(points, landmarks.size)
+    to_landmarks = np.take_along_axis(reaches, order.argsort(axis=1), axis=1)
+    return Graph(drawn, distances, neighbours, _components(to_landmarks), space, index)
+
+
+def _components(to_landmarks: Floats) -> Floats:
+    """Landmark scaling: under Euclidean distance these are close to the principal components,
+    and any other metric has them too."""
+    if not to_landmarks.any():
+        return np.zeros((len(to_landmarks), 2))
+    squares = (to_landmarks / to_landmarks.max()) ** 2
+    return PCA(2, random_state=0).fit_transform(squares - squares.mean(axis=1, keepdims=True))
+
+
+def draft_layout(graph: Graph) -> Floats:
+    """A few far-off rows are drawn at the edge, or they would squeeze the rest into a corner."""
+    ends = np.quantile(graph.draft, [0.005, 0.995], axis=0, method="nearest")
+    return _in_unit_square(graph.draft.clip(*ends))
+
+
+def layout(graph: Graph) -> Floats:
+    """Seeded. It starts from the draft, and so keeps its rough arrangement."""
+    rows, k = graph.neighbours.shape
+    if rows < _FEWEST_ROWS:
+        return draft_layout(graph)
+    # scikit-learn wants each row ascending, which distances that tie need not quite be.
+    distances = np.maximum.accumulate(graph.distances / (graph.distances.mean() or 1), axis=1)
+    edges = distances.ravel(), graph.neighbours.ravel(), np.arange(rows + 1) * k
+    # The noise parts copies, which would otherwise hide each other for good.
+    start = draft_layout(graph) + np.random.default_rng(0).normal(0, 0.01, (rows, 2))
+    tsne = TSNE(
+        # It reads 3 × perplexity + 1 neighbours, besides the row itself.
+        perplexity=(k - 2) / 3,
+        early_exaggeration=4,
+        max_iter=_ITERATIONS,
+        metric="precomputed",
+        init=(1e-4 * (start - start.mean(axis=0)) / start[:, 0].std()).astype(np.float32),
+        angle=0.7,
+        random_state=0,
+    )
+    # On one thread the sums come in one order, so the layout is the same on every run.
+    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
+        spots = tsne.fit_transform(sparse.csr_array(edges, shape=(rows, rows)))
+    return _in_unit_square(spots.astype(float))
+
+
+def layouts(graphs: Sequence[Graph], progress: Progress = silent) -> Iterator[list[Floats]]:
+    """Yields once, when all are laid out. It can be stopped between two of them."""
+    done: list[Floats] = []
+    for graph in graphs:
+        progress((len(done) + 0.5) / len(graphs))
+        done.append(layout(graph))
+    yield done
+
+
+def class_groups(spots: Floats, classes: Ints) -> list[tuple[int, Floats]]:
+    """Each class that makes up most of some patch of the map, with the centre of its purest
+    patch. The purest come first."""
+    patches = KDTree(spots).query(spots, [*range(1, min(_GROUP_ROWS, len(spots)) + 1)])[1]
+    is_alike = classes[patches] == classes[:, None]
+    # Averaged over the patch, so that the middle of a group beats its rim.
+    purity = (is_alike.mean(axis=1)[patches] * is_alike).mean(axis=1)
+    groups = []
+    for label in np.unique(classes).tolist():
+        own = np.flatnonzero(classes == label)
+        purest = own[purity[own] == purity[own].max()]
+        offsets = np.linalg.norm(spots[purest] - np.median(spots[purest], axis=0), axis=1)
+        groups.append(purest[offsets.argmin()])
+    clear = [row for row in groups if is_alike[row].mean() > 0.5]
+    return [(int(classes[row]), spots[row]) for row in sorted(clear, key=lambda r: -purity[r])]
+
+
+def _in_unit_square(spots: Floats) -> Floats:
+    spans = np.ptp(spots, axis=0)
+    return 0.5 + (spots - spots.min(axis=0) - spans / 2) / np.where(spans > 0, spans, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutRows:
+    """`targets` and `predicted`, which is rows by Ks, are numbers or positions in `classes`."""
+
+    rows: Ints
+    ks: tuple[int, ...]
+    classes: np.ndarray | None
+    value_range: tuple[float, float]
+    targets: np.ndarray
+    predicted: np.ndarray
+    large_error: float
+
+    @property
+    def is_mistake(self) -> Bools:
+        """Rows by Ks: the wrong class, or a number off by more than `large_error`."""
+        return np.abs(self.predicted - self.targets[:, None]) > self.large_error
+
+
+def held_out_rows(
+    context: Context,
+    params: Params,
+    rows: Ints,
+    ks: Sequence[int],
+    progress: Progress | None = None,
+) -> HeldOutRows:
+    """Each of the ascending `rows` is predicted by the first fold that tests it."""
+    training_data, folds = context.training_data, _first_folds(context, params, rows)
+    predicted = np.empty((len(rows), len(ks)), training_data.targets.dtype)
+    for step, fold in enumerate(folds):
+        report = part(progress, step, len(folds))
+        model = FoldModel(training_data, fold, params, part(report, 0, 2))
+        values = model.predict(ks, progress=part(report, 1, 2)).values
+        predicted[np.searchsorted(rows, fold.test)] = values
+    targets, classes = training_data.targets, training_data.classes
+    large_error = float(targets.std()) if classes is None else 0.0
+    return HeldOutRows(
+        rows, tuple(ks), classes, value_range(targets), targets[rows], predicted, large_error
+    )
+
+
+def held_out_neighbourhood(
+    context: Context, params: Params, row: int, ks: Sequence[int], progress: Progress | None = None
+) -> Neighbourhood:
+    """The training rows that gave `row` its prediction in `held_out_rows`."""
+    (fold,) = _first_folds(context, params, np.array([row]))
+    (state,) = FoldModel(context.training_data, fold, params, progress).fits
+    query = context.training_data.features.take(fold.test)
+    return neighbourhood(state, query, ks, row if fold.train is None else -1)
+
+
+def _first_folds(context: Context, params: Params, rows: Ints) -> list[Fold]:
+    """Folds that together test each of the rows once."""
+    folds = []
+    for whole in context.folds:
+        for fold in folds_to_fit(context.training_data, whole, params):
+            if (is_tested := np.isin(rows, fold.test)).any():
+                folds.append(Fold(fold.train, rows[is_tested]))
+                rows = rows[~is_tested]
+    return folds

@@ -1,1 +1,0 @@
-"""What is like this row, and which rows are odd or near-duplicates?"""
