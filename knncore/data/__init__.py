@@ -5,10 +5,11 @@ from knncore.data.conform import conform
 from knncore.data.dataset import Dataset
 from knncore.data.dates import date_columns
 from knncore.data.generated import Truth
-from knncore.data.kinds import Kind, column_kinds
+from knncore.data.kinds import Kind
 from knncore.data.naming import naming_columns
 from knncore.data.reading import read_table
 from knncore.data.reading.refusals import EncodingError, SheetError
+from knncore.data.schema import column_kinds
 from knncore.data.table import Table
 from knncore.data.target import Task, guess_target, infer_task
 

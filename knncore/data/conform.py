@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from knncore.data.columns import as_numbers, check_finite, without_code
 from knncore.data.features import number_column
-from knncore.data.kinds import column_kinds
 from knncore.data.numbers import unqualified
+from knncore.data.schema import column_kinds
 from knncore.data.table import MISSING_IN_LABELS, MISSING_IN_NUMBERS, Table, casefold, tidy
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError

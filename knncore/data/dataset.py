@@ -11,8 +11,9 @@ from knncore.data.dates import open_order_note
 from knncore.data.exclusions import DATE
 from knncore.data.features import choose_features, type_features
 from knncore.data.generated import Truth
-from knncore.data.kinds import Kind, column_kinds
+from knncore.data.kinds import Kind
 from knncore.data.missing_codes import find_missing_codes
+from knncore.data.schema import column_kinds
 from knncore.data.table import Table, casefold
 from knncore.data.target import Task, guess_target, infer_task
 from knncore.data.wording import counted, listed, quoted

@@ -1,7 +1,6 @@
 """Whether a column is a number, a category, an ordered one, a date or free text."""
 
 import re
-from collections.abc import Hashable
 from typing import Literal
 
 import numpy as np
@@ -9,9 +8,6 @@ import pandas as pd
 from pandas.api import types
 
 from knncore.arrays import Floats
-from knncore.data.dates import has_date_type
-from knncore.data.wording import quoted
-from knncore.errors import KNNError
 
 Kind = Literal["number", "category", "ordered", "date", "text"]
 
@@ -22,35 +18,6 @@ _PLAIN_NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0
 POSTAL_NAME = re.compile(
     r"(?i:zip|post|postal)[ _-]?(?i:code)$|(?:^|[ _.-])(?i:zip5?|plz)$|[a-z]Z(?:ip|IP)$"
 )
-
-
-def column_kinds(X: pd.DataFrame) -> dict[Hashable, Kind]:
-    """The kind of every column, whatever the order of the rows.
-
-    The `category` dtype and booleans are categories, and the dtype says whether they are ordered.
-    Datetimes are dates, as are the counts of days that `X.attrs["dates"]` names. The columns that
-    `X.attrs["text"]` names are text. Other strings are numbers if each is a plain one, text if
-    they read as prose, and otherwise categories.
-    """
-    text, dates = set(X.attrs.get("text", ())), set(X.attrs.get("dates", ()))
-    kinds: dict[Hashable, Kind] = {}
-    for place, (name, dtype) in enumerate(X.dtypes.items()):
-        if dtype.kind in "iuf":
-            kind: Kind | None = "date" if name in dates else "number"
-        elif isinstance(dtype, pd.CategoricalDtype):
-            kind = "ordered" if dtype.ordered else "category"
-        elif name in text:
-            kind = "text"
-        else:
-            column = X.iloc[:, place]
-            kind = "date" if has_date_type(column) else kind_of(column)
-        if kind is None:
-            raise KNNError(
-                f"Column {quoted(name)} holds {types.infer_dtype(X.iloc[:, place])} values, which "
-                "have no distance. Turn it into numbers or labels, or leave it out."
-            )
-        kinds[name] = kind
-    return kinds
 
 
 def kind_of(column: pd.Series) -> Kind | None:

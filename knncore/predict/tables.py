@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from knncore.data.kinds import column_kinds
+from knncore.data.schema import column_kinds
 from knncore.errors import KNNError
 from knncore.space.features import as_table, read_days
 from knncore.space.transforms import tidy

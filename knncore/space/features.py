@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 from knncore.arrays import Floats, Ints
 from knncore.data.dates import as_days, has_date_type
-from knncore.data.kinds import column_kinds
+from knncore.data.schema import column_kinds
 from knncore.errors import KNNError
 from knncore.limits import MAX_MAGNITUDE, check_shape
 from knncore.space.text.column import TextColumn, strings
