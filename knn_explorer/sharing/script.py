@@ -13,9 +13,9 @@ from knn_explorer.state.workspace import Workspace
 from knn_explorer.views.similar.compute import nearest
 from knn_explorer.views.similar.duplicates import chosen_share
 from knncore import Validation
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.nearest_neighbors import DEFAULT_SHARE
+from knncore.sampling import MOST_SCORED_ROWS
 
 _TEMPLATE = '''\
 """Scores a model from KNN Explorer, fits it on all rows, and predicts a file of new rows.

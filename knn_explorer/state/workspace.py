@@ -25,12 +25,12 @@ from knn_explorer.state.sources import Source
 from knncore import Dataset, Validation, evaluate, sweep_k
 from knncore.data import BUILT_IN
 from knncore.evaluation.report import Report
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import SCORES, Score, Scoring, scores_for
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel, NeighborsBase
 from knncore.progress import Progress
+from knncore.sampling import MOST_SCORED_ROWS
 from knncore.space.metrics import METRICS
 from knncore.space.text.model_files import is_ready
 from knncore.studies.plane import axis_choices, first_axes

@@ -23,7 +23,6 @@ from knncore.evaluation.folds import (
     assign_folds,
     k_folds,
     run_splitter,
-    sample,
     splits_groups,
 )
 from knncore.evaluation.held_out import baseline_predictions
@@ -35,6 +34,7 @@ from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.training import TrainingData, given_splits, places
 from knncore.progress import Progress, part
+from knncore.sampling import sample
 
 _BLOCKS = 20
 # Scored rows times training cells: what one sweep costs where no tree helps.

@@ -59,13 +59,6 @@ class Splits(list[Split]):
         self.rows = rows
 
 
-def sample(rows: int, most: int, seed: int = 0) -> Ints:
-    """All of `rows` positions, or a seeded sample of `most` of them, in order."""
-    if rows <= most:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
-
-
 def k_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
     """In time order if the rows have times, and otherwise shuffled. Groups stay whole."""
     if rows.times is not None:

@@ -16,13 +16,13 @@ from threadpoolctl import threadpool_limits
 from knncore.arrays import Floats, Points
 from knncore.evaluation.context import Context
 from knncore.evaluation.estimates import Estimate
-from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import constant_predictions, predict_fold
 from knncore.predict.costs import cheapest_classes, decision_matrix
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, silent
+from knncore.sampling import sample
 from knncore.space.features import Features
 from knncore.space.space import Space
 

@@ -6,8 +6,6 @@ import pandas as pd
 from knncore.arrays import Ints
 from knncore.space.features import Features
 
-MOST_SCORED_ROWS = 25_000
-"""The app scores a bigger table on a sample of its held-out rows. Models train on all."""
 FEWEST_ROWS = 400
 _MOST_CELLS = 2_000_000
 _FEWEST_GROUPS = 30

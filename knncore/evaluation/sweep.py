@@ -15,7 +15,6 @@ from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable, compare, score_by_block
-from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import FoldModel, notes_on_folds
 from knncore.evaluation.parallel import ParallelMap
 from knncore.evaluation.scores import Score, Scoring
@@ -24,6 +23,7 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import embed_texts
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
+from knncore.sampling import sample
 from knncore.threads import thread_count
 
 # Predictions held at once. A fold with more rows times Ks than this takes its Ks in batches.

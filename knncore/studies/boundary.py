@@ -11,9 +11,8 @@ from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
 from knncore.evaluation.estimates import compare
-from knncore.evaluation.folds import Fold, Rows, sample
+from knncore.evaluation.folds import Fold, Rows
 from knncore.evaluation.held_out import baseline_predictions
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.sweep import Sweep, sweep_k
 from knncore.evaluation.validation import Validation
@@ -24,6 +23,7 @@ from knncore.predict.predictions import Predictions
 from knncore.predict.tables import stacked
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, part
+from knncore.sampling import MOST_SCORED_ROWS, sample
 from knncore.space.features import Features, read_features
 from knncore.studies.plane import Axis, Plane, make_plane
 

@@ -12,13 +12,13 @@ from knncore.data import load_dataset
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Difference, compare
-from knncore.evaluation.folds import sample
 from knncore.evaluation.sampling import affordable_rows
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNClassifier, KNNModel, NeighborsBase
 from knncore.predict.params import Params
 from knncore.progress import Progress, part, silent
+from knncore.sampling import sample
 from knncore.search import build_index, group_rows, index_points
 from knncore.space.features import Features, as_table, read_features
 from knncore.space.geometry import TIE_TOLERANCE, Geometry

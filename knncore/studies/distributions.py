@@ -8,7 +8,7 @@ import pandas as pd
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
-from knncore.evaluation.folds import sample
+from knncore.sampling import sample
 
 MOST_ROWS = 100_000
 _BINS = 30

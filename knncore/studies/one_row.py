@@ -10,13 +10,13 @@ from scipy.special import cosdg, sindg
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, naming_columns
 from knncore.data.table import unique_names
-from knncore.evaluation.folds import sample
 from knncore.predict.estimators import KNNRegressor
 from knncore.predict.explanation import Explanation, explain
 from knncore.predict.fitted import FittedState
 from knncore.predict.intervals import TooFewRowsError
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
+from knncore.sampling import sample
 from knncore.space.features import Features, Schema
 from knncore.space.globe import EARTH_RADIUS, named_coordinates, why_not_degrees
 from knncore.space.metrics import METRICS, get_metric, why_unsuited

@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from knncore.arrays import Floats
 from knncore.data import Dataset
 from knncore.data.columns import as_numbers
-from knncore.evaluation.folds import sample
+from knncore.sampling import sample
 
 _LEAST_SIDE = 5
 _LEAST_ROWS = 10

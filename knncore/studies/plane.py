@@ -14,9 +14,9 @@ from sklearn.decomposition import PCA
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, column_kinds
 from knncore.errors import KNNError
-from knncore.evaluation.folds import sample
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
+from knncore.sampling import sample
 from knncore.space.features import Schema, read_features
 from knncore.space.metrics import MetricLike, get_metric, why_unsuited
 from knncore.space.space import Space

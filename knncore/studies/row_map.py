@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
 from knncore.evaluation.context import Context
-from knncore.evaluation.folds import Fold, sample
+from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel, folds_to_fit
 from knncore.evaluation.sampling import affordable_rows
 from knncore.evaluation.validation import Validation
@@ -22,6 +22,7 @@ from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.progress import Progress, part, silent
+from knncore.sampling import sample
 from knncore.search import Index, index_points
 from knncore.space.features import Features, read_features
 from knncore.space.metrics import get_metric

@@ -8,10 +8,10 @@ import pandas as pd
 from knncore.data import Dataset
 from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import Estimate
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Scoring
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
+from knncore.sampling import MOST_SCORED_ROWS
 from knncore.space.features import read_features
 
 

@@ -13,12 +13,12 @@ from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, naming_columns
 from knncore.data.table import unique_names
 from knncore.errors import KNNError
-from knncore.evaluation.folds import sample
 from knncore.limits import MAX_K
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import FittedState
 from knncore.predict.nearest_neighbors import NearestRows, local_outlier_factors, nearest_rows
 from knncore.progress import Progress, silent
+from knncore.sampling import sample
 from knncore.search import index_points
 from knncore.space.features import MISSING_CATEGORY, Features
 from knncore.space.geometry import TIE_TOLERANCE

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from knncore.data import Dataset
-from knncore.evaluation.folds import sample
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import check_params
 from knncore.predict.training import read_training_data, without_targets
+from knncore.sampling import sample
 from knncore.space.text.model import text_model
 
 # A class is rare below this part of an even share of the rows.

@@ -15,8 +15,8 @@ from knncore.data.table import casefold
 from knncore.evaluation import decision as deciding
 from knncore.evaluation.diagnostics import Subgroups, explain_held_out, subgroups
 from knncore.evaluation.report import Report
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.predict.explanation import Explanation
+from knncore.sampling import MOST_SCORED_ROWS
 from knncore.studies.prediction.new_files import read_new_rows
 from knncore.studies.prediction.scored_file import ScoredFile, score_file
 

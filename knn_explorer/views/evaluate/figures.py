@@ -12,8 +12,8 @@ from knn_explorer.ui.theme import BLUE, GREY, ORANGE, RED, SKY, faded, finished
 from knncore.data.wording import counted
 from knncore.evaluation.diagnostics import Subgroups, confused_pairs, worst_first
 from knncore.evaluation.estimates import Estimate
-from knncore.evaluation.folds import sample
 from knncore.evaluation.report import Report
+from knncore.sampling import sample
 
 MOST_CLASSES_DRAWN = 12
 _MOST_POINTS = 3_000

@@ -5,7 +5,7 @@ from typing import Any
 
 from knn_explorer.state.settings import DEFAULTS
 from knn_explorer.state.workspace import Workspace
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
+from knncore.sampling import MOST_SCORED_ROWS
 from knncore.space.learned.space import LEARNED_KERNEL
 from knncore.space.metrics import METRICS
 from knncore.studies.metrics.balls import Cloud, cloud

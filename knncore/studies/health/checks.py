@@ -9,12 +9,12 @@ from knncore.arrays import Floats, Ints
 from knncore.data.missing_codes import find_missing_codes
 from knncore.data.wording import counted, listed, number, quoted
 from knncore.evaluation.dependence import find_dependence
-from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import folds_to_fit, pooled, scored_rows
 from knncore.limits import MAX_K
 from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.predict.ties import has_shared_votes
+from knncore.sampling import sample
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import get_metric

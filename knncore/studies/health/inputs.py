@@ -8,7 +8,6 @@ import numpy as np
 
 from knncore.data import Dataset
 from knncore.evaluation.context import Context, make_context
-from knncore.evaluation.folds import sample
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
@@ -16,6 +15,7 @@ from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress
+from knncore.sampling import sample
 
 MOST_SCORED = 2_000
 _MOST_ROWS = 25_000

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.stats import rankdata
 
 from knncore.data.wording import listed
-from knncore.evaluation.folds import sample
 from knncore.evaluation.held_out import pooled
 from knncore.predict.params import Params
 from knncore.predict.training import TrainingData
+from knncore.sampling import sample
 from knncore.space.features import Features, Schema
 from knncore.studies.health.inputs import MOST_SCORED, CheckInputs, Clear, Finding, Remedy
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from knncore.arrays import Floats
 from knncore.data import Dataset
-from knncore.evaluation.folds import sample
+from knncore.sampling import sample
 from knncore.search import build_index
 from knncore.space.features import read_features
 from knncore.space.space import Space

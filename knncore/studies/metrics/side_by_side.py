@@ -8,11 +8,12 @@ from sklearn.base import clone
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
-from knncore.evaluation.folds import Fold, sample
+from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, part
+from knncore.sampling import sample
 from knncore.space.metrics import get_metric, why_unsuited
 from knncore.studies.boundary import (
     Backdrop,

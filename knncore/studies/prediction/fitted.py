@@ -9,13 +9,14 @@ from sklearn.base import clone
 
 from knncore.arrays import Floats
 from knncore.data import Dataset
-from knncore.evaluation.folds import k_folds, sample
+from knncore.evaluation.folds import k_folds
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel, KNNRegressor
 from knncore.predict.fitted import FittedState
 from knncore.predict.intervals import FOLDS, Intervals
 from knncore.predict.training import content_order, renumbered
 from knncore.progress import Progress, part
+from knncore.sampling import sample
 from knncore.search import index_points
 
 _ROWS_MEASURED = 1_000

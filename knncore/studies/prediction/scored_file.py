@@ -11,11 +11,11 @@ from knncore.data.wording import counted
 from knncore.errors import KNNError
 from knncore.evaluation.folds import Splits
 from knncore.evaluation.report import Report, evaluate
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
+from knncore.sampling import MOST_SCORED_ROWS
 from knncore.studies.prediction.fitted import Fitted
 from knncore.studies.prediction.new_rows import target_frame, typed_rows, typed_targets
 

@@ -9,8 +9,8 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
-from knncore.evaluation.folds import sample
 from knncore.predict.estimators import NeighborsBase
+from knncore.sampling import sample
 from knncore.search import KDTree, Trace, index_points
 from knncore.space.features import as_table, read_features
 from knncore.space.space import Space

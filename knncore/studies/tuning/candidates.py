@@ -9,10 +9,10 @@ from scipy import stats
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.errors import KNNError
-from knncore.evaluation.folds import sample
 from knncore.predict.fitted import FittedState
 from knncore.predict.training import TrainingData
 from knncore.predict.weighting import KERNELS
+from knncore.sampling import sample
 from knncore.space.encoders import varying_cycles
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.space.scaling import SCALINGS

@@ -12,11 +12,11 @@ from knncore.evaluation.estimates import Difference, Estimate, compare
 from knncore.evaluation.folds import Rows
 from knncore.evaluation.held_out import notes_on_folds
 from knncore.evaluation.other_models import OtherModel
-from knncore.evaluation.sampling import MOST_SCORED_ROWS
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part, silent
+from knncore.sampling import MOST_SCORED_ROWS
 from knncore.studies.tuning.greedy import Tuning
 from knncore.studies.tuning.objective import Choice
 from knncore.studies.tuning.search import WholeSearch

@@ -10,12 +10,12 @@ from sklearn.base import clone
 
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context
-from knncore.evaluation.folds import sample
 from knncore.evaluation.scores import Scoring
 from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import check_params, unsupervised
 from knncore.progress import Progress, silent
+from knncore.sampling import sample
 from knncore.space.metrics import get_metric
 from knncore.studies.tuning.greedy import GreedySearch, Tuning
 from knncore.studies.tuning.learned import Contest, try_learned
