@@ -1,0 +1,1 @@
+"""Work in progress: jobs, the worker processes that run them, and the cache of their results."""

@@ -1,0 +1,1 @@
+"""Where work lasts: projects, their history and their records, in SQLite and plain files."""
