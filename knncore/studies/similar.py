@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, naming_columns
-from knncore.data.table import unique_names
+from knncore.data.table import as_strings, unique_names
 from knncore.errors import KNNError
 from knncore.limits import MAX_K
 from knncore.predict.estimators import NeighborsBase
@@ -72,7 +72,7 @@ class RowNames:
 
     def find(self, typed: str) -> Ints:
         """The rows whose labels hold every word, in any case and accents. Best matches first."""
-        wanted = _folded(pd.Series([" ".join(typed.split())], dtype="str")).iloc[0]
+        wanted = _searchable(pd.Series([" ".join(typed.split())], dtype="str")).iloc[0]
         labels = self.folded_labels.iloc[: None if wanted else 0]
         for word in wanted.split()[:_MOST_WORDS]:
             labels = labels[labels.str.contains(word, regex=False)]
@@ -84,30 +84,31 @@ class RowNames:
 def row_names(data: Dataset) -> RowNames:
     """A row with no name of its own is called by its number in the table, from 1."""
     frame, columns = data.table.frame.loc[data.X.index], label_columns(data)
-    cells = [_written(frame[name]).reset_index(drop=True) for name in columns]
+    cells = [_as_name(frame[name]) for name in columns]
     names = "Row " + pd.Series(data.X.index + 1).astype("str")
     # A category that many rows share is a detail, and not a name.
     if columns and data.kinds.get(columns[0]) != "category":
         own = cells.pop(0)
         names = own.where(own != "", names)
     details = cells[0] if cells else pd.Series("", names.index, dtype="str")
-    folded = labels = _folded(names)
+    folded = labels = _searchable(names)
     for each in cells:
-        labels = labels + " " + _folded(each)
+        labels = labels + " " + _searchable(each)
     return RowNames(names, details, tuple(columns), folded, labels)
 
 
-def _written(column: pd.Series) -> pd.Series:
+def _as_name(column: pd.Series) -> pd.Series:
     """A bare number says nothing without its column's name."""
-    cells = column.astype("str")
+    cells = pd.Series(as_strings(column, "."), dtype="str")
     if column.dtype.kind in "iuf":
-        cells = f"{column.name} " + cells.str.removesuffix(".0")
+        cells = f"{column.name} " + cells
     return cells.fillna("")
 
 
-def _folded(cells: pd.Series) -> pd.Series:
+def _searchable(cells: pd.Series) -> pd.Series:
+    """In lower case and without accents, as people type a search."""
     plain = cells.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
-    return plain.str.lower().str.replace("\u2019", "'")
+    return plain.str.lower().str.replace("\u2019", "'").str.replace("ı", "i")
 
 
 @dataclass(frozen=True, eq=False)
@@ -340,19 +341,19 @@ def neighbours_table(
 
 
 def outliers_table(data: Dataset, scores: Floats) -> pd.DataFrame:
-    """Every row with all its cells, the oddest first."""
+    """Every row with its cells as they came, the oddest first."""
     rows = np.argsort(-scores, kind="stable")
     return _with_cells(data, rows, {"Outlier factor": scores[rows]})
 
 
 def groups_table(data: Dataset, groups: list[Ints], first: int = 1) -> pd.DataFrame:
-    """The groups' rows with all their cells. Groups are numbered from `first`."""
+    """The groups' rows with their cells as they came. Groups are numbered from `first`."""
     numbers = np.repeat(first + np.arange(len(groups)), [len(group) for group in groups])
     return _with_cells(data, np.concatenate(groups), {"Group": numbers})
 
 
 def _with_cells(data: Dataset, rows: Ints, leading: dict[str, np.ndarray]) -> pd.DataFrame:
     labels = data.X.index[rows]
-    cells = data.table.frame.loc[labels].reset_index(drop=True)
+    cells = data.table.written.loc[labels].reset_index(drop=True)
     table = pd.concat([pd.DataFrame({**leading, "Row": labels + 1}), cells], axis=1)
     return table.set_axis(unique_names(table.columns), axis="columns")

@@ -1,6 +1,10 @@
 """Reads a file of any supported format into a Table."""
 
+import os
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from knncore.data.reading.arff import is_arff, read_arff
 from knncore.data.reading.cells import CellOptions, build_table
@@ -8,10 +12,13 @@ from knncore.data.reading.delimited import read_delimited
 from knncore.data.reading.json_records import is_json, read_json
 from knncore.data.reading.layout import find_table
 from knncore.data.reading.parquet import is_parquet, read_parquet
-from knncore.data.reading.source import Source, decode, load
+from knncore.data.reading.source import Source, decode, file_name, load, read_bytes
 from knncore.data.reading.workbook import is_workbook, read_workbook
-from knncore.data.table import Table
+from knncore.data.table import Origin, Table
 from knncore.errors import KNNError, require_choice
+
+# For `Table.written`, a larger file is opened again by its path and not held in memory.
+_MOST_KEPT_BYTES = 2**24
 
 
 def read_table(
@@ -40,8 +47,10 @@ def read_table(
             raise KNNError(
                 f"{option} is {value!r}. Choose True, False, or None to have it guessed."
             )
+    given: dict[str, Any] = {"encoding": encoding, "separator": separator, "decimal": decimal}
     options = CellOptions(decimal, keep_case, verbatim)
-    data, notes = load(source, name)
+    content = read_bytes(source, name)
+    data, notes = load(content, name or file_name(source))
     if is_parquet(data):
         table = read_parquet(data, options)
     elif is_workbook(data):
@@ -58,4 +67,14 @@ def read_table(
             grid, separator = read_delimited(text, separator, header)
             del text
             table = build_table(find_table(grid, header), options, separator)
-    return replace(table, notes=(*notes, *table.notes))
+    table = replace(table, notes=(*notes, *table.notes))
+    if verbatim:
+        return table
+    if isinstance(source, str | os.PathLike) and len(content) > _MOST_KEPT_BYTES:
+        kept: Source = Path(source).expanduser().resolve()
+    else:
+        kept = content
+    again = partial(
+        read_table, kept, sheet=table.sheet, header=header, keep_case=keep_case, **given
+    )
+    return replace(table, origin=Origin(again, len(table.frame)))

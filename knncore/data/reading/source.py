@@ -49,10 +49,8 @@ _NOT_TABLES = {
 
 def load(source: Source, name: str | None) -> tuple[bytes, list[str]]:
     """A file's bytes, unpacked if need be, and notes on that."""
-    if isinstance(source, str | os.PathLike):
-        name = name or Path(source).name
-    subject = quoted(name) if name else "The file"
-    data = _read(source, subject)
+    subject = _subject(name or file_name(source))
+    data = read_bytes(source, name)
     if len(data) > MAX_FILE_BYTES:
         raise KNNError(f"{subject} is over {_LIMIT}")
     try:
@@ -112,7 +110,16 @@ def _check_is_table(start: str) -> None:
         )
 
 
-def _read(source: Source, subject: str) -> bytes:
+def file_name(source: Source) -> str | None:
+    return Path(source).name if isinstance(source, str | os.PathLike) else None
+
+
+def _subject(name: str | None) -> str:
+    return quoted(name) if name else "The file"
+
+
+def read_bytes(source: Source, name: str | None) -> bytes:
+    subject = _subject(name or file_name(source))
     if isinstance(source, bytes | bytearray):
         return bytes(source)
     if isinstance(source, str | os.PathLike):
