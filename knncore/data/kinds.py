@@ -1,10 +1,13 @@
 """Whether a column is a number, a category, an ordered one, a date or free text."""
 
 import re
+import unicodedata
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 
 from knncore.arrays import Floats
@@ -18,6 +21,17 @@ _PLAIN_NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0
 POSTAL_NAME = re.compile(
     r"(?i:zip|post|postal)[ _-]?(?i:code)$|(?:^|[ _.-])(?i:zip5?|plz)$|[a-z]Z(?:ip|IP)$"
 )
+
+UNSPACED_SCRIPTS = {
+    "Han": (((0x3005, 0x3007), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3134A)), 1.5),
+    "kana": (((0x3041, 0x30FF), (0x31F0, 0x31FF), (0xFF66, 0xFF9D)), 2.5),
+    "Hangul": (((0xAC00, 0xD7A3),), 2.0),
+    "Thai, Lao, Burmese and Khmer": (((0x0E01, 0x0EDF), (0x1000, 0x109F), (0x1780, 0x17DC)), 4.0),
+}
+"""The scripts in which spaces don't mark each word: their code points, and letters to a word.
+
+Korean has spaces, but writes its particles and endings onto the word.
+"""
 
 
 def kind_of(column: pd.Series) -> Kind | None:
@@ -62,8 +76,34 @@ def _is_prose(distinct: pd.Series, rows: int) -> bool:
     if len(distinct) <= min(rows / 2, 100):
         return False
     # `Series.str.count` would run a regular expression, which is slow on long texts.
-    words = np.mean([text.count(" ") for text in distinct.tolist()]) + 1
-    if not 3 <= words < 8:
-        return bool(words >= 8)
-    in_lower_case = distinct.str.count(" [a-zß-ÿа-я]{2}").mean()
-    return bool(in_lower_case >= max(2, (words - 1) / 2))
+    texts = distinct.tolist()
+    spaces = np.array([text.count(" ") for text in texts])
+    words = spaces.mean() + 1
+    if words >= 8:
+        return True
+    if not all(map(str.isascii, texts)) and (caseless := _caseless_words(texts, words)):
+        # With no capitals to go by, a given name and a family name show by their one space.
+        return caseless >= (6 if np.mean(spaces == 1) > 0.9 else 4)
+    if words < 3:
+        return False
+    in_lower_case = pc.count_substring_regex(pa.array(distinct), r" \p{Ll}\p{M}*\p{Ll}")
+    return bool(pc.mean(in_lower_case).as_py() >= max(2, (words - 1) / 2))
+
+
+def _caseless_words(texts: list[str], spaced_words: float) -> float | None:
+    """About how many words a text has, or None if most letters are of scripts with capitals."""
+    joined = unicodedata.normalize("NFC", " ".join(texts))
+    counts = np.bincount(np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32))
+    points = np.flatnonzero(counts)
+    categories = np.array([unicodedata.category(chr(point)) for point in points])
+    cased = counts[points[np.isin(categories, ("Ll", "Lu"))]].sum()
+    counts[points[categories != "Lo"]] = 0
+    # One Chinese character says as much as several Latin letters.
+    if 3 * counts.sum() <= cased:
+        return None
+    unspaced = sum(
+        counts[first : last + 1].sum() / letters_a_word
+        for ranges, letters_a_word in UNSPACED_SCRIPTS.values()
+        for first, last in ranges
+    )
+    return float(max(spaced_words, unspaced / len(texts)))

@@ -25,6 +25,16 @@ PROSE = ["it was a fine film", "not worth the money", "would see it again", "far
         (pd.Series(["Doe, Mr. John Henry", "Roe, Mrs. Jane Ann"]), "category"),
         (pd.Series(PROSE * 10), "category"),
         (pd.Series([*PROSE, None]), "text"),
+        (pd.Series(["退款一直没有到账", "快递什么时候能到"]), "text"),
+        (pd.Series(["η επιστροφή αργεί πολύ", "δεν ήρθε το δέμα"]), "text"),
+        (pd.Series(["hoàn tiền quá chậm", "đơn hàng bị mất"]), "text"),
+        (pd.Series(["لم يصل الطلب حتى الآن", "أريد استرجاع المبلغ من فضلك"]), "text"),
+        (pd.Series(["王小明", "欧阳娜娜", "李伟"]), "category"),
+        (pd.Series(["山田 太郎", "さとう はなこ"]), "category"),
+        (pd.Series(["สมชาย รัตนเรืองรองบวรทิพย์", "กาญจนา ศรีสวัสดิ์"]), "category"),
+        (pd.Series(["김민준", "이서연"]), "category"),
+        (pd.Series(["राहुल कुमार शर्मा", "प्रिया सिंह"]), "category"),
+        (pd.Series(["Nguyễn Văn An", "Trần Thị Bích Ngọc"]), "category"),
     ],
 )
 def test_a_columns_kind_follows_its_values_in_any_order(column, kind):

@@ -1,9 +1,12 @@
-"""Splits texts into words, once for any number of reads of the same rows or of some of them."""
+"""Splits texts of any script into words, and caches the counts for later fits on the same rows."""
 
 import re
+import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
+from itertools import accumulate, chain, groupby
 from typing import Literal
 
 import numpy as np
@@ -13,11 +16,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from knncore.arrays import Ints
+from knncore.data.kinds import UNSPACED_SCRIPTS
+from knncore.data.table import plain_i
 from knncore.space.text import cache
 from knncore.space.text.column import strings
 
-WORD = re.compile(r"\w\w+")
-"""In lower case, these are the words of scikit-learn's `CountVectorizer`."""
+_ASCII_WORD = re.compile(r"\w\w+")
+_OTHER_WIDTHS = re.compile("[\uff01-\uffee]+")
 # Fewer characters than this are split faster than they are looked up.
 _FEWEST_CACHED = 10_000
 
@@ -39,8 +44,54 @@ class _Split:
         return arrays + self.vocabulary.memory_usage() + cache.ENTRY_BYTES * len(self.row_of)
 
 
+@dataclass(frozen=True)
+class _Patterns:
+    word: re.Pattern[str]
+    pair: re.Pattern[str]
+    """In a script without spaces: each two letters in a row, or a letter that stands alone."""
+    letter: re.Pattern[str]
+    """A character, with those that normalising may join to it."""
+
+
+@lru_cache(maxsize=1)
+def _patterns() -> _Patterns:
+    """`re` has no class for combining marks, so it is made from Unicode's tables on first use."""
+    # Variation selectors only pick a glyph, and those of emoji follow digits too.
+    points = chain(range(0x300, 0xFE00), range(0x10000, 0x1F000))
+    marks = _class([p for p in points if unicodedata.category(chr(p)) in ("Mn", "Mc")])
+    ranges = sorted(span for spans, _ in UNSPACED_SCRIPTS.values() for span in spans)
+    unspaced = _class([p for a, b in ranges for p in range(a, b + 1) if chr(p).isalpha()])
+    spaced, letter = rf"[^\W{unspaced}]", f"[{unspaced}][{marks}]*+"
+    return _Patterns(
+        re.compile(f"({spaced}(?:{spaced}|[{marks}])++)"),
+        re.compile(f"(?=({letter}{letter}|(?<![{unspaced}{marks}]){letter}))"),
+        re.compile(f"(?s).[{marks}\u1160-\u11ff\uff9e\uff9f]*"),
+    )
+
+
+def _class(points: list[int]) -> str:
+    """Sorted code points as the inside of a character class."""
+    runs = [[p for _, p in run] for _, run in groupby(enumerate(points), lambda x: x[1] - x[0])]
+    return "".join(f"{chr(run[0])}-{chr(run[-1])}" for run in runs)
+
+
+def normalised(text: str) -> str:
+    """In lower case, composed (NFC), and with full-width and half-width forms made ordinary."""
+    # All of NFKC would also rewrite English, and make one word of Acme™.
+    text = _OTHER_WIDTHS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return unicodedata.normalize("NFC", plain_i(text.lower()))
+
+
 def words_of(text: str) -> list[str]:
-    return WORD.findall(text.lower())
+    """Runs of two or more letters, digits and combining marks, normalised.
+
+    For English they are those of scikit-learn's `CountVectorizer`. A script without spaces gives
+    its overlapping pairs of letters, which come last.
+    """
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    text, patterns = normalised(text), _patterns()
+    return patterns.word.findall(text) + patterns.pair.findall(text)
 
 
 def count_words(
@@ -61,7 +112,7 @@ def _cached_counts(texts: list[str]) -> tuple[sparse.csr_array, pd.Index]:
     distinct = dict(zip(digests, texts, strict=True))
     with cache.lock:
         holders = (each for each in cache.word_counts if distinct.keys() <= each.row_of.keys())
-        # Each is its own key, and is read through the cache to count as lately used.
+        # An entry is its own key. Getting it by that key marks it as recently used.
         split = cache.word_counts.get(next(holders, None))
     if split is None:
         row_of = {digest: row for row, digest in enumerate(distinct)}
@@ -104,7 +155,7 @@ def renumbered(counts: sparse.csr_array, columns: Ints, width: int) -> sparse.cs
 
 @dataclass(frozen=True)
 class Passage:
-    """`shared` is None for what the other text lacks."""
+    """A stretch of a text. `shared` is None if the other text lacks its words."""
 
     text: str
     shared: Literal["rare", "common"] | None
@@ -118,11 +169,19 @@ def common_words(column: pd.Series) -> frozenset[str]:
 
 
 def passages(text: str, other: str, common: Collection[str] = ()) -> list[Passage]:
-    """The whole of `text`, cut around each word that `other` has too."""
-    theirs, found, end = set(words_of(other)), [], 0
-    for match in WORD.finditer(text):
-        if (word := match[0].lower()) in theirs:
-            found.append(Passage(text[end : match.start()], None))
-            found.append(Passage(match[0], "common" if word in common else "rare"))
-            end = match.end()
-    return [each for each in (*found, Passage(text[end:], None)) if each.text]
+    """The whole of `text`, cut around the words that `other` has too."""
+    theirs, patterns, plain = set(words_of(other)), _patterns(), normalised(text)
+    # Normalising changes lengths, so each word is traced back to the letters that it came from.
+    letters = list(text) if text.isascii() else patterns.letter.findall(text)
+    lengths = {letter: len(normalised(letter)) for letter in set(letters)}
+    ends = list(accumulate(map(lengths.__getitem__, letters)))
+    shared: list[Literal["rare", "common"] | None] = [None] * len(letters)
+    found = [m for each in (patterns.word, patterns.pair) for m in each.finditer(plain)]
+    # Where pairs overlap, the rare one is marked last.
+    for match in sorted(found, key=lambda match: match[1] not in common):
+        if match[1] in theirs:
+            first, last = bisect_right(ends, match.start(1)), bisect_left(ends, match.end(1))
+            for at in range(first, min(last + 1, len(letters))):
+                shared[at] = "common" if match[1] in common else "rare"
+    runs = groupby(zip(letters, shared, strict=True), lambda pair: pair[1])
+    return [Passage("".join(letter for letter, _ in run), mark) for mark, run in runs]
