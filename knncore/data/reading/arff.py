@@ -7,8 +7,11 @@ from dataclasses import replace
 import arff
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from knncore.data.reading.grid import Grid, check_size, no_rows
+from knncore.data.numbers import matches
+from knncore.data.reading.grid import Grid
+from knncore.data.reading.refusals import check_size, no_rows
 from knncore.data.table import unique_names
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
@@ -26,9 +29,10 @@ _DIRECTIVES = {
     "m": "%M", "ss": "%S", "s": "%S", "SSS": "%f", "a": "%p", "Z": "%z", "X": "%z", "XXX": "%z",
     "%": "%%",
 }  # fmt: skip
+_NUMERIC = ("integer", "real", "numeric")
+_NUMBER = r"(?i)^\s*[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)\s*$"
 _CAUSES = {
     arff.BadNominalValue: "holds a label that its attribute doesn't declare",
-    arff.BadNumericalValue: "holds a word in place of a number",
     arff.BadDataFormat: "doesn't have one value for each attribute",
 }
 
@@ -38,7 +42,7 @@ def is_arff(text: str) -> bool:
     return bool(_START.match(text))
 
 
-def read_arff(text: str) -> Grid:
+def read_arff(text: str, verbatim: bool) -> Grid:
     """Dense or sparse rows. Nominal attributes keep their labels, and dates become ISO dates."""
     types: list[str] = []
     check_size(text.count("\n") - text.count("\n@") - text.count("\n%"), 1)
@@ -47,7 +51,7 @@ def read_arff(text: str) -> Grid:
     lines = io.StringIO(plain)
     try:
         content = arff.load(lines, return_type=arff.DENSE_GEN)
-        rows = (list(map(_written, row)) for row in content["data"])
+        rows = ([cell or "" for cell in row] for row in content["data"])
         grid = Grid.of(enumerate(rows, 1), max(len(types), 1), unit="row")
     except KNNError:
         raise
@@ -62,7 +66,12 @@ def read_arff(text: str) -> Grid:
         raise no_rows()
     check_shape(*grid.cells.shape)
     names = unique_names(name for name, _ in content["attributes"])
-    columns = list(map(_with_iso_dates, grid.cells.columns, names, types))
+    columns = [
+        _numbers(cells, name, verbatim)
+        if kind.lower().startswith(_NUMERIC)
+        else _with_iso_dates(cells, name, kind)
+        for cells, name, kind in zip(grid.cells.columns, names, types, strict=True)
+    ]
     nominal = frozenset(name for name, kind in zip(names, types, strict=True) if kind[0] == "{")
     notes = ["Read the file as ARFF."]
     return replace(grid, cells=pa.table(columns, names), notes=notes, declared=nominal)
@@ -72,7 +81,7 @@ def _plain_line(line: str, types: list[str]) -> str:
     """A line in the part of ARFF that the library knows. An attribute's type is added to `types`.
 
     The library knows no trailing comments, no separator but the comma, no dates and no ranges,
-    and would cut the fraction off an "integer".
+    and would round long numbers, so it is given numbers as strings.
     """
     if "%" in line and (code := _UNCOMMENTED.match(line)):
         line = code[0]
@@ -80,10 +89,8 @@ def _plain_line(line: str, types: list[str]) -> str:
     if attribute := _ATTRIBUTE.match(line):
         name, kind = attribute.groups()
         types.append(kind)
-        if kind.lower().startswith("date"):
+        if kind.lower().startswith(("date", *_NUMERIC)):
             kind = "string"
-        elif kind.lower().startswith(("integer", "real", "numeric")):
-            kind = "real"
         elif kind.startswith("{") and kind.endswith("}"):
             kind = f"{{{_with_commas(kind[1:-1].strip())}}}"
         return f"@attribute {name} {kind}"
@@ -96,6 +103,17 @@ def _with_commas(values: str) -> str:
     if " " not in values and "\t" not in values:
         return values
     return _SEPARATOR.sub(lambda found: found[1] or ",", values)
+
+
+def _numbers(cells: pa.ChunkedArray, name: str, verbatim: bool) -> pa.ChunkedArray:
+    if len(words := cells.filter(~matches(cells, _NUMBER)).drop_null()):
+        raise KNNError(
+            f"In the ARFF file, row {pc.index(cells, words[0]).as_py() + 1:,} of {quoted(name)} "
+            f"holds {quoted(words[0])} in place of a number. Correct it."
+        )
+    # In a column that is declared numeric, 007 is not a code, and 7.0 is whole.
+    whole = r"^(-?)0*(\d+)(?:\.0*)?$"
+    return cells if verbatim else pc.replace_substring_regex(cells, whole, r"\1\2")
 
 
 def _with_iso_dates(cells: pa.ChunkedArray, name: str, kind: str) -> pa.ChunkedArray:
@@ -120,9 +138,3 @@ def _with_iso_dates(cells: pa.ChunkedArray, name: str, kind: str) -> pa.ChunkedA
             f"{quoted(odd.iloc[0])}, which does not fit {quoted(declared)}. Correct one of them."
         )
     return pa.array(dates.dt.tz_localize(None).astype("str"), pa.large_string())
-
-
-def _written(value: str | float | None) -> str:
-    return (
-        "" if value is None else value if isinstance(value, str) else repr(value).removesuffix(".0")
-    )

@@ -1,6 +1,6 @@
 """A file's cells as strings, before their columns are typed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -9,15 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncore.arrays import Ints
+from knncore.data.reading.refusals import check_size
 from knncore.data.writing import unescape_formulas
-from knncore.errors import KNNError
-from knncore.limits import check_shape
 
 Record = tuple[int, list[str]]
 """The line on which a row starts, counted from 1, and its cells."""
-
-# Headers, titles and totals don't count towards the limits, but aren't known until later.
-_SPARE_ROWS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +36,9 @@ class Grid:
     @classmethod
     def of(cls, records: Iterable[Record], width: int, unit: str = "line") -> "Grid":
         """Gather records of one width, a batch at a time, so that few Python strings exist."""
-        schema = string_schema(width)
+        schema, remaining = string_schema(width), iter(records)
         batches, lines = [], list[int]()
-        for batch in _batches(iter(records), 200_000 // width + 1):
+        while batch := list(islice(remaining, 200_000 // width + 1)):
             lines += [line for line, _ in batch]
             check_size(len(lines), width)
             flat = pa.array([cell for _, cells in batch for cell in cells], pa.large_string())
@@ -56,6 +52,11 @@ class Grid:
         columns = list(map(unescape_formulas, self.cells.columns))
         return replace(self, cells=pa.table(columns, self.cells.column_names))
 
+    def without(self, rows: Ints) -> "Grid":
+        kept = np.ones(len(self.lines), bool)
+        kept[rows] = False
+        return replace(self, cells=self.cells.filter(kept), lines=self.lines[kept])
+
     def rows(self, start: int, stop: int) -> list[list[str]]:
         """A few rows, without their padding."""
         columns = [column.to_pylist() for column in self.cells[start:stop].columns]
@@ -65,21 +66,3 @@ class Grid:
 def string_schema(width: int) -> pa.Schema:
     """Columns of strings, named by their places."""
     return pa.schema([(str(place), pa.large_string()) for place in range(width)])
-
-
-def check_size(lines: int, width: int) -> None:
-    """Refuse early what is past the limits even if some of its lines turn out not to be rows."""
-    try:
-        check_shape(max(lines - _SPARE_ROWS, 0), width)
-    except KNNError:
-        check_shape(lines - 1, width)
-
-
-def no_rows() -> KNNError:
-    """The refusal of a file without data."""
-    return KNNError("The file has no rows of data. Choose a file with rows under its header.")
-
-
-def _batches(records: Iterator[Record], size: int) -> Iterator[list[Record]]:
-    while batch := list(islice(records, size)):
-        yield batch

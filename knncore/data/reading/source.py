@@ -1,10 +1,10 @@
 """Loads and unpacks a file, and decodes its text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
-import math
 import os
 import re
 import zipfile
@@ -13,9 +13,9 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-import charset_normalizer
+import chardetng_py
 
-from knncore.data.reading.refusals import EncodingError
+from knncore.data.reading.refusals import EncodingError, not_a_table, other_format
 from knncore.data.reading.workbook import is_workbook
 from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError
@@ -39,12 +39,17 @@ _DAMAGE = (
     lzma.LZMAError,
 )
 _COMPANION = re.compile(r"^(?:readme|licen[cs]e|index$)|\.(?:names|md|pdf|html?)$", re.IGNORECASE)
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_NOT_TABLES = {
-    "HTML or XML": r"(?i)\s*<(?:!doctype|html|\?xml|table)",
-    "a PDF": r"%PDF-",
-    "a tar archive": r"(?s).{257}ustar[\0 ][0 ]",
-}
+_BYTE_ORDER_MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
+# The detector uses the web's names, which stand for Windows' larger code pages.
+_CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "cp950"}
+# Its hint is a country's domain. One of each code page stands for all the languages that use it.
+_LANGUAGES = {
+    "cz": "bs cs hr hu pl ro sk sl sq", "ru": "be bg kk ky mk mn ru sr uk", "tr": "az tr",
+    "lt": "lt lv", "gr": "el", "il": "he", "eg": "ar fa ur", "th": "th", "vn": "vi", "jp": "ja",
+    "kr": "ko", "cn": "zh", "tw": "zh-hant zh-hk zh-mo zh-tw",
+}  # fmt: skip
+_DOMAINS = {tag: domain for domain, tags in _LANGUAGES.items() for tag in tags.split()}
+_WESTERN = "uk"
 
 
 def load(source: Source, name: str | None) -> tuple[bytes, list[str]]:
@@ -66,48 +71,61 @@ def load(source: Source, name: str | None) -> tuple[bytes, list[str]]:
     return data, notes
 
 
-def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
-    """The text, with plain line ends, and the name of its encoding."""
-    if encoding is None:
-        # The library scores how natural a sample looks, and finds "12 €" odder than "12 â‚¬".
-        # With the least sample, what counts is only whether all the bytes decode.
-        best = charset_normalizer.from_bytes(
-            data,
-            cp_isolation=list(_ENCODINGS),
-            steps=1,
-            chunk_size=1,
-            threshold=math.inf,
-            preemptive_behaviour=False,
-        ).best()
-        if best is None:
-            raise EncodingError(
-                f"The file is not text in {', '.join(_ENCODINGS.values())}, nor a workbook or "
-                "Parquet. If it is text, set its encoding or save it as UTF-8."
-            )
-        text, encoding = str(best), _ENCODINGS.get(best.encoding, best.encoding)
-    else:
-        try:
-            text = data.decode(encoding)
-        except (LookupError, ValueError) as error:
-            raise EncodingError(
-                f"The file can't be read as {quoted(encoding)} ({error}). Choose another encoding."
-            ) from error
+def decode(
+    data: bytes, encoding: str | None, locale: str | None
+) -> tuple[str, str, tuple[str, ...]]:
+    """The text with plain line ends, its codec, and `Table.encoding_sample`."""
+    if what := other_format(data[:4096]):
+        raise not_a_table(what)
+    marked = next((c for mark, c in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
+    encoding = encoding or marked or _detect(data, locale)
+    try:
+        text, encoding = data.decode(encoding), codecs.lookup(encoding).name
+    except (LookupError, ValueError) as error:
+        raise EncodingError(
+            f"The file can't be read as {quoted(encoding)} ({error}). Choose another encoding."
+        ) from error
     text = text.removeprefix("\ufeff").removesuffix("\x1a")
-    _check_is_table(text[:4096])
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text, encoding
-
-
-def _check_is_table(start: str) -> None:
-    for what, pattern in _NOT_TABLES.items():
-        if re.match(pattern, start):
-            raise KNNError(f"The file is {what}. Save its table as CSV, Excel or Parquet.")
+    start = text[:4096]
+    if what := other_format(start.encode(errors="replace")):
+        raise not_a_table(what)
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > 0.05 * len(start) + 1:
         raise EncodingError(
-            "The file is full of control characters, so it is binary or in another encoding. "
-            "Save it as CSV in UTF-8, or set its encoding."
+            "The file is full of control characters, so it is not text, or is in another "
+            "encoding. Save it as CSV in UTF-8, or set its encoding."
         )
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    words = [] if encoding.startswith("utf") else _words_beyond_ascii(data)[:6]
+    return text, encoding, tuple(word.decode(encoding, "replace")[:24] for word in words)
+
+
+def _detect(data: bytes, locale: str | None) -> str:
+    """The detector is made for prose. Given a whole table, it takes a column of £ for Chinese."""
+    language, *rest = re.split("[-_.]", (locale or "").lower())
+    domain = _DOMAINS.get("-".join([language, *rest[:1]])) or _DOMAINS.get(language, _WESTERN)
+    sample, detector = b" ".join(_words_beyond_ascii(data)), chardetng_py.EncodingDetector()
+    detector.feed((b" " + sample + b" ")[: 2**14], last=False)
+    found = detector.guess(tld=domain.encode(), allow_utf8=True)
+    is_expected = found in ("UTF-8", "windows-1252") or domain != _WESTERN
+    if not is_expected and sum(byte > 127 for byte in sample) < 3:
+        raise EncodingError(
+            "The file is neither Unicode nor Western text, and has too few other letters to tell "
+            "what it is. Set its encoding, or save it as UTF-8."
+        )
+    return _CODECS.get(found, found)
+
+
+def _words_beyond_ascii(data: bytes) -> list[bytes]:
+    """The first distinct ones. Bytes below 0x40 are never the second half of a character."""
+    file = io.BytesIO(data)
+    blocks = iter(lambda: file.read(2**16), b"")
+    start = next((block for block in blocks if not block.isascii()), b"") + file.read(2**16)
+    # A price level such as €€€ would pass for a word in Cyrillic.
+    words = re.split(rb"[\0-\x3f]+", re.sub(rb"(?<![\x40-\xff])([\x80\xa3])\1+", rb"\1", start))
+    # The last word may be cut in the middle of a character.
+    whole = words[:-1] if file.read(1) and len(words[-1]) < 2**14 else words
+    return [word for word in dict.fromkeys(whole) if not word.isascii()][:200]
 
 
 def file_name(source: Source) -> str | None:
@@ -119,6 +137,7 @@ def _subject(name: str | None) -> str:
 
 
 def read_bytes(source: Source, name: str | None) -> bytes:
+    """A file as it is stored."""
     subject = _subject(name or file_name(source))
     if isinstance(source, bytes | bytearray):
         return bytes(source)
@@ -153,7 +172,7 @@ def _capped(file: IO[bytes]) -> bytes:
 
 def _unpack(data: bytes, subject: str) -> tuple[bytes, list[str]]:
     notes: list[str] = []
-    # Two layers cover a zipped workbook or a zipped .gz. An archive can hold itself for ever.
+    # Two layers cover a zipped workbook or a zipped .gz. An archive can be made to hold itself.
     for _ in range(3):
         if data.startswith(b"PK\x03\x04") or data.startswith(b"PK\x05\x06"):
             archive = zipfile.ZipFile(io.BytesIO(data))
@@ -184,7 +203,17 @@ def _only_table(archive: zipfile.ZipFile, subject: str) -> str:
         and not re.search(r"(?:^|/)(?:__MACOSX/|\.[^./]|Thumbs\.db)", name)
     ]
     tables = [name for name in members if not _COMPANION.search(PurePosixPath(name).name)]
+    formats = {}
+    for name in (tables or members)[:20]:
+        with archive.open(name) as member:
+            formats[name] = other_format(member.read(4096))
+    if formats and all(formats.values()):
+        name, what = next(iter(formats.items()))
+        raise KNNError(
+            f"{subject} is an archive in which {quoted(name)} is {what}, and no table was found. "
+            "Choose a table, with a row for each item and a column for each feature."
+        )
     if len(tables) != 1:
-        holds = f"{len(tables)} files: {listed(tables)}" if tables else "no table"
+        holds = f"{len(tables):,} files: {listed(tables)}" if tables else "no table"
         raise KNNError(f"{subject} is an archive of {holds}. Unpack it, and choose one table.")
     return tables[0]

@@ -97,3 +97,62 @@ def test_an_ambiguous_number_is_named_with_the_way_to_settle_it(written, meant):
 
 def test_long_whole_numbers_keep_every_digit():
     assert column([2**62 + 1, 2**62 + 3]) == [2**62 + 1, 2**62 + 3]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["hayır", "HAYIR", "hayır", "evet"], ["hayır", "hayır", "hayır", "evet"]),
+        (["İzmir", "İZMİR", "izmir", "İzmir", "Van"], [*["İzmir"] * 4, "Van"]),
+        (["kır", "kir", "KIR", "kır", "su"], ["kır", "kir", "kır", "kır", "su"]),
+        (["VISIT", "visit", "visit", "call"], ["visit", "visit", "visit", "call"]),
+    ],
+)
+def test_case_is_merged_in_turkish_as_in_english(written, meant):
+    assert column(written) == meant
+
+
+@pytest.mark.parametrize("rare", [["unknown"], ["failed"], ["-"] * 30, ["other", "unknown"]])
+@pytest.mark.parametrize("labels", [["AA", "Aa", "aa"], ["RrYy", "RRYY", "rryy"], ["B/B", "B/b"]])
+def test_genotypes_stay_apart_beside_other_labels(labels, rare):
+    assert column(labels * 20 + rare) == labels * 20 + rare
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "rare"), [("no", "No", "yes"), ("UK", "uk", "France"), ("Y", "y", "-")]
+)
+def test_a_common_labels_spellings_merge_beside_a_rare_one(usual, odd, rare):
+    assert column([usual] * 30 + [odd] * 20 + [rare]) == [usual] * 50 + [rare]
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        [*range(1, 23), "X", "Y"] * 20,
+        [*range(1, 23)] * 20 + ["X"],
+        [*range(1, 20)] * 20 + ["X", "Y", "MT"],
+        [*range(400, 500), "250.83", "V57"],
+        [*range(400, 500), "V57", "V45.81", "E909"],
+        [*range(85000, 85100), "85123A"],
+    ],
+    ids=range(6),
+)
+def test_numbers_beside_lettered_codes_are_codes(codes):
+    assert column(codes) == list(map(str, codes))
+    assert "holds codes" in read(codes).notes[-1]
+
+
+def test_a_columns_name_can_say_that_its_letters_are_codes():
+    rows = "".join(f"{code},a\n" for code in [*range(1, 40, 2)] * 9 + ["X"])
+    assert read_table(f"chrom,y\n{rows}".encode()).frame["chrom"].iloc[-1] == "X"
+    assert np.isnan(read_table(f"count,y\n{rows}".encode()).frame["count"].iloc[-1])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[*range(18, 80), word] for word in ("X", "O5", "5K", "25C", "12a", "MM")]
+    + [[*(n + 0.5 for n in range(50)), "E12"]],
+    ids=range(7),
+)
+def test_a_word_among_measurements_makes_no_codes(cells):
+    assert column(cells) == [*cells[:-1], None]

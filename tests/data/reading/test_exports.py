@@ -114,3 +114,34 @@ def test_lines_that_were_saved_as_one_quoted_cell_are_split(separator):
         "job": ["cook", "vet", "cook"],
         "y": ["no", "yes", "no"],
     }
+
+
+@pytest.mark.parametrize(
+    ("types", "roles"),
+    [
+        ("c\td\td", "\t\tclass"),
+        ("continuous\tdiscrete\tyes no", "\tmeta\tclass"),
+        ("c\td\td", "\t\t"),
+        ("c\ts\td", "\tm\tc"),
+        ("\t\td", "i\tunit=cm\tclass"),
+    ],
+)
+@pytest.mark.parametrize("first", [["1.5", "2", "3"], ["young", "old", "old"]])
+def test_oranges_rows_of_types_and_roles_are_skipped(types, roles, first):
+    rows = "".join(
+        f"{cell}\tred\t{y}\n" for cell, y in zip(first, ["yes", "no", "no"], strict=True)
+    )
+    frame = read_table(f"age\tcolour\ty\n{types}\n{roles}\n{rows}".encode()).frame
+    assert (list(frame), frame["y"].tolist()) == (["age", "colour", "y"], ["yes", "no", "no"])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "c,s,t\nc,m,w\nd,s,w\nc,m,t\n",
+        "c,s,t\nc,,w\nc,s,t\nc,m,t\n",
+        "a b,c d,e f\n,,\ng h,i j,k l\nm n,o p,q r\nm n,o p,q r\n",
+    ],
+)
+def test_labels_that_look_like_oranges_types_are_rows(rows):
+    assert len(read_table(f"cap,stem,ring\n{rows}".encode()).frame) == 4

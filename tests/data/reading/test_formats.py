@@ -114,9 +114,7 @@ def test_one_symbol_anywhere_is_decoded_rightly(encoding, label, rows_before):
     assert read_table(text.encode(encoding)).frame["x"].iloc[-1] == label
 
 
-@pytest.mark.parametrize(
-    ("written", "given"), [("shift_jis", None), ("utf-16-le", None), ("shift_jis", "utf-8")]
-)
+@pytest.mark.parametrize(("written", "given"), [("utf-16-le", None), ("shift_jis", "utf-8")])
 def test_a_refused_encoding_is_recognisable_and_the_right_one_reads(written, given):
     content = "name,n\n東京、,1\n".encode(written)
     with pytest.raises(EncodingError):
@@ -133,6 +131,13 @@ def test_a_refused_encoding_is_recognisable_and_the_right_one_reads(written, giv
         (b",,\n,,\n", "no rows"),
         (b"[[1, 2], [3, 4]]", "not a list of flat records"),
         (b"<!DOCTYPE html><p>a,b", "HTML"),
+        ("<html><p>a,b".encode("utf-16"), "HTML"),
+        (b"%PDF-1.7\n%\x81\x8d\x90\xff\n", "is a PDF"),
+        (b"SQLite format 3\0\x10\0", "SQLite"),
+        (zipped({f"cats/{n}.jpg": b"\xff\xd8\xff\xe0" for n in range(30)}), "is a picture"),
+        (zipped({"cat.png": b"\x89PNG\r\n"}), "'cat.png' is a picture"),
+        (zipped({"paper.pdf": b"%PDF-1.7"}), "is a PDF"),
+        (zipped({"[Content_Types].xml": b"", "word/document.xml": b""}), "Word document"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\x81\x8d\x90", "not text"),
         (FILES["gzip"][:-9], "damaged"),
         (FILES["parquet"][:-9], "damaged"),
@@ -154,6 +159,10 @@ def test_what_is_no_table_is_refused_with_the_cause(data, cause):
         (lambda: gzip.compress(bytes(2**20)) * 201, "200 MB"),
         (lambda: zipped({"t.csv": bytes(MAX_FILE_BYTES + 1)}), "200 MB"),
         (lambda: b"a,b\n" + b"1,2\n" * 2_000_001, "2,000,001 rows"),
+        (lambda: b"[" + b'{"a":"]"},' * 2_000_001, "2,000,000 rows"),
+        (lambda: b'{"a":"\\""}\n' * 2_000_001, "2,000,000 rows"),
+        (lambda: b'{"rows":[' + b"{}," * 2_000_001, "2,000,000 rows"),
+        (lambda: b'[{"a":[' + b"[]," * 6_000_001, "lists and records"),
         (lambda: b"1," * 5000 + b"1\n", "5,001 columns"),
         (lambda: (b"1," * 999 + b"1\n") * 51_000, "cells"),
         (lambda: xlsx(far_cell="XFD1048576", Data=ROWS), "columns"),
@@ -169,6 +178,16 @@ def test_what_is_no_table_is_refused_with_the_cause(data, cause):
 def test_the_limits_hold_for_small_files_that_unpack_to_huge_ones(make, limit):
     with pytest.raises(KNNError, match=limit):
         read_table(make())
+
+
+def test_brackets_inside_json_strings_count_towards_no_limit():
+    text = b'[{"a": "\\"' + b"{[" * 3_500_000 + b'"}]'
+    assert read_table(text).frame.shape == (1, 1)
+
+
+@pytest.mark.parametrize("first", ["BMI", "RIFF", "ID3", "X", "PAR1", "GIF", "MATLAB", "FEA1"])
+def test_a_column_named_as_another_formats_signature_is_read(first):
+    assert list(read_table(f"{first},y\n1,a\n2,b\n".encode()).frame) == [first, "y"]
 
 
 def test_the_data_sheet_is_chosen_and_any_other_can_be():

@@ -1,17 +1,20 @@
-"""Parquet, ARFF and JSON, which say more about their columns than a CSV does."""
+"""The formats that say more about their columns than a CSV does."""
 
 import datetime
 import io
 import json
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
 import pytest
 from pyarrow import parquet
 
 from knncore import KNNError
 from knncore.data import Dataset, conform, date_columns, read_table
+from knncore.data.reading import typed
 
 FRAME = pd.DataFrame({"x": np.arange(40) * 0.37 % 5, "kind": list("ab") * 20})
 
@@ -175,3 +178,76 @@ def test_json_records_are_rows(text):
 def test_json_that_is_no_table_is_refused_with_the_cause(text, cause):
     with pytest.raises(KNNError, match=cause):
         read_table(text.encode())
+
+
+@pytest.mark.parametrize(("digits", "scale"), [(18, 0), (30, 0), (18, 10)])
+@pytest.mark.parametrize("missing", [[], [None]])
+def test_decimal_keys_keep_every_digit(digits, scale, missing):
+    keys = [10 ** (digits - 1) + n for n in range(40)]
+    column = pa.array([*map(Decimal, keys), *missing], pa.decimal128(38, scale))
+    table = read_table(as_parquet({"key": column}))
+    assert list(map(int, table.frame["key"].dropna())) == keys
+    assert table.written["key"].tolist() == [f"{k:f}" if k else "" for k in column.to_pylist()]
+
+
+@pytest.mark.parametrize(
+    ("scale", "written"), [(2, ["19.90", "-0.07", "1.00"]), (9, ["0.000000000", "0.000000012"])]
+)
+def test_a_decimal_is_its_nearest_float_and_is_written_as_it_came(scale, written):
+    table = read_table(as_parquet({"x": pa.array(map(Decimal, written), pa.decimal128(12, scale))}))
+    assert table.frame["x"].tolist() == list(map(float, written))
+    assert table.written["x"].tolist() == written
+
+
+def test_arff_numbers_are_exact_and_are_written_as_they_came():
+    rows = [[str(10**17 + 1), "19.90", "007"], [str(10**17 + 2), "1e3", "12"]]
+    table = read_table(as_arff(["key integer", "x real", "n numeric"], map(",".join, rows)))
+    assert table.frame.to_dict("list") == {
+        "key": [10**17 + 1, 10**17 + 2],
+        "x": [19.9, 1000],
+        "n": [7, 12],
+    }
+    assert table.written.to_numpy().tolist() == rows
+    with pytest.raises(KNNError, match="row 2 of 'x' holds 'ten'"):
+        read_table(as_arff(["x real"], ["1", "ten"]))
+
+
+SURVEY = pd.DataFrame(
+    {
+        "mass": [1.5, np.nan, 3, 4],
+        "age": [30.0, 41, 99, 52],
+        "mood": [3.0, 1, 2, 1],
+        "town": ["Lima", "", "Pau", "Lima"],
+        "day": [datetime.date(2024, 1, day) for day in range(1, 5)],
+    }
+)
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta", "sas7bdat", "xport"])
+def test_a_statistics_programs_file_is_read(kind, tmp_path):
+    getattr(pyreadstat, f"write_{kind}")(SURVEY, str(tmp_path / "survey"))
+    frame = read_table(tmp_path / "survey").frame
+    expected = read_table(SURVEY.astype({"age": int, "mood": int}).to_csv(index=False).encode())
+    pd.testing.assert_frame_equal(frame.iloc[:, :4], expected.frame.iloc[:, :4])
+    assert frame["day"].dt.date.tolist() == SURVEY["day"].tolist()
+
+
+def test_spss_labels_their_order_and_missing_values_are_kept(tmp_path):
+    pyreadstat.write_sav(
+        SURVEY,
+        str(tmp_path / "survey"),
+        variable_value_labels={"mood": {1: "sad", 2: "calm", 3: "glad"}, "age": {99: "refused"}},
+        variable_measure={"mood": "ordinal"},
+        missing_ranges={"age": [99]},
+    )
+    table = read_table(tmp_path / "survey")
+    assert table.frame["mood"].sort_values().tolist() == ["sad", "sad", "calm", "glad"]
+    assert table.written.iloc[2].tolist() == ["3", "", "calm", "Pau", "2024-01-03"]
+
+
+def test_a_damaged_spss_file_is_refused_even_if_its_reader_dies(monkeypatch):
+    with pytest.raises(KNNError, match="SPSS file is damaged"):
+        read_table(b"$FL2@(#) SPSS DATA FILE")
+    monkeypatch.setattr(typed, "_READSTAT", "import os; os._exit(139)")
+    with pytest.raises(KNNError, match="the reader stopped"):
+        read_table(b"$FL2@(#) SPSS DATA FILE")
