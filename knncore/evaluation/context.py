@@ -26,7 +26,6 @@ from knncore.evaluation.folds import (
     splits_groups,
 )
 from knncore.evaluation.held_out import baseline_predictions
-from knncore.evaluation.sampling import FEWEST_ROWS, affordable_rows, cells_per_row
 from knncore.evaluation.scores import Score, Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import embed_texts
@@ -34,7 +33,14 @@ from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.training import TrainingData, given_splits, places
 from knncore.progress import Progress, part
-from knncore.sampling import sample
+from knncore.sampling import (
+    MOST_REFITTED_ROWS,
+    MOST_SCORED_ROWS,
+    TRIAL_ROWS,
+    affordable,
+    cells_per_row,
+    sample,
+)
 
 _BLOCKS = 20
 # Scored rows times training cells: what one sweep costs where no tree helps.
@@ -61,6 +67,11 @@ class Context:
     def truth(self) -> np.ndarray:
         """The targets of the test rows, fold after fold."""
         return self.training_data.targets[held_out.scored_rows(self.folds)]
+
+    @property
+    def trial_rows(self) -> TrainingData:
+        """A few rows, on which a quick fit shows whether parameters are accepted."""
+        return self.training_data.take(sample(len(self.training_data), TRIAL_ROWS))
 
     def smallest_training(self, params: Params) -> int:
         fitted = (
@@ -166,12 +177,15 @@ class Context:
         return context.testing(tested[sample(len(tested), most_scored, self.seed)])._noting(note)
 
     def affordable(
-        self, most_rows: int = 25_000, most_scored: int = 25_000, added_columns: int = 0
+        self,
+        most_rows: int = MOST_REFITTED_ROWS,
+        most_scored: int = MOST_SCORED_ROWS,
+        added_columns: int = 0,
     ) -> "Context":
         """`sampled`, for a study that sweeps many times. A wide table gets fewer rows."""
-        rows = affordable_rows(self.training_data.features, most_rows, added_columns)
-        cells = rows * (cells_per_row(self.training_data.features) + added_columns)
-        return self.sampled(rows, int(min(most_scored, max(FEWEST_ROWS, _SEARCH_BUDGET / cells))))
+        width = cells_per_row(self.training_data.features) + added_columns
+        rows = affordable(min(most_rows, len(self.training_data)), width)
+        return self.sampled(rows, affordable(most_scored, rows * width, _SEARCH_BUDGET))
 
     def _noting(self, note: str) -> "Context":
         return replace(self, notes=(*self.notes, note))

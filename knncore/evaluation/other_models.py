@@ -22,15 +22,12 @@ from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, silent
-from knncore.sampling import sample
+from knncore.sampling import ESTIMATE_ROWS, MOST_FITTED_ROWS, affordable, sample
 from knncore.space.features import Features
 from knncore.space.space import Space
 
 BOOSTED_COLUMNS = 200
 _MOST_ONE_HOT_LEVELS = 50
-# Rows of all the folds' fits together.
-_MOST_ROWS = 100_000
-_LEAST_ROWS = 2_000
 # Rows × features × outputs of one fit.
 _MOST_WORK = 10_000_000
 # Boosting grows a tree a class a round. Past this many trees, it takes fewer and larger steps.
@@ -62,8 +59,9 @@ class OtherModel:
         """One column of predictions."""
         context, classes = self.context, training.classes
         outputs = 1 if classes is None or len(classes) < 3 else len(classes)
-        affordable = _MOST_WORK / len(training.features.schema.names) / outputs
-        most = int(max(_LEAST_ROWS, min(affordable, _MOST_ROWS / len(context.folds))))
+        per_fold = max(ESTIMATE_ROWS, MOST_FITTED_ROWS // len(context.folds))
+        width = len(training.features.schema.names)
+        most = affordable(per_fold, width * outputs, _MOST_WORK, fewest=ESTIMATE_ROWS)
         if len(training) > most:
             training = training.take(sample(len(training), most, context.seed))
             self._note(f"The linear model and boosting learned from a sample of {most:,} rows.")

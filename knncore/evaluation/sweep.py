@@ -23,12 +23,11 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import embed_texts
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
-from knncore.sampling import sample
+from knncore.sampling import ROUGH_ESTIMATE_ROWS, TRIAL_ROWS, sample
 from knncore.threads import thread_count
 
 # Predictions held at once. A fold with more rows times Ks than this takes its Ks in batches.
 _MOST_PREDICTIONS = 25_000_000
-_TRAINING_ROWS_SCORED = 1_000
 # A smaller table's folds hold the GIL throughout, and a larger one's would multiply its memory.
 _CELLS_FOR_FOLDS_TOGETHER = range(20_000, 2_000_000)
 
@@ -226,6 +225,11 @@ def sweeps(
         next(arriving, None)
 
 
+def spread_ks(largest: int, count: int = 28) -> list[int]:
+    """Ks from 1 to `largest` in growing steps."""
+    return np.unique(np.geomspace(1, largest, count).round().astype(int)).tolist()
+
+
 @dataclass(frozen=True, eq=False)
 class _Task:
     """One fold's part of a sweep: the unit of work that an executor is sent."""
@@ -258,11 +262,11 @@ def _score_fold(
 
     state, on_training = model.fits[0], None
     if task.with_training_scores:
-        rows = sample(len(state.training), _TRAINING_ROWS_SCORED, context.seed)
+        rows = sample(len(state.training), ROUGH_ESTIMATE_ROWS, context.seed)
         seen = state.training.take(rows)
         predictions = state.predict(seen.features, task.ks, score.needs_probabilities)
         on_training = score.measure(seen.targets, predictions)
-    recall = state.recall(training_data.features.take(fold.test[:200]), task.ks[-1])
+    recall = state.recall(training_data.features.take(fold.test[:TRIAL_ROWS]), task.ks[-1])
     return np.hstack(batches), on_training, recall
 
 

@@ -6,11 +6,11 @@ The rules read the schema, a column or two, and at most a thousand rows, so they
 import numpy as np
 
 from knncore.arrays import Floats
+from knncore.sampling import ROUGH_ESTIMATE_ROWS
 from knncore.space import globe
 from knncore.space.encoders import yes_codes
 from knncore.space.features import Features
 
-_SAMPLED_ROWS = 1_000
 # A number with more values than this is a measurement, which two rows seldom share.
 _MOST_REPEATING_VALUES = 20
 # Past this many columns, a covariance costs more to fit than it tends to give.
@@ -129,5 +129,5 @@ def _is_plain_numbers(features: Features) -> bool:
 
 def _sampled_numbers(features: Features) -> Floats:
     """The numeric features of evenly spaced rows."""
-    step = -(-len(features) // _SAMPLED_ROWS)
+    step = -(-len(features) // ROUGH_ESTIMATE_ROWS)
     return features.values[::step, np.array(features.schema.kinds) == "number"]

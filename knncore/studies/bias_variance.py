@@ -17,14 +17,14 @@ from knncore.errors import KNNError
 from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.other_models import OtherModel
-from knncore.evaluation.sampling import affordable_rows, spread_ks
 from knncore.evaluation.scores import Scoring
-from knncore.evaluation.sweep import Sweep, sweep
+from knncore.evaluation.sweep import Sweep, spread_ks, sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import FittedState
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, part
+from knncore.sampling import FINE_ESTIMATE_ROWS, MOST_REFITTED_ROWS, affordable, cells_per_row
 from knncore.space.features import Features
 from knncore.studies.boundary import (
     Backdrop,
@@ -37,13 +37,11 @@ from knncore.studies.boundary import (
 from knncore.studies.plane import Plane, make_plane
 
 MODELS = 20
-_MOST_ROWS_A_MODEL = 20_000
 # The truth is smooth and dear, so it is taken at the centre of each block of 3 by 3 cells.
 _BLOCK = 3
 
 LARGEST_K = 200
-_MOST_ROWS = 25_000
-_MOST_TESTED = 400
+_TESTED_PER_PAIR = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +69,7 @@ def panels(
     sketched = sketch_of_all_rows(model, plane, data)
     training_data, params = sketched.training_data, sketched.state.params
     context = make_context(model, plane.X, data.y, cv, scoring, seed=seed).with_training_rows()
-    context = context.affordable(most_scored=4_000)
+    context = context.affordable(most_scored=FINE_ESTIMATE_ROWS)
     largest = min(MAX_K, max(1, 2 * context.smallest_training(params) // 3))
     found = sweep(context, params, k_steps(largest), part(progress, 0, 3))
 
@@ -157,7 +155,7 @@ def redraws(
     plane = make_plane(model, data, axes)
     training_data, params = model.training_data(plane.X, data.y), plane.adapted(model).params()
     truth = data.truth if plane.is_whole else None
-    rows = min(len(training_data) // (1 if truth else 2), _MOST_ROWS_A_MODEL)
+    rows = min(len(training_data) // (1 if truth else 2), MOST_REFITTED_ROWS)
     k = min(model.n_neighbors, rows)
     blocks = affordable_cells(MODELS * k // 4, 150) // _BLOCK
     cells = blocks * _BLOCK
@@ -304,7 +302,8 @@ def estimated_decomposition(
     Half their squared difference is the variance. Overlapping subsamples would understate it.
     """
     context = make_context(model, X, y, cv, seed=seed).with_training_rows()
-    context = context.sampled(affordable_rows(context.training_data.features, _MOST_ROWS))
+    width = cells_per_row(context.training_data.features)
+    context = context.sampled(affordable(MOST_REFITTED_ROWS, width))
     training_data, folds, params = context.training_data, context.folds, model.params()
     smallest = context.smallest_training(params)
     half = smallest // 2
@@ -318,7 +317,7 @@ def estimated_decomposition(
     variance, measured = np.zeros((2, len(ks)))
     for done, fold in enumerate(folds * rounds, 1):
         assert fold.train is not None
-        test = training_data.take(random.permutation(fold.test)[:_MOST_TESTED])
+        test = training_data.take(random.permutation(fold.test)[:_TESTED_PER_PAIR])
         report = part(progress, done - 1, rounds * len(folds))
         first, second = (
             _outputs(
@@ -341,7 +340,10 @@ def estimated_decomposition(
                 is_brier=training_data.classes is not None,
                 training_rows=half,
                 models=2 * done,
-                notes=(f"Each pair predicts up to {_MOST_TESTED} held-out rows.", *context.notes),
+                notes=(
+                    f"Each pair predicts up to {_TESTED_PER_PAIR} held-out rows.",
+                    *context.notes,
+                ),
             )
 
 

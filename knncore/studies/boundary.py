@@ -23,13 +23,19 @@ from knncore.predict.predictions import Predictions
 from knncore.predict.tables import stacked
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, part
-from knncore.sampling import MOST_SCORED_ROWS, sample
+from knncore.sampling import (
+    ESTIMATE_ROWS,
+    MOST_CELLS,
+    MOST_POINTS_DRAWN,
+    MOST_SCORED_ROWS,
+    QUICK_SCORED_ROWS,
+    affordable,
+    sample,
+)
 from knncore.space.features import Features, read_features
 from knncore.studies.plane import Axis, Plane, make_plane
 
 EVERY_K_UP_TO = 50
-MOST_POINTS_DRAWN = 3_000
-MOST_ROWS_SCORED = 10_000
 _FINEST_GRID = 200
 _COARSEST_GRID = 48
 # Rows times features times spots that a brute-force picture may cost.
@@ -227,7 +233,7 @@ def boundary(
     frames = boundary_frames(sketched, ks, cells, part(progress, 0, 2))
     test_scores = held_out_scores(sketched, ks, score, part(progress, 2, 4))
 
-    some = points.train[sample(len(points.train), 2_000)]
+    some = points.train[sample(len(points.train), ESTIMATE_ROWS)]
     seen = sketched.training_data.take(_scored_rows(sketched.training_data, some, score, len(ks)))
     on_training = state.predict(seen.features, ks, score.needs_probabilities, part(progress, 6, 8))
 
@@ -286,9 +292,8 @@ def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:
 
 def _scored_rows(training_data: TrainingData, rows: Ints, score: Score, ks: int) -> Ints:
     classes = training_data.classes
-    shares = ks * len(classes) if score.needs_probabilities and classes is not None else 1
-    most = min(MOST_ROWS_SCORED, 20_000_000 // shares)
-    return rows[sample(len(rows), most)]
+    width = ks * len(classes) if score.needs_probabilities and classes is not None else 1
+    return rows[sample(len(rows), affordable(QUICK_SCORED_ROWS, width, 10 * MOST_CELLS))]
 
 
 def _true_aspect(sketched: Sketch) -> float | None:

@@ -12,13 +12,19 @@ from knncore.data import load_dataset
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Difference, compare
-from knncore.evaluation.sampling import affordable_rows
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNClassifier, KNNModel, NeighborsBase
 from knncore.predict.params import Params
 from knncore.progress import Progress, part, silent
-from knncore.sampling import sample
+from knncore.sampling import (
+    ESTIMATE_ROWS,
+    FINE_ESTIMATE_ROWS,
+    MOST_REFITTED_ROWS,
+    affordable,
+    cells_per_row,
+    sample,
+)
 from knncore.search import build_index, group_rows, index_points
 from knncore.space.features import Features, as_table, read_features
 from knncore.space.geometry import TIE_TOLERANCE, Geometry
@@ -39,18 +45,16 @@ _RANDOM_ROWS = 20_000
 COUNTS = (0, 1, 2, 5, 10, 20, 50, 100, 200)
 
 HUB_DIMENSIONS = (1, 2, 5, 10, 20, 50, 100)
-_HUB_ROWS = 2_000
 
 NEIGHBOURS = 10
 """The K of the estimate that is quoted, where the rows allow it."""
 _LARGEST_K = 100
-_INTRINSIC_ROWS = 4_000
 _FEWEST_ROWS = 6
 
 
 def sampled_features(X: Any, most: int, seed: int) -> Features:
     features = read_features(as_table(X))
-    return features.take(sample(len(features), affordable_rows(features, most), seed))
+    return features.take(sample(len(features), affordable(most, cells_per_row(features)), seed))
 
 
 def space_of(params: Params, features: Features) -> Space:
@@ -70,7 +74,7 @@ def _dimensions_of(space: Space) -> int:
 
 def table_dimensions(model: NeighborsBase, X: Any) -> int:
     """The one count that every study quotes, since a smaller sample has fewer words."""
-    return _dimensions_of(space_of(model.params(), sampled_features(X, 25_000, 0)))
+    return _dimensions_of(space_of(model.params(), sampled_features(X, MOST_REFITTED_ROWS, 0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +201,7 @@ def noise_columns(
     """The curve after each count. K is picked afresh at each, on the same folds."""
     params, ks = model.params(), list(ks)
     context = make_context(model, X, y, cv, scoring, seed=seed)
-    context = context.affordable(most_rows=5_000, most_scored=2_000, added_columns=COUNTS[-1])
+    context = context.affordable(FINE_ESTIMATE_ROWS, ESTIMATE_ROWS, added_columns=COUNTS[-1])
     noise, steps = _noise(context.training_data.features, params, seed), len(COUNTS) + 1
     weight = noise_weight(_widened(context, noise[:, :1]).training_data.features, params)
     sweeps: dict[int, Sweep] = {}
@@ -307,7 +311,7 @@ def times_chosen(points: Points, geometry: Geometry, k: int) -> Floats:
 
 
 def hubs(model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None) -> Hubs:
-    space = space_of(model.params(), sampled_features(X, _HUB_ROWS, seed))
+    space = space_of(model.params(), sampled_features(X, ESTIMATE_ROWS, seed))
     rows = space.points.shape[0]
     k = min(model.n_neighbors, rows - 1)
     cloud, random = np.random.default_rng(seed).standard_normal((rows, HUB_DIMENSIONS[-1])), {}
@@ -347,7 +351,7 @@ class Intrinsic:
 def intrinsic_dimension(
     model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None
 ) -> Intrinsic:
-    features, params = sampled_features(X, _INTRINSIC_ROWS, seed), model.params()
+    features, params = sampled_features(X, FINE_ESTIMATE_ROWS, seed), model.params()
     if get_metric(params.metric).is_discrete and not features.blocks:
         params = replace(params, metric="gower")
     space = space_of(params, features)

@@ -8,9 +8,8 @@ import pandas as pd
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
-from knncore.sampling import sample
+from knncore.sampling import MOST_FITTED_ROWS, sample
 
-MOST_ROWS = 100_000
 _BINS = 30
 _MOST_LABELS = 10
 _MOST_CLASSES_APART = 10
@@ -39,7 +38,7 @@ class Distributions:
 
 def distributions(data: Dataset, names: Sequence[str]) -> Distributions:
     """Of some features. Text is described by its length in words."""
-    rows = sample(len(data.X), MOST_ROWS)
+    rows = sample(len(data.X), MOST_FITTED_ROWS)
     groups, classes = np.zeros(len(rows), dtype=np.intp), ()
     if data.task == "classification" and data.y.nunique() <= _MOST_CLASSES_APART:
         codes, labels = pd.factorize(data.y, sort=True)

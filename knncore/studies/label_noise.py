@@ -10,15 +10,15 @@ from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.evaluation.context import make_context
 from knncore.evaluation.held_out import FoldModel
-from knncore.evaluation.sampling import spread_ks
 from knncore.evaluation.scores import Score, Scoring
+from knncore.evaluation.sweep import spread_ks
 from knncore.predict.estimators import KNNModel
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, part
+from knncore.sampling import FINE_ESTIMATE_ROWS
 
 PERCENTS = (0, 5, 10, 15, 20, 25, 30, 35, 40)
 _LARGEST_K = 150
-_MOST_SCORED = 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +67,10 @@ def mislabelling(
     progress: Progress | None = None,
 ) -> Mislabelling:
     context = make_context(model, X, y, cv, scoring, seed=seed).with_training_rows()
-    context = context.affordable(most_scored=_MOST_SCORED)
+    context = context.affordable(most_scored=FINE_ESTIMATE_ROWS)
     folds, score, params = context.folds, context.score, model.params()
     ks = spread_ks(min(_LARGEST_K, max(1, context.smallest_training(params) // 2)), 40)
-    draws = int(np.clip(_MOST_SCORED // (context.rows_scored * context.repeats), 1, 10))
+    draws = int(np.clip(FINE_ESTIMATE_ROWS // (context.rows_scored * context.repeats), 1, 10))
     scores = np.zeros((len(PERCENTS), len(ks)))
     for step, fold in enumerate(folds):
         (state,) = FoldModel(context.training_data, fold, params).fits

@@ -13,12 +13,12 @@ from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
+from knncore.sampling import ESTIMATE_ROWS, MOST_REFITTED_ROWS
 
 _FEWEST_ROWS = 8
 _MOST_HALVINGS = 8
 # A small table is subsampled this many times at each size, since one subsample is a lottery.
 _DRAWS_OF_A_SMALL_TABLE = 4
-_SMALL_TABLE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,8 @@ def learning_curve(
 ) -> Iterator[LearningCurve]:
     """The curve after each size. Every size is scored on the same held-out rows."""
     context = make_context(model, X, y, cv, scoring, seed=seed).with_training_rows()
-    context = context.affordable(most_rows=250_000)
+    # The question is what more rows give, and all the smaller sizes cost only as much again.
+    context = context.affordable(most_rows=10 * MOST_REFITTED_ROWS)
     most = context.smallest_training(model.params())
     halved = [most >> times for times in range(_MOST_HALVINGS, 0, -1)]
     sizes = [size for size in halved if size >= min(_FEWEST_ROWS, max(1, most // 2))] + [most]
@@ -58,7 +59,7 @@ def learning_curve(
 def _with_training_rows(context: Context, size: int) -> Context:
     """The same seed at each size makes a fold's smaller training sets parts of its larger ones."""
     folds, random = context.folds, np.random.default_rng(context.seed)
-    is_redrawn = len(context.training_data) <= _SMALL_TABLE and context.repeats == 1 < len(folds)
+    is_redrawn = len(context.training_data) <= ESTIMATE_ROWS and context.repeats == 1 < len(folds)
     draws = _DRAWS_OF_A_SMALL_TABLE if is_redrawn else 1
     cut = tuple(
         Fold(random.permutation(np.asarray(fold.train))[:size], fold.test) for fold in folds * draws

@@ -16,14 +16,13 @@ from knncore.data import Dataset, column_kinds
 from knncore.errors import KNNError
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
-from knncore.sampling import sample
+from knncore.sampling import FINE_ESTIMATE_ROWS, MOST_REFITTED_ROWS, sample
 from knncore.space.features import Schema, read_features
 from knncore.space.metrics import MetricLike, get_metric, why_unsuited
 from knncore.space.space import Space
 from knncore.space.transforms import stretched
 
 COMPONENTS = ["first component", "second component"]
-_MOST_ROWS_FITTED = 20_000
 
 RowsAt: TypeAlias = Callable[[Floats], pd.DataFrame]
 
@@ -37,7 +36,7 @@ Model = TypeVar("Model", bound=NeighborsBase)
 def principal_components(model: NeighborsBase, training: pd.DataFrame, X: pd.DataFrame) -> Floats:
     """X on the components of `training`, scaled and weighted as the model does it."""
     params = model.params()
-    features = read_features(training.iloc[sample(len(training), _MOST_ROWS_FITTED)])
+    features = read_features(training.iloc[sample(len(training), MOST_REFITTED_ROWS)])
     # Cosine's columns have categories one-hot, and take text.
     space = Space(features, "cosine", 2, params.scaling, params.feature_weights, params.text)
     given = params.feature_weights or {}
@@ -191,7 +190,7 @@ def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
     if not data.has_target:
         return tuple(sorted(choices, key=lambda name: -data.X[name].nunique())[:2])
     train, _ = replace(validation, test_share=0.5).one_split(data)
-    rows = train[sample(len(train), 5_000)]
+    rows = train[sample(len(train), FINE_ESTIMATE_ROWS)]
     y = data.y.iloc[rows]
     targets = pd.get_dummies(y, dtype=float) if data.task == "classification" else y.to_frame()
 

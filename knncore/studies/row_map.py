@@ -16,13 +16,18 @@ from knncore.data import Dataset
 from knncore.evaluation.context import Context
 from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel, folds_to_fit
-from knncore.evaluation.sampling import affordable_rows
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.progress import Progress, part, silent
-from knncore.sampling import sample
+from knncore.sampling import (
+    MOST_POINTS_DRAWN,
+    MOST_REFITTED_ROWS,
+    affordable,
+    cells_per_row,
+    sample,
+)
 from knncore.search import Index, index_points
 from knncore.space.features import Features, read_features
 from knncore.space.metrics import get_metric
@@ -30,8 +35,6 @@ from knncore.space.space import Space
 from knncore.studies.boundary import value_range
 from knncore.studies.probe import Neighbourhood, neighbourhood
 
-MOST_ROWS_DRAWN = 3_000
-_MOST_ROWS_FITTED = 20_000
 _MOST_NEIGHBOURS = 60
 _LANDMARKS = 100
 _ANCHORS = 3
@@ -88,13 +91,14 @@ def map_rows(
     fitted: Ints = np.arange(len(data.X))
     drawn = fitted if among is None else among
     if get_metric(model.params().metric).supervised:
-        share = float(np.clip(MOST_ROWS_DRAWN / len(fitted), 0.1, 0.5))
+        share = float(np.clip(MOST_POINTS_DRAWN / len(fitted), 0.1, 0.5))
         fitted, unseen = replace(validation, test_share=share).one_split(data)
         drawn = np.intersect1d(drawn, unseen)
-    some = read_features(data.X.iloc[sample(len(data.X), MOST_ROWS_DRAWN)])
-    drawn = drawn[sample(len(drawn), affordable_rows(some, MOST_ROWS_DRAWN))]
-    # A wide table is fitted to as many times fewer rows as are drawn of it.
-    most_fitted = _MOST_ROWS_FITTED * affordable_rows(some, MOST_ROWS_DRAWN) // len(some)
+    some = read_features(data.X.iloc[sample(len(data.X), MOST_POINTS_DRAWN)])
+    most_drawn = affordable(len(some), cells_per_row(some))
+    drawn = drawn[sample(len(drawn), most_drawn)]
+    # Where a wide table has fewer rows drawn, it has fewer fitted in the same proportion.
+    most_fitted = MOST_REFITTED_ROWS * most_drawn // len(some)
     return MapRows(drawn, np.sort(fitted[sample(len(fitted), most_fitted)]))
 
 

@@ -7,7 +7,7 @@ from knncore.data import Dataset
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import check_params
 from knncore.predict.training import read_training_data, without_targets
-from knncore.sampling import sample
+from knncore.sampling import ESTIMATE_ROWS, sample
 from knncore.space.text.model import text_model
 
 # A class is rare below this part of an even share of the rows.
@@ -37,7 +37,7 @@ def starting_point(data: Dataset) -> StartingPoint:
 
 def check_suits(model: NeighborsBase, data: Dataset) -> None:
     """Refuse a metric or an index that doesn't suit the data, from a quick fit to a sample."""
-    rows = sample(len(data.X), 2_000)
+    rows = sample(len(data.X), ESTIMATE_ROWS)
     if model.params().text == "meaning":
         text_model().check_count(len(data.X) * list(data.kinds.values()).count("text"))
         rows = sample(len(data.X), _ROWS_EMBEDDED)

@@ -69,7 +69,7 @@ def test_copies_few_rows_and_vast_values_are_laid_out(rows, values):
 
 
 def test_a_row_that_is_not_drawn_lies_among_its_own_class(monkeypatch):
-    monkeypatch.setattr(graph_module, "MOST_ROWS_DRAWN", 80)
+    monkeypatch.setattr(graph_module, "MOST_POINTS_DRAWN", 80)
     graph = graph_of(WINE)
     spots, features = layout(graph), KNNClassifier().training_data(WINE.X, WINE.y).features
     every = graph.spots_of(spots, features, np.arange(len(WINE.y)))

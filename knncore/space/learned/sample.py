@@ -14,10 +14,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from knncore.arrays import Floats, Ints
+from knncore.sampling import MOST_CELLS, MOST_FITTED_ROWS, affordable
 from knncore.space.features import Features
 
-_MOST_ROWS = 100_000
-_MOST_CELLS = 4_000_000
 _FEW_NUMBERS = 20
 
 Hashes = NDArray[np.uint64]
@@ -64,7 +63,7 @@ def draw_sample(
     group_keys = np.zeros(groups.max() + 1, np.uint64)
     np.add.at(group_keys, groups, hash_array(row_keys))
     rows = np.lexsort((row_keys, groups, group_keys[groups]))
-    most = min(_MOST_ROWS, _MOST_CELLS // len(positions))
+    most = affordable(MOST_FITTED_ROWS, len(positions), 2 * MOST_CELLS)
     if len(rows) > most:
         rows = rows[np.sort(rng.choice(len(rows), most, replace=False))]
     return Sample(rows, positions, pd.factorize(groups[rows])[0])

@@ -14,17 +14,16 @@ from knncore.limits import MAX_K
 from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.predict.ties import has_shared_votes
-from knncore.sampling import sample
+from knncore.sampling import ESTIMATE_ROWS, ROUGH_ESTIMATE_ROWS, sample
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
-from knncore.studies.health.inputs import MOST_SCORED, CheckInputs, Clear, Finding, Remedy
+from knncore.studies.health.inputs import CheckInputs, Clear, Finding, Remedy
 
 _ENOUGH_ROWS = 10
 _OF_AN_EVEN_SHARE = 0.6
 _RECALL_GAINED = 0.1
-_MOST_RARE_ROWS = 1_000
 _RARE_CLASSES = "No class is neglected"
 
 _DOMINANT = 0.8
@@ -229,7 +228,7 @@ def _recalls(inputs: CheckInputs, labels: pd.Index, *variants: Params) -> list[f
     rows = sample(len(whole.training_data), inputs.most_rows, whole.seed)
     rows = np.union1d(rows, rare[sample(len(rare), _ENOUGH_ROWS * len(labels))])
     context = whole.take(rows).testing(np.flatnonzero(np.isin(rows, rare)))
-    context = context.sampled(most_scored=_MOST_RARE_ROWS)
+    context = context.sampled(most_scored=ROUGH_ESTIMATE_ROWS)
     k = min(inputs.k, context.smallest_training(inputs.params))
     found = (pooled(context.predict(each, [k], progress=inputs.progress)) for each in variants)
     return [float(np.mean(each.values[:, 0] == context.truth)) for each in found]
@@ -342,7 +341,7 @@ def _asked(inputs: CheckInputs) -> _Asked:
     """Training rows, unless the metric has learned from their targets: then one fold's."""
     training_data, params = inputs.training_data, inputs.params
     if not get_metric(params.metric).supervised:
-        rows = sample(len(training_data), MOST_SCORED)
+        rows = sample(len(training_data), ESTIMATE_ROWS)
         return _Asked(inputs.state, training_data.features.take(rows), rows)
     fold = folds_to_fit(training_data, inputs.context.folds[-1], params)[-1]
     state = FittedState(params, training_data.take(np.asarray(fold.train)), inputs.progress)

@@ -15,12 +15,7 @@ from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress
-from knncore.sampling import sample
-
-MOST_SCORED = 2_000
-_MOST_ROWS = 25_000
-_MOST_CELLS = 1_500_000
-_FEWEST_ROWS = 500
+from knncore.sampling import ESTIMATE_ROWS, MOST_REFITTED_ROWS, affordable, sample
 
 
 @dataclass
@@ -70,10 +65,10 @@ class CheckInputs:
 
     @property
     def most_rows(self) -> int:
-        return int(np.clip(_MOST_CELLS // self.data.X.shape[1], _FEWEST_ROWS, _MOST_ROWS))
+        return affordable(MOST_REFITTED_ROWS, self.data.X.shape[1])
 
     def sampled(self, context: Context) -> Context:
-        return context.sampled(self.most_rows, MOST_SCORED)
+        return context.sampled(self.most_rows, ESTIMATE_ROWS)
 
     def scored(self, context: Context, params: Params | None = None) -> float:
         return context.evaluate(params or self.params, self.k, self.progress).value

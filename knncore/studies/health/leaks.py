@@ -9,9 +9,9 @@ from knncore.data.wording import listed
 from knncore.evaluation.held_out import pooled
 from knncore.predict.params import Params
 from knncore.predict.training import TrainingData
-from knncore.sampling import sample
+from knncore.sampling import FINE_ESTIMATE_ROWS, sample
 from knncore.space.features import Features, Schema
-from knncore.studies.health.inputs import MOST_SCORED, CheckInputs, Clear, Finding, Remedy
+from knncore.studies.health.inputs import CheckInputs, Clear, Finding, Remedy
 
 # A "miss" is an error as a share of the baseline's: wrong labels, or squared error in ranks.
 _PERFECT = 0.01
@@ -68,7 +68,7 @@ def leaks(inputs: CheckInputs) -> Finding | Clear:
 def _suspects(training_data: TrainingData, used: list[int]) -> list[int]:
     """A quick screen, the likeliest first: sorted by a leak, rows side by side share a target."""
     # Shuffled, or a file sorted by its target would make every coarse column look like a leak.
-    rows = np.random.default_rng(0).permutation(sample(len(training_data), 2 * MOST_SCORED))
+    rows = np.random.default_rng(0).permutation(sample(len(training_data), FINE_ESTIMATE_ROWS))
     targets, kinds = training_data.targets[rows], training_data.features.schema.kinds
 
     def roughness(order: np.ndarray) -> float:

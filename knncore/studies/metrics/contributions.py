@@ -17,13 +17,11 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import fit_space
 from knncore.predict.params import Params
 from knncore.progress import Progress
+from knncore.sampling import FINE_ESTIMATE_ROWS, affordable
 from knncore.space.features import Features
 from knncore.space.learned.space import LearnedSpace, LearnedSummary
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
-
-_MOST_PAIRS = 4_000
-_MOST_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ def scaling_effect(
     scaled = replace(params, scaling="standard") if params.scaling == "none" else params
     unscaled, features = replace(params, scaling="none"), context.training_data.features
 
-    pairs = min(_MOST_PAIRS, _MOST_CELLS // len(features.schema.names))
+    pairs = affordable(FINE_ESTIMATE_ROWS, len(features.schema.names))
     variants = {"before": unscaled, "after": scaled}
     shares = pd.DataFrame(
         {n: distance_shares(r, features, pairs, seed) for n, r in variants.items()}

@@ -17,6 +17,7 @@ from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
+from knncore.sampling import QUICK_SCORED_ROWS
 from knncore.space.features import Features, as_table, read_features
 from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
 from knncore.space.metrics import METRICS, why_unsuited
@@ -26,9 +27,6 @@ from knncore.space.text.meaning import why_meaning_is_not_tried
 WIDEST_FOR_QUANTILES = 200
 """Quantile scaling is fitted column by column, and past this it would take most of the time."""
 _SPARE_P = 3.0
-
-# With half as many, the paired test misses differences on California that all the rows show.
-QUICK_SCORED_ROWS = 8_000
 # The learned metric is also tried at these, whatever the range of Ks.
 _GENEROUS_KS = range(10, LEARNED_K + 1, 10)
 

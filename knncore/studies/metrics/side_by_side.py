@@ -13,7 +13,7 @@ from knncore.evaluation.held_out import FoldModel
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, part
-from knncore.sampling import sample
+from knncore.sampling import ESTIMATE_ROWS, sample
 from knncore.space.metrics import get_metric, why_unsuited
 from knncore.studies.boundary import (
     Backdrop,
@@ -25,7 +25,6 @@ from knncore.studies.boundary import (
 from knncore.studies.plane import make_plane
 from knncore.studies.probe import probe
 
-_MOST_ROWS_ASKED = 2_000
 _EQUAL = 1e-9
 
 
@@ -104,7 +103,7 @@ def side_by_side(
     """The model at its own K under each metric, trained on all rows of the `axes` alone."""
     plane, k = make_plane(model, data, axes), model.n_neighbors
     training_data, cells = model.training_data(plane.X, data.y), affordable_cells(2 * k)
-    asked = sample(len(training_data), _MOST_ROWS_ASKED)
+    asked = sample(len(training_data), ESTIMATE_ROWS)
     pictures, row_predictions, unsuited = {}, {}, {}
     for step, metric in enumerate(metrics):
         own = _with_metric(model, metric)

@@ -14,6 +14,7 @@ from knncore.errors import KNNError
 from knncore.predict.estimators import KNNClassifier, KNNModel
 from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, silent
+from knncore.sampling import ROUGH_ESTIMATE_ROWS
 from knncore.search import Index, index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
@@ -36,8 +37,7 @@ from knncore.studies.speed.workloads import (
 )
 
 EFFORTS = (1, 2, 3, 4, 6, 8, 10)
-MOST_ROWS = 30_000
-_MOST_ASKED = 1_000
+_INDEXED_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class RecallCurve:
 def generated_table(kind: str, dimensions: int, k: int, seed: int) -> tuple[KNNModel, Any, Any]:
     """A model, X and y for `recall_curve`."""
     random = np.random.default_rng(seed)
-    X = KINDS[kind](MOST_ROWS + MOST_QUERIES, dimensions, random)
+    X = KINDS[kind](_INDEXED_ROWS + MOST_QUERIES, dimensions, random)
     metric = "cosine" if sparse.issparse(X) else "euclidean"
     return KNNClassifier(k, metric=metric, scaling="none"), X, sides(X, random)
 
@@ -90,10 +90,10 @@ def recall_curve(
     clock: Clock = time.perf_counter,
 ) -> Iterator[RecallCurve]:
     """Yields after each effort. The queries are held out of the index."""
-    indexed, held = index_and_query_rows(model, X, y, MOST_ROWS, seed)
+    indexed, held = index_and_query_rows(model, X, y, _INDEXED_ROWS, seed)
     # The whole table may be large, and generated for this call alone.
     del X, y
-    asked = held.features.take(np.arange(min(len(held), _MOST_ASKED)))
+    asked = held.features.take(np.arange(min(len(held), ROUGH_ESTIMATE_ROWS)))
     state = FittedState(replace(model.params(), algorithm="brute"), indexed)
     space, k = state.space, min(model.n_neighbors, len(indexed))
     queries = repeated(space.transform(asked))

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
-from knncore.evaluation.context import cells_per_row
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.training import TrainingData
+from knncore.sampling import MOST_CELLS, affordable, cells_per_row
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import fit_metric
 from knncore.space.transforms import tidy
@@ -28,8 +28,6 @@ VOCABULARIES = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
 VOCABULARY = 30_000
 ROWS_AGAINST_DIMENSIONS = 20_000
 FEWEST_QUERIES, MOST_QUERIES = 64, 2_000
-# Many visitors may time at once, and each index holds a copy of its points.
-_MOST_VALUES = 2_000_000
 
 
 def even(rows: int, dimensions: int, random: np.random.Generator) -> Floats:
@@ -112,7 +110,7 @@ class WorkloadSeries:
 
 
 def generated_by_rows(kind: str, dimensions: int, k: int, seed: int) -> WorkloadSeries:
-    most = _MOST_VALUES / (2 * WORDS_A_ROW if kind == "words" else dimensions)
+    most = MOST_CELLS / (2 * WORDS_A_ROW if kind == "words" else dimensions)
     steps = tuple(rows for rows in ROWS if max(100, k) <= rows <= most)
     return WorkloadSeries("rows", steps, lambda rows: _generated(kind, rows, dimensions, k, seed))
 
@@ -145,18 +143,17 @@ def index_and_query_rows(
 ) -> tuple[TrainingData, TrainingData]:
     """Shuffled rows to index, and others to query: a fifth of a small table."""
     training_data = model.training_data(X, y)
-    affordable = max(100, int(_MOST_VALUES / cells_per_row(training_data.features)))
-    asked = max(1, min(MOST_QUERIES, len(training_data) // 5, affordable // 4))
+    rows = affordable(most, cells_per_row(training_data.features))
+    asked = max(1, min(MOST_QUERIES, len(training_data) // 5, rows // 4))
     order = np.random.default_rng(seed).permutation(len(training_data))
-    return training_data.take(order[asked:][: min(most, affordable)]), training_data.take(
-        order[:asked]
-    )
+    queries, indexed = order[:asked], order[asked:][:rows]
+    return training_data.take(indexed), training_data.take(queries)
 
 
 def repeated(queries: Points) -> Points:
     """A few queries again and again, or the cost of a call would be most of their time."""
     count = queries.shape[0]
-    wanted = min(MOST_QUERIES, _MOST_VALUES * count // (4 * max(1, queries.size)))
+    wanted = min(MOST_QUERIES, MOST_CELLS * count // (4 * max(1, queries.size)))
     return queries[np.arange(max(count, wanted, FEWEST_QUERIES)) % count]
 
 

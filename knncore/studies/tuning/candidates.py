@@ -12,7 +12,6 @@ from knncore.errors import KNNError
 from knncore.predict.fitted import FittedState
 from knncore.predict.training import TrainingData
 from knncore.predict.weighting import KERNELS
-from knncore.sampling import sample
 from knncore.space.encoders import varying_cycles
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.space.scaling import SCALINGS
@@ -196,14 +195,14 @@ class CandidateSteps:
 
 def _suits(objective: Objective, metric: str) -> bool:
     """Worth trying, and accepted by both these features and the model's index."""
-    if not get_metric(metric).worth_tuning or why_unsuited(
-        metric, objective.context.training_data.features
-    ):
+    context = objective.context
+    if not get_metric(metric).worth_tuning or why_unsuited(metric, context.training_data.features):
         return False
+    params = replace(objective.params, metric=metric, scaling="none", feature_weights=None)
+    if params.algorithm == "auto":
+        params = replace(params, text="words")
     try:
-        few = objective.context.training_data.take(sample(len(objective.context.training_data), 50))
-        params = replace(objective.params, metric=metric, scaling="none", feature_weights=None)
-        FittedState(replace(params, text="words") if params.algorithm == "auto" else params, few)
+        FittedState(params, context.trial_rows)
     except KNNError:
         return False
     return True

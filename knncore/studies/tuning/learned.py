@@ -10,14 +10,13 @@ from knncore.evaluation.folds import Fold, Rows, hold_out
 from knncore.evaluation.held_out import folds_to_fit, scored_rows
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part
+from knncore.sampling import ESTIMATE_ROWS
 from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
 from knncore.studies.tuning.candidates import relevance
 from knncore.studies.tuning.greedy import CLEAR, CLEAR_OF_NOISE, GreedySearch
 from knncore.studies.tuning.objective import Choice, Objective, Outcome
 
 _TEST_SHARE = 0.25
-# Each fold costs a fit, so only as many are used as hold out this many rows.
-_ENOUGH_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,9 @@ def try_learned(
     choice = replace(start, metric="learned", weights=LEARNED_KERNEL, k=LEARNED_K)
     params = choice.params(objective.params, names)
     folds = [each for f in context.folds for each in folds_to_fit(context.training_data, f, params)]
+    # Each fold costs a fit, so only the last few are used, which hold out enough rows.
     tested = np.cumsum([len(fold.test) for fold in reversed(folds)])
-    folded = _on(objective, folds[-1 - int(np.searchsorted(tested[:-1], _ENOUGH_ROWS)) :])
+    folded = _on(objective, folds[-1 - int(np.searchsorted(tested[:-1], ESTIMATE_ROWS)) :])
 
     found = _outcome(folded, contest.found, lambda _: progress(0))
     # Some folds are easier than others, which the search's settings show by scoring on both.
@@ -55,7 +55,7 @@ def try_learned(
     # The search chose its settings on these rows, so to beat them here is more than enough.
     lead = _lead(folded, learned, found)
     # On thousands of rows, that choice flatters them too little to explain a clear lead.
-    is_lost = tested[-1] >= _ENOUGH_ROWS and _lead(folded, found, learned) > CLEAR
+    is_lost = tested[-1] >= ESTIMATE_ROWS and _lead(folded, found, learned) > CLEAR
     if not lead and not is_lost:
         last = _on(objective, folds[-1:])
         lead = _lead_on_unseen_rows(objective, last, contest, choice, part(progress, 1, 3))

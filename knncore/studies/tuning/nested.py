@@ -16,13 +16,10 @@ from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress, part, silent
-from knncore.sampling import MOST_SCORED_ROWS
+from knncore.sampling import ESTIMATE_ROWS, MOST_SCORED_ROWS
 from knncore.studies.tuning.greedy import Tuning
 from knncore.studies.tuning.objective import Choice
 from knncore.studies.tuning.search import WholeSearch
-
-# One fold of this many independent rows is a sure enough test, at a sixth of the cost of nesting.
-_ENOUGH_ROWS = 2_000
 
 
 def outer_context(
@@ -32,23 +29,21 @@ def outer_context(
     cv = validation.cv(data)
     context = make_context(model, data.X, data.y, cv, scoring, seed=validation.seed)
     if for_search:
-        context = context.with_training_rows()
-        folds, training_data = (
-            context.folds[: len(context.folds) // context.repeats],
-            context.training_data,
-        )
-        first = folds[0].test
-        units = len(
-            first if training_data.groups is None else np.unique(training_data.groups[first])
-        )
-        if validation.scheme.shuffles and training_data.times is None and units >= _ENOUGH_ROWS:
-            folds = folds[:1]
-        if len(folds) < len(context.folds):
-            note = (
-                f"Each fold costs a search, so {len(folds)} of the {len(context.folds)} are used."
-            )
-            context = replace(context, notes=(*context.notes, note)).with_folds(folds)
+        context = _with_fewest_folds(context.with_training_rows(), validation.scheme.shuffles)
     return context.sampled(most_scored=MOST_SCORED_ROWS)
+
+
+def _with_fewest_folds(context: Context, is_shuffled: bool) -> Context:
+    """One repeat's folds, or only the first if it tests enough independent rows."""
+    folds = context.folds[: len(context.folds) // context.repeats]
+    groups, first = context.training_data.groups, folds[0].test
+    units = len(first if groups is None else np.unique(groups[first]))
+    if is_shuffled and context.training_data.times is None and units >= ESTIMATE_ROWS:
+        folds = folds[:1]
+    if len(folds) == len(context.folds):
+        return context
+    note = f"Each fold costs a search, so {len(folds)} of the {len(context.folds)} are used."
+    return replace(context, notes=(*context.notes, note)).with_folds(folds)
 
 
 @dataclass(frozen=True, eq=False)

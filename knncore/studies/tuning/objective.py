@@ -11,21 +11,21 @@ from knncore.arrays import Floats, Ints
 from knncore.evaluation.context import Context
 from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel, constant_predictions, pooled, scored_rows
-from knncore.evaluation.sampling import cells_per_row
 from knncore.evaluation.scores import brier, row_losses
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, part
+from knncore.sampling import ESTIMATE_ROWS, affordable, cells_per_row
 from knncore.space.encoders import Numbers
 from knncore.space.metrics import get_metric
 
-_MOST_ROWS = 20_000
-_MOST_SCORED = 6_000
-_LEAST_SAMPLE = 1_000
-# One evaluation compares at most about this many cells: scored rows × training rows × columns.
+# A search makes many evaluations, so its sample is smaller than a study's. One evaluation compares
+# at most about `_MOST_WORK` cells: scored rows × training rows × columns.
 _MOST_WORK = 7e8
+_FEWEST_ROWS, _MOST_ROWS = 1_000, 20_000
+_FEWEST_SCORED, _MOST_SCORED = 500, 6_000
 # Rows near in time err together, so a gain must also be clear between this many periods.
 _PERIODS = 20
 # A gain this small, relatively, is rounding.
@@ -99,12 +99,12 @@ class Objective:
     @classmethod
     def of(cls, context: Context, params: Params) -> "Objective":
         """On a sample that bounds an evaluation's time, whatever the table's size."""
-        affordable = _MOST_WORK / cells_per_row(context.training_data.features)
-        rows = int(np.clip(affordable / _LEAST_SAMPLE / 2, _LEAST_SAMPLE, _MOST_ROWS))
-        scored = affordable / min(rows, len(context.training_data))
-        return cls(
-            context.sampled(rows, int(np.clip(scored, _LEAST_SAMPLE / 2, _MOST_SCORED))), params
-        )
+        width = cells_per_row(context.training_data.features)
+        # As many training rows as leave enough work to score `ESTIMATE_ROWS` against them.
+        rows = affordable(_MOST_ROWS, ESTIMATE_ROWS * width, _MOST_WORK, _FEWEST_ROWS)
+        cells = min(rows, len(context.training_data)) * width
+        scored = affordable(_MOST_SCORED, cells, _MOST_WORK, _FEWEST_SCORED)
+        return cls(context.sampled(rows, scored), params)
 
     @property
     def clusters(self) -> Ints | None:

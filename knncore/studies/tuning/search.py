@@ -15,7 +15,6 @@ from knncore.limits import MAX_K, check_k
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import check_params, unsupervised
 from knncore.progress import Progress, silent
-from knncore.sampling import sample
 from knncore.space.metrics import get_metric
 from knncore.studies.tuning.greedy import GreedySearch, Tuning
 from knncore.studies.tuning.learned import Contest, try_learned
@@ -79,9 +78,9 @@ class WholeSearch(GreedySearch):
 
 
 def _can_learn(model: KNNModel, context: Context) -> bool:
-    few = context.training_data.take(sample(len(context.training_data), 50))
+    params = replace(model.params(), metric="learned", costs=None, threshold=None)
     try:
-        check_params(replace(model.params(), metric="learned", costs=None, threshold=None), few)
+        check_params(params, context.trial_rows)
     except KNNError:
         return False
     return True
@@ -165,7 +164,5 @@ def _search(
     context = make_context(model, X, y, cv, scoring, groups=groups, seed=seed)
     check_k(model.n_neighbors, MAX_K)
     # A quick fit refuses bad parameters in the model's own words.
-    check_params(
-        model.params(), context.training_data.take(sample(len(context.training_data), 200))
-    )
+    check_params(model.params(), context.trial_rows)
     return WholeSearch(model, context, budget, executor)

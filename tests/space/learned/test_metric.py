@@ -58,7 +58,7 @@ def test_shuffled_targets_score_as_the_baseline_does():
 @pytest.mark.parametrize("named", [True, False])
 @pytest.mark.parametrize("most_rows", [100, 1000])
 def test_row_and_column_order_change_no_bit(named, most_rows, monkeypatch, fits):
-    monkeypatch.setattr(sample, "_MOST_ROWS", most_rows)
+    monkeypatch.setattr(sample, "MOST_FITTED_ROWS", most_rows)
     (X, y), rng = mixed(150), np.random.default_rng(0)
     y = np.arange(150) % 2
     # The same values beside the same targets: only the other columns tell this one from x.
