@@ -14,7 +14,7 @@ from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import CONFIDENCE, compare_rows, error_of_sum
 from knncore.evaluation.held_out import folds_to_fit
 from knncore.evaluation.report import Report
-from knncore.evaluation.scores import SHARE_DECIMALS
+from knncore.evaluation.scores import PROBABILITY_DECIMALS
 from knncore.predict.estimators import KNNModel
 from knncore.predict.explanation import Explanation, explain
 from knncore.predict.fitted import FittedState
@@ -189,7 +189,7 @@ def calibration(report: Report, positive: int | None = None) -> pd.DataFrame:
     assert report.probabilities is not None
     count = len(report.probabilities)
     classes = report.probabilities.argmax(axis=1) if positive is None else np.full(count, positive)
-    shares = report.probabilities[np.arange(count), classes].round(SHARE_DECIMALS)
+    shares = report.probabilities[np.arange(count), classes].round(PROBABILITY_DECIMALS)
     # A person's rows err together, so they count as one.
     units = np.arange(count) if report.groups is None else report.groups
     rows = pd.DataFrame({"share": shares, "rate": report.actual == classes, "unit": units})

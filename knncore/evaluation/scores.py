@@ -15,14 +15,26 @@ from knncore.predict.costs import Costs, cheapest_classes, class_position, cost_
 from knncore.predict.predictions import Predictions
 from knncore.predict.training import TrainingData
 
-# Shares are rounded, so that equal ones tie whatever order they were added in.
-SHARE_DECIMALS = 12
-
 Scoring = str | tuple[str, Any] | None
 """A score's name, or its name and the label of the class that it is of. None is the default."""
 
-# Mean scores this close, relatively, are equal: the rest is the order of addition.
+PROBABILITY_DECIMALS = 12
+"""Probabilities are rounded, so that equal ones tie whatever order they were added in."""
+# Mean scores this close, relatively, differ only by the order of addition.
 _EQUAL = 1e-12
+
+_SCIKIT_LEARN_NAMES = {
+    "f1_micro": "accuracy",
+    "precision_micro": "accuracy",
+    "recall_micro": "accuracy",
+    "recall_macro": "balanced_accuracy",
+    "roc_auc_ovr": "roc_auc",
+    "neg_brier_score": "brier",
+    "neg_mean_squared_error": "mse",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "mae",
+    "neg_mean_absolute_percentage_error": "mape",
+}
 
 
 def accuracy(truth: Ints, predictions: Predictions) -> Floats:
@@ -52,7 +64,7 @@ def average_precision(truth: Ints, predictions: Predictions, positive: int) -> F
     """The mean, over the class's rows, of the precision among rows with at least their share."""
     if not (is_actual := truth == positive).any():
         return np.full(predictions.values.shape[1], np.nan)
-    order = -predictions.probabilities[:, :, positive].round(SHARE_DECIMALS)
+    order = -predictions.probabilities[:, :, positive].round(PROBABILITY_DECIMALS)
     found = rankdata(order[is_actual], "max", axis=0)
     return (found / rankdata(order, "max", axis=0)[is_actual]).mean(axis=0)
 
@@ -85,15 +97,21 @@ def roc_auc(truth: Ints, predictions: Predictions) -> Floats:
     )
     areas = []
     for label in labels:
-        ranks = rankdata(probabilities[:, :, label].round(SHARE_DECIMALS), axis=0)[truth == label]
+        ranks = rankdata(probabilities[:, :, label].round(PROBABILITY_DECIMALS), axis=0)[
+            truth == label
+        ]
         inside, outside = len(ranks), len(truth) - len(ranks)
         areas.append((ranks.mean(axis=0) - (inside + 1) / 2) / outside)
     return np.mean(areas, axis=0)
 
 
-def rmse(truth: Floats, predictions: Predictions) -> Floats:
+def mse(truth: Floats, predictions: Predictions) -> Floats:
     errors = predictions.values - truth[:, None]
-    return np.sqrt(np.einsum("rk,rk->k", errors, errors) / len(truth))
+    return np.einsum("rk,rk->k", errors, errors) / len(truth)
+
+
+def rmse(truth: Floats, predictions: Predictions) -> Floats:
+    return np.sqrt(mse(truth, predictions))
 
 
 def mae(truth: Floats, predictions: Predictions) -> Floats:
@@ -243,6 +261,8 @@ SCORES = {
         ),
     )
 }
+# RMSE says the same in the target's units, so MSE is given only to a caller who names it.
+_ALL_SCORES = {**SCORES, "mse": _OF_NUMBERS("mse", "MSE", mse)}
 
 
 def scores_for(classify: bool, targets: Any) -> list[str]:
@@ -260,29 +280,31 @@ def rarest_class(training_data: TrainingData) -> int:
 def choose_score(
     scoring: Scoring, training_data: TrainingData, costs: Costs | None = None
 ) -> Score:
-    """The score for these examples. The default is cost if there are `costs`, and a score of one
-    class is of the rarest unless `scoring` names another."""
-    classes = training_data.classes
-    suited = scores_for(classes is not None, training_data.targets)
-    name, *chosen = scoring if isinstance(scoring, tuple) and len(scoring) == 2 else [scoring]
+    """The score that `scoring` names, in our words or scikit-learn's, for this training data.
+
+    The default is cost if there are `costs`. A score of one class is of the rarest, unless
+    `scoring` names another.
+    """
+    classes, targets = training_data.classes, training_data.targets
+    suited = scores_for(classes is not None, targets)
+    name, *label = scoring if isinstance(scoring, tuple) and len(scoring) == 2 else [scoring]
     if name is None:
         name = "cost" if costs else suited[0]
-    require_choice("scoring", name, SCORES)
-    score = SCORES[name]
-    if name not in suited:
+    require_choice("scoring", name, [*_ALL_SCORES, *_SCIKIT_LEARN_NAMES])
+    score = _ALL_SCORES[_SCIKIT_LEARN_NAMES.get(name, name)]
+    is_of_task = score.for_classification == (classes is not None)
+    if not is_of_task or not score.suits(targets):
         task = "regression" if classes is None else "classification"
-        is_of_task = score.for_classification == (classes is not None)
         raise KNNError(
             f"The score {name!r} doesn't suit {'a target that can be 0' if is_of_task else task}. "
             f"Choose one of: {', '.join(suited)}."
         )
-    if chosen and not score.is_of_one_class:
+    if label and not score.is_of_one_class:
         raise KNNError(f"The score {name!r} is not of one class. Give its name alone.")
-    if classes is not None and score.is_of_one_class:
-        at = (
-            class_position(chosen[0], classes, "scoring") if chosen else rarest_class(training_data)
-        )
-        return replace(score, positive=at)
+    if classes is not None and label:
+        return replace(score, positive=class_position(label[0], classes, "scoring"))
+    if score.is_of_one_class:
+        return replace(score, positive=rarest_class(training_data))
     if classes is not None and score.uses_costs:
         return replace(score, costs=cost_matrix(costs, classes))
     return score
