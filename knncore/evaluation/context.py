@@ -25,7 +25,6 @@ from knncore.evaluation.folds import (
     run_splitter,
     splits_groups,
 )
-from knncore.evaluation.held_out import baseline_predictions
 from knncore.evaluation.scores import Score, Scoring, choose_score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import embed_texts
@@ -74,12 +73,10 @@ class Context:
         return self.training_data.take(sample(len(self.training_data), TRIAL_ROWS))
 
     def smallest_training(self, params: Params) -> int:
-        fitted = (
-            f
-            for fold in self.folds
-            for f in held_out.folds_to_fit(self.training_data, fold, params)
-        )
-        return min(len(self.training_data) - 1 if f.train is None else len(f.train) for f in fitted)
+        """The fewest rows that any fit learns from, which caps K."""
+        data = self.training_data
+        fitted = (f for fold in self.folds for f in held_out.folds_to_fit(data, fold, params))
+        return min(len(data) - 1 if f.train is None else len(f.train) for f in fitted)
 
     def predict(
         self,
@@ -112,42 +109,51 @@ class Context:
         )
 
     def gathered(self, by_fold: Sequence[Floats]) -> ScoreTable:
-        """From what `score_by_block` gave for each fold."""
+        """The table of what `score_by_block` gave for each fold."""
         fold_scores = np.array([scores[0] for scores in by_fold])
         if np.isnan(fold_scores).any():
             raise KNNError(
                 f"A test fold has no {self.score.label}, since it holds only one value of the "
                 "target, or none of the class that is scored. Use fewer folds, or another score."
             )
-        shares = [np.bincount(blocks) / len(blocks) for blocks in self.block_of_row]
-        folds = np.repeat(np.arange(len(shares)), [len(each) for each in shares])
-        blocks = Blocks(folds, np.concatenate(shares), self.repeats)
+        fractions = [np.bincount(blocks) / len(blocks) for blocks in self.block_of_row]
+        folds = np.repeat(np.arange(len(fractions)), [len(each) for each in fractions])
+        blocks = Blocks(folds, np.concatenate(fractions), self.repeats)
         return ScoreTable(self.score, blocks, fold_scores, np.vstack([s[1:] for s in by_fold]))
 
     @cached_property
     def baseline(self) -> Estimate:
-        return self.scored(
-            baseline_predictions(self.training_data, f, self.score) for f in self.folds
-        ).best()
+        """The score of the best constant prediction."""
+        data, score = self.training_data, self.score
+        return self.scored(held_out.baseline_predictions(data, f, score) for f in self.folds).best()
 
     @cached_property
     def block_of_row(self) -> list[Ints]:
-        """For each fold's test rows. Rows whose errors go together share a block."""
+        """The block of each fold's test rows. Rows whose errors go together share one."""
         count = -(-_BLOCKS * self.repeats // len(self.folds))
         if len(self.folds) == self.repeats:
             # A single fold's own error comes from its blocks, so it gets more where that is cheap.
             count = int(np.clip(80_000 // self.rows_scored, _BLOCKS, 100))
-        return [
-            _blocks(Rows.of(self.training_data).take(f.test), count, self.seed) for f in self.folds
-        ]
+        rows = Rows.of(self.training_data)
+        return [_blocks(rows.take(fold.test), count, self.seed) for fold in self.folds]
+
+    def with_folds(self, folds: Iterable[Fold]) -> "Context":
+        """With these folds, less any that have no training rows or no test rows."""
+        kept = tuple(f for f in folds if len(f.test) and (f.train is None or len(f.train)))
+        if not kept:
+            raise KNNError("No fold has both training rows and test rows. Add different rows.")
+        times_tested = np.bincount(held_out.scored_rows(kept))
+        repeats = int(times_tested.max())
+        are_runs = (times_tested[times_tested > 0] == repeats).all() and not len(kept) % repeats
+        return replace(self, folds=kept, repeats=repeats if are_runs else 1)
 
     def with_training_rows(self) -> "Context":
-        """For a study that alters each fold's training rows, which leave-one-out doesn't list."""
+        """With folds in place of leave-one-out, for a study that alters their training rows."""
         if self.folds[0].train is not None:
             return self
         folds = tuple(held_out.with_training_rows(self.training_data, self.folds[0]))
         note = f"This study refits for each fold, so {len(folds)} folds replace leave-one-out."
-        return replace(self, folds=folds, notes=(*self.notes, note))
+        return replace(self, folds=folds).with_note(note)
 
     def take(self, rows: Ints) -> "Context":
         """The same folds within some of the rows, given in order."""
@@ -169,12 +175,12 @@ class Context:
         context, rows = self, len(self.training_data)
         if most_rows is not None and rows > most_rows:
             note = f"This uses a sample of {most_rows:,} of {rows:,} rows."
-            context = self.take(sample(rows, most_rows, self.seed))._noting(note)
+            context = self.take(sample(rows, most_rows, self.seed)).with_note(note)
         if most_scored is None or context.rows_scored <= most_scored:
             return context
         tested = np.unique(held_out.scored_rows(context.folds))
         note = f"A sample of {most_scored:,} of the {len(tested):,} held-out rows is scored."
-        return context.testing(tested[sample(len(tested), most_scored, self.seed)])._noting(note)
+        return context.testing(tested[sample(len(tested), most_scored, self.seed)]).with_note(note)
 
     def affordable(
         self,
@@ -187,24 +193,8 @@ class Context:
         rows = affordable(min(most_rows, len(self.training_data)), width)
         return self.sampled(rows, affordable(most_scored, rows * width, _SEARCH_BUDGET))
 
-    def _noting(self, note: str) -> "Context":
+    def with_note(self, note: str) -> "Context":
         return replace(self, notes=(*self.notes, note))
-
-    def with_folds(self, folds: Iterable[Fold]) -> "Context":
-        kept = tuple(f for f in folds if len(f.test) and (f.train is None or len(f.train)))
-        if not kept:
-            raise KNNError("No fold has both training rows and test rows. Add different rows.")
-        times_tested = np.bincount(held_out.scored_rows(kept))
-        repeats = int(times_tested.max())
-        are_runs = (times_tested[times_tested > 0] == repeats).all() and not len(kept) % repeats
-        return replace(self, folds=kept, repeats=repeats if are_runs else 1)
-
-
-def _blocks(rows: Rows, count: int, seed: int) -> Ints:
-    if rows.times is None:
-        return assign_folds(rows, count, seed)
-    periods = np.searchsorted(np.sort(rows.times), rows.times) * count // rows.count
-    return np.unique(periods, return_inverse=True)[1]
 
 
 def make_context(
@@ -217,45 +207,38 @@ def make_context(
     groups: Any = None,
     seed: int = 0,
 ) -> Context:
-    """`cv` is a number of shuffled folds or "loo", which both keep copies together, or else a
-    scikit-learn splitter or (train, test) pairs, which are used as given."""
+    """The context in which to evaluate `model` on X and y.
+
+    `cv` is a number of shuffled folds or "loo", which both keep copies together, or else a
+    scikit-learn splitter or (train, test) pairs, which are used as given.
+    """
     require_model(model)
     training_data = model.training_data(X, y)
     score = choose_score(scoring, training_data, model.params().costs)
-    if groups is not None and np.shape(groups) not in [
-        (training_data.given_rows,),
-        (training_data.given_rows, 1),
-    ]:
+    rows = training_data.given_rows
+    if groups is not None and np.shape(groups) not in [(rows,), (rows, 1)]:
         raise KNNError(
-            f"X has {training_data.given_rows} rows, but groups has {np.size(groups)}. "
-            "Give one group a row."
+            f"X has {rows} rows, but groups has {np.size(groups)}. Give one group a row."
         )
     if not isinstance(cv, str | LeaveOneOut) and hasattr(cv, "split"):
         # A splitter may stratify by y, so a row without a target borrows the last row's.
         splits = run_splitter(cv, X, training_data.targets[places(training_data)], groups)
-        times = np.arange(training_data.given_rows) if isinstance(cv, TimeSeriesSplit) else None
-        cv = Splits(splits, Rows(training_data.given_rows, times=times))
+        times = np.arange(rows) if isinstance(cv, TimeSeriesSplit) else None
+        cv = Splits(splits, Rows(rows, times=times))
     context = context_of(training_data, cv, score, seed)
     if groups is None:
         return context
     codes = pd.factorize(np.ravel(groups), use_na_sentinel=False)[0][training_data.rows]
     if any(splits_groups(fold, codes) for fold in context.folds):
         raise KNNError("This cv would split the groups, which flatters. Give cv=GroupKFold().")
-    are_real = context.folds[0].train is not None
-    return (
-        replace(context, training_data=replace(context.training_data, groups=codes))
-        if are_real
-        else context
-    )
-
-
-def require_model(model: Any) -> None:
-    if not isinstance(model, KNNModel):
-        raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
+    if context.folds[0].train is None:
+        # Leave-one-out splits no group only if each is a single row.
+        return context
+    return replace(context, training_data=replace(context.training_data, groups=codes))
 
 
 def context_of(training_data: TrainingData, cv: Any, score: Score, seed: int = 0) -> Context:
-    """As `make_context`, for examples that are already read."""
+    """As `make_context`, for training data that is already read."""
     if len(training_data) < 2:
         raise KNNError("There is only 1 row, so none is left to test on. Add rows.")
     notes, is_loo = [], isinstance(cv, str) and cv == "loo"
@@ -278,9 +261,21 @@ def context_of(training_data: TrainingData, cv: Any, score: Score, seed: int = 0
     return Context(training_data, (), score, seed, notes=tuple(notes)).with_folds(folds)
 
 
+def require_model(model: Any) -> None:
+    if not isinstance(model, KNNModel):
+        raise KNNError(f"The model is {model!r}. Give a KNNClassifier or a KNNRegressor.")
+
+
 def _given_folds(training_data: TrainingData, cv: Any) -> list[Fold]:
     if isinstance(cv, str) or not isinstance(cv, Iterable):
         raise KNNError(
             f"cv is {cv!r}. Give a number of folds, 'loo', a splitter, or (train, test) pairs."
         )
     return [Fold(*split) for split in given_splits(training_data, cv)]
+
+
+def _blocks(rows: Rows, count: int, seed: int) -> Ints:
+    if rows.times is None:
+        return assign_folds(rows, count, seed)
+    periods = np.searchsorted(np.sort(rows.times), rows.times) * count // rows.count
+    return np.unique(periods, return_inverse=True)[1]

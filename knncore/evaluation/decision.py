@@ -1,4 +1,4 @@
-"""What each way of turning shares into a class costs, on held-out rows."""
+"""What each rule for turning probabilities into a class costs, on held-out rows."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from knncore.arrays import Floats, Ints
+from knncore.arrays import Ints
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable
 from knncore.evaluation.held_out import pooled, scored_rows
@@ -34,14 +34,13 @@ class ByThreshold:
 
     @property
     def best(self) -> int:
-        """Of those that a model can take. Of equals, the middle one, furthest from a change."""
+        """The best that a model can take. Of equals, the middle one, furthest from a change."""
         gains = (self.table.score.sign * self.table.means[_FLAG_ALL + 1 : _FLAG_NONE]).round(12)
         equals = np.flatnonzero(gains == gains.max())
         return int(equals[len(equals) // 2]) + 1
 
     def expected(self, at: int) -> Estimate:
-        """For a threshold that was picked by looking at these scores: its own, but no better than
-        the best pick turns out on rows that had no part in it."""
+        """For a threshold picked by these scores: the worse of its own and the nested one."""
         own = self.table.at(at)
         return min(own, self.nested, key=lambda each: each.score.sign * each.value)
 
@@ -81,52 +80,40 @@ def decision(
     max_scored_rows: int | None = None,
     progress: Progress | None = None,
 ) -> Decision:
-    """With two classes, each threshold is on the share of the label `flagged`."""
-    asked = make_context(model, X, y, cv, scoring, seed=seed).sampled(most_scored=max_scored_rows)
-    params, training_data = model.params(), asked.training_data
-    priced = replace(asked, score=choose_score("cost", training_data, params.costs))
-    assert training_data.classes is not None
-    k, is_binary = (
-        min(model.n_neighbors, asked.smallest_training(params)),
-        len(training_data.classes) == 2,
-    )
+    """Compare the decision rules. For two classes, thresholds are on the label `flagged`."""
+    context = make_context(model, X, y, cv, scoring, seed=seed).sampled(most_scored=max_scored_rows)
+    params, training_data = model.params(), context.training_data
+    priced = replace(context, score=choose_score("cost", training_data, params.costs))
+    classes = training_data.classes
+    assert classes is not None
+    k, is_binary = min(model.n_neighbors, context.smallest_training(params)), len(classes) == 2
     plain = replace(params, costs=None, threshold=None, class_weight=None)
     by_fold = priced.predict(plain, [k], is_binary, part(progress, 0, 2))
-    largest_share, thresholds = priced.scored(by_fold).at(0), None
+    plain_vote, thresholds = priced.scored(by_fold).at(0), None
     if is_binary:
-        positive = class_position(flagged, training_data.classes, "flagged")
-        thresholds = _thresholds(asked, priced, by_fold, positive)
+        positive = class_position(flagged, classes, "flagged")
+        thresholds = _thresholds(context, priced, by_fold, positive)
+    counts = np.bincount(training_data.targets, minlength=len(classes))
     return Decision(
-        in_use=priced.evaluate(params, k, part(progress, 1, 2)) if params.rule else largest_share,
-        largest_share=largest_share,
+        in_use=priced.evaluate(params, k, part(progress, 1, 2)) if params.rule else plain_vote,
+        largest_share=plain_vote,
         baseline=priced.baseline,
-        cheapest_class=training_data.classes.tolist()[
-            priced.score.best_class(
-                np.bincount(training_data.targets, minlength=len(training_data.classes))
-            )
-        ],
+        cheapest_class=classes.tolist()[priced.score.best_class(counts)],
         thresholds=thresholds,
     )
 
 
-def counts_by_threshold(probabilities: Floats, is_positive: np.ndarray) -> tuple[Ints, Ints]:
-    """The hits and the false alarms at each of `THRESHOLDS`."""
-    is_flagged = reaches(probabilities, THRESHOLDS)
-    return is_flagged[is_positive].sum(axis=0), is_flagged[~is_positive].sum(axis=0)
-
-
 def _thresholds(
-    asked: Context, priced: Context, by_fold: list[Predictions], positive: int
+    context: Context, priced: Context, by_fold: list[Predictions], positive: int
 ) -> Thresholds:
     flags = (reaches(each.probabilities[:, 0, positive], THRESHOLDS) for each in by_fold)
     decided = [
         Predictions(np.where(each, positive, 1 - positive).astype(np.int16)) for each in flags
     ]
     # A row that is held out several times is counted once.
-    rows, firsts = np.unique(scored_rows(asked.folds), return_index=True)
-    probabilities = pooled(by_fold).probabilities[firsts, 0, positive]
-    hits, false_alarms = counts_by_threshold(
-        probabilities, asked.training_data.targets[rows] == positive
-    )
-    scores = None if asked.score.needs_probabilities else ByThreshold(asked.scored(decided))
+    rows, firsts = np.unique(scored_rows(context.folds), return_index=True)
+    is_flagged = reaches(pooled(by_fold).probabilities[firsts, 0, positive], THRESHOLDS)
+    is_positive = context.training_data.targets[rows] == positive
+    hits, false_alarms = is_flagged[is_positive].sum(axis=0), is_flagged[~is_positive].sum(axis=0)
+    scores = None if context.score.needs_probabilities else ByThreshold(context.scored(decided))
     return Thresholds(hits, false_alarms, ByThreshold(priced.scored(decided)), scores)

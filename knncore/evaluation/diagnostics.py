@@ -24,13 +24,12 @@ FEWEST_ROWS = 10
 RARER, MISSING = "(rarer values)", "(missing)"
 _MOST_LEVELS = 10
 _BINS = 5
-
-# One exception would refute a share of 0% or 100%, however many rows bear it out.
+# A bin this near its rate is calibrated. Otherwise one exception would refute 0% or 100%.
 _NEAR = 0.02
 
 
 def confidence(report: Report) -> Floats:
-    """Each row's share for the class that was predicted."""
+    """Each row's probability of the class that was predicted."""
     assert report.probabilities is not None
     return report.probabilities[np.arange(len(report.probabilities)), report.predicted]
 
@@ -68,15 +67,46 @@ def explain_held_out(
     row = np.searchsorted(training_data.rows, [position])
     fitted = (each for fold in context.folds for each in folds_to_fit(training_data, fold, params))
     fold = next(each for each in fitted if row[0] in each.test)
-    state = FittedState(
-        params, training_data if fold.train is None else training_data.take(fold.train)
-    )
+    training = training_data if fold.train is None else training_data.take(fold.train)
+    state = FittedState(params, training)
     own_row = int(row[0]) if fold.train is None else -1
     return explain(state, training_data.features.take(row), model.n_neighbors, own_row)
 
 
+def calibration(report: Report, positive: int | None = None) -> pd.DataFrame:
+    """The reliability table: held-out rows, binned at the nearest 10% by their probability of the
+    class at `positive`, or else of their likeliest class.
+
+    A line has a bin's mean probability as `share`, the `rate` at which it came true, its `rows`,
+    and an exact binomial interval from `low` to `high`. The intervals hold all together, by
+    Bonferroni's rule. `is_off` says that the mean lies outside, and over two points from the rate.
+    """
+    assert report.probabilities is not None
+    count = len(report.probabilities)
+    classes = report.probabilities.argmax(axis=1) if positive is None else np.full(count, positive)
+    probabilities = report.probabilities[np.arange(count), classes].round(PROBABILITY_DECIMALS)
+    # A person's rows err together, so they count as one.
+    units = np.arange(count) if report.groups is None else report.groups
+    rows = pd.DataFrame({"share": probabilities, "rate": report.actual == classes, "unit": units})
+    bins = rows.groupby(np.floor(10 * probabilities + 0.5)).agg(
+        share=("share", "mean"),
+        rate=("rate", "mean"),
+        rows=("rate", "size"),
+        units=("unit", "nunique"),
+    )
+    tail = (1 - CONFIDENCE) / 2 / len(bins)
+    hits, misses = bins.rate * bins.units, (1 - bins.rate) * bins.units
+    bins["low"] = np.nan_to_num(beta.ppf(tail, hits, misses + 1), nan=0)
+    bins["high"] = np.nan_to_num(beta.isf(tail, hits + 1, misses), nan=1)
+    is_far = (bins.share - bins.rate).abs() > _NEAR
+    bins["is_off"] = is_far & ~bins.share.between(bins.low, bins.high)
+    return bins.drop(columns="units").reset_index(drop=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Subgroups:
+    """The mean loss in each part of each column."""
+
     measure: str
     """What the mean loss is called, such as "error rate"."""
     overall: float
@@ -102,7 +132,7 @@ class Subgroups:
 
 
 def subgroups(report: Report, columns: pd.DataFrame, progress: Progress | None = None) -> Subgroups:
-    """`columns` has a line for each of the report's rows."""
+    """Compare each part of each of `columns`, whose rows are the report's, with the rest."""
     measure, losses = _losses(report)
     columns = columns.assign(**date_columns(columns))
     parts = {name: found for name, column in columns.items() if (found := _parts(column))}
@@ -114,8 +144,8 @@ def subgroups(report: Report, columns: pd.DataFrame, progress: Progress | None =
         for code, label in enumerate(labels):
             own, excess = losses[is_inside := codes == code], 0.0
             if is_compared[name][code]:
-                lead = compare_rows(losses, is_inside, report.groups, compared)
-                excess = -lead.size / lead.margin if lead.margin else 0.0
+                difference = compare_rows(losses, is_inside, report.groups, compared)
+                excess = -difference.size / difference.margin if difference.margin else 0.0
             error = error_of_sum(own - own.mean()) / len(own)
             rest = losses[~is_inside].mean()
             lines.append((name, label, len(own), own.mean(), error, rest, excess))
@@ -155,7 +185,7 @@ def _parts(column: pd.Series) -> tuple[Ints, list[str]] | None:
         return None
     every = np.full(len(column), len(labels))
     every[column.notna()] = codes
-    return every, labels + [MISSING] * column.hasnans
+    return every, [*labels, MISSING] if column.hasnans else labels
 
 
 def _range_names(ranges: pd.DataFrame, are_dates: bool) -> list[str]:
@@ -176,34 +206,3 @@ def _written(value: object) -> str:
     if isinstance(value, float):
         return cell_number(value, 4)
     return str(value)
-
-
-def calibration(report: Report, positive: int | None = None) -> pd.DataFrame:
-    """The held-out rows, binned at the nearest 10% by their share for the class at `positive`, or
-    else for the class that leads their vote.
-
-    A line has a bin's mean `share`, the `rate` at which it came true, its `rows`, and an exact
-    binomial interval from `low` to `high`. The intervals hold all together, by Bonferroni's rule.
-    `is_off` says that the share lies outside, and over two points from the rate.
-    """
-    assert report.probabilities is not None
-    count = len(report.probabilities)
-    classes = report.probabilities.argmax(axis=1) if positive is None else np.full(count, positive)
-    shares = report.probabilities[np.arange(count), classes].round(PROBABILITY_DECIMALS)
-    # A person's rows err together, so they count as one.
-    units = np.arange(count) if report.groups is None else report.groups
-    rows = pd.DataFrame({"share": shares, "rate": report.actual == classes, "unit": units})
-    bins = rows.groupby(np.floor(10 * shares + 0.5)).agg(
-        share=("share", "mean"),
-        rate=("rate", "mean"),
-        rows=("rate", "size"),
-        units=("unit", "nunique"),
-    )
-    tail = (1 - CONFIDENCE) / 2 / len(bins)
-    hits, misses = bins.rate * bins.units, (1 - bins.rate) * bins.units
-    bins["low"] = np.nan_to_num(beta.ppf(tail, hits, misses + 1), nan=0)
-    bins["high"] = np.nan_to_num(beta.isf(tail, hits + 1, misses), nan=1)
-    bins["is_off"] = ~bins.share.between(bins.low, bins.high) & (
-        (bins.share - bins.rate).abs() > _NEAR
-    )
-    return bins.drop(columns="units").reset_index(drop=True)

@@ -28,7 +28,7 @@ class Blocks:
     """An entry for each block, fold after fold."""
 
     fold: Ints
-    share: Floats
+    fraction: Floats
     """Of its fold's test rows."""
     repeats: int
 
@@ -39,28 +39,6 @@ class Blocks:
     @property
     def is_single_fold(self) -> bool:
         return self.folds == self.repeats
-
-
-@dataclass(frozen=True)
-class Difference:
-    """By how much one model is better than another, and how much chance alone could give."""
-
-    size: float
-    margin: float
-
-    @property
-    def is_clear(self) -> bool:
-        return abs(self.size) > self.margin
-
-    @property
-    def is_better(self) -> bool:
-        """Clearly."""
-        return self.size > self.margin
-
-    @property
-    def is_worse(self) -> bool:
-        """Clearly."""
-        return -self.size > self.margin
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +57,9 @@ class Estimate:
 
     @property
     def error(self) -> float:
-        """The standard error. Blocks give a steady one. Folds also show how groups, periods and
-        training sets differ, so the larger of the two counts."""
+        """The standard error: the larger of that between blocks, which is steady, and that between
+        folds, which also shows how groups, periods and training sets differ.
+        """
         return max(self._error_between(None), self._error_between(self.blocks.fold))
 
     @property
@@ -89,69 +68,19 @@ class Estimate:
         return self._error_between(None if self.blocks.is_single_fold else self.blocks.fold)
 
     def moved_to(self, value: float, least_error: float) -> "Estimate":
-        """Stands in for a score of which only the value and the error are known, such as a pick's:
-        this one's scatter about that value, widened if need be."""
-        share, factor = self.blocks.share, max(1, least_error / (self.error or np.inf))
+        """This estimate shifted to `value`, and widened to at least `least_error`.
+
+        It stands in for a score of which only the value and the error are known.
+        """
+        fraction, factor = self.blocks.fraction, max(1, least_error / (self.error or np.inf))
         fold_scores = value + factor * (self.fold_scores - self.value)
-        parts = share * value + factor * (self.parts - share * self.value)
+        parts = fraction * value + factor * (self.parts - fraction * self.value)
         return replace(self, fold_scores=fold_scores, parts=parts)
 
     def _error_between(self, clusters: Ints | None) -> float:
-        deviations = (self.parts - self.blocks.share * self.value) / self.blocks.folds
+        deviations = (self.parts - self.blocks.fraction * self.value) / self.blocks.folds
         # Repeats test the same rows again, so they don't narrow the error.
         return error_of_sum(deviations, clusters) * self.blocks.repeats**0.5
-
-
-def compare(first: Estimate, second: Estimate) -> Difference:
-    """The lead of `first`, by a paired t-test over the blocks of the same folds."""
-    sign, blocks = first.score.sign, first.blocks
-    by_fold, by_block = first.fold_scores - second.fold_scores, first.parts - second.parts
-    lead = Estimate(first.score, blocks, sign * by_fold, sign * by_block)
-    if (freedom := len(by_block) // blocks.repeats - 1) < 1:
-        return Difference(lead.value, np.inf)
-    margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * _WIDENING * lead.error
-    # The last term covers scores that differ only in their order of addition.
-    return Difference(lead.value, float(margin + 1e-12 * abs(first.value)))
-
-
-def compare_rows(
-    losses: Floats, is_inside: Bools, clusters: Ints | None = None, comparisons: int = 1
-) -> Difference:
-    """The lead of some rows over the rest, in mean loss. The margin allows for this being one of
-    several `comparisons`, by Bonferroni's rule."""
-    inside, outside = losses[is_inside], losses[~is_inside]
-    deviations = np.empty(len(losses))
-    deviations[is_inside] = (inside.mean() - inside) / len(inside)
-    deviations[~is_inside] = (outside - outside.mean()) / len(outside)
-    # A few rows can agree by chance, so they are taken to vary at least as all rows do.
-    of_all = error_of_sum(losses - losses.mean()) / np.sqrt(len(inside) * len(outside))
-    error = max(of_all, error_of_sum(deviations), error_of_sum(deviations, clusters))
-    sides = (is_inside, ~is_inside)
-    units = min(s.sum() if clusters is None else len(np.unique(clusters[s])) for s in sides)
-    size = float(outside.mean() - inside.mean())
-    if units < 2:
-        return Difference(size, np.inf)
-    margin = stdtrit(units - 1, 1 - (1 - CONFIDENCE) / 2 / comparisons) * error
-    return Difference(size, float(margin + 1e-12 * abs(losses.mean())))
-
-
-def error_of_sum(deviations: Floats, clusters: Ints | None = None) -> float:
-    """The standard error of a sum, from its terms' deviations. Those of a cluster move together."""
-    terms = deviations if clusters is None else np.bincount(clusters, deviations)
-    if len(terms) < 2 or not (largest := np.abs(terms).max()):
-        return 0.0
-    # In units of the largest, since squared errors of vast targets would overflow.
-    return float(largest * np.sqrt(np.square(terms / largest).sum() / (1 - 1 / len(terms))))
-
-
-def clearance(before: Floats, after: Floats, clusters: Ints | None = None) -> float:
-    """The mean fall in each row's loss, in standard errors of that paired difference."""
-    gains = before - after
-    if gains.mean() <= 1e-9 * before.mean():
-        return 0.0
-    deviations = gains - gains.mean()
-    error = max(error_of_sum(deviations), error_of_sum(deviations, clusters))
-    return float(gains.sum() / error) if error else np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +107,7 @@ class ScoreTable:
         return Estimate(self.score, self.blocks, fold_scores, parts)
 
     def best(self) -> Estimate:
-        """The winner's own score, which flatters it, since it is also the luckiest."""
+        """The winner's own score, which is optimistic, since it is also the luckiest."""
         return self.at(self.score.best(self.means))
 
     def nested(self) -> Estimate:
@@ -203,19 +132,95 @@ def score_by_block(
 ) -> Floats:
     """One fold's score for each column of predictions, and under it each block's part of that.
 
-    A part is the block's share of the score, plus how far its rows move it. That comes from the
+    A part is the block's fraction of the score, plus how far its rows move it. That comes from the
     block's own score where it is large enough to have one, and otherwise from the jackknife.
     """
     whole, sizes = score.measure(truth, predictions), np.bincount(block_of_row)
     if len(sizes) == 1:
         return np.array([whole, whole])
-    shares = sizes[:, None] / len(truth)
+    fractions = sizes[:, None] / len(truth)
     if score.for_classification:
         counts = np.bincount(truth)
-        are_large = counts[counts > 0].min() * shares.min() >= _ENOUGH_OF_A_CLASS
+        are_large = counts[counts > 0].min() * fractions.min() >= _ENOUGH_OF_A_CLASS
     else:
         are_large = sizes.min() >= 10 * _ENOUGH_OF_A_CLASS
     subsets = (np.flatnonzero((block_of_row == at) == are_large) for at in range(len(sizes)))
     changes = np.array([score.measure(truth[r], predictions.take(r)) for r in subsets]) - whole
-    moves = np.nan_to_num(changes * (shares if are_large else shares - 1))
-    return np.vstack([whole, shares * (whole - moves.sum(axis=0)) + moves])
+    moves = np.nan_to_num(changes * (fractions if are_large else fractions - 1))
+    return np.vstack([whole, fractions * (whole - moves.sum(axis=0)) + moves])
+
+
+@dataclass(frozen=True)
+class Difference:
+    """By how much one model is better than another, and how much chance alone could give."""
+
+    size: float
+    margin: float
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.size) > self.margin
+
+    @property
+    def is_better(self) -> bool:
+        """Better by more than the margin."""
+        return self.size > self.margin
+
+    @property
+    def is_worse(self) -> bool:
+        """Worse by more than the margin."""
+        return -self.size > self.margin
+
+
+def compare(first: Estimate, second: Estimate) -> Difference:
+    """How much better `first` is, by a paired t-test over the blocks of the same folds."""
+    sign, blocks = first.score.sign, first.blocks
+    by_fold, by_block = first.fold_scores - second.fold_scores, first.parts - second.parts
+    gain = Estimate(first.score, blocks, sign * by_fold, sign * by_block)
+    if (freedom := len(by_block) // blocks.repeats - 1) < 1:
+        return Difference(gain.value, np.inf)
+    margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * _WIDENING * gain.error
+    # The last term covers scores that differ only in their order of addition.
+    return Difference(gain.value, float(margin + 1e-12 * abs(first.value)))
+
+
+def compare_rows(
+    losses: Floats, is_inside: Bools, clusters: Ints | None = None, comparisons: int = 1
+) -> Difference:
+    """How much lower the mean loss of some rows is than that of the rest.
+
+    The margin allows for this being one of several `comparisons`, by Bonferroni's rule.
+    """
+    inside, outside = losses[is_inside], losses[~is_inside]
+    deviations = np.empty(len(losses))
+    deviations[is_inside] = (inside.mean() - inside) / len(inside)
+    deviations[~is_inside] = (outside - outside.mean()) / len(outside)
+    # A few rows can agree by chance, so they are taken to vary at least as all rows do.
+    of_all = error_of_sum(losses - losses.mean()) / np.sqrt(len(inside) * len(outside))
+    error = max(of_all, error_of_sum(deviations), error_of_sum(deviations, clusters))
+    sides = (is_inside, ~is_inside)
+    units = min(s.sum() if clusters is None else len(np.unique(clusters[s])) for s in sides)
+    size = float(outside.mean() - inside.mean())
+    if units < 2:
+        return Difference(size, np.inf)
+    margin = stdtrit(units - 1, 1 - (1 - CONFIDENCE) / 2 / comparisons) * error
+    return Difference(size, float(margin + 1e-12 * abs(losses.mean())))
+
+
+def clearance(before: Floats, after: Floats, clusters: Ints | None = None) -> float:
+    """The paired t statistic of the fall in each row's loss, or 0 if the mean doesn't fall."""
+    gains = before - after
+    if gains.mean() <= 1e-9 * before.mean():
+        return 0.0
+    deviations = gains - gains.mean()
+    error = max(error_of_sum(deviations), error_of_sum(deviations, clusters))
+    return float(gains.sum() / error) if error else np.inf
+
+
+def error_of_sum(deviations: Floats, clusters: Ints | None = None) -> float:
+    """The standard error of a sum, from its terms' deviations. Those of a cluster move together."""
+    terms = deviations if clusters is None else np.bincount(clusters, deviations)
+    if len(terms) < 2 or not (largest := np.abs(terms).max()):
+        return 0.0
+    # In units of the largest, since squared errors of vast targets would overflow.
+    return float(largest * np.sqrt(np.square(terms / largest).sum() / (1 - 1 / len(terms))))

@@ -18,7 +18,7 @@ Split = tuple[Ints, Ints]
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Positions in the examples. No `train` means leave-one-out: all the other rows."""
+    """Positions in the training data. No `train` means leave-one-out: all the other rows."""
 
     train: Ints | None
     test: Ints
@@ -78,6 +78,17 @@ def assigned_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
     return [_sides(parts == part) for part in range(parts.max() + 1)] if parts.any() else []
 
 
+def assign_folds(rows: Rows, count: int, seed: int = 0) -> Ints:
+    """Each row's fold, of up to `count`, which keep groups whole and classes in proportion."""
+    groups = np.arange(rows.count) if rows.groups is None else rows.groups
+    _, firsts, group_of_row, sizes = np.unique(groups, True, True, True)
+    keys = [np.random.default_rng(seed).permutation(len(sizes)), -sizes]
+    order = np.lexsort(keys if rows.labels is None else [*keys, rows.labels[firsts]])
+    part_of_group = np.empty(len(order), dtype=np.intp)
+    part_of_group[order] = np.arange(len(order)) % count
+    return part_of_group[group_of_row]
+
+
 def forward_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
     """Up to `count` periods, each tested by all before it, as in `TimeSeriesSplit`."""
     assert rows.times is not None
@@ -103,19 +114,8 @@ def hold_out(rows: Rows, test_share: float, seed: int = 0) -> Split:
     return _sides(np.isin(np.arange(units) if rows.groups is None else rows.groups, test))
 
 
-def assign_folds(rows: Rows, count: int, seed: int = 0) -> Ints:
-    """Each row's part, of up to `count` that have whole groups and a like share of each class."""
-    groups = np.arange(rows.count) if rows.groups is None else rows.groups
-    _, firsts, group_of_row, sizes = np.unique(groups, True, True, True)
-    keys = [np.random.default_rng(seed).permutation(len(sizes)), -sizes]
-    order = np.lexsort(keys if rows.labels is None else [*keys, rows.labels[firsts]])
-    part_of_group = np.empty(len(order), dtype=np.intp)
-    part_of_group[order] = np.arange(len(order)) % count
-    return part_of_group[group_of_row]
-
-
 def run_splitter(splitter: Any, X: Any, y: Any = None, groups: Any = None) -> list[Split]:
-    """A scikit-learn splitter's splits, with its refusals as ours."""
+    """A scikit-learn splitter's splits, with its errors raised as `KNNError`."""
     try:
         with warnings.catch_warnings():
             # A class with fewer rows than folds is simply absent from some test folds.
@@ -145,7 +145,7 @@ def _sides(is_test: np.ndarray) -> Split:
 
 
 def _period(rows: Rows, start: float, end: float, seed: int) -> Split:
-    """Rows of one time are never parted."""
+    """Tests the times from `start` up to `end`, so rows of one time stay together."""
     assert rows.times is not None
     train = np.flatnonzero(rows.times < start)
     test = np.flatnonzero((rows.times >= start) & (rows.times < end))

@@ -20,54 +20,7 @@ from knncore.space.metrics import get_metric
 FOLDS_FOR_LEAVE_ONE_OUT = 5
 
 Predictor = Callable[[TrainingData, Features], Predictions]
-"""Any model: it learns from the examples, and predicts the rows."""
-
-
-def can_leave_one_out(training_data: TrainingData, params: Params) -> bool:
-    """Not where a row must leave with its copies, or the metric has learned from its target."""
-    return training_data.groups is None and not get_metric(params.metric).supervised
-
-
-def with_training_rows(training_data: TrainingData, fold: Fold) -> list[Fold]:
-    """The fold itself or, for leave-one-out, a few folds that together test the same rows."""
-    if fold.train is not None:
-        return [fold]
-    return _testing(assigned_folds(Rows.of(training_data), FOLDS_FOR_LEAVE_ONE_OUT), fold)
-
-
-def folds_to_fit(training_data: TrainingData, fold: Fold, params: Params) -> list[Fold]:
-    if fold.train is not None or can_leave_one_out(training_data, params):
-        return [fold]
-    if get_metric(params.metric).supervised:
-        return _testing(_folds_by_content(training_data), fold)
-    return with_training_rows(training_data, fold)
-
-
-def notes_on_folds(training_data: TrainingData, fold: Fold, params: Params) -> tuple[str, ...]:
-    """Says so if folds take the place of leave-one-out."""
-    if fold.train is not None or can_leave_one_out(training_data, params):
-        return ()
-    return (
-        "A row can't be left out alone when it has copies or the metric learns from its target, "
-        f"so {FOLDS_FOR_LEAVE_ONE_OUT} folds replace leave-one-out.",
-    )
-
-
-def _folds_by_content(training_data: TrainingData) -> list[Split]:
-    """Like the leave-one-out that they replace, these ignore the order of rows and columns."""
-    features = training_data.features
-    positions = np.setdiff1d(np.arange(len(features.schema.names)), list(features.blocks))
-    order = np.argsort(content_keys(features, positions, training_data.targets)[0], kind="stable")
-    rows = Rows.of(training_data)
-    if rows.groups is not None:
-        rows = replace(rows, groups=renumbered(rows.groups, order))
-    splits = assigned_folds(rows.take(order), FOLDS_FOR_LEAVE_ONE_OUT)
-    return [(np.sort(order[train]), np.sort(order[test])) for train, test in splits]
-
-
-def _testing(splits: list[Split], fold: Fold) -> list[Fold]:
-    folds = (Fold(train, np.intersect1d(test, fold.test)) for train, test in splits)
-    return [each for each in folds if len(each.test)]
+"""Any model: it learns from the training data, and predicts the rows."""
 
 
 class FoldModel:
@@ -80,7 +33,7 @@ class FoldModel:
         params: Params,
         progress: Progress | None = None,
     ) -> None:
-        self._examples, self._folds = training_data, folds_to_fit(training_data, fold, params)
+        self._training_data, self._folds = training_data, folds_to_fit(training_data, fold, params)
         self.fits = [
             FittedState(
                 params,
@@ -100,7 +53,7 @@ class FoldModel:
             if fold.train is None:
                 pieces.append(state.predict_left_out(fold.test, ks, probabilities, report))
             else:
-                rows = self._examples.features.take(fold.test)
+                rows = self._training_data.features.take(fold.test)
                 pieces.append(state.predict(rows, ks, probabilities, report))
         return _in_row_order(pieces, self._folds)
 
@@ -108,12 +61,8 @@ class FoldModel:
 def predict_fold(training_data: TrainingData, fold: Fold, predictor: Predictor) -> Predictions:
     """Another kind of model's predictions for the fold's test rows, in their order."""
     folds = with_training_rows(training_data, fold)
-    pieces = [
-        predictor(
-            training_data.take(np.asarray(each.train)), training_data.features.take(each.test)
-        )
-        for each in folds
-    ]
+    rows = training_data.features
+    pieces = [predictor(training_data.take(np.asarray(f.train)), rows.take(f.test)) for f in folds]
     return _in_row_order(pieces, folds)
 
 
@@ -130,6 +79,7 @@ def pooled(pieces: Sequence[Predictions]) -> Predictions:
 
 
 def scored_rows(folds: Sequence[Fold]) -> Ints:
+    """The test rows, fold after fold."""
     return np.concatenate([fold.test for fold in folds])
 
 
@@ -138,10 +88,58 @@ def _in_row_order(pieces: list[Predictions], folds: list[Fold]) -> Predictions:
     return pieces[0] if len(pieces) == 1 else pooled(pieces).take(np.argsort(scored_rows(folds)))
 
 
+def with_training_rows(training_data: TrainingData, fold: Fold) -> list[Fold]:
+    """The fold itself or, for leave-one-out, a few folds that together test the same rows."""
+    if fold.train is not None:
+        return [fold]
+    return _testing(assigned_folds(Rows.of(training_data), FOLDS_FOR_LEAVE_ONE_OUT), fold)
+
+
+def folds_to_fit(training_data: TrainingData, fold: Fold, params: Params) -> list[Fold]:
+    """The fold itself or, where these parameters can't leave one out, the folds that replace it."""
+    if fold.train is not None or _can_leave_one_out(training_data, params):
+        return [fold]
+    if get_metric(params.metric).supervised:
+        return _testing(_folds_by_content(training_data), fold)
+    return with_training_rows(training_data, fold)
+
+
+def notes_on_folds(training_data: TrainingData, fold: Fold, params: Params) -> tuple[str, ...]:
+    """A note, if folds take the place of leave-one-out."""
+    if fold.train is not None or _can_leave_one_out(training_data, params):
+        return ()
+    return (
+        "A row can't be left out alone when it has copies or the metric learns from its target, "
+        f"so {FOLDS_FOR_LEAVE_ONE_OUT} folds replace leave-one-out.",
+    )
+
+
+def _can_leave_one_out(training_data: TrainingData, params: Params) -> bool:
+    """Not where a row must leave with its copies, or the metric has learned from its target."""
+    return training_data.groups is None and not get_metric(params.metric).supervised
+
+
+def _folds_by_content(training_data: TrainingData) -> list[Split]:
+    """Like the leave-one-out that they replace, these ignore the order of rows and columns."""
+    features = training_data.features
+    positions = np.setdiff1d(np.arange(len(features.schema.names)), list(features.blocks))
+    order = np.argsort(content_keys(features, positions, training_data.targets)[0], kind="stable")
+    rows = Rows.of(training_data)
+    if rows.groups is not None:
+        rows = replace(rows, groups=renumbered(rows.groups, order))
+    splits = assigned_folds(rows.take(order), FOLDS_FOR_LEAVE_ONE_OUT)
+    return [(np.sort(order[train]), np.sort(order[test])) for train, test in splits]
+
+
+def _testing(splits: list[Split], fold: Fold) -> list[Fold]:
+    folds = (Fold(train, np.intersect1d(test, fold.test)) for train, test in splits)
+    return [each for each in folds if len(each.test)]
+
+
 def constant_predictions(
     training: TrainingData, rows: int, score: Score, weights: Floats | None = None
 ) -> Predictions:
-    """The number or the class that scores best on the training rows, with each class's share."""
+    """The number or the class that scores best on the training rows, with the class priors."""
     return _constants([training.targets], training.classes, rows, score, weights)
 
 
@@ -173,9 +171,6 @@ def _constants(
     if classes is None:
         return Predictions(np.tile([score.best_value(each) for each in targets], (rows, 1)))
     counts = np.array([np.bincount(each, weights, len(classes)) for each in targets])
-    probabilities = np.broadcast_to(
-        counts / counts.sum(axis=1, keepdims=True), (rows, *counts.shape)
-    )
-    return Predictions(
-        np.tile([score.best_class(each) for each in counts], (rows, 1)), None, probabilities
-    )
+    priors = counts / counts.sum(axis=1, keepdims=True)
+    values = np.tile([score.best_class(each) for each in counts], (rows, 1))
+    return Predictions(values, None, np.broadcast_to(priors, (rows, *priors.shape)))

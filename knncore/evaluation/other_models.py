@@ -26,7 +26,7 @@ from knncore.sampling import ESTIMATE_ROWS, MOST_FITTED_ROWS, affordable, sample
 from knncore.space.features import Features
 from knncore.space.space import Space
 
-BOOSTED_COLUMNS = 200
+_BOOSTED_COLUMNS = 200
 _MOST_ONE_HOT_LEVELS = 50
 # Rows × features × outputs of one fit.
 _MOST_WORK = 10_000_000
@@ -80,7 +80,7 @@ class OtherModel:
                 weights = None if weights is None else weights / weights.mean()
                 model.fit(seen, (training.targets - centre) / spread, sample_weight=weights)
                 return Predictions(model.predict(unseen)[:, None] * spread + centre)
-            # A fit to weighted rows would give shares that are no probabilities.
+            # A fit to weighted rows would distort the probabilities.
             class_weight = None if context.score.judges_probabilities else self.params.class_weight
             weights = compute_sample_weight(class_weight, classes[training.targets])
             model.fit(seen, training.targets, sample_weight=weights if class_weight else None)
@@ -88,15 +88,13 @@ class OtherModel:
             probabilities[:, 0, model.classes_] = model.predict_proba(unseen)
         counts = np.bincount(training.targets, minlength=len(classes))
         costs = decision_matrix(self.params.costs, self.params.threshold, classes, counts)
-        values = (
-            probabilities.argmax(axis=2)
-            if costs is None
-            else cheapest_classes(probabilities, costs, counts)
-        )
-        return Predictions(values, None, probabilities)
+        if costs is None:
+            return Predictions(probabilities.argmax(axis=2), None, probabilities)
+        return Predictions(cheapest_classes(probabilities, costs, counts), None, probabilities)
 
     def _note(self, note: str) -> None:
-        self.notes += (note,) * (note not in self.notes)
+        if note not in self.notes:
+            self.notes += (note,)
 
     def _columns(self, training: TrainingData, rows: Features) -> tuple[Points, Points]:
         if self.kind == "linear":
@@ -105,10 +103,10 @@ class OtherModel:
         levels = training.features.schema.levels
         wide = [at for at, values in levels.items() if len(values) > _MOST_ONE_HOT_LEVELS]
         seen, unseen = _plain_columns(training, rows, wide, self.params.text)
-        if seen.shape[1] > BOOSTED_COLUMNS:
-            kept = np.argsort(-_association(seen, training), kind="stable")[:BOOSTED_COLUMNS]
+        if seen.shape[1] > _BOOSTED_COLUMNS:
+            kept = np.argsort(-_association(seen, training), kind="stable")[:_BOOSTED_COLUMNS]
             seen, unseen = seen[:, kept], unseen[:, kept]
-            self._note(f"Boosting saw the {BOOSTED_COLUMNS} columns or words that say most.")
+            self._note(f"Boosting saw the {_BOOSTED_COLUMNS} columns or words that say most.")
         seen, unseen = (a if isinstance(a, np.ndarray) else a.toarray() for a in (seen, unseen))
         if not wide:
             return seen, unseen
@@ -116,9 +114,8 @@ class OtherModel:
         kind = "continuous" if training.classes is None else "auto"
         encoder = TargetEncoder(target_type=kind, cv=KFold(5, shuffle=True, random_state=0))
         encoded = encoder.fit_transform(training.features.values[:, wide], training.targets)
-        return np.hstack([seen, encoded]), np.hstack(
-            [unseen, encoder.transform(rows.values[:, wide])]
-        )
+        encoded_rows = encoder.transform(rows.values[:, wide])
+        return np.hstack([seen, encoded]), np.hstack([unseen, encoded_rows])
 
     def _estimator(self, training: TrainingData, columns: int, outputs: int) -> Any:
         is_classification = training.classes is not None
@@ -146,7 +143,7 @@ class OtherModel:
 def _plain_columns(
     training: TrainingData, rows: Features, without: list[int], text: str
 ) -> tuple[Points, Points]:
-    """Filled, standardised, one-hot and TF-IDF or embedded, which is how cosine has them."""
+    """Filled, standardised, one-hot, and TF-IDF or embedded: the encoding that cosine uses."""
     names = training.features.schema.names
     if len(without) == len(names):
         return np.empty((len(training), 0)), np.empty((len(rows), 0))
@@ -159,7 +156,9 @@ def _plain_columns(
 def _association(columns: Points, training: TrainingData) -> Floats:
     """Each column's squared correlation with the target, or with the classes, up to a factor."""
     targets = training.targets
-    aims = targets[:, None] if training.classes is None else targets[:, None] == np.unique(targets)
-    aims = (aims - aims.mean(axis=0)) / aims.std(axis=0)
+    outputs = (
+        targets[:, None] if training.classes is None else targets[:, None] == np.unique(targets)
+    )
+    outputs = (outputs - outputs.mean(axis=0)) / outputs.std(axis=0)
     spread = (columns * columns).mean(axis=0) - columns.mean(axis=0) ** 2
-    return np.square(columns.T @ aims).sum(axis=1) / np.where(spread > 0, spread, np.inf)
+    return np.square(columns.T @ outputs).sum(axis=1) / np.where(spread > 0, spread, np.inf)

@@ -19,8 +19,11 @@ _POLL_SECONDS = 0.2
 
 
 class ParallelMap(Generic[Shared]):
-    """An executor with a `share(value)` method is sent the data once, and tasks carry the handle
-    that it returns. Any other is sent the data with each task."""
+    """Maps a function over tasks that share one value.
+
+    An executor with a `share(value)` method is sent the value once, and tasks carry the handle
+    that it returns. Any other is sent the value with each task.
+    """
 
     def __init__(self, shared: Shared, executor: Executor | None = None) -> None:
         self._executor = executor

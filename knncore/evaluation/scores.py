@@ -37,118 +37,6 @@ _SCIKIT_LEARN_NAMES = {
 }
 
 
-def accuracy(truth: Ints, predictions: Predictions) -> Floats:
-    return (predictions.values == truth[:, None]).mean(axis=0)
-
-
-def balanced_accuracy(truth: Ints, predictions: Predictions) -> Floats:
-    """The mean recall of the classes that occur."""
-    hits, _, actual = _class_counts(truth, predictions)
-    return (hits[:, actual > 0] / actual[actual > 0]).mean(axis=1)
-
-
-def f1_macro(truth: Ints, predictions: Predictions) -> Floats:
-    """The mean F1 of the classes that occur or are predicted."""
-    hits, predicted, actual = _class_counts(truth, predictions)
-    either = predicted + actual
-    return (2 * hits / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1)
-
-
-def f1(truth: Ints, predictions: Predictions, positive: int) -> Floats:
-    is_actual, is_predicted = truth == positive, predictions.values == positive
-    either = is_actual.sum() + is_predicted.sum(axis=0) if is_actual.any() else np.nan
-    return 2 * is_predicted[is_actual].sum(axis=0) / either
-
-
-def average_precision(truth: Ints, predictions: Predictions, positive: int) -> Floats:
-    """The mean, over the class's rows, of the precision among rows with at least their share."""
-    if not (is_actual := truth == positive).any():
-        return np.full(predictions.values.shape[1], np.nan)
-    order = -predictions.probabilities[:, :, positive].round(PROBABILITY_DECIMALS)
-    found = rankdata(order[is_actual], "max", axis=0)
-    return (found / rankdata(order, "max", axis=0)[is_actual]).mean(axis=0)
-
-
-def brier(truth: Ints, predictions: Predictions) -> Floats:
-    """The mean squared error of the shares. As in scikit-learn, it is halved for two classes."""
-    probabilities = predictions.probabilities
-    return _squared_errors(truth, probabilities).mean(axis=0) / (
-        2 if probabilities.shape[2] == 2 else 1
-    )
-
-
-def cost(truth: Ints, predictions: Predictions, costs: Floats) -> Floats:
-    """The mean cost of a row. `costs` is actual by predicted."""
-    return costs[truth[:, None], predictions.values].mean(axis=0)
-
-
-def roc_auc(truth: Ints, predictions: Predictions) -> Floats:
-    """The mean, over the classes that occur, of the area for that class against the rest."""
-    assert predictions.weighted_probabilities is not None
-    labels = np.unique(truth)
-    if len(labels) < 2:
-        return np.full(predictions.values.shape[1], np.nan)
-    # Under leave-one-out, balanced weights depend on a row's own class, and would break ties
-    # in its favour. Between two classes they change the order in no other way.
-    probabilities = (
-        predictions.probabilities
-        if predictions.weighted_probabilities.shape[2] == 2
-        else predictions.weighted_probabilities
-    )
-    areas = []
-    for label in labels:
-        ranks = rankdata(probabilities[:, :, label].round(PROBABILITY_DECIMALS), axis=0)[
-            truth == label
-        ]
-        inside, outside = len(ranks), len(truth) - len(ranks)
-        areas.append((ranks.mean(axis=0) - (inside + 1) / 2) / outside)
-    return np.mean(areas, axis=0)
-
-
-def mse(truth: Floats, predictions: Predictions) -> Floats:
-    errors = predictions.values - truth[:, None]
-    return np.einsum("rk,rk->k", errors, errors) / len(truth)
-
-
-def rmse(truth: Floats, predictions: Predictions) -> Floats:
-    return np.sqrt(mse(truth, predictions))
-
-
-def mae(truth: Floats, predictions: Predictions) -> Floats:
-    return np.abs(predictions.values - truth[:, None]).mean(axis=0)
-
-
-def mape(truth: Floats, predictions: Predictions) -> Floats:
-    """The mean of each error as a share of its target, of which none may be 0."""
-    return np.abs(predictions.values / truth[:, None] - 1).mean(axis=0)
-
-
-def r2(truth: Floats, predictions: Predictions) -> Floats:
-    return 1 - rmse(truth, predictions) ** 2 / (truth.var() if np.ptp(truth) else np.nan)
-
-
-def row_losses(truth: np.ndarray, predictions: Predictions) -> Floats:
-    """Rows by Ks: the squared error, or for classes the Brier score of the vote's shares."""
-    if predictions.weighted_probabilities is None:
-        return np.square(predictions.values - truth[:, None])
-    return _squared_errors(truth, predictions.weighted_probabilities)
-
-
-def _squared_errors(truth: Ints, probabilities: Floats) -> Floats:
-    own = probabilities[np.arange(len(truth)), :, truth]
-    return np.maximum(np.einsum("rkc,rkc->rk", probabilities, probabilities) - 2 * own + 1, 0)
-
-
-def _class_counts(truth: Ints, predictions: Predictions) -> tuple[Ints, Ints, Ints]:
-    """Right and all predictions, as Ks by classes, and the true count of each class."""
-    ks = predictions.values.shape[1]
-    classes = int(max(truth.max(), predictions.values.max())) + 1
-    cells = predictions.values + np.arange(ks) * classes
-    hits = np.bincount(cells[predictions.values == truth[:, None]], minlength=ks * classes)
-    predicted = np.bincount(cells.ravel(), minlength=ks * classes)
-    return hits.reshape(ks, -1), predicted.reshape(ks, -1), np.bincount(truth, minlength=classes)
-
-
 @dataclass(frozen=True)
 class Score:
     """A score keeps its natural sign. `choose_score` fills in `positive` and `costs`."""
@@ -163,11 +51,11 @@ class Score:
     is_of_one_class: bool = False
     uses_costs: bool = False
     judges_probabilities: bool = False
-    """It reads the shares without class weights, and ignores the class that is predicted."""
+    """It reads the probabilities without class weights, and ignores the class that is predicted."""
     is_absolute: bool = False
     """For regression: errors count by their size, not its square."""
     is_relative: bool = False
-    """For regression: errors count as a share of their target."""
+    """For regression: errors count as a fraction of their target."""
     positive: int | None = None
     """The position of the class that it is of."""
     costs: Floats | None = field(default=None, compare=False)
@@ -175,8 +63,11 @@ class Score:
 
     def measure(self, truth: np.ndarray, predictions: Predictions) -> Floats:
         """A number for each column of predictions, or NaN where the rows don't define it."""
-        terms = [self.positive] * self.is_of_one_class + [self.costs] * self.uses_costs
-        return self.formula(truth, predictions, *terms)
+        if self.is_of_one_class:
+            return self.formula(truth, predictions, self.positive)
+        if self.uses_costs:
+            return self.formula(truth, predictions, self.costs)
+        return self.formula(truth, predictions)
 
     def suits(self, targets: Any) -> bool:
         """Whether it is defined on these targets, which are of its task."""
@@ -207,7 +98,7 @@ class Score:
         """Such as "88.2% ± 1.4%" or "0.635 ± 0.004"."""
         if np.isnan(value):
             return "undefined"
-        # Rows that all score alike show no scatter, which is no proof that there is none.
+        # Where all rows score alike the error comes out as 0, which would claim too much.
         if error is not None and error <= _EQUAL * abs(value):
             error = None
         if self.as_percent:
@@ -226,6 +117,114 @@ class Score:
         """The position of the best score; of equals, the last."""
         gains = self.sign * np.nan_to_num(scores, nan=-self.sign * np.inf)
         return int(np.flatnonzero(np.isclose(gains, gains.max(), rtol=_EQUAL, atol=0))[-1])
+
+
+def accuracy(truth: Ints, predictions: Predictions) -> Floats:
+    return (predictions.values == truth[:, None]).mean(axis=0)
+
+
+def balanced_accuracy(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean recall of the classes that occur."""
+    hits, _, actual = _class_counts(truth, predictions)
+    return (hits[:, actual > 0] / actual[actual > 0]).mean(axis=1)
+
+
+def f1_macro(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean F1 of the classes that occur or are predicted."""
+    hits, predicted, actual = _class_counts(truth, predictions)
+    either = predicted + actual
+    return (2 * hits / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1)
+
+
+def f1(truth: Ints, predictions: Predictions, positive: int) -> Floats:
+    is_actual, is_predicted = truth == positive, predictions.values == positive
+    either = is_actual.sum() + is_predicted.sum(axis=0) if is_actual.any() else np.nan
+    return 2 * is_predicted[is_actual].sum(axis=0) / either
+
+
+def average_precision(truth: Ints, predictions: Predictions, positive: int) -> Floats:
+    """The mean, over the class's rows, of the precision among rows at least as probable."""
+    if not (is_actual := truth == positive).any():
+        return np.full(predictions.values.shape[1], np.nan)
+    order = -predictions.probabilities[:, :, positive].round(PROBABILITY_DECIMALS)
+    found = rankdata(order[is_actual], "max", axis=0)
+    return (found / rankdata(order, "max", axis=0)[is_actual]).mean(axis=0)
+
+
+def brier(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean squared error of the probabilities, halved for two classes as in scikit-learn."""
+    errors = _squared_errors(truth, predictions.probabilities).mean(axis=0)
+    return errors / 2 if predictions.probabilities.shape[2] == 2 else errors
+
+
+def cost(truth: Ints, predictions: Predictions, costs: Floats) -> Floats:
+    """The mean cost of a row. `costs` is actual by predicted."""
+    return costs[truth[:, None], predictions.values].mean(axis=0)
+
+
+def roc_auc(truth: Ints, predictions: Predictions) -> Floats:
+    """The mean, over the classes that occur, of the area for that class against the rest."""
+    probabilities = predictions.weighted_probabilities
+    assert probabilities is not None
+    labels = np.unique(truth)
+    if len(labels) < 2:
+        return np.full(predictions.values.shape[1], np.nan)
+    # Under leave-one-out, balanced weights depend on a row's own class, and would break ties
+    # in its favour. Between two classes they change the order in no other way.
+    if probabilities.shape[2] == 2:
+        probabilities = predictions.probabilities
+    areas = []
+    for label in labels:
+        ranks = rankdata(probabilities[:, :, label].round(PROBABILITY_DECIMALS), axis=0)[
+            truth == label
+        ]
+        inside, outside = len(ranks), len(truth) - len(ranks)
+        areas.append((ranks.mean(axis=0) - (inside + 1) / 2) / outside)
+    return np.mean(areas, axis=0)
+
+
+def mse(truth: Floats, predictions: Predictions) -> Floats:
+    errors = predictions.values - truth[:, None]
+    return np.einsum("rk,rk->k", errors, errors) / len(truth)
+
+
+def rmse(truth: Floats, predictions: Predictions) -> Floats:
+    return np.sqrt(mse(truth, predictions))
+
+
+def mae(truth: Floats, predictions: Predictions) -> Floats:
+    return np.abs(predictions.values - truth[:, None]).mean(axis=0)
+
+
+def mape(truth: Floats, predictions: Predictions) -> Floats:
+    """The mean of each error as a fraction of its target, of which none may be 0."""
+    return np.abs(predictions.values / truth[:, None] - 1).mean(axis=0)
+
+
+def r2(truth: Floats, predictions: Predictions) -> Floats:
+    return 1 - rmse(truth, predictions) ** 2 / (truth.var() if np.ptp(truth) else np.nan)
+
+
+def row_losses(truth: np.ndarray, predictions: Predictions) -> Floats:
+    """Rows by Ks: the squared error, or for classes the Brier score of the weighted vote."""
+    if predictions.weighted_probabilities is None:
+        return np.square(predictions.values - truth[:, None])
+    return _squared_errors(truth, predictions.weighted_probabilities)
+
+
+def _squared_errors(truth: Ints, probabilities: Floats) -> Floats:
+    own = probabilities[np.arange(len(truth)), :, truth]
+    return np.maximum(np.einsum("rkc,rkc->rk", probabilities, probabilities) - 2 * own + 1, 0)
+
+
+def _class_counts(truth: Ints, predictions: Predictions) -> tuple[Ints, Ints, Ints]:
+    """Right and all predictions, as Ks by classes, and the true count of each class."""
+    ks = predictions.values.shape[1]
+    classes = int(max(truth.max(), predictions.values.max())) + 1
+    cells = predictions.values + np.arange(ks) * classes
+    hits = np.bincount(cells[predictions.values == truth[:, None]], minlength=ks * classes)
+    predicted = np.bincount(cells.ravel(), minlength=ks * classes)
+    return hits.reshape(ks, -1), predicted.reshape(ks, -1), np.bincount(truth, minlength=classes)
 
 
 _OF_CLASSES = partial(Score, for_classification=True)
@@ -272,7 +271,7 @@ def scores_for(classify: bool, targets: Any) -> list[str]:
 
 
 def rarest_class(training_data: TrainingData) -> int:
-    """Of those that have rows; of equals, the last in label order."""
+    """The position of the rarest class that has rows; of equals, the last in label order."""
     counts = np.bincount(training_data.targets)
     return int(np.flatnonzero(counts == counts[counts > 0].min())[-1])
 

@@ -34,15 +34,31 @@ _CELLS_FOR_FOLDS_TOGETHER = range(20_000, 2_000_000)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    """The score of each K. Scores keep their natural sign."""
+    """The cross-validated score of each K, with its natural sign.
+
+    `best_k` and `plateau` say which K to use, and `expected_score` what it gets on new rows.
+
+    Attributes
+    ----------
+    ks : ndarray of shape (n_ks,)
+        Those that were tried, ascending.
+    by_k : ScoreTable
+        A column for each K. `fold_scores` and `mean_scores` give it as arrays.
+    constant : Estimate
+        The baseline, on the same folds.
+    training_scores : ndarray of shape (n_ks,) or None
+        The mean score on rows that the model has seen, if asked for.
+    largest_possible_k : int
+        What the smallest training fold and the limit on K allow.
+    rows_scored : int
+    notes : tuple of str
+        Any sampling, repeated rows, or Ks left out.
+    """
 
     ks: Ints
     by_k: ScoreTable
-    """A column for each K."""
     constant: Estimate
-    """The baseline, on the same folds."""
     training_scores: Floats | None
-    """The mean score on rows that the model has seen, if asked for."""
     largest_possible_k: int
     rows_scored: int
     notes: tuple[str, ...]
@@ -134,7 +150,7 @@ class Sweep:
 
     def __repr__(self) -> str:
         first, last, text = self.plateau[0], self.plateau[-1], self.score.text
-        plateau = f", on a plateau from {first} to {last}" * (first < last)
+        plateau = f", on a plateau from {first} to {last}" if first < last else ""
         lines = (
             f"K={self.best_k} is the best of {len(self.ks)} tried{plateau}.",
             f"Expect {self.score.label} {text(self.expected_score, self.expected_error)} on new "
@@ -146,6 +162,16 @@ class Sweep:
     def _is_close(self) -> np.ndarray:
         reach = self.standard_error + 1e-12 * abs(self.best_score)
         return np.abs(self.mean_scores - self.best_score) <= reach
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """One fold's part of a sweep: the unit of work that an executor is sent."""
+
+    params: Params
+    fold: int
+    ks: tuple[int, ...]
+    with_training_scores: bool
 
 
 def sweep_k(
@@ -163,11 +189,37 @@ def sweep_k(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Sweep:
-    """Cross-validate `model` at each K. Its own `n_neighbors` is ignored.
+    """Cross-validate a model at every K, from one neighbour search a fold.
 
-    `cv` is a number of shuffled folds (stratified for classes), "loo", a scikit-learn splitter,
-    which is given `groups`, or a list of (train, test) pairs of row positions. With `groups`,
-    the folds must keep each group whole.
+    Parameters
+    ----------
+    model : KNNClassifier or KNNRegressor
+        Its own `n_neighbors` is ignored, and it is left untouched.
+    X : DataFrame, array or sparse matrix of shape (n_rows, n_features)
+    y : array-like of shape (n_rows,)
+    ks : iterable of int
+        Those above the rows of the smallest training fold are left out.
+    cv : int, "loo", scikit-learn splitter, or iterable of (train, test) positions
+        A number means shuffled folds, stratified for classes. It and "loo" keep copies together.
+    scoring : str or (str, label), optional
+        A score's name, ours or scikit-learn's, and for F1 or average precision its class. The
+        default is accuracy or RMSE, or cost if the model has costs.
+    groups : array-like of shape (n_rows,), optional
+        Passed to the splitter. Folds that would split a group are refused.
+    seed : int
+        For shuffled folds and samples.
+    training_scores : bool
+        Whether to score rows that the model has seen, too.
+    max_scored_rows : int, optional
+        Score a sample of this many held-out rows. Models still train on all.
+    executor : concurrent.futures.Executor, optional
+        It is given a task for each fold.
+    progress : callable, optional
+        Called with the fraction done. Raise from it to stop.
+
+    Returns
+    -------
+    Sweep
     """
     context = make_context(model, X, y, cv, scoring, groups=groups, seed=seed)
     context = context.sampled(most_scored=max_scored_rows)
@@ -178,6 +230,7 @@ def sweep_k(
 def sweep(
     context: Context, params: Params, ks: Iterable[int], progress: Progress | None = None
 ) -> Sweep:
+    """As `sweep_k`, in a context that is already made."""
     (found,) = sweeps(context, [params], ks, progress)
     return found
 
@@ -230,27 +283,14 @@ def spread_ks(largest: int, count: int = 28) -> list[int]:
     return np.unique(np.geomspace(1, largest, count).round().astype(int)).tolist()
 
 
-@dataclass(frozen=True, eq=False)
-class _Task:
-    """One fold's part of a sweep: the unit of work that an executor is sent."""
-
-    params: Params
-    fold: int
-    ks: tuple[int, ...]
-    with_training_scores: bool
-
-
 def _score_fold(
     context: Context, task: _Task, progress: Progress
 ) -> tuple[Floats, Floats | None, float]:
     """The fold's scores by block, its training scores, and the recall of its index."""
     training_data, score, fold = context.training_data, context.score, context.folds[task.fold]
     model = FoldModel(training_data, fold, task.params, part(progress, 0, 2))
-    width = (
-        len(training_data.classes)
-        if score.needs_probabilities and training_data.classes is not None
-        else 1
-    )
+    classes = training_data.classes
+    width = len(classes) if score.needs_probabilities and classes is not None else 1
     size = max(1, _MOST_PREDICTIONS // (len(fold.test) * width))
     truth, starts, batches = training_data.targets[fold.test], range(0, len(task.ks), size), []
     for step, start in enumerate(starts):

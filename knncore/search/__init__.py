@@ -3,7 +3,7 @@
 from knncore.search.building import ALGORITHMS, build_index, index_points, warm_up
 from knncore.search.index import Index, Neighbours, RowGroups, group_rows
 from knncore.search.kd_tree import KDTree, Node, Trace
-from knncore.search.lsh import DEFAULT_EFFORT, EFFORTS, recall
+from knncore.search.lsh import DEFAULT_EFFORT, EFFORTS, recall, recall_of
 
 __all__ = [
     "ALGORITHMS",
@@ -19,5 +19,6 @@ __all__ = [
     "group_rows",
     "index_points",
     "recall",
+    "recall_of",
     "warm_up",
 ]

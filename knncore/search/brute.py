@@ -1,4 +1,4 @@
-"""Brute force: score a panel of queries against every point, then rerank each query's line."""
+"""Exhaustive search: `Brute` estimates every score and reranks, `Naive` measures each pair."""
 
 from typing import Any, Protocol
 
@@ -23,7 +23,7 @@ from knncore.space.geometry import Geometry
 _PANEL_ESTIMATES = 200_000
 
 
-class Scorer(Protocol):
+class _Scorer(Protocol):
     dtype: type
     unit: float
     rows_at_once: int
@@ -33,7 +33,7 @@ class Scorer(Protocol):
     def estimate(
         self, queries: Any, first: int, distance: Distance, lines: Any, errors: Floats
     ) -> float:
-        """Fill a line and its absolute error for each query from `first`. Returns the relative."""
+        """Fill each query's line and absolute error, from `first`. Returns the relative error."""
 
 
 class Brute(KernelIndex):
@@ -42,7 +42,7 @@ class Brute(KernelIndex):
     def __init__(self, points: Points, groups: RowGroups, geometry: Geometry) -> None:
         super().__init__(points, groups, geometry)
         self._points = kernel_rows(points)
-        self._scorer: Scorer
+        self._scorer: _Scorer
         if sparse.issparse(points):
             self._scorer = SparseScorer(points, distance_for(geometry, self._squarable))
         elif self._squarable and suits_product(geometry, points.shape[1]):

@@ -1,4 +1,4 @@
-"""The indexes by name, the choice of the quickest, and the two ways to build one."""
+"""Builds an index: by name, or by choosing the quickest exact one."""
 
 import inspect
 import math
@@ -34,17 +34,11 @@ from knncore.space.metrics import MetricLike, fit_metric
 _NARROW = 5
 _PROBES = 12
 _TRIAL_POINTS = 2048
-# A trial tree that makes its queries look at this share of its points is not worth building.
-_USELESS_SHARE = 0.6
+# A trial tree that makes its queries look at this fraction of its points is not worth building.
+_USELESS_FRACTION = 0.6
 
 
-def choose(points: Points, groups: RowGroups, geometry: Geometry) -> Index:
-    if sparse.issparse(points):
-        return (Inverted if geometry.cosine else Brute)(points, groups, geometry)
-    return Deferred(points, groups, geometry)
-
-
-class Deferred(Index):
+class _Deferred(Index):
     """Dense points that wait for their queries, to choose between the tree and brute force.
 
     `algorithm` names the latest choice. Threads that race here at worst build an index twice.
@@ -57,7 +51,7 @@ class Deferred(Index):
         self._points = points
         self._tree: KDTree | None = None
         self._brute: Brute | None = None
-        self._asked = 0
+        self._queries_seen = 0
         self._tree_wins_at: dict[int, bool] = {}
 
     def blocks(
@@ -67,7 +61,7 @@ class Deferred(Index):
         progress: Progress | None,
         finish: Callable[[Neighbours], Result],
     ) -> Iterator[Result]:
-        self._asked += len(queries)
+        self._queries_seen += len(queries)
         index = self._built_tree() if self._tree_wins(queries, k) else self._built_brute()
         self.algorithm = index.algorithm
         return index.blocks(queries, k, progress, finish)
@@ -89,16 +83,16 @@ class Deferred(Index):
         brute += 20 * k / size
         build = 3 * width + (4 + width / 4) * math.log2(1 + size / 32)
         if width <= _NARROW:
-            return self._asked * brute > build / 2
+            return self._queries_seen * brute > build / 2
         # A wide tree may turn out useless, so its build must be a small part of the whole.
-        if self._asked * brute < 3 * build:
+        if self._queries_seen * brute < 3 * build:
             return False
         if k.bit_length() not in self._tree_wins_at:
             probes = queries[:: max(1, len(queries) // _PROBES)]
             if not len(probes) or (self._tree is None and self._prunes_little(probes)):
                 return False
-            share = self._built_tree().share_looked_at(probes, k)
-            self._tree_wins_at[k.bit_length()] = share * (1 + 0.2 * width) < brute
+            fraction = self._built_tree().share_looked_at(probes, k)
+            self._tree_wins_at[k.bit_length()] = fraction * (1 + 0.2 * width) < brute
         return self._tree_wins_at[k.bit_length()]
 
     def _prunes_little(self, probes: Floats) -> bool:
@@ -107,11 +101,17 @@ class Deferred(Index):
         if len(sample) < _TRIAL_POINTS // 4:
             return False
         trial = KDTree(sample, group_rows(sample), self.geometry)
-        return trial.share_looked_at(probes, 2) > _USELESS_SHARE
+        return trial.share_looked_at(probes, 2) > _USELESS_FRACTION
+
+
+def _auto(points: Points, groups: RowGroups, geometry: Geometry) -> Index:
+    if sparse.issparse(points):
+        return (Inverted if geometry.cosine else Brute)(points, groups, geometry)
+    return _Deferred(points, groups, geometry)
 
 
 ALGORITHMS: dict[str, Callable[..., Index]] = {
-    "auto": choose,
+    "auto": _auto,
     "naive": Naive,
     "brute": Brute,
     "kd_tree": KDTree,
@@ -119,6 +119,40 @@ ALGORITHMS: dict[str, Callable[..., Index]] = {
     "lsh": LSH,
 }
 """Each takes the distinct points, their `RowGroups`, the `Geometry`, and then its own options."""
+
+
+def build_index(
+    points: Any,
+    metric: MetricLike = "euclidean",
+    algorithm: str = "auto",
+    p: float = 2,
+    **options: Any,
+) -> Index:
+    """Index a table of numbers as it is: nothing is scaled, filled or dropped.
+
+    Parameters
+    ----------
+    points : array-like or sparse matrix of shape (n_rows, n_columns)
+        Finite, and within ±1e150. The index keeps a copy.
+    metric : str or callable
+        A metric's name, or a function of two rows, the query first.
+    algorithm : {"auto", "naive", "brute", "kd_tree", "inverted", "lsh"}
+        All but "lsh" are exact, and give the same answer.
+    p : float
+        Minkowski's power, above 0.
+    **options
+        `leaf_size` for "kd_tree", and `effort` and `seed` for "lsh".
+
+    Returns
+    -------
+    Index, whose `query(queries, k)` finds the neighbours
+    """
+    points = checked_points(points, "points")
+    _require_rows(points)
+    embedding = fit_metric(metric, p, points)
+    index = index_points(embedding.embed_training(points), embedding.geometry, algorithm, **options)
+    index.validator = QueryValidator(points.shape[1], sparse.issparse(points), embedding.embed)
+    return index
 
 
 def index_points(
@@ -135,25 +169,6 @@ def index_points(
     if geometry.pair is not None:
         return Pairwise(distinct, groups, geometry, algorithm)
     return ALGORITHMS[algorithm](distinct, groups, geometry, **options)
-
-
-def build_index(
-    points: Any,
-    metric: MetricLike = "euclidean",
-    algorithm: str = "auto",
-    p: float = 2,
-    **options: Any,
-) -> Index:
-    """Index a dense or sparse table of numbers as it is: nothing is scaled, filled or dropped.
-
-    `options` go to the index: `leaf_size` for kd_tree, `effort` and `seed` for lsh.
-    """
-    points = checked_points(points, "points")
-    _require_rows(points)
-    embedding = fit_metric(metric, p, points)
-    index = index_points(embedding.embed_training(points), embedding.geometry, algorithm, **options)
-    index.validator = QueryValidator(points.shape[1], sparse.issparse(points), embedding.embed)
-    return index
 
 
 def warm_up() -> None:

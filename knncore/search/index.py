@@ -1,4 +1,4 @@
-"""The interface that every index offers: its inputs, its groups of rows and its results."""
+"""The interface of every index: groups of identical rows, queries and their neighbours."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -70,17 +70,105 @@ class Neighbours:
     """How many groups the index looked at, summed over these queries."""
 
 
-def write_rows(found: Neighbours, members: RowGroups, distances: Floats, rows: Ints) -> None:
+class Index(ABC):
+    """Training points, arranged for finding neighbours. It pickles, and threads may share it.
+
+    Attributes
+    ----------
+    algorithm : str
+        The search in use. Under "auto", dense points get theirs once queries come.
+    groups : RowGroups
+        Identical rows are searched once, as a group.
+    geometry : Geometry
+        The distance between embedded points.
+    """
+
+    algorithm: str
+
+    def __init__(self, points: Points, groups: RowGroups, geometry: Geometry) -> None:
+        """`points` has one row for each group, and now belongs to the index."""
+        self.groups = groups
+        self.geometry = geometry
+        self.validator = QueryValidator(points.shape[1], sparse.issparse(points))
+
+    @property
+    def size(self) -> int:
+        """The number of training rows."""
+        return len(self.groups.of_row)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the index holds, its copy of the points included."""
+        return sum(_arrays_in(self).values())
+
+    def search(
+        self, queries: Any, k: int, progress: Progress | None = None
+    ) -> Iterator[Neighbours]:
+        """Each query's groups up to the K-th row and all that tie with it, a block at a time."""
+        if not 1 <= k <= self.size:
+            raise KNNError(f"K is {k}. It must be from 1 to the number of rows, {self.size}.")
+        return self.blocks(self.validator.accept(queries), int(k), progress, lambda block: block)
+
+    def query(self, queries: Any, k: int, progress: Progress | None = None) -> tuple[Floats, Ints]:
+        """Each query's K nearest rows, the nearest first, and the lowest row first among ties.
+
+        Parameters
+        ----------
+        queries : array-like or sparse matrix of shape (n_queries, n_columns)
+        k : int
+        progress : callable, optional
+            Called with the fraction done. Raise from it to stop.
+
+        Returns
+        -------
+        distances, rows : ndarray of shape (n_queries, k)
+        """
+        k = check_k(k, self.size)
+        queries = self.validator.accept(queries)
+        distances = np.empty((queries.shape[0], k))
+        rows = np.empty((queries.shape[0], k), np.int64)
+        write = partial(_write_rows, members=self.groups, distances=distances, rows=rows)
+        for _ in self.blocks(queries, k, progress, write):
+            pass
+        return distances, rows
+
+    def share_looked_at(self, queries: Any, k: int) -> float:
+        """The mean fraction of the distinct points that a query had to look at."""
+        blocks = [(block.looked_at, len(block.queries)) for block in self.search(queries, k)]
+        looked, asked = np.sum(blocks, axis=0)
+        return float(looked / asked / len(self.groups.counts))
+
+    @abstractmethod
+    def blocks(
+        self,
+        queries: Points,
+        k: int,
+        progress: Progress | None,
+        finish: Callable[[Neighbours], Result],
+    ) -> Iterator[Result]:
+        """`finish` of each block, run on the thread that found it. The queries are embedded."""
+
+
+def _write_rows(block: Neighbours, members: RowGroups, distances: Floats, rows: Ints) -> None:
     """Fill the block's lines of `distances` and `rows`, the lowest rows first among ties."""
     groups = (read_only(members.starts, np.int64), read_only(members.rows, np.int32))
     expand_groups(
-        found.queries, found.starts, found.groups, found.distances, groups, distances, rows
+        block.queries, block.starts, block.groups, block.distances, groups, distances, rows
     )
+
+
+def _arrays_in(value: object) -> dict[int, int]:
+    """The size of every array held, by address, since the parts of an index share some."""
+    if isinstance(value, np.ndarray):
+        return {value.ctypes.data: value.nbytes}
+    if not isinstance(value, tuple):
+        value = tuple(getattr(value, "__dict__", {}).values())
+    return {array: size for part in value for array, size in _arrays_in(part).items()}
 
 
 @dataclass(frozen=True, eq=False)
 class QueryValidator:
-    """How an index takes queries. Without `embed`, they come already checked and embedded."""
+    """Checks and embeds queries. Without `embed`, their values are taken as they come."""
 
     width: int
     is_sparse: bool
@@ -125,11 +213,8 @@ def checked_points(given: Any, name: str) -> Points:
 def _as_csr(given: Any) -> sparse.csr_array:
     """Tidy CSR, copied only if it needs tidying."""
     points = sparse.csr_array(given, dtype=np.float64)
-    return (
-        points
-        if points.ndim == 2 and points.has_canonical_format and points.data.all()
-        else tidy(points)
-    )
+    is_tidy = points.ndim == 2 and points.has_canonical_format and points.data.all()
+    return points if is_tidy else tidy(points)
 
 
 def _check_values(points: Points, name: str) -> None:
@@ -146,69 +231,3 @@ def _check_values(points: Points, name: str) -> None:
         f"The {name} hold {values[position]} in row {row}, column {column}. Every value must be "
         f"a finite number within ±{MAX_MAGNITUDE:g}. Fill it, rescale it or drop the row."
     )
-
-
-class Index(ABC):
-    """Training points, arranged for finding neighbours. Safe to share between threads."""
-
-    algorithm: str
-
-    def __init__(self, points: Points, groups: RowGroups, geometry: Geometry) -> None:
-        """`points` has one row for each group, and now belongs to the index."""
-        self.groups = groups
-        self.geometry = geometry
-        self.validator = QueryValidator(points.shape[1], sparse.issparse(points))
-
-    @property
-    def size(self) -> int:
-        """The number of training rows."""
-        return len(self.groups.of_row)
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that the index holds, its copy of the points included."""
-        return sum(_arrays_in(self).values())
-
-    def search(
-        self, queries: Any, k: int, progress: Progress | None = None
-    ) -> Iterator[Neighbours]:
-        """Each query's groups up to the K-th row and all that tie with it, a block at a time."""
-        if not 1 <= k <= self.size:
-            raise KNNError(f"K is {k}. It must be from 1 to the number of rows, {self.size}.")
-        return self.blocks(self.validator.accept(queries), int(k), progress, lambda block: block)
-
-    def query(self, queries: Any, k: int, progress: Progress | None = None) -> tuple[Floats, Ints]:
-        """The distances and numbers of each query's K nearest rows, the lowest first among ties."""
-        k = check_k(k, self.size)
-        queries = self.validator.accept(queries)
-        distances = np.empty((queries.shape[0], k))
-        rows = np.empty((queries.shape[0], k), np.int64)
-        write = partial(write_rows, members=self.groups, distances=distances, rows=rows)
-        for _ in self.blocks(queries, k, progress, write):
-            pass
-        return distances, rows
-
-    def share_looked_at(self, queries: Any, k: int) -> float:
-        """The mean share of the distinct points that a query had to look at."""
-        blocks = [(block.looked_at, len(block.queries)) for block in self.search(queries, k)]
-        looked, asked = np.sum(blocks, axis=0)
-        return float(looked / asked / len(self.groups.counts))
-
-    @abstractmethod
-    def blocks(
-        self,
-        queries: Points,
-        k: int,
-        progress: Progress | None,
-        finish: Callable[[Neighbours], Result],
-    ) -> Iterator[Result]:
-        """`finish` of each block, run on the thread that found it. The queries are embedded."""
-
-
-def _arrays_in(value: object) -> dict[int, int]:
-    """The size of every array held, by address, since the parts of an index share some."""
-    if isinstance(value, np.ndarray):
-        return {value.ctypes.data: value.nbytes}
-    if not isinstance(value, tuple):
-        value = tuple(getattr(value, "__dict__", {}).values())
-    return {array: size for part in value for array, size in _arrays_in(part).items()}

@@ -89,10 +89,8 @@ class KDTree(KernelIndex):
         """Run the real search for one point, and note where it went."""
         queries = np.array(self.validator.accept(np.reshape(query, (1, -1))), np.float64)
         counts, nodes = self.groups.counts, self.nodes()
-        top_k, output = (
-            new_top_k(check_k(k, self.size), counts),
-            new_output(1, len(counts), 1, 1),
-        )
+        top_k = new_top_k(check_k(k, self.size), counts)
+        output = new_output(1, len(counts), 1, 1)
         path = np.zeros(2 << self._tree.depth, np.int64)
         self._walk(queries, self._distance(queries), top_k, output, path)
         # The walk takes several levels at a step, so it passes through the nodes between.

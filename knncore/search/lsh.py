@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from knncore.arrays import Points
+from knncore.arrays import Floats, Points
 from knncore.errors import KNNError
 from knncore.search.blocks import KernelIndex
 from knncore.search.index import Index, RowGroups
@@ -73,9 +73,13 @@ class LSH(KernelIndex):
 
 
 def recall(index: Index, exact: Index, queries: Any, k: int) -> float:
-    """The share of the K rows found that are no farther than the exact K-th, so ties count."""
-    found, truth = index.query(queries, k)[0], exact.query(queries, k)[0]
-    return float(np.mean(found <= truth[:, -1:] * (1 + TIE_TOLERANCE)))
+    """The fraction of the K rows found that are no farther than the exact K-th, so ties count."""
+    return recall_of(index.query(queries, k)[0], exact.query(queries, k)[0])
+
+
+def recall_of(distances: Floats, exact: Floats) -> float:
+    """`recall`, from the two searches' distances."""
+    return float(np.mean(distances <= exact[:, -1:] * (1 + TIE_TOLERANCE)))
 
 
 def _check(geometry: Geometry, effort: object, seed: object) -> None:

@@ -26,7 +26,7 @@ _PANEL_DISTANCES = 2_000_000
 _PYTHON_CALL = 3_000
 
 
-class Measurer(Protocol):
+class _Measurer(Protocol):
     pace: float
     """Rough nanoseconds for one distance."""
 
@@ -68,7 +68,7 @@ class Pairwise(KernelIndex):
         return count
 
 
-def _measurer(points: Points, geometry: Geometry, algorithm: str) -> Measurer:
+def _measurer(points: Points, geometry: Geometry, algorithm: str) -> _Measurer:
     if callable(geometry.pair):
         return _ByFunction(points, geometry.pair)
     if algorithm == "naive":
@@ -77,6 +77,8 @@ def _measurer(points: Points, geometry: Geometry, algorithm: str) -> Measurer:
 
 
 class _ByFunction:
+    """A caller's own function."""
+
     def __init__(self, points: Floats, function: PairFunction) -> None:
         self._points, self._function = points, function
         self.pace = 5.0 + points.shape[1] if is_jitted(function) else _PYTHON_CALL
@@ -86,6 +88,8 @@ class _ByFunction:
 
 
 class _ByBlocks:
+    """A ratio of dense points, with SIMD."""
+
     def __init__(self, points: Floats, geometry: Geometry) -> None:
         self._blocks, self._geometry = in_blocks(points), geometry
         self.pace = 0.5 + 0.2 * points.shape[1]
@@ -95,6 +99,8 @@ class _ByBlocks:
 
 
 class _ByPairs:
+    """A ratio, one pair at a time: the definition."""
+
     def __init__(self, points: Points, geometry: Geometry) -> None:
         self._points, self._geometry = kernel_rows(sparse.csr_array(points)), geometry
         self.pace = 1 + 5 * len(self._points.values) / points.shape[0]
@@ -105,6 +111,8 @@ class _ByPairs:
 
 
 class _ByLists:
+    """A ratio of sparse points, through each column's list of rows."""
+
     def __init__(self, points: sparse.csr_array, geometry: Geometry) -> None:
         self._points, self._geometry = kernel_rows(points), geometry
         self._lists = column_lists(self._points, points.shape[1])

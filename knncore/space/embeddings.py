@@ -22,7 +22,7 @@ class ColumnInfo:
     weights: Floats
     is_category: Bools
     parts: Floats
-    """How much of a feature each column is: 1, but a date's columns share one feature's say."""
+    """How much of a feature each column is: 1, but a date's columns together count as one."""
 
     def factors(self, p: float) -> Floats:
         """The weights, for a metric that adds up p-th powers."""
@@ -95,7 +95,7 @@ def mahalanobis(points: Points, columns: ColumnInfo, p: float) -> Embedding:
 
 
 def hamming(points: Points, columns: ColumnInfo, p: float) -> Embedding:
-    """The share of features that differ."""
+    """The fraction of features that differ."""
     caps = columns.factors(1) / columns.parts.sum()
     values = [np.unique(column) for column in points.T]
     return Embedding(
@@ -128,7 +128,7 @@ def bray_curtis(points: Points, columns: ColumnInfo, p: float) -> Embedding:
 
 
 def jaccard(points: Points, columns: ColumnInfo, p: float) -> Embedding:
-    """Of the columns where either row is not zero, the share where the other is."""
+    """Of the columns where either row is not zero, the fraction where only one is."""
     geometry = Geometry(pair="jaccard", weights=_relative(columns.weights))
     terms = partial(_absolute_terms, weights=columns.weights)
     return Embedding(geometry, transforms.presence, terms=terms)

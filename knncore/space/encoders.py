@@ -1,8 +1,7 @@
-"""What each kind of feature learns from the training rows, and the columns it becomes.
+"""Encoders: what each kind of feature learns from the training rows, and the columns it becomes.
 
 An encoder leaves out the features that are constant in training, unless it is told to keep them.
-
-Each takes the training rows, the features' weights and the name of a scaling, and fits encoders.
+An `Encoding` fits the encoders that a metric needs.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,44 +23,8 @@ Cycle: TypeAlias = Callable[[Floats], Floats]
 _DAYS_A_YEAR = 365.2425
 _SHORTEST_MONTH = 28
 _SECONDS_A_DAY = 86_400
-
+# A category with more levels is no yes or no, however they are spelled.
 _MOST_SPELLINGS = 6
-
-
-def of_year(days: Floats) -> Floats:
-    return days / _DAYS_A_YEAR % 1
-
-
-def of_week(days: Floats) -> Floats:
-    return np.floor(days) % 7 / 7
-
-
-def of_day(days: Floats) -> Floats:
-    return days % 1
-
-
-CYCLE_NAMES: dict[Cycle, str] = {of_year: "month", of_week: "weekday", of_day: "hour"}
-
-
-def varying_cycles(days: Floats) -> list[Cycle]:
-    """Those of the month, the weekday and the hour that differ among some dates."""
-    moments = np.rint(days[~np.isnan(days)] * _SECONDS_A_DAY).astype(np.int64)
-    dates = np.unique(moments // _SECONDS_A_DAY)
-    months = dates.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-    # In a monthly or yearly series, the weekday is an accident of the calendar.
-    has_weeks = (np.diff(dates) < _SHORTEST_MONTH).any()
-    parts = {
-        of_year: months % 12,
-        of_week: dates % 7 * has_weeks,
-        of_day: moments // 3_600 % 24,
-    }
-    return [cycle for cycle, values in parts.items() if (values != values[:1]).any()]
-
-
-def trend_and_cycles(days: Floats, cycles: Sequence[Cycle]) -> Floats:
-    """Columns by rows: the days, then a sine and a cosine for each cycle."""
-    angles = [2 * np.pi * cycle(days) for cycle in cycles]
-    return np.array([days, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))])
 
 
 class Encoder(Protocol):
@@ -69,6 +32,10 @@ class Encoder(Protocol):
     """For each column that it makes, the position of the feature that the column comes from."""
 
     def __call__(self, rows: Features) -> Points: ...
+
+
+Encoding: TypeAlias = Callable[[Features, Floats, str], list[Encoder]]
+"""From the training rows, the features' weights and the name of a scaling."""
 
 
 class Numbers:
@@ -93,6 +60,42 @@ class Numbers:
         numbers = rows.values.T[self.sources].T
         missing = np.isnan(numbers)
         return self.scale(np.where(missing, self.means, numbers) if missing.any() else numbers)
+
+
+def _of_year(days: Floats) -> Floats:
+    return days / _DAYS_A_YEAR % 1
+
+
+def _of_week(days: Floats) -> Floats:
+    return np.floor(days) % 7 / 7
+
+
+def _of_day(days: Floats) -> Floats:
+    return days % 1
+
+
+CYCLE_NAMES: dict[Cycle, str] = {_of_year: "month", _of_week: "weekday", _of_day: "hour"}
+
+
+def varying_cycles(days: Floats) -> list[Cycle]:
+    """Those of the month, the weekday and the hour that differ among some dates."""
+    moments = np.rint(days[~np.isnan(days)] * _SECONDS_A_DAY).astype(np.int64)
+    dates = np.unique(moments // _SECONDS_A_DAY)
+    months = dates.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    # In a monthly or yearly series, the weekday is an accident of the calendar.
+    has_weeks = (np.diff(dates) < _SHORTEST_MONTH).any()
+    parts = {
+        _of_year: months % 12,
+        _of_week: dates % 7 * has_weeks,
+        _of_day: moments // 3_600 % 24,
+    }
+    return [cycle for cycle, values in parts.items() if (values != values[:1]).any()]
+
+
+def trend_and_cycles(days: Floats, cycles: Sequence[Cycle]) -> Floats:
+    """Columns by rows: the days, then a sine and a cosine for each cycle."""
+    angles = [2 * np.pi * cycle(days) for cycle in cycles]
+    return np.array([days, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))])
 
 
 class Dates:
@@ -217,9 +220,6 @@ def _rows_differ(counts: sparse.csr_array) -> bool:
         np.ptp(entries.reshape(rows, counts.nnz // rows), axis=0).any()
         for entries in (counts.indices, counts.data)
     )
-
-
-Encoding: TypeAlias = Callable[[Features, Floats, str], list[Encoder]]
 
 
 def with_codes(training: Features, weights: Floats, scaling: str) -> list[Encoder]:

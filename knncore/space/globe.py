@@ -37,11 +37,12 @@ def named_coordinates(schema: Schema) -> tuple[int, int] | None:
 
 
 def map_axes(schema: Schema) -> tuple[int, int] | None:
+    """The positions of the longitude and the latitude, as a map has them: across, and up."""
     named = named_coordinates(schema)
     return named[::-1] if named else None
 
 
-def coordinates(schema: Schema) -> tuple[int, int]:
+def _coordinates(schema: Schema) -> tuple[int, int]:
     """The positions of the latitude and the longitude: by name, or else the only two columns."""
     if named := named_coordinates(schema):
         return named
@@ -54,8 +55,22 @@ def coordinates(schema: Schema) -> tuple[int, int]:
     )
 
 
+def _named(schema: Schema, wanted: set[str]) -> dict[tuple[str, ...], int]:
+    """The numbers with one of these words in their name, by the name's other words."""
+    found = {}
+    for position, name in sorted(enumerate(schema.names), key=lambda pair: str(pair[1])):
+        words = _words(name)
+        if schema.kinds[position] == "number" and wanted.intersection(words):
+            found[tuple(word for word in words if word not in wanted)] = position
+    return found
+
+
+def _words(name: Hashable) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", str(name))]
+
+
 def why_not_degrees(places: Floats) -> str | None:
-    """Why these latitudes and longitudes can't be such."""
+    """Why these can't be latitudes and longitudes in degrees, or None if they can."""
     for (name, limit), column in zip(_LIMITS.items(), places.T, strict=True):
         if (is_beyond := np.abs(column) > limit).any():
             return (
@@ -65,11 +80,11 @@ def why_not_degrees(places: Floats) -> str | None:
     return None
 
 
-class Coordinates:
+class _Coordinates:
     """Latitude and longitude. A missing one is the training mean, taken around the circle."""
 
     def __init__(self, training: Features, weights: Floats) -> None:
-        self.sources = np.array(coordinates(training.schema))
+        self.sources = np.array(_coordinates(training.schema))
         self.is_dropped = weights[self.sources] == 0
         if self.is_dropped.all():
             raise KNNError(
@@ -86,7 +101,7 @@ class Coordinates:
 
 
 def encode(training: Features, weights: Floats, scaling: str) -> list[Encoder]:
-    return [Coordinates(training, weights)]
+    return [_Coordinates(training, weights)]
 
 
 def haversine(points: Points, columns: ColumnInfo, p: float) -> Embedding:
@@ -114,17 +129,3 @@ def _terms(first: Floats, second: Floats) -> Floats:
     squares = np.square(first - second)
     east_to_west = np.maximum(squares[:, 0] + squares[:, 1] - across**2, 0)
     return np.column_stack([across**2 + squares[:, 2], east_to_west])
-
-
-def _named(schema: Schema, wanted: set[str]) -> dict[tuple[str, ...], int]:
-    """The numbers with one of these words in their name, by the name's other words."""
-    found = {}
-    for position, name in sorted(enumerate(schema.names), key=lambda pair: str(pair[1])):
-        words = _words(name)
-        if schema.kinds[position] == "number" and wanted.intersection(words):
-            found[tuple(word for word in words if word not in wanted)] = position
-    return found
-
-
-def _words(name: Hashable) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", str(name))]

@@ -48,7 +48,7 @@ class Metric:
     is_discrete: bool = False
     """It asks only whether values agree, and not by how much they differ."""
     stand_in: str | None = None
-    """The metric to measure independent uniform numbers with, where its own would say no more."""
+    """The metric that takes its place on random numbers or, if it learns, without a target."""
 
     @property
     def brings_own_scale(self) -> bool:
@@ -250,7 +250,7 @@ def why_unsuited(metric: MetricLike, features: Features) -> str | None:
     entry = get_metric(metric)
     # A specialised metric's own rule decides on text too: haversine reads only two columns.
     if features.blocks and not entry.takes_sparse and not entry.is_specialised:
-        return _refusal_of_sparse(entry)
+        return _why_not_sparse(entry)
     return entry.why_unsuited(features)
 
 
@@ -262,13 +262,13 @@ def fit_metric(
     if isinstance(p, bool) or not isinstance(p, Real) or not float(p) > 0:
         raise KNNError(f"Minkowski's p is {p!r}. It must be a number above 0.")
     if sparse.issparse(points) and not entry.takes_sparse:
-        raise KNNError(_refusal_of_sparse(entry))
+        raise KNNError(_why_not_sparse(entry))
     width = points.shape[1]
     columns = columns or ColumnInfo(np.ones(width), np.zeros(width, dtype=bool), np.ones(width))
     return entry.fit(points, columns, float(p))
 
 
-def _refusal_of_sparse(entry: Metric) -> str:
+def _why_not_sparse(entry: Metric) -> str:
     return (
         f"The {entry.label} metric doesn't suit text or sparse data, which has a column for every "
         "word. Use cosine, or leave the text out."

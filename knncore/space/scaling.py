@@ -1,7 +1,5 @@
 """The scalings. Each is fitted to training columns that are sorted, one column a row.
 
-That one searches twice with a branch at each step, which took longer than finding the neighbours.
-
 Sorting makes every statistic the same to the last bit in any row order, so that a filled value
 matches the same rows exactly. The formulas are scikit-learn's, but the centre is subtracted
 first: its MinMaxScaler multiplies first, which loses digits far from the origin.
@@ -17,40 +15,14 @@ from knncore.arrays import Floats
 from knncore.compiling import kernels_of
 from knncore.space.transforms import unchanged
 
-_kernel = kernels_of([__file__], nogil=True, error_model="numpy")
-
 Scaler = Callable[[Floats], Floats]
 
 
-def shares_below(numbers: Floats, quantiles: Floats) -> Floats:
-    """From 0 to 1. `quantiles` has an ascending row of evenly spaced ones for each column."""
-    columns = np.array(numbers.T, np.float64, order="C")
-    _to_shares(columns, quantiles)
-    return columns.T
-
-
-@_kernel
-def _to_shares(columns: Floats, quantiles: Floats) -> None:
-    steps = quantiles.shape[1] - 1
-    for column in range(len(columns)):
-        values, own = columns[column], quantiles[column]
-        # A number that equals several quantiles takes the middle of them.
-        middles = (np.searchsorted(own, own) + np.arange(steps + 1)) / 2
-        # Bisecting for all rows at once leaves no branch to mispredict.
-        places, size = np.zeros(len(values), np.uint32), steps
-        while size > 1:
-            half = np.uint32(size // 2)
-            for row in range(len(values)):
-                places[row] += half * (own[places[row] + half] <= values[row])
-            size -= half
-        for row, value in enumerate(values):
-            at = places[row]
-            if value <= own[0] or value >= own[-1]:
-                values[row] = value > own[0]
-            elif value == own[at]:
-                values[row] = middles[at] / steps
-            else:
-                values[row] = (at + (value - own[at]) / (own[at + 1] - own[at])) / steps
+@dataclass(frozen=True)
+class Scaling:
+    label: str
+    fit: Callable[[Floats], Scaler]
+    is_linear: bool = True
 
 
 def standard(columns: Floats) -> Scaler:
@@ -70,21 +42,15 @@ def robust(columns: Floats) -> Scaler:
 
 
 def quantile(columns: Floats) -> Scaler:
-    """The share of training rows below x."""
-    shares = np.linspace(0, 1, min(1000, columns.shape[1]))
-    return partial(shares_below, quantiles=np.percentile(columns, 100 * shares, axis=1).T.copy())
+    """The fraction of training rows below x."""
+    levels = np.linspace(0, 1, min(1000, columns.shape[1]))
+    quantiles = np.percentile(columns, 100 * levels, axis=1).T.copy()
+    return partial(_quantile_transform, quantiles=quantiles)
 
 
 def none(columns: Floats) -> Scaler:
     """x"""
     return unchanged
-
-
-@dataclass(frozen=True)
-class Scaling:
-    label: str
-    fit: Callable[[Floats], Scaler]
-    is_linear: bool = True
 
 
 SCALINGS: dict[str, Scaling] = {
@@ -106,3 +72,37 @@ def _rescaled(numbers: Floats, centre: Floats, spread: Floats) -> Floats:
     centred = numbers - centre
     centred /= spread
     return centred
+
+
+def _quantile_transform(numbers: Floats, quantiles: Floats) -> Floats:
+    """As scikit-learn's QuantileTransformer, which takes longer than finding the neighbours.
+
+    `quantiles` has an ascending row of evenly spaced ones for each column.
+    """
+    columns = np.array(numbers.T, np.float64, order="C")
+    _to_fractions(columns, quantiles)
+    return columns.T
+
+
+@kernels_of([__file__], nogil=True, error_model="numpy")
+def _to_fractions(columns: Floats, quantiles: Floats) -> None:
+    steps = quantiles.shape[1] - 1
+    for column in range(len(columns)):
+        values, own = columns[column], quantiles[column]
+        # A number that equals several quantiles takes the middle of them.
+        middles = (np.searchsorted(own, own) + np.arange(steps + 1)) / 2
+        # Bisecting for all rows at once leaves no branch to mispredict.
+        places, size = np.zeros(len(values), np.uint32), steps
+        while size > 1:
+            half = np.uint32(size // 2)
+            for row in range(len(values)):
+                places[row] += half * (own[places[row] + half] <= values[row])
+            size -= half
+        for row, value in enumerate(values):
+            at = places[row]
+            if value <= own[0] or value >= own[-1]:
+                values[row] = value > own[0]
+            elif value == own[at]:
+                values[row] = middles[at] / steps
+            else:
+                values[row] = (at + (value - own[at]) / (own[at + 1] - own[at])) / steps

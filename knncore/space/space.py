@@ -50,10 +50,8 @@ class Space:
         is_category = np.isin(self.sources, np.concatenate(coded or [[]]))
         is_date = (np.array(self.schema.kinds) == "date")[self.sources]
         parts = 1 / np.where(is_date, np.bincount(self.sources)[self.sources], 1)
-        about = ColumnInfo(
-            weights[self.sources] if self._encoders else np.ones(1), is_category, parts
-        )
-        embedding = fit_metric(metric, p, columns, about)
+        column_weights = weights[self.sources] if self._encoders else np.ones(1)
+        embedding = fit_metric(metric, p, columns, ColumnInfo(column_weights, is_category, parts))
         self.geometry = embedding.geometry
         self._embed, self._terms = embedding.embed, embedding.terms
         self.points = _in_row_order(embedding.embed_training(columns))
@@ -84,9 +82,9 @@ class Space:
         return missing
 
     def contributions(self, first: Features, second: Features) -> Floats:
-        """Each feature's share of the distance between paired rows: pairs by features.
+        """Each feature's contribution to the distance between paired rows: pairs by features.
 
-        A share is of the sum of terms. A pair at distance 0 has no shares, only zeros.
+        It is the feature's term over the sum of the terms. A pair at distance 0 has only zeros.
         """
         points = self.transform(first), self.transform(second)
         if self._terms is None:
@@ -95,10 +93,16 @@ class Space:
             terms = sparse.coo_array(self._terms(*points))
         # Cosine's added columns, for all-zero rows, belong to no feature.
         own = terms.col < len(self.sources)
-        shares = np.zeros((terms.shape[0], len(self.schema.names)))
-        np.add.at(shares, (terms.row[own], self.sources[terms.col[own]]), terms.data[own])
-        totals = shares.sum(axis=1, keepdims=True)
-        return shares / np.where(totals == 0, 1.0, totals)
+        sums = np.zeros((terms.shape[0], len(self.schema.names)))
+        np.add.at(sums, (terms.row[own], self.sources[terms.col[own]]), terms.data[own])
+        totals = sums.sum(axis=1, keepdims=True)
+        return sums / np.where(totals == 0, 1.0, totals)
+
+    def mean_contributions(self, rows: Features, pairs: int, seed: int = 0) -> Floats:
+        """Each feature's contribution, averaged over those of some random pairs that differ."""
+        first, second = np.random.default_rng(seed).integers(len(rows), size=(2, pairs))
+        sums = self.contributions(rows.take(first), rows.take(second)).sum(axis=0)
+        return sums / (sums.sum() or 1)
 
     def _set_encoders(self, encoders: list[Encoder]) -> None:
         self._encoders = [encoder for encoder in encoders if len(encoder.sources)]
@@ -120,6 +124,25 @@ class Space:
                 "Choose another metric, or leave categories out."
             )
         return False
+
+
+def checked_weights(schema: Schema, given: Mapping[Hashable, float] | None) -> Floats:
+    """Each feature's weight, by position."""
+    weights = np.ones(len(schema.names))
+    if given is None:
+        return weights
+    if not isinstance(given, Mapping):
+        raise KNNError(f"feature_weights is {given!r}. Give a dict of column to factor.")
+    positions = {name: at for at, name in enumerate(schema.names)}
+    for name, weight in given.items():
+        if name not in positions:
+            raise KNNError(f"feature_weights names {name!r}, which is not a column. Remove it.")
+        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+            raise KNNError(f"The weight of {name!r} is {weight!r}. Give a number, 0 or more.")
+        weights[positions[name]] = weight
+    if not weights.any():
+        raise KNNError("Every feature has weight 0, so nothing is left to measure. Raise one.")
+    return weights
 
 
 def _by_meaning(encoders: list[Encoder], training: Features, metric: MetricLike) -> list[Encoder]:
@@ -148,22 +171,3 @@ def _powers_of_differences(first: Points, second: Points, geometry: Geometry) ->
 
 def _in_row_order(points: Points) -> Points:
     return np.ascontiguousarray(points) if isinstance(points, np.ndarray) else points
-
-
-def checked_weights(schema: Schema, given: Mapping[Hashable, float] | None) -> Floats:
-    """Each feature's weight, by position."""
-    weights = np.ones(len(schema.names))
-    if given is None:
-        return weights
-    if not isinstance(given, Mapping):
-        raise KNNError(f"feature_weights is {given!r}. Give a dict of column to factor.")
-    positions = {name: at for at, name in enumerate(schema.names)}
-    for name, weight in given.items():
-        if name not in positions:
-            raise KNNError(f"feature_weights names {name!r}, which is not a column. Remove it.")
-        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
-            raise KNNError(f"The weight of {name!r} is {weight!r}. Give a number, 0 or more.")
-        weights[positions[name]] = weight
-    if not weights.any():
-        raise KNNError("Every feature has weight 0, so nothing is left to measure. Raise one.")
-    return weights

@@ -1,8 +1,4 @@
-"""Transforms of points that the metrics share. Equal rows always become equal points.
-
-An all-zero row has no direction, and is at distance 1 from everything. So two columns are added:
-an all-zero training row points along the first, and an all-zero query along the second.
-"""
+"""Transforms of points that the metrics share. Equal rows always become equal points."""
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +7,8 @@ from knncore.arrays import Floats, Ints, Points
 from knncore.compiling import kernels_of
 from knncore.errors import KNNError
 
-MAX_WHITENED_COLUMNS = 1_000
-# A direction with less than this share of the largest variance is rounding, not data.
+_MAX_WHITENED_COLUMNS = 1_000
+# A direction with less than this fraction of the largest variance is rounding, not data.
 _FLAT = 1e-12
 
 
@@ -67,6 +63,11 @@ def presence(points: Points) -> Points:
 
 
 def unit_rows(points: Points, weights: Floats, are_queries: bool = False) -> Points:
+    """Weighted rows of length 1, with two columns added.
+
+    An all-zero row has no direction, and is at distance 1 from everything. So an all-zero training
+    row points along the first added column, and an all-zero query along the second.
+    """
     rows, width = points.shape
     spare = width + are_queries
     if isinstance(points, np.ndarray):
@@ -110,10 +111,15 @@ def whitening_matrix(points: Floats) -> Floats:
     """W such that W Wᵀ is the pseudo-inverse of the sample covariance.
 
     Of all such W this is the symmetric one, whose columns still stand for the features, so that
-    each feature has a share of the distance.
+    each feature has a contribution to the distance.
     """
     rows, width = points.shape
-    check_whitened_width(width)
+    if width > _MAX_WHITENED_COLUMNS:
+        raise KNNError(
+            f"The mahalanobis metric doesn't suit {width:,} columns, counting one for each "
+            f"category value: its limit is {_MAX_WHITENED_COLUMNS:,}. Choose another metric, or "
+            "leave columns out."
+        )
     covariance = np.atleast_2d(np.cov(points - points[0], rowvar=False, ddof=min(1, rows - 1)))
     # The rank is judged on correlations, or a column in small units would pass for flat.
     spread = np.sqrt(np.diag(covariance))
@@ -124,15 +130,6 @@ def whitening_matrix(points: Floats) -> Floats:
     matrix /= spread[:, None]
     flat, _ = np.linalg.qr(directions[:, ~kept] / spread[:, None])
     return matrix - flat @ (flat.T @ matrix)
-
-
-def check_whitened_width(width: int) -> None:
-    if width > MAX_WHITENED_COLUMNS:
-        raise KNNError(
-            f"The mahalanobis metric doesn't suit {width:,} columns, counting one for each "
-            f"category value: its limit is {MAX_WHITENED_COLUMNS:,}. Choose another metric, or "
-            "leave columns out."
-        )
 
 
 def whiten(points: Floats, centre: Floats, matrix: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Why are small and large K both bad? Pictures of each, and the error split into its parts.
 
-For classes the error is the Brier score: the squared difference between the shares of the vote and
-the one-hot class, summed over the classes, and halved for two. It splits as a squared error does.
+For classes the error is the Brier score: the squared difference between the probabilities and the
+one-hot class, summed over the classes, and halved for two. It splits as a squared error does.
 """
 
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ from knncore.evaluation.sweep import Sweep, spread_ks, sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import FittedState
+from knncore.predict.params import Params
 from knncore.predict.training import TrainingData
 from knncore.progress import Progress, part
 from knncore.sampling import FINE_ESTIMATE_ROWS, MOST_REFITTED_ROWS, affordable, cells_per_row
@@ -31,22 +32,22 @@ from knncore.studies.boundary import (
     affordable_cells,
     backdrop,
     boundary_frames,
+    edges,
     k_steps,
     sketch_of_all_rows,
 )
 from knncore.studies.plane import Plane, make_plane
 
-MODELS = 20
-# The truth is smooth and dear, so it is taken at the centre of each block of 3 by 3 cells.
+_MODELS = 20
+# The truth is smooth and slow to compute, so it is taken at the centre of each 3 by 3 cells.
 _BLOCK = 3
-
-LARGEST_K = 200
+_LARGEST_K = 200
 _TESTED_PER_PAIR = 400
 
 
 @dataclass(frozen=True, eq=False)
 class Panels:
-    """All four are models of the plane's axes alone, and so are the scores."""
+    """KNN at three Ks beside a linear model. All four, and their scores, use the axes alone."""
 
     backdrop: Backdrop
     sweep: Sweep
@@ -79,7 +80,7 @@ def panels(
     linear = OtherModel("linear", context, params, ridge=1e-6)
     grid = sketched.rows_at(plane.grid(cells))
     return Panels(
-        backdrop=backdrop(plane, data, training_data.targets, training_data.classes, cells),
+        backdrop=backdrop(plane, data, training_data, cells),
         sweep=found,
         pictures=dict(zip(ks, frames.T, strict=True)),
         linear_picture=linear.predict(context.training_data, grid).values[:, 0],
@@ -89,13 +90,15 @@ def panels(
 
 @dataclass(frozen=True, eq=False)
 class Redraws:
+    """Many models at one K, each trained on other rows."""
+
     backdrop: Backdrop
     k: int
     training_rows: int
     pictures: np.ndarray
     """Models by rows of cells by cells. Models 0 and 1 share no training row, nor do 2 and 3."""
     scatter: float
-    """How far two such models differ: the share of differing classes, or in target units."""
+    """How far two such models differ: the fraction of differing classes, or in target units."""
     scatter_at_one: float
     """The same at K=1."""
     truth: Floats | None
@@ -103,7 +106,7 @@ class Redraws:
 
     @property
     def disagreement(self) -> Floats:
-        """At each cell, the share of models outvoted, or the standard deviation of answers."""
+        """At each cell, the fraction of models outvoted, or their standard deviation."""
         if self.backdrop.classes is None:
             return self.pictures.std(axis=0, ddof=1)
         return 1 - _votes(self.pictures).max(axis=0) / len(self.pictures)
@@ -111,13 +114,11 @@ class Redraws:
     @property
     def borders(self) -> Floats:
         """At each cell, how many models change class there."""
-        across = np.diff(self.pictures, axis=2, prepend=self.pictures[:, :, :1])
-        up = np.diff(self.pictures, axis=1, prepend=self.pictures[:, :1])
-        return ((across != 0) | (up != 0)).sum(axis=0)
+        return edges(self.pictures).sum(axis=0)
 
     @property
     def true_leads(self) -> Floats:
-        """Each class's true probability less its runner-up's, which is 0 on its border."""
+        """Each class's margin: its true probability less its best rival's, so 0 on its border."""
         assert self.truth is not None
         second, first = np.moveaxis(np.sort(self.truth, axis=2)[:, :, -2:, None], 2, 0)
         return self.truth - np.where(self.truth == first, second, first)
@@ -157,14 +158,15 @@ def redraws(
     truth = data.truth if plane.is_whole else None
     rows = min(len(training_data) // (1 if truth else 2), MOST_REFITTED_ROWS)
     k = min(model.n_neighbors, rows)
-    blocks = affordable_cells(MODELS * k // 4, 150) // _BLOCK
+    ks = sorted({1, k})
+    blocks = affordable_cells(_MODELS * k // 4, 150) // _BLOCK
     cells = blocks * _BLOCK
     grid = training_data.features.schema.read(plane.rows_at(plane.grid(cells)))
     sets = _fresh(model, plane, truth, rows, seed) if truth else _halves(training_data, rows, seed)
     frames = np.array(
         [
             FittedState(params, training)
-            .predict(grid, sorted({1, k}), False, part(progress, at, MODELS))
+            .predict(grid, ks, False, part(progress, at, _MODELS))
             .values
             for at, training in enumerate(sets)
         ]
@@ -173,10 +175,10 @@ def redraws(
     scatter = (differences if training_data.classes is None else differences > 0).mean(axis=(0, 1))
     true = truth.expected(plane.rows_at(plane.grid(blocks))) if truth else None
     return Redraws(
-        backdrop=backdrop(plane, data, training_data.targets, training_data.classes, cells),
+        backdrop=backdrop(plane, data, training_data, cells),
         k=k,
         training_rows=rows,
-        pictures=frames[:, :, -1].reshape(MODELS, cells, cells).copy(),
+        pictures=frames[:, :, -1].reshape(_MODELS, cells, cells).copy(),
         scatter=float(scatter[-1]),
         scatter_at_one=float(scatter[0]),
         truth=None if true is None else true.reshape(blocks, blocks, -1),
@@ -186,17 +188,16 @@ def redraws(
 def _fresh(
     model: KNNModel, plane: Plane, truth: Truth, rows: int, seed: int
 ) -> Iterator[TrainingData]:
-    for draw in np.random.default_rng(seed).integers(2**62, size=MODELS):
+    for draw in np.random.default_rng(seed).integers(2**62, size=_MODELS):
         X, y = truth.draw(rows, int(draw))
         yield model.training_data(X[plane.X.columns], y)
 
 
 def _halves(training_data: TrainingData, rows: int, seed: int) -> Iterator[TrainingData]:
     random = np.random.default_rng(seed)
-    for _ in range(MODELS // 2):
-        yield from map(
-            training_data.take, random.choice(len(training_data), (2, rows), replace=False)
-        )
+    for _ in range(_MODELS // 2):
+        for half in random.choice(len(training_data), (2, rows), replace=False):
+            yield training_data.take(half)
 
 
 def _votes(pictures: np.ndarray) -> np.ndarray:
@@ -238,7 +239,7 @@ def exact_decomposition(
     test_rows: int = 600,
     progress: Progress | None = None,
 ) -> Iterator[Decomposition]:
-    """From fresh training sets of a generated table's size, ever more exactly.
+    """From fresh training sets of a generated table's size. Yields after every ten of them.
 
     With `fixed_inputs` they all have the same features, and only the targets are drawn again.
     """
@@ -246,7 +247,7 @@ def exact_decomposition(
     if truth is None:
         raise KNNError("The truth behind this table is unknown. Use estimated_decomposition.")
     random, params = np.random.default_rng(seed), model.params()
-    ks = spread_ks(min(LARGEST_K, rows // 2))
+    ks = spread_ks(min(_LARGEST_K, rows // 2))
 
     def draw(count: int) -> TrainingData:
         return model.training_data(*truth.draw(count, int(random.integers(2**62))))
@@ -254,26 +255,27 @@ def exact_decomposition(
     def expected(training_data: TrainingData) -> Floats:
         return truth.expected(training_data.features.values).reshape(len(training_data), -1)
 
-    def redrawn(training_data: TrainingData, means: Floats) -> TrainingData:
+    def redrawn(drawn: TrainingData, means: Floats) -> TrainingData:
         if truth.noise_variance is None:
-            return replace(training_data, targets=random.multinomial(1, means).argmax(axis=1))
-        return replace(
-            training_data, targets=random.normal(means[:, 0], np.sqrt(truth.noise_variance))
-        )
+            return replace(drawn, targets=random.multinomial(1, means).argmax(axis=1))
+        return replace(drawn, targets=random.normal(means[:, 0], np.sqrt(truth.noise_variance)))
 
-    test, fixed = draw(test_rows), draw(rows) if fixed_inputs else None
-    true, fixed_means = expected(test), None if fixed is None else expected(fixed)
+    def training_sets() -> Iterator[TrainingData]:
+        if not fixed_inputs:
+            return (draw(rows) for _ in range(models))
+        fixed = draw(rows)
+        means = expected(fixed)
+        return (redrawn(fixed, means) for _ in range(models))
+
+    test = draw(test_rows)
+    true = expected(test)
     is_brier = test.classes is not None
     noise = _over_outputs(true * (1 - true)).mean() if is_brier else truth.noise_variance
     sums = np.zeros((test_rows, len(ks), true.shape[1]))
     squares, measured = np.zeros((2, len(ks)))
-    for done in range(1, models + 1):
-        training = (
-            draw(rows) if fixed is None or fixed_means is None else redrawn(fixed, fixed_means)
-        )
-        predictions = _outputs(
-            FittedState(params, training), test.features, ks, part(progress, done - 1, models)
-        )
+    for done, training in enumerate(training_sets(), 1):
+        report = part(progress, done - 1, models)
+        predictions = _outputs(params, training, test.features, ks, report)
         errors = predictions - true[:, None]
         sums += errors
         squares += _mean_square(errors)
@@ -312,7 +314,7 @@ def estimated_decomposition(
             f"The smallest training fold has {smallest} rows, too few to cut into "
             "two halves. Use more folds, or add rows."
         )
-    ks, random = spread_ks(min(LARGEST_K, max(2, half // 2))), np.random.default_rng(seed)
+    ks, random = spread_ks(min(_LARGEST_K, max(2, half // 2))), np.random.default_rng(seed)
     rounds = -(-partitions // len(folds))
     variance, measured = np.zeros((2, len(ks)))
     for done, fold in enumerate(folds * rounds, 1):
@@ -320,12 +322,7 @@ def estimated_decomposition(
         test = training_data.take(random.permutation(fold.test)[:_TESTED_PER_PAIR])
         report = part(progress, done - 1, rounds * len(folds))
         first, second = (
-            _outputs(
-                FittedState(params, training_data.take(rows)),
-                test.features,
-                ks,
-                part(report, at, 2),
-            )
+            _outputs(params, training_data.take(rows), test.features, ks, part(report, at, 2))
             for at, rows in enumerate(random.choice(fold.train, (2, half), replace=False))
         )
         variance += _mean_square(first - second) / 2
@@ -347,14 +344,15 @@ def estimated_decomposition(
             )
 
 
-def _outputs(state: FittedState, rows: Features, ks: list[int], progress: Progress) -> Floats:
-    """Rows by Ks by outputs: one number, or each class's share."""
-    predictions = state.predict(rows, ks, state.training.classes is not None, progress)
-    return (
-        predictions.values[:, :, None]
-        if predictions.weighted_probabilities is None
-        else predictions.weighted_probabilities
-    )
+def _outputs(
+    params: Params, training: TrainingData, rows: Features, ks: list[int], progress: Progress
+) -> Floats:
+    """Rows by Ks by outputs: one number, or each class's probability."""
+    state = FittedState(params, training)
+    predictions = state.predict(rows, ks, training.classes is not None, progress)
+    if predictions.weighted_probabilities is None:
+        return predictions.values[:, :, None]
+    return predictions.weighted_probabilities
 
 
 def _observed(training_data: TrainingData) -> Floats:

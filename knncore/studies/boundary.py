@@ -1,4 +1,8 @@
-"""What does the model look like? Its predictions over a plane, at every K or at one."""
+"""What does the model look like? Its predictions over a plane.
+
+A `Sketch` is a model fitted for a plane. A `Boundary` shows it at every K, with its scores, and a
+`Picture` at one.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,15 +39,15 @@ from knncore.sampling import (
 from knncore.space.features import Features, read_features
 from knncore.studies.plane import Axis, Plane, make_plane
 
-EVERY_K_UP_TO = 50
+_EVERY_K_UP_TO = 50
 _FINEST_GRID = 200
 _COARSEST_GRID = 48
-# Rows times features times spots that a brute-force picture may cost.
-_GRID_BUDGET = 4e10
-
-_MOST_POINTS = 1_200
-# Spots times neighbours that one study's pictures may cost.
-_BUDGET = 4e6
+# Rows × features × grid points that a boundary may cost by brute force.
+_BOUNDARY_BUDGET = 4e10
+# Grid points × neighbours that one study's pictures may cost.
+_PICTURE_BUDGET = 4e6
+# These pictures are small, and more points would hide them.
+_BACKDROP_POINTS = 1_200
 
 
 @dataclass(frozen=True)
@@ -72,17 +76,67 @@ class Edited:
     is_changed: Bools
 
 
-def apply_edits(
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """A model trained on a plane's rows, after the edits."""
+
+    plane: Plane
+    points: Edited
+    training_data: TrainingData
+    state: FittedState
+
+    def rows_at(self, coordinates: Floats) -> Features:
+        return self.training_data.features.schema.read(self.plane.rows_at(coordinates))
+
+
+def sketch(
+    model: KNNModel,
+    plane: Plane,
+    y: object,
+    train: Ints,
+    test: Ints,
+    edits: Sequence[Edit] = (),
+    structure: Rows | None = None,
+) -> Sketch:
+    """Fit the model for a plane. `structure` has the groups and times that the split respects."""
+    training_data = model.training_data(plane.X, y)
+    points = _apply_edits(plane, training_data, train, test, edits)
+    if edits:
+        features = training_data.features if points.X is plane.X else read_features(points.X)
+        rows = np.arange(len(points.targets))
+        training_data = replace(training_data, features=features, targets=points.targets, rows=rows)
+    if structure is not None:
+        # Added points count as the earliest rows, of the first group.
+        added = (0, len(training_data) - structure.count)
+        groups, times = (
+            None if codes is None else np.pad(codes, added, "minimum")
+            for codes in (structure.groups, structure.times)
+        )
+        training_data = replace(training_data, groups=groups, times=times)
+    state = FittedState(plane.adapted(model).params(), training_data.take(points.train))
+    return Sketch(plane, points, training_data, state)
+
+
+def sketch_of_all_rows(model: KNNModel, plane: Plane, data: Dataset) -> Sketch:
+    rows = np.arange(len(data.y))
+    # A sketch must name test rows, though nothing here scores them.
+    return sketch(model, plane, data.y, rows, rows[:1])
+
+
+def _apply_edits(
     plane: Plane, training_data: TrainingData, train: Ints, test: Ints, edits: Sequence[Edit]
 ) -> Edited:
     added = [edit for edit in edits if edit.action == "add"]
-    X, spots, rows = plane.X, plane.spots, len(training_data)
+    X, coordinates, rows = plane.X, plane.spots, len(training_data)
     if added:
-        new_spots = np.array([edit.spot for edit in added], dtype=float)
-        X, spots = stacked(X, plane.rows_at(new_spots)), np.vstack([spots, new_spots])
+        new = np.array([edit.spot for edit in added], dtype=float)
+        X, coordinates = stacked(X, plane.rows_at(new)), np.vstack([coordinates, new])
     targets = np.append(training_data.targets, np.zeros(len(added), training_data.targets.dtype))
-    train = np.append(train, np.arange(rows, len(spots)))
-    is_changed, is_kept = np.zeros(len(spots), dtype=bool), np.ones(len(spots), dtype=bool)
+    train = np.append(train, np.arange(rows, len(coordinates)))
+    is_changed, is_kept = (
+        np.zeros(len(coordinates), dtype=bool),
+        np.ones(len(coordinates), dtype=bool),
+    )
 
     for edit in edits:
         row = rows if edit.action == "add" else edit.row
@@ -96,20 +150,15 @@ def apply_edits(
             targets[row], is_changed[row] = edit.value, True
     if not is_kept[train].any() or not is_kept[test].any():
         raise KNNError("The edits leave no training rows, or no test rows. Undo one.")
-    return Edited(X, spots, targets, train[is_kept[train]], test[is_kept[test]], is_changed)
+    return Edited(X, coordinates, targets, train[is_kept[train]], test[is_kept[test]], is_changed)
 
 
-@dataclass(frozen=True, eq=False)
-class Sketch:
-    """A model trained on a plane's rows, after the edits."""
-
-    plane: Plane
-    points: Edited
-    training_data: TrainingData
-    state: FittedState
-
-    def rows_at(self, spots: Floats) -> Features:
-        return self.training_data.features.schema.read(self.plane.rows_at(spots))
+def boundary_frames(
+    sketched: Sketch, ks: Sequence[int], cells: int, progress: Progress | None = None
+) -> Predictions:
+    """The predictions at each point of a square grid, at each K."""
+    grid = sketched.rows_at(sketched.plane.grid(cells))
+    return sketched.state.predict(grid, ks, progress=progress)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +172,7 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Boundary:
-    """`frames` has a row for each spot of `plane.grid(cells)`, and `predictions` one for each
+    """`frames` has a row for each point of `plane.grid(cells)`, and `predictions` one for each
     drawn point. A training point counts itself among its neighbours, as in a training score."""
 
     x: Axis
@@ -163,75 +212,17 @@ def k_steps(largest: int, also: int | None = None) -> tuple[int, ...]:
     """Each K up to 50, then growing steps to `largest` or the limit, and `also` if in range."""
     largest = min(largest, MAX_K)
     growing = (60, 70, 80, 90, 100, 120, 140, 170, 200, 240, 280, 330, 380, 440)
-    steps = {*range(1, EVERY_K_UP_TO + 1), *growing, largest, also or 1}
+    steps = {*range(1, _EVERY_K_UP_TO + 1), *growing, largest, also or 1}
     return tuple(sorted(k for k in steps if k <= largest))
-
-
-def sketch(
-    model: KNNModel,
-    plane: Plane,
-    y: object,
-    train: Ints,
-    test: Ints,
-    edits: Sequence[Edit] = (),
-    structure: Rows | None = None,
-) -> Sketch:
-    """`structure` has the groups and times that the split respects."""
-    training_data = model.training_data(plane.X, y)
-    points = apply_edits(plane, training_data, train, test, edits)
-    if edits:
-        features = training_data.features if points.X is plane.X else read_features(points.X)
-        rows = np.arange(len(points.targets))
-        training_data = replace(training_data, features=features, targets=points.targets, rows=rows)
-    if structure is not None:
-        # Added points count as the earliest rows, of the first group.
-        groups, times = (
-            None
-            if codes is None
-            else np.pad(codes, (0, len(training_data) - len(codes)), "minimum")
-            for codes in (structure.groups, structure.times)
-        )
-        training_data = replace(training_data, groups=groups, times=times)
-    state = FittedState(plane.adapted(model).params(), training_data.take(points.train))
-    return Sketch(plane, points, training_data, state)
-
-
-def grid_cells(sketched: Sketch) -> int:
-    """Cells along a side: fewer where each spot costs a search in many dimensions."""
-    rows, width = sketched.state.space.points.shape
-    if width <= 4:
-        return _FINEST_GRID
-    affordable = min(_GRID_BUDGET / (max(rows, 10_000) * max(width, 200)), 1e7 / width)
-    return int(np.clip(np.sqrt(affordable), _COARSEST_GRID, _FINEST_GRID))
-
-
-def boundary_frames(
-    sketched: Sketch, ks: Sequence[int], cells: int, progress: Progress | None = None
-) -> Predictions:
-    spots = sketched.rows_at(sketched.plane.grid(cells))
-    return sketched.state.predict(spots, ks, progress=progress)
-
-
-def held_out_scores(
-    sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
-) -> Scores:
-    training_data, points = sketched.training_data, sketched.points
-    fold = Fold(points.train, _scored_rows(training_data, points.test, score, len(ks)))
-    test = training_data.take(fold.test)
-    predictions = sketched.state.predict(test.features, ks, score.needs_probabilities, progress)
-    constants = score.measure(test.targets, baseline_predictions(training_data, fold, score))
-    return Scores(
-        score.measure(test.targets, predictions), constants[score.best(constants)], len(test)
-    )
 
 
 def boundary(
     sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
 ) -> Boundary:
     plane, points, state = sketched.plane, sketched.points, sketched.state
-    cells = grid_cells(sketched)
+    cells = _grid_cells(sketched)
     frames = boundary_frames(sketched, ks, cells, part(progress, 0, 2))
-    test_scores = held_out_scores(sketched, ks, score, part(progress, 2, 4))
+    test_scores = _held_out_scores(sketched, ks, score, part(progress, 2, 4))
 
     some = points.train[sample(len(points.train), ESTIMATE_ROWS)]
     seen = sketched.training_data.take(_scored_rows(sketched.training_data, some, score, len(ks)))
@@ -240,9 +231,7 @@ def boundary(
     # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
     is_drawn = points.is_changed.copy()
     is_drawn[sample(len(sketched.plane.spots), MOST_POINTS_DRAWN)] = True
-    rows = np.concatenate(
-        [part_rows[is_drawn[part_rows]] for part_rows in (points.train, points.test)]
-    )
+    rows = np.concatenate([side[is_drawn[side]] for side in (points.train, points.test)])
     drawn = sketched.training_data.take(rows)
     predictions = state.predict(drawn.features, ks, progress=part(progress, 7, 8))
     large_error = float(state.training.targets.std()) if drawn.classes is None else 0.0
@@ -274,20 +263,26 @@ def boundary(
     )
 
 
-def value_range(targets: np.ndarray) -> tuple[float, float]:
-    """Where nearly all the targets lie, for a colour scale."""
-    low, high = np.quantile(targets, [0.01, 0.99])
-    return (low, high) if low < high else (targets.min(), targets.max())
+def _grid_cells(sketched: Sketch) -> int:
+    """Cells along a side: fewer where each one costs a search in many dimensions."""
+    rows, width = sketched.state.space.points.shape
+    if width <= 4:
+        return _FINEST_GRID
+    points = min(_BOUNDARY_BUDGET / (max(rows, 10_000) * max(width, 200)), 1e7 / width)
+    return int(np.clip(np.sqrt(points), _COARSEST_GRID, _FINEST_GRID))
 
 
-def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:
-    """A square picture, bottom row first, that is true where the nearest row changes."""
-    cells = grid_cells(sketched) * (3 if sketched.plane.X.shape[1] <= 2 else 1)
-    points = sketched.state.space.transform(sketched.rows_at(sketched.plane.grid(cells)))
-    nearest = sketched.state.index.query(points, 1, progress)[1].reshape(cells, cells)
-    across = np.diff(nearest, axis=1, prepend=nearest[:, :1])
-    up = np.diff(nearest, axis=0, prepend=nearest[:1])
-    return (across != 0) | (up != 0)
+def _held_out_scores(
+    sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
+) -> Scores:
+    training_data, points = sketched.training_data, sketched.points
+    fold = Fold(points.train, _scored_rows(training_data, points.test, score, len(ks)))
+    test = training_data.take(fold.test)
+    predictions = sketched.state.predict(test.features, ks, score.needs_probabilities, progress)
+    constants = score.measure(test.targets, baseline_predictions(training_data, fold, score))
+    return Scores(
+        score.measure(test.targets, predictions), constants[score.best(constants)], len(test)
+    )
 
 
 def _scored_rows(training_data: TrainingData, rows: Ints, score: Score, ks: int) -> Ints:
@@ -311,6 +306,13 @@ def _true_aspect(sketched: Sketch) -> float | None:
     return None
 
 
+def voronoi_edges(sketched: Sketch, progress: Progress | None = None) -> Bools:
+    """A square picture, bottom row first, that is true where the nearest row changes."""
+    cells = _grid_cells(sketched) * (3 if sketched.plane.X.shape[1] <= 2 else 1)
+    points = sketched.state.space.transform(sketched.rows_at(sketched.plane.grid(cells)))
+    return edges(sketched.state.index.query(points, 1, progress)[1].reshape(cells, cells))
+
+
 def curve(
     model: KNNModel,
     data: Dataset,
@@ -320,7 +322,7 @@ def curve(
     axes: tuple[str, ...] | None = None,
     progress: Progress | None = None,
 ) -> Sweep:
-    """Of the full model or, with `axes` as `make_plane` takes them, of those alone."""
+    """The sweep of the full model or, with `axes` as `make_plane` takes them, of those alone."""
     X = data.X
     if axes is not None:
         plane = make_plane(model, data, axes, train=validation.one_split(data)[0])
@@ -340,7 +342,7 @@ def curve(
 
 
 def axes_clearly_lose(alone: Sweep, full: Sweep) -> bool:
-    """Each at the K that suits it, so that the answer holds while K moves."""
+    """Whether the axes alone are clearly worse. Each has its best K, so K doesn't change it."""
     return compare(alone.expected, full.expected).is_worse
 
 
@@ -364,7 +366,7 @@ class Backdrop:
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """`values` has a number, or a position in the classes, for each spot of the plane's grid."""
+    """`values` has a number, or a position in the classes, for each point of the plane's grid."""
 
     backdrop: Backdrop
     k: int
@@ -372,22 +374,20 @@ class Picture:
 
 
 def affordable_cells(neighbours: int, finest: int = 160) -> int:
-    """Cells along a side, where each spot costs this many neighbours."""
-    return int(np.clip(np.sqrt(_BUDGET / neighbours), 60, finest))
+    """Cells along a side, where each one costs this many neighbours."""
+    return int(np.clip(np.sqrt(_PICTURE_BUDGET / neighbours), 60, finest))
 
 
-def backdrop(
-    plane: Plane, data: Dataset, targets: np.ndarray, classes: np.ndarray | None, cells: int
-) -> Backdrop:
-    """`targets` are the data's, coded as a model codes them."""
-    drawn = sample(len(targets), _MOST_POINTS)
+def backdrop(plane: Plane, data: Dataset, training_data: TrainingData, cells: int) -> Backdrop:
+    targets = training_data.targets
+    drawn = sample(len(targets), _BACKDROP_POINTS)
     return Backdrop(
         x=plane.x,
         y=plane.y,
         cells=cells,
         spots=plane.spots[drawn],
         targets=targets[drawn],
-        classes=classes,
+        classes=training_data.classes,
         value_range=value_range(targets),
         target=str(data.y.name),
         rows=len(targets),
@@ -395,12 +395,6 @@ def backdrop(
         is_whole=plane.is_whole,
         is_slice=plane.is_slice,
     )
-
-
-def sketch_of_all_rows(model: KNNModel, plane: Plane, data: Dataset) -> Sketch:
-    rows = np.arange(len(data.y))
-    # A sketch must name test rows, though nothing here scores them.
-    return sketch(model, plane, data.y, rows, rows[:1])
 
 
 def picture(
@@ -414,7 +408,17 @@ def picture(
     plane, k = make_plane(model, data, axes, as_slice), model.n_neighbors
     sketched, cells = sketch_of_all_rows(model, plane, data), affordable_cells(k)
     values = boundary_frames(sketched, [k], cells, progress).values[:, 0]
-    training_data = sketched.training_data
-    return Picture(
-        backdrop(plane, data, training_data.targets, training_data.classes, cells), k, values
-    )
+    return Picture(backdrop(plane, data, sketched.training_data, cells), k, values)
+
+
+def value_range(targets: np.ndarray) -> tuple[float, float]:
+    """Where nearly all the targets lie, for a colour scale."""
+    low, high = np.quantile(targets, [0.01, 0.99])
+    return (low, high) if low < high else (targets.min(), targets.max())
+
+
+def edges(pictures: np.ndarray) -> Bools:
+    """Where a cell differs from the one before it, along either of the last two axes."""
+    across = np.diff(pictures, axis=-1, prepend=pictures[..., :1])
+    up = np.diff(pictures, axis=-2, prepend=pictures[..., :1, :])
+    return (across != 0) | (up != 0)

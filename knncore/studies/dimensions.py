@@ -31,58 +31,58 @@ from knncore.space.geometry import TIE_TOLERANCE, Geometry
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 
+# Concentration.
 DIMENSIONS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 BINS = np.linspace(0, 2.5, 101)
 """Of a distance over the mean distance."""
 _CONCENTRATION_ROWS = 500
 _QUERIES = 60
-_SHOWN = ("manhattan", "euclidean", "chebyshev", "cosine")
+_METRICS_SHOWN = ("manhattan", "euclidean", "chebyshev", "cosine")
 
+# Locality.
 ROWS_ALONG_A_FEATURE = 10
 _MEASURED_AT = (1, 2, 3, 5, 10, 20, 50, 100)
 _RANDOM_ROWS = 20_000
 
+# Noise columns and hubs.
 COUNTS = (0, 1, 2, 5, 10, 20, 50, 100, 200)
-
 HUB_DIMENSIONS = (1, 2, 5, 10, 20, 50, 100)
 
-NEIGHBOURS = 10
-"""The K of the estimate that is quoted, where the rows allow it."""
+# The intrinsic dimension.
+_QUOTED_K = 10
 _LARGEST_K = 100
 _FEWEST_ROWS = 6
 
 
-def sampled_features(X: Any, most: int, seed: int) -> Features:
-    features = read_features(as_table(X))
-    return features.take(sample(len(features), affordable(most, cells_per_row(features)), seed))
-
-
 def space_of(params: Params, features: Features) -> Space:
-    """No target is at hand here, so a metric that learns gives way to its stand-in."""
+    """The space of these rows. With no target, a metric that learns gives way to its stand-in."""
     entry = get_metric(params.metric)
     metric = entry.stand_in if entry.supervised and entry.stand_in else params.metric
     return Space(features, metric, params.p, params.scaling, params.feature_weights, params.text)
 
 
-def _dimensions_of(space: Space) -> int:
-    """The features that count, where a text column counts once for each of its words."""
-    kinds = space.schema.kinds
-    return max(
-        1, sum(int((space.sources == at).sum()) if kinds[at] == "text" else 1 for at in space.used)
-    )
-
-
 def table_dimensions(model: NeighborsBase, X: Any) -> int:
-    """The one count that every study quotes, since a smaller sample has fewer words."""
-    return _dimensions_of(space_of(model.params(), sampled_features(X, MOST_REFITTED_ROWS, 0)))
+    """The features that count, where a text column counts once for each of its words.
+
+    Every study quotes this count, since its own smaller sample would have fewer words.
+    """
+    space = space_of(model.params(), _sampled_features(X, MOST_REFITTED_ROWS, 0))
+    kinds = space.schema.kinds
+    widths = (int((space.sources == at).sum()) if kinds[at] == "text" else 1 for at in space.used)
+    return max(1, sum(widths))
+
+
+def _sampled_features(X: Any, most: int, seed: int) -> Features:
+    features = read_features(as_table(X))
+    return features.take(sample(len(features), affordable(most, cells_per_row(features)), seed))
 
 
 @dataclass(frozen=True, eq=False)
 class Distances:
-    """From some rows to all the others, exact twins aside."""
+    """From some rows to all the others, identical rows aside."""
 
     histogram: Floats
-    """The share of the distances in each of `BINS`."""
+    """The fraction of the distances in each of `BINS`."""
     contrast: float
     """The nearest distance over the farthest, for the median row."""
 
@@ -118,15 +118,16 @@ class Concentration:
 def concentration(
     model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None
 ) -> Concentration:
+    """The spread of the table's distances, beside that of random rows in each dimension."""
     params, random = model.params(), np.random.default_rng(seed)
-    space = space_of(params, sampled_features(X, _CONCENTRATION_ROWS, seed))
+    space = space_of(params, _sampled_features(X, _CONCENTRATION_ROWS, seed))
     rows = space.points.shape[0]
     queries = space.points[random.permutation(rows)[:_QUERIES]]
     own = summarised(index_points(space.points, space.geometry).query(queries, rows)[0])
 
     metric = get_metric(params.metric).stand_in or params.metric
     cube = random.uniform(-1, 1, (rows, DIMENSIONS[-1]))
-    curves: dict[str, list[Distances]] = {name: [] for name in (*_SHOWN, metric)}
+    curves: dict[str, list[Distances]] = {name: [] for name in (*_METRICS_SHOWN, metric)}
     for width in DIMENSIONS:
         for name, curve in curves.items():
             index = build_index(cube[:, :width], name, "brute", params.p)
@@ -137,7 +138,7 @@ def concentration(
 
 
 def summarised(distances: Floats) -> Distances:
-    """`distances` is queries by rows. Zeros are a query's own row and its twins."""
+    """`distances` is queries by rows. Zeros are a query's own row and its copies."""
     if not distances.any():
         raise KNNError("These rows are all alike, so there are no distances. Add a feature.")
     apart = distances[distances > 0]
@@ -156,7 +157,7 @@ class Locality:
     own_rows: int
 
     def edge(self, dimensions: Ints | int) -> Floats:
-        """As a share of each feature's range: share^(1/d)."""
+        """As a fraction of each feature's range: share^(1/d)."""
         return np.power(self.share, 1 / dimensions)
 
     def query_cost(self, dimensions: Ints | int) -> Ints:
@@ -164,12 +165,8 @@ class Locality:
         return np.multiply(self.own_rows, dimensions)
 
 
-def rows_needed(dimensions: Ints | int) -> Floats:
-    """To keep `ROWS_ALONG_A_FEATURE` rows along every feature."""
-    return np.power(float(ROWS_ALONG_A_FEATURE), dimensions)
-
-
 def locality(share: float, own_dimensions: int, own_rows: int, seed: int = 0) -> Locality:
+    """The edge of a cube that holds a fraction, `share`, of uniform rows, in each dimension."""
     rows = np.random.default_rng(seed).random((_RANDOM_ROWS, _MEASURED_AT[-1]))
     # The edge of the smallest central cube that holds a row, in its first 1, 2, ... dimensions.
     edges = np.maximum.accumulate(2 * np.abs(rows - 0.5), axis=1)
@@ -178,12 +175,17 @@ def locality(share: float, own_dimensions: int, own_rows: int, seed: int = 0) ->
     return Locality(share, np.unique(steps), measured, own_dimensions, own_rows)
 
 
+def rows_needed(dimensions: Ints | int) -> Floats:
+    """To keep `ROWS_ALONG_A_FEATURE` rows along every feature."""
+    return np.power(float(ROWS_ALONG_A_FEATURE), dimensions)
+
+
 @dataclass(frozen=True, eq=False)
 class NoiseColumns:
     sweeps: dict[int, Sweep]
     """By the number of noise columns, as far as the study has got."""
     losses: dict[int, Difference]
-    """The lead of the table's own features over each."""
+    """How much better the table's own features are than each."""
     dropped: Sweep | None
     """With all the noise columns there, but weighted 0. It comes last."""
 
@@ -220,9 +222,9 @@ def noise_columns(
 
 
 def noise_weight(features: Features, params: Params) -> float:
-    """What makes the last feature, a noise column, as wide as a typical word in a table of text.
+    """The weight of the last feature, a noise column: 1, unless all the others are text.
 
-    Scaling would widen it to the width of a whole text. Beside other features it needs no weight.
+    There it makes the column as wide as a typical word, and not as wide as a whole text.
     """
     if set(features.schema.kinds[:-1]) != {"text"}:
         return 1.0
@@ -278,6 +280,19 @@ class Hubs:
     """For as many Gaussian random rows under the Euclidean metric, by their dimension."""
 
 
+def hubs(model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None) -> Hubs:
+    """How unevenly rows are chosen as neighbours, in the table and among random rows."""
+    space = space_of(model.params(), _sampled_features(X, ESTIMATE_ROWS, seed))
+    rows = space.points.shape[0]
+    k = min(model.n_neighbors, rows - 1)
+    cloud, random = np.random.default_rng(seed).standard_normal((rows, HUB_DIMENSIONS[-1])), {}
+    for step, width in enumerate(HUB_DIMENSIONS):
+        (progress or silent)(step / len(HUB_DIMENSIONS))
+        random[width] = times_chosen(np.ascontiguousarray(cloud[:, :width]), Geometry(), k)
+    own = times_chosen(space.points, space.geometry, k)
+    return Hubs(k, own, table_dimensions(model, X), random)
+
+
 def skew(chosen: Floats) -> float:
     """The third standardised moment, and 0 where every row is chosen equally often."""
     return float(stats.skew(chosen)) if np.ptp(chosen) > 1e-9 else 0.0
@@ -288,10 +303,13 @@ def never_chosen(chosen: Floats) -> float:
 
 
 def times_chosen(points: Points, geometry: Geometry, k: int) -> Floats:
-    """Rows tied for the last seats share them, or the first of many twins would pass for a hub."""
+    """How many other rows have each row among their K nearest.
+
+    Rows tied at the K-th distance get tie weights, or the first of many copies would seem a hub.
+    """
     index = index_points(points, geometry)
     counts, group_of_row = index.groups.counts, index.groups.of_row
-    of_group, own_seat = np.zeros(len(counts)), np.zeros(len(group_of_row))
+    of_group, own_weight = np.zeros(len(counts)), np.zeros(len(group_of_row))
     for block in index.search(points, k + 1):
         starts, sizes = block.starts[:-1], np.diff(block.starts)
         entries = slice(block.starts[-1])
@@ -304,23 +322,12 @@ def times_chosen(points: Points, geometry: Geometry, k: int) -> Floats:
         inside = distances < kth * (1 - TIE_TOLERANCE)
         tied = ~inside & (distances <= kth * (1 + TIE_TOLERANCE))
         left = k - np.add.reduceat(others * inside, starts)
-        seats = inside + tied * np.repeat(left / np.add.reduceat(others * tied, starts), sizes)
-        of_group += np.bincount(groups, seats, len(counts))
-        own_seat[query[is_own]] = seats[is_own]
-    return np.maximum(of_group[group_of_row] - own_seat, 0)
-
-
-def hubs(model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None) -> Hubs:
-    space = space_of(model.params(), sampled_features(X, ESTIMATE_ROWS, seed))
-    rows = space.points.shape[0]
-    k = min(model.n_neighbors, rows - 1)
-    cloud, random = np.random.default_rng(seed).standard_normal((rows, HUB_DIMENSIONS[-1])), {}
-    for step, width in enumerate(HUB_DIMENSIONS):
-        (progress or silent)(step / len(HUB_DIMENSIONS))
-        random[width] = times_chosen(np.ascontiguousarray(cloud[:, :width]), Geometry(), k)
-    return Hubs(
-        k, times_chosen(space.points, space.geometry, k), table_dimensions(model, X), random
-    )
+        tie_weights = inside + tied * np.repeat(
+            left / np.add.reduceat(others * tied, starts), sizes
+        )
+        of_group += np.bincount(groups, tie_weights, len(counts))
+        own_weight[query[is_own]] = tie_weights[is_own]
+    return np.maximum(of_group[group_of_row] - own_weight, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -332,7 +339,7 @@ class Estimates:
 
     @property
     def quoted_k(self) -> int:
-        return int(self.ks[np.abs(self.ks - NEIGHBOURS).argmin()])
+        return int(self.ks[np.abs(self.ks - _QUOTED_K).argmin()])
 
     @property
     def quoted(self) -> float:
@@ -343,7 +350,7 @@ class Estimates:
 class Intrinsic:
     own: Estimates
     shuffled: Estimates | None
-    """With each column shuffled alone, which keeps its values and breaks its ties to the rest."""
+    """With each column shuffled alone, which keeps its values and makes it independent."""
     dimensions: int
     rows: int
 
@@ -351,7 +358,8 @@ class Intrinsic:
 def intrinsic_dimension(
     model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None
 ) -> Intrinsic:
-    features, params = sampled_features(X, FINE_ESTIMATE_ROWS, seed), model.params()
+    """How many dimensions the rows fill locally, and how many with the columns shuffled."""
+    features, params = _sampled_features(X, FINE_ESTIMATE_ROWS, seed), model.params()
     if get_metric(params.metric).is_discrete and not features.blocks:
         params = replace(params, metric="gower")
     space = space_of(params, features)
@@ -368,9 +376,8 @@ def intrinsic_dimension(
         )
     if len(space.used) > 1 and not features.blocks:
         values = np.random.default_rng(seed).permuted(features.values, axis=0)
-        shuffled = _estimates(
-            space_of(params, replace(features, values=values)), part(progress, 1, 2)
-        )
+        independent = space_of(params, replace(features, values=values))
+        shuffled = _estimates(independent, part(progress, 1, 2))
     return Intrinsic(own, shuffled, table_dimensions(model, X), len(features))
 
 
@@ -381,7 +388,7 @@ def digits_dimension() -> Intrinsic:
 
 def _estimates(space: Space, progress: Progress) -> Estimates | None:
     """Levina and Bickel's likelihood estimate, pooled over rows as MacKay and Ghahramani do."""
-    # Twins lie at distance 0, which has no logarithm, so each distinct row counts once.
+    # Copies lie at distance 0, which has no logarithm, so each distinct row counts once.
     points = space.points[group_rows(space.points).first_rows]
     if points.shape[0] < _FEWEST_ROWS:
         return None

@@ -37,7 +37,7 @@ class Distributions:
 
 
 def distributions(data: Dataset, names: Sequence[str]) -> Distributions:
-    """Of some features. Text is described by its length in words."""
+    """The distributions of some features. Text is described by its length in words."""
     rows = sample(len(data.X), MOST_FITTED_ROWS)
     groups, classes = np.zeros(len(rows), dtype=np.intp), ()
     if data.task == "classification" and data.y.nunique() <= _MOST_CLASSES_APART:

@@ -1,4 +1,4 @@
-"""What do wrong labels do to the best K? One search a fold serves every share and every K."""
+"""What do wrong labels do to the best K? One search a fold serves every rate and every K."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -41,22 +41,6 @@ class Mislabelling:
         return float(self.curve(percent)[self.ks.tolist().index(k)])
 
 
-def mislabelled(training: TrainingData, percent: int, seed: list[int]) -> np.ndarray:
-    """The targets, some swapped for another class or for another row's number.
-
-    Under one seed, the rows that are wrong at a small share stay wrong at a larger one.
-    """
-    random, targets = np.random.default_rng(seed), training.targets.copy()
-    wrong = random.permutation(len(targets))[: round(len(targets) * percent / 100)]
-    values = len(targets if training.classes is None else training.classes)
-    shifts = random.integers(1, max(2, values), size=len(targets))[wrong]
-    if training.classes is None:
-        targets[wrong] = training.targets[(wrong + shifts) % values]
-    else:
-        targets[wrong] = (targets[wrong] + shifts) % values
-    return targets
-
-
 def mislabelling(
     model: KNNModel,
     X: Any,
@@ -66,6 +50,7 @@ def mislabelling(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Mislabelling:
+    """The score at each K, with each of `PERCENTS` of the training rows given wrong targets."""
     context = make_context(model, X, y, cv, scoring, seed=seed).with_training_rows()
     context = context.affordable(most_scored=FINE_ESTIMATE_ROWS)
     folds, score, params = context.folds, context.score, model.params()
@@ -89,3 +74,19 @@ def mislabelling(
             "Use fewer folds, or another score."
         )
     return Mislabelling(np.array(ks), score, scores, draws, context.notes)
+
+
+def mislabelled(training: TrainingData, percent: int, seed: list[int]) -> np.ndarray:
+    """The targets, some swapped for another class or for another row's number.
+
+    Under one seed, the rows that are wrong at a low rate stay wrong at a larger one.
+    """
+    random, targets = np.random.default_rng(seed), training.targets.copy()
+    wrong = random.permutation(len(targets))[: round(len(targets) * percent / 100)]
+    values = len(targets if training.classes is None else training.classes)
+    shifts = random.integers(1, max(2, values), size=len(targets))[wrong]
+    if training.classes is None:
+        targets[wrong] = training.targets[(wrong + shifts) % values]
+    else:
+        targets[wrong] = (targets[wrong] + shifts) % values
+    return targets

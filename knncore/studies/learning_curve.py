@@ -17,7 +17,7 @@ from knncore.sampling import ESTIMATE_ROWS, MOST_REFITTED_ROWS
 
 _FEWEST_ROWS = 8
 _MOST_HALVINGS = 8
-# A small table is subsampled this many times at each size, since one subsample is a lottery.
+# A small table is subsampled this many times at each size, since one subsample is too noisy.
 _DRAWS_OF_A_SMALL_TABLE = 4
 
 
@@ -50,13 +50,13 @@ def learning_curve(
     sizes = [size for size in halved if size >= min(_FEWEST_ROWS, max(1, most // 2))] + [most]
     found: list[Sweep] = []
     for step, size in enumerate(sizes):
-        smaller, ks = _with_training_rows(context, size), range(1, min(largest_k, size) + 1)
+        smaller, ks = _subsampled(context, size), range(1, min(largest_k, size) + 1)
         found.append(sweep(smaller, model.params(), ks, part(progress, step, len(sizes))))
         gain = compare(found[-1].expected, found[-2].expected) if step else None
         yield LearningCurve(tuple(sizes[: step + 1]), tuple(found), gain, size == most)
 
 
-def _with_training_rows(context: Context, size: int) -> Context:
+def _subsampled(context: Context, size: int) -> Context:
     """The same seed at each size makes a fold's smaller training sets parts of its larger ones."""
     folds, random = context.folds, np.random.default_rng(context.seed)
     is_redrawn = len(context.training_data) <= ESTIMATE_ROWS and context.repeats == 1 < len(folds)

@@ -1,4 +1,4 @@
-"""A flat view of a table: where each row lies on it, and which row each spot stands for."""
+"""A flat view of a table: where each row lies on it, and which row each point stands for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,88 +22,14 @@ from knncore.space.metrics import MetricLike, get_metric, why_unsuited
 from knncore.space.space import Space
 from knncore.space.transforms import stretched
 
-COMPONENTS = ["first component", "second component"]
-
 RowsAt: TypeAlias = Callable[[Floats], pd.DataFrame]
-
-MAX_AXIS_LEVELS = 12
-_MARGIN = 0.05
-_SCATTER = 0.32
-
+"""From coordinates on a plane to the rows that they stand for."""
 Model = TypeVar("Model", bound=NeighborsBase)
 
-
-def principal_components(model: NeighborsBase, training: pd.DataFrame, X: pd.DataFrame) -> Floats:
-    """X on the components of `training`, scaled and weighted as the model does it."""
-    params = model.params()
-    features = read_features(training.iloc[sample(len(training), MOST_REFITTED_ROWS)])
-    # Cosine's columns have categories one-hot, and take text.
-    space = Space(features, "cosine", 2, params.scaling, params.feature_weights, params.text)
-    given = params.feature_weights or {}
-    weights = np.array([given.get(name, 1.0) for name in features.schema.names])[space.sources]
-    columns = stretched(space.columns(features), None, weights)
-    if min(columns.shape) < 2 + sparse.issparse(columns):
-        raise KNNError("There are too few features or rows for two components. Choose the axes.")
-    fitted = PCA(2, random_state=0).fit(columns)
-    return fitted.transform(stretched(space.columns(features.schema.read(X)), None, weights))
-
-
-def rows_on_components(training: pd.DataFrame, spots: Floats) -> Callable[[Floats], pd.DataFrame]:
-    """The row that a spot stands for: each column's least-squares fit on the components.
-
-    For numbers under a linear scaling, that is the inverse of the projection.
-    """
-    solver = np.linalg.pinv(np.column_stack([spots, np.ones(len(spots))]))
-    fits: dict[str, tuple[Floats, pd.Index | None]] = {}
-    for name, column in training.items():
-        if column.dtype.kind == "f":
-            fits[name] = (solver @ column.fillna(column.mean()).to_numpy(), None)
-        else:
-            codes, levels = pd.factorize(column, use_na_sentinel=False)
-            commonest = np.argsort(-np.bincount(codes), kind="stable")[:50]
-            sums = np.array([np.bincount(codes, weights=row) for row in solver], dtype=float)
-            fits[name] = (sums[:, commonest], levels[commonest])
-    return partial(_rebuilt, fits=fits)
-
-
-def _rebuilt(spots: Floats, fits: dict[str, tuple[Floats, pd.Index | None]]) -> pd.DataFrame:
-    terms = np.column_stack([spots, np.ones(len(spots))])
-    return pd.DataFrame(
-        {
-            name: terms @ fit if levels is None else levels[(terms @ fit).argmax(axis=1)]
-            for name, (fit, levels) in fits.items()
-        }
-    )
-
-
-def own_axes(metric: MetricLike, data: Dataset) -> tuple[str, ...] | None:
-    """The only two features that the metric reads, such as a longitude and a latitude."""
-    find, names = get_metric(metric).own_axes, tuple(data.kinds)
-    positions = find(Schema(names, tuple(data.kinds.values()))) if find else None
-    return tuple(names[at] for at in positions) if positions else None
-
-
-def suits_axes(metric: MetricLike, X: pd.DataFrame, axes: tuple[str, ...]) -> bool:
-    """Whether the metric means anything on these axes alone. No axes stand for the components."""
-    if not get_metric(metric).is_specialised:
-        return True
-    return bool(axes) and not why_unsuited(metric, read_features(X[list(axes)]))
-
-
-def with_binary_rounded(rows_at: RowsAt, metric: MetricLike, X: pd.DataFrame) -> RowsAt:
-    """For a discrete metric, a spot stands for the nearer of 0 and 1 in columns that hold only
-    those. Otherwise no spot would equal any row."""
-    if not get_metric(metric).is_discrete:
-        return rows_at
-    numbers = X.select_dtypes("number")
-    is_binary = (numbers.isin([0, 1]) | numbers.isna()).all()
-    return partial(_rounded, rows_at, list(numbers.columns[is_binary]))
-
-
-def _rounded(rows_at: RowsAt, columns: list[str], spots: Floats) -> pd.DataFrame:
-    rows = rows_at(spots)
-    rows[columns] = rows[columns].clip(0, 1).round()
-    return rows
+_COMPONENTS = ["first component", "second component"]
+_MAX_AXIS_LEVELS = 12
+_MARGIN = 0.05
+_JITTER = 0.32
 
 
 @dataclass(frozen=True)
@@ -124,18 +50,18 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """Fit `adapted(model)` on `X`, and ask it about `rows_at(spots)`.
+    """Fit `adapted(model)` on `X`, and ask it about `rows_at(coordinates)`.
 
-    In a slice, `X` is all the features, and a spot is a row that is typical in the others.
+    In a slice, `X` is all the features, and a point is a row that is typical in the others.
     Otherwise `X` is the two axes alone.
     """
 
     x: Axis
     y: Axis
     spots: Floats
-    """Rows by 2. Along a category they are scattered within their band, to be seen apart."""
+    """Rows by 2. Along a category they are jittered within their band, to be seen apart."""
     X: pd.DataFrame
-    rows_at: Callable[[Floats], pd.DataFrame]
+    rows_at: RowsAt
     is_slice: bool
     is_components: bool
     is_whole: bool
@@ -157,7 +83,7 @@ class Plane:
         return clone(model).set_params(feature_weights=weights if weights and usable else None)
 
     def grid(self, cells: int) -> Floats:
-        """Spots for a square picture, row by row from the bottom left."""
+        """The coordinates of a square picture, row by row from the bottom left."""
         across, up = np.meshgrid(self.x.steps(cells), self.y.steps(cells))
         return np.column_stack([across.ravel(), up.ravel()])
 
@@ -170,7 +96,7 @@ def axis_choices(data: Dataset) -> list[str]:
         if kind in ("number", "date")
         or (
             kind in ("category", "ordered")
-            and data.X[name].nunique(dropna=False) <= MAX_AXIS_LEVELS
+            and data.X[name].nunique(dropna=False) <= _MAX_AXIS_LEVELS
         )
     ]
 
@@ -178,9 +104,9 @@ def axis_choices(data: Dataset) -> list[str]:
 def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
     """The axes to open on: the two features that say most of the target alone, numbers first.
 
-    With no target, they are the two with the most values.
-    Wide tables and text get none, which means the principal components. The pick sees only rows
-    that train at any test share up to a half, so that it can't flatter the picture's test score.
+    With no target, they are the two with the most values. Wide tables and text get none, which
+    means the principal components. The pick sees only rows that train at any test share up to a
+    half, so that it can't inflate the picture's test score.
     """
     choices, kinds = axis_choices(data), data.kinds
     if len(choices) == len(kinds) <= 2:
@@ -194,14 +120,28 @@ def first_axes(data: Dataset, validation: Validation) -> tuple[str, ...]:
     y = data.y.iloc[rows]
     targets = pd.get_dummies(y, dtype=float) if data.task == "classification" else y.to_frame()
 
-    def promise(name: str) -> tuple[bool, float]:
+    def explained(name: str) -> tuple[bool, float]:
         column = data.X[name].iloc[rows]
-        is_smooth = column.dtype.kind == "f" and column.nunique() > MAX_AXIS_LEVELS
+        is_smooth = column.dtype.kind == "f" and column.nunique() > _MAX_AXIS_LEVELS
         bins = pd.qcut(column, 8, duplicates="drop") if is_smooth else column
         means = targets.groupby(pd.factorize(bins)[0]).transform("mean")
         return is_smooth, float(means.var().sum())
 
-    return tuple(sorted(choices, key=promise, reverse=True)[:2])
+    return tuple(sorted(choices, key=explained, reverse=True)[:2])
+
+
+def own_axes(metric: MetricLike, data: Dataset) -> tuple[str, ...] | None:
+    """The only two features that the metric reads, such as a longitude and a latitude."""
+    find, names = get_metric(metric).own_axes, tuple(data.kinds)
+    positions = find(Schema(names, tuple(data.kinds.values()))) if find else None
+    return tuple(names[at] for at in positions) if positions else None
+
+
+def suits_axes(metric: MetricLike, X: pd.DataFrame, axes: tuple[str, ...]) -> bool:
+    """Whether the metric means anything on these axes alone. No axes stand for the components."""
+    if not get_metric(metric).is_specialised:
+        return True
+    return bool(axes) and not why_unsuited(metric, read_features(X[list(axes)]))
 
 
 def make_plane(
@@ -214,24 +154,29 @@ def make_plane(
     """The plane of two features, or with no `axes` of the first two principal components.
 
     Components and typical values are learned from the `train` rows. No slice runs through
-    components of text, since no spot on them stands for a sentence.
+    components of text, since no point on them stands for a sentence.
     """
     training = data.X if train is None else data.X.iloc[train]
     if not axes:
-        spots = principal_components(model, training, data.X)
-        x, y = (_number_axis(name, along) for name, along in zip(COMPONENTS, spots.T, strict=True))
+        coordinates = _principal_components(model, training, data.X)
+        x, y = (
+            _number_axis(name, along)
+            for name, along in zip(_COMPONENTS, coordinates.T, strict=True)
+        )
         if as_slice and "text" not in data.kinds.values():
-            rows_at = rows_on_components(training, spots if train is None else spots[train])
-            at_spots = with_binary_rounded(rows_at, model.params().metric, data.X)
-            return Plane(x, y, spots, data.X, at_spots, True, True, False)
-        rows_at = partial(pd.DataFrame, columns=COMPONENTS)
-        return Plane(x, y, spots, rows_at(spots), rows_at, False, True, False)
+            rows_at = _rows_on_components(
+                training, coordinates if train is None else coordinates[train]
+            )
+            rows_at = _with_binary_rounded(rows_at, model.params().metric, data.X)
+            return Plane(x, y, coordinates, data.X, rows_at, True, True, False)
+        rows_at = partial(pd.DataFrame, columns=_COMPONENTS)
+        return Plane(x, y, coordinates, rows_at(coordinates), rows_at, False, True, False)
 
     choices = axis_choices(data)
     if len(set(axes)) < len(axes) or not set(axes) <= set(choices):
         raise KNNError(
             f"The axes are {' and '.join(map(repr, axes))}. Choose two different features that "
-            f"are numbers, or categories of at most {MAX_AXIS_LEVELS} values."
+            f"are numbers, or categories of at most {_MAX_AXIS_LEVELS} values."
         )
     random = np.random.default_rng(0)
     placed = [_axis_of(data.X[name], random) for name in axes]
@@ -242,8 +187,8 @@ def make_plane(
     is_slice = as_slice and not is_whole
     X = data.X if is_slice else data.X[list(axes)]
     rows_at = partial(_rows_at, axes=(x, y)[: len(axes)], typical=_typical(training[X.columns]))
-    at_spots = with_binary_rounded(rows_at, model.params().metric, X)
-    return Plane(x, y, np.column_stack([across, up]), X, at_spots, is_slice, False, is_whole)
+    rows_at = _with_binary_rounded(rows_at, model.params().metric, X)
+    return Plane(x, y, np.column_stack([across, up]), X, rows_at, is_slice, False, is_whole)
 
 
 def _axis_of(column: pd.Series, random: np.random.Generator) -> tuple[Axis, Floats]:
@@ -254,7 +199,7 @@ def _axis_of(column: pd.Series, random: np.random.Generator) -> tuple[Axis, Floa
         return replace(_number_axis(name, along), is_date=is_date), along
     codes, seen = pd.factorize(column, sort=True, use_na_sentinel=False)
     levels = tuple(None if pd.isna(level) else level for level in seen)
-    along = codes + random.uniform(-_SCATTER, _SCATTER, len(codes))
+    along = codes + random.uniform(-_JITTER, _JITTER, len(codes))
     return Axis(name, -0.5, len(levels) - 0.5, levels), along
 
 
@@ -281,12 +226,71 @@ def _typical(training: pd.DataFrame) -> pd.DataFrame:
     return typical
 
 
-def _rows_at(spots: Floats, axes: tuple[Axis, ...], typical: pd.DataFrame) -> pd.DataFrame:
-    rows = typical.iloc[np.zeros(len(spots), dtype=int)].reset_index(drop=True)
-    for axis, along in zip(axes, spots.T, strict=False):
+def _rows_at(coordinates: Floats, axes: tuple[Axis, ...], typical: pd.DataFrame) -> pd.DataFrame:
+    rows = typical.iloc[np.zeros(len(coordinates), dtype=int)].reset_index(drop=True)
+    for axis, along in zip(axes, coordinates.T, strict=False):
         if axis.levels is None:
             rows[axis.label] = along
         else:
             levels = pd.Series(axis.levels, dtype=object).astype(typical[axis.label].dtype)
             rows[axis.label] = levels.array[along.round().clip(0, len(levels) - 1).astype(int)]
+    return rows
+
+
+def _principal_components(model: NeighborsBase, training: pd.DataFrame, X: pd.DataFrame) -> Floats:
+    """X on the components of `training`, scaled and weighted as the model does it."""
+    params = model.params()
+    features = read_features(training.iloc[sample(len(training), MOST_REFITTED_ROWS)])
+    # Cosine's columns have categories one-hot, and take text.
+    space = Space(features, "cosine", 2, params.scaling, params.feature_weights, params.text)
+    given = params.feature_weights or {}
+    weights = np.array([given.get(name, 1.0) for name in features.schema.names])[space.sources]
+    columns = stretched(space.columns(features), None, weights)
+    if min(columns.shape) < 2 + sparse.issparse(columns):
+        raise KNNError("There are too few features or rows for two components. Choose the axes.")
+    fitted = PCA(2, random_state=0).fit(columns)
+    return fitted.transform(stretched(space.columns(features.schema.read(X)), None, weights))
+
+
+def _rows_on_components(training: pd.DataFrame, coordinates: Floats) -> RowsAt:
+    """The row that a point stands for: each column's least-squares fit on the components.
+
+    For numbers under a linear scaling, that is the inverse of the projection.
+    """
+    solver = np.linalg.pinv(np.column_stack([coordinates, np.ones(len(coordinates))]))
+    fits: dict[str, tuple[Floats, pd.Index | None]] = {}
+    for name, column in training.items():
+        if column.dtype.kind == "f":
+            fits[name] = (solver @ column.fillna(column.mean()).to_numpy(), None)
+        else:
+            codes, levels = pd.factorize(column, use_na_sentinel=False)
+            commonest = np.argsort(-np.bincount(codes), kind="stable")[:50]
+            sums = np.array([np.bincount(codes, weights=row) for row in solver], dtype=float)
+            fits[name] = (sums[:, commonest], levels[commonest])
+    return partial(_rebuilt, fits=fits)
+
+
+def _rebuilt(coordinates: Floats, fits: dict[str, tuple[Floats, pd.Index | None]]) -> pd.DataFrame:
+    terms = np.column_stack([coordinates, np.ones(len(coordinates))])
+    return pd.DataFrame(
+        {
+            name: terms @ fit if levels is None else levels[(terms @ fit).argmax(axis=1)]
+            for name, (fit, levels) in fits.items()
+        }
+    )
+
+
+def _with_binary_rounded(rows_at: RowsAt, metric: MetricLike, X: pd.DataFrame) -> RowsAt:
+    """For a discrete metric, a point stands for the nearer of 0 and 1 in columns that hold only
+    those. Otherwise no point would equal any row."""
+    if not get_metric(metric).is_discrete:
+        return rows_at
+    numbers = X.select_dtypes("number")
+    is_binary = (numbers.isin([0, 1]) | numbers.isna()).all()
+    return partial(_rounded, rows_at, list(numbers.columns[is_binary]))
+
+
+def _rounded(rows_at: RowsAt, columns: list[str], coordinates: Floats) -> pd.DataFrame:
+    rows = rows_at(coordinates)
+    rows[columns] = rows[columns].clip(0, 1).round()
     return rows

@@ -14,8 +14,7 @@ from knncore.search import index_points
 from knncore.space.features import Features
 from knncore.studies.boundary import Sketch
 
-MOST_NEIGHBOURS_DRAWN = 600
-
+_MOST_NEIGHBOURS_DRAWN = 600
 _RAYS = 96
 _MOST_CELLS_WALKED = 4_000_000
 
@@ -32,9 +31,9 @@ class Neighbourhood:
     """At each K, the weights of those of `rows` that vote. Over all who vote, the mean is 1."""
     predictions: Predictions
     seated: Ints
-    """At each K, how many rows have a vote or a share of one."""
+    """At each K, how many rows are among the K nearest, ties included."""
     tied: Ints
-    """At each K, how many of those share the last votes; 0 where none do."""
+    """At each K, how many of those have a tie weight below 1."""
     votes: Floats | None
     """Ks by classes, before any weight. They add up to K."""
     class_weights: Floats | None
@@ -49,73 +48,76 @@ class Neighbourhood:
 def neighbourhood(
     state: FittedState, query: Features, ks: Sequence[int], own_row: int = -1
 ) -> Neighbourhood:
-    """Training row `own_row` is left out, unless it is -1."""
+    """The query's neighbours at each K. Training row `own_row` is left out, unless it is -1."""
     classes, point = state.training.classes, state.space.transform(query)
-    seated, tied, reaches, tallies, weights = [], [], [], [], []
-    for rows, distances, seats, parts in weighted_neighbours(state, point, ks, own_row):
+    voters, tied, radii, tallies, weights = [], [], [], [], []
+    for rows, distances, tie_weights, parts in weighted_neighbours(state, point, ks, own_row):
         targets = state.training.targets[rows]
-        weights.append(parts[:MOST_NEIGHBOURS_DRAWN] * len(rows))
-        seated.append(len(rows))
-        tied.append(int((seats < 1).sum()))
-        reaches.append(distances[-1])
+        weights.append(parts[:_MOST_NEIGHBOURS_DRAWN] * len(rows))
+        voters.append(len(rows))
+        tied.append(int((tie_weights < 1).sum()))
+        radii.append(distances[-1])
         tallies.append(
             [targets.min(), targets.max()]
             if classes is None
-            else np.bincount(targets, seats, len(classes))
+            else np.bincount(targets, tie_weights, len(classes))
         )
     counted = state.grouped_targets
     return Neighbourhood(
         ks=tuple(ks),
-        rows=state.training.rows[rows[:MOST_NEIGHBOURS_DRAWN]],
-        targets=targets[:MOST_NEIGHBOURS_DRAWN],
-        distances=distances[:MOST_NEIGHBOURS_DRAWN],
+        rows=state.training.rows[rows[:_MOST_NEIGHBOURS_DRAWN]],
+        targets=targets[:_MOST_NEIGHBOURS_DRAWN],
+        distances=distances[:_MOST_NEIGHBOURS_DRAWN],
         weights=tuple(weights),
         predictions=(
             state.predict(query, ks, probabilities=True)
             if own_row < 0
             else state.predict_left_out(np.array([own_row]), ks, probabilities=True)
         ),
-        seated=np.array(seated),
+        seated=np.array(voters),
         tied=np.array(tied),
         votes=None if classes is None else np.array(tallies),
         class_weights=class_weights(counted, own_row) if isinstance(counted, ClassCounts) else None,
         spreads=np.array(tallies) if classes is None else None,
         rule=state.params.rule,
-        reaches=np.array(reaches),
+        reaches=np.array(radii),
     )
 
 
 @dataclass(frozen=True, eq=False)
 class Probe(Neighbourhood):
+    """The neighbourhood of a point on a plane."""
+
     spot: tuple[float, float]
     spots: Floats
-    """Those of `rows`."""
+    """The coordinates of `rows`."""
     balls: Floats
-    """Ks by corners by 2: the outline of all spots as near as the K-th neighbour."""
+    """Ks by corners by 2: the outline of all points as near as the K-th neighbour."""
 
 
-def probe(sketched: Sketch, spot: tuple[float, float], ks: Sequence[int]) -> Probe:
-    query = sketched.rows_at(np.array([spot]))
+def probe(sketched: Sketch, location: tuple[float, float], ks: Sequence[int]) -> Probe:
+    query = sketched.rows_at(np.array([location]))
     near = neighbourhood(sketched.state, query, ks)
-    balls = _balls(sketched, np.array(spot), sketched.state.space.transform(query), near.reaches)
-    return Probe(**vars(near), spot=spot, spots=sketched.points.spots[near.rows], balls=balls)
+    point = sketched.state.space.transform(query)
+    balls = _balls(sketched, np.array(location), point, near.reaches)
+    return Probe(**vars(near), spot=location, spots=sketched.points.spots[near.rows], balls=balls)
 
 
-def _balls(sketched: Sketch, spot: Floats, point: Points, reaches: Floats) -> Floats:
-    """Walk out along rays until the model's own distance passes each reach.
+def _balls(sketched: Sketch, location: Floats, point: Points, radii: Floats) -> Floats:
+    """Walk out along rays until the model's own distance passes each radius.
 
     That draws any metric under any scaling as it really is, with no formula of its own.
     """
     space, plane = sketched.state.space, sketched.plane
     from_probe = index_points(point, space.geometry)
 
-    def distances(spots: Floats) -> Floats:
-        return from_probe.query(space.transform(sketched.rows_at(spots)), 1)[0][:, 0]
+    def distances(coordinates: Floats) -> Floats:
+        return from_probe.query(space.transform(sketched.rows_at(coordinates)), 1)[0][:, 0]
 
     # Rays are spread evenly in the model's units, so that they hit a square's corners.
     spans = np.array([plane.x.high - plane.x.low, plane.y.high - plane.y.low])
-    pace = distances(spot + np.diag(spans) / 100)
-    stretch = pace.max() / pace if pace.all() and not space.geometry.cosine else np.ones(2)
+    slopes = distances(location + np.diag(spans) / 100)
+    stretch = slopes.max() / slopes if slopes.all() and not space.geometry.cosine else np.ones(2)
     angles = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)
     rays = np.column_stack([np.cos(angles), np.sin(angles)]) * stretch
     rays = rays / np.linalg.norm(rays, axis=1, keepdims=True) * spans
@@ -123,7 +125,7 @@ def _balls(sketched: Sketch, spot: Floats, point: Points, reaches: Floats) -> Fl
     # In widths of the picture. A wide table takes fewer steps, which is still exact for a norm.
     count = np.clip(_MOST_CELLS_WALKED // (_RAYS * plane.X.shape[1]), 8, 240)
     steps = np.concatenate([[0], np.geomspace(1e-4, 3, count)])
-    walked = distances((spot + rays[:, None] * steps[:, None]).reshape(-1, 2))
+    walked = distances((location + rays[:, None] * steps[:, None]).reshape(-1, 2))
     walked = np.maximum.accumulate(walked.reshape(_RAYS, -1), axis=1)
-    lengths = np.array([np.interp(reaches, along, steps) for along in walked]).T
-    return spot + lengths[:, :, None] * rays
+    lengths = np.array([np.interp(radii, along, steps) for along in walked]).T
+    return location + lengths[:, :, None] * rays

@@ -38,10 +38,10 @@ from knncore.studies.probe import Neighbourhood, neighbourhood
 _MOST_NEIGHBOURS = 60
 _LANDMARKS = 100
 _ANCHORS = 3
-
+# t-SNE needs this many rows.
 _FEWEST_ROWS = 5
 _ITERATIONS = 500
-_GROUP_ROWS = 12
+_PATCH_ROWS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,28 @@ class MapRows:
     drawn: Ints
     fitted: Ints
     """The rows that the distance is fitted to."""
+
+
+def map_rows(
+    model: NeighborsBase, data: Dataset, validation: Validation, among: Ints | None = None
+) -> MapRows:
+    """A seeded sample of `among`, or of all rows.
+
+    A metric that learns from the target pulls its own training rows apart even by random labels.
+    So it is fitted to one side of a split, and only rows of the other side are drawn.
+    """
+    fitted: Ints = np.arange(len(data.X))
+    drawn = fitted if among is None else among
+    if get_metric(model.params().metric).supervised:
+        test_share = float(np.clip(MOST_POINTS_DRAWN / len(fitted), 0.1, 0.5))
+        fitted, unseen = replace(validation, test_share=test_share).one_split(data)
+        drawn = np.intersect1d(drawn, unseen)
+    some = read_features(data.X.iloc[sample(len(data.X), MOST_POINTS_DRAWN)])
+    most_drawn = affordable(len(some), cells_per_row(some))
+    drawn = drawn[sample(len(drawn), most_drawn)]
+    # Where a wide table has fewer rows drawn, it has fewer fitted in the same proportion.
+    most_fitted = MOST_REFITTED_ROWS * most_drawn // len(some)
+    return MapRows(drawn, np.sort(fitted[sample(len(fitted), most_fitted)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,40 +93,21 @@ class Graph:
         content = self.distances.tobytes() + self.neighbours.tobytes() + self.draft.tobytes()
         return hashlib.sha256(content).hexdigest()
 
-    def spots_of(self, spots: Floats, features: Features, rows: Ints) -> Floats:
-        """Where any rows lie, given the drawn rows' `spots`. A row that is not drawn, such as a
-        new one with the position -1, goes to the mean of its nearest drawn rows."""
-        anchors = self.index.query(self.space.transform(features), min(_ANCHORS, len(spots)))[1]
-        places = np.searchsorted(self.rows, rows).clip(max=len(spots) - 1)
+    def spots_of(self, coordinates: Floats, features: Features, rows: Ints) -> Floats:
+        """Where any rows lie, given the drawn rows' `coordinates`. A row that is not drawn, such
+        as a new one with the position -1, goes to the mean of its nearest drawn rows."""
+        anchors = self.index.query(self.space.transform(features), min(_ANCHORS, len(coordinates)))[
+            1
+        ]
+        places = np.searchsorted(self.rows, rows).clip(max=len(coordinates) - 1)
         is_drawn = self.rows[places] == rows
-        return np.where(is_drawn[:, None], spots[places], spots[anchors].mean(axis=1))
-
-
-def map_rows(
-    model: NeighborsBase, data: Dataset, validation: Validation, among: Ints | None = None
-) -> MapRows:
-    """A seeded sample of `among`, or of all rows.
-
-    A metric that learns from the target pulls its own training rows apart even by random labels.
-    So it is fitted to one side of a split, and only rows of the other side are drawn.
-    """
-    fitted: Ints = np.arange(len(data.X))
-    drawn = fitted if among is None else among
-    if get_metric(model.params().metric).supervised:
-        share = float(np.clip(MOST_POINTS_DRAWN / len(fitted), 0.1, 0.5))
-        fitted, unseen = replace(validation, test_share=share).one_split(data)
-        drawn = np.intersect1d(drawn, unseen)
-    some = read_features(data.X.iloc[sample(len(data.X), MOST_POINTS_DRAWN)])
-    most_drawn = affordable(len(some), cells_per_row(some))
-    drawn = drawn[sample(len(drawn), most_drawn)]
-    # Where a wide table has fewer rows drawn, it has fewer fitted in the same proportion.
-    most_fitted = MOST_REFITTED_ROWS * most_drawn // len(some)
-    return MapRows(drawn, np.sort(fitted[sample(len(fitted), most_fitted)]))
+        return np.where(is_drawn[:, None], coordinates[places], coordinates[anchors].mean(axis=1))
 
 
 def neighbour_graph(
     model: NeighborsBase, data: Dataset, drawn: Ints, fitted: Ints, progress: Progress | None = None
 ) -> Graph:
+    """The nearest of each `drawn` row among the others, in a space fitted to the rows `fitted`."""
     training_data = model.training_data(data.X, data.y)
     space = FittedState(model.params(), training_data.take(fitted), part(progress, 0, 2)).space
     points = space.transform(training_data.features.take(drawn))
@@ -113,8 +116,8 @@ def neighbour_graph(
     distances, neighbours = index.query(points, k, part(progress, 1, 2))
 
     landmarks = index_points(points[sample(len(drawn), _LANDMARKS)], space.geometry)
-    reaches, order = landmarks.query(points, landmarks.size)
-    to_landmarks = np.take_along_axis(reaches, order.argsort(axis=1), axis=1)
+    ascending, order = landmarks.query(points, landmarks.size)
+    to_landmarks = np.take_along_axis(ascending, order.argsort(axis=1), axis=1)
     return Graph(drawn, distances, neighbours, _components(to_landmarks), space, index)
 
 
@@ -134,14 +137,14 @@ def draft_layout(graph: Graph) -> Floats:
 
 
 def layout(graph: Graph) -> Floats:
-    """Seeded. It starts from the draft, and so keeps its rough arrangement."""
+    """The t-SNE layout. It is seeded, and starts from the draft, whose arrangement it keeps."""
     rows, k = graph.neighbours.shape
     if rows < _FEWEST_ROWS:
         return draft_layout(graph)
     # scikit-learn wants each row ascending, which distances that tie need not quite be.
     distances = np.maximum.accumulate(graph.distances / (graph.distances.mean() or 1), axis=1)
     edges = distances.ravel(), graph.neighbours.ravel(), np.arange(rows + 1) * k
-    # The noise parts copies, which would otherwise hide each other for good.
+    # The noise separates copies, which would otherwise hide each other for good.
     start = draft_layout(graph) + np.random.default_rng(0).normal(0, 0.01, (rows, 2))
     tsne = TSNE(
         # It reads 3 × perplexity + 1 neighbours, besides the row itself.
@@ -155,8 +158,8 @@ def layout(graph: Graph) -> Floats:
     )
     # On one thread the sums come in one order, so the layout is the same on every run.
     with ThreadpoolController().select(user_api="openmp").limit(limits=1):
-        spots = tsne.fit_transform(sparse.csr_array(edges, shape=(rows, rows)))
-    return _in_unit_square(spots.astype(float))
+        coordinates = tsne.fit_transform(sparse.csr_array(edges, shape=(rows, rows)))
+    return _in_unit_square(coordinates.astype(float))
 
 
 def layouts(graphs: Sequence[Graph], progress: Progress = silent) -> Iterator[list[Floats]]:
@@ -168,10 +171,12 @@ def layouts(graphs: Sequence[Graph], progress: Progress = silent) -> Iterator[li
     yield done
 
 
-def class_groups(spots: Floats, classes: Ints) -> list[tuple[int, Floats]]:
+def class_groups(coordinates: Floats, classes: Ints) -> list[tuple[int, Floats]]:
     """Each class that makes up most of some patch of the map, with the centre of its purest
     patch. The purest come first."""
-    patches = KDTree(spots).query(spots, [*range(1, min(_GROUP_ROWS, len(spots)) + 1)])[1]
+    patches = KDTree(coordinates).query(
+        coordinates, [*range(1, min(_PATCH_ROWS, len(coordinates)) + 1)]
+    )[1]
     is_alike = classes[patches] == classes[:, None]
     # Averaged over the patch, so that the middle of a group beats its rim.
     purity = (is_alike.mean(axis=1)[patches] * is_alike).mean(axis=1)
@@ -179,15 +184,19 @@ def class_groups(spots: Floats, classes: Ints) -> list[tuple[int, Floats]]:
     for label in np.unique(classes).tolist():
         own = np.flatnonzero(classes == label)
         purest = own[purity[own] == purity[own].max()]
-        offsets = np.linalg.norm(spots[purest] - np.median(spots[purest], axis=0), axis=1)
+        offsets = np.linalg.norm(
+            coordinates[purest] - np.median(coordinates[purest], axis=0), axis=1
+        )
         groups.append(purest[offsets.argmin()])
     clear = [row for row in groups if is_alike[row].mean() > 0.5]
-    return [(int(classes[row]), spots[row]) for row in sorted(clear, key=lambda r: -purity[r])]
+    return [
+        (int(classes[row]), coordinates[row]) for row in sorted(clear, key=lambda r: -purity[r])
+    ]
 
 
-def _in_unit_square(spots: Floats) -> Floats:
-    spans = np.ptp(spots, axis=0)
-    return 0.5 + (spots - spots.min(axis=0) - spans / 2) / np.where(spans > 0, spans, 1)
+def _in_unit_square(coordinates: Floats) -> Floats:
+    spans = np.ptp(coordinates, axis=0)
+    return 0.5 + (coordinates - coordinates.min(axis=0) - spans / 2) / np.where(spans > 0, spans, 1)
 
 
 @dataclass(frozen=True, eq=False)

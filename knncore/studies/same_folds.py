@@ -28,8 +28,7 @@ def score_on_same_folds(
     """`X` has the rows of `data.X`, perhaps with other features. Costs are the reference's."""
     context = make_context(reference, data.X, data.y, cv, scoring, seed=seed)
     if X is not data.X:
-        context = replace(
-            context, training_data=replace(context.training_data, features=read_features(X))
-        )
+        training_data = replace(context.training_data, features=read_features(X))
+        context = replace(context, training_data=training_data)
     context = context.sampled(most_scored=MOST_SCORED_ROWS)
     return context.evaluate(model.params(), model.n_neighbors, progress)

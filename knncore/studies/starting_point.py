@@ -1,4 +1,4 @@
-"""Where should the settings start? The data decides two of them."""
+"""Where should the settings start, and does a model suit the data at all?"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,8 +10,9 @@ from knncore.predict.training import read_training_data, without_targets
 from knncore.sampling import ESTIMATE_ROWS, sample
 from knncore.space.text.model import text_model
 
-# A class is rare below this part of an even share of the rows.
-_RARE = 0.6
+RARE = 0.6
+"""A class is rare below this fraction of the mean class's rows."""
+# Embedding is slow, so a trial fit by meaning takes only this many rows.
 _ROWS_EMBEDDED = 20
 
 
@@ -29,10 +30,10 @@ def starting_point(data: Dataset) -> StartingPoint:
     has_text = "text" in data.kinds.values()
     if data.task != "classification":
         return StartingPoint(has_text, None, 0.0, 0)
-    shares = data.y.value_counts(normalize=True)
-    if shares.min() < _RARE / len(shares) - 1e-12:
-        return StartingPoint(has_text, shares.idxmin(), float(shares.min()), len(shares))
-    return StartingPoint(has_text, None, 0.0, len(shares))
+    priors = data.y.value_counts(normalize=True)
+    if priors.min() < RARE / len(priors) - 1e-12:
+        return StartingPoint(has_text, priors.idxmin(), float(priors.min()), len(priors))
+    return StartingPoint(has_text, None, 0.0, len(priors))
 
 
 def check_suits(model: NeighborsBase, data: Dataset) -> None:

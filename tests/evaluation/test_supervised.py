@@ -8,8 +8,8 @@ from knncore import Dataset, KNNError, Validation, evaluate, sweep_k
 from knncore.evaluation.validation import SCHEMES
 from knncore.predict.fitted import FittedState, check_params
 from knncore.space.learned import cache
-from knncore.studies.health.checks import ties
 from knncore.studies.health.inputs import CheckInputs
+from knncore.studies.health.model_checks import ties
 from knncore.studies.metrics.side_by_side import side_by_side
 from knncore.studies.starting_point import check_suits
 from tests.space.learned.tables import learned, mixed

@@ -17,11 +17,12 @@ from knncore.arrays import Floats, Ints
 from knncore.sampling import MOST_CELLS, MOST_FITTED_ROWS, affordable
 from knncore.space.features import Features
 
-_FEW_NUMBERS = 20
-
 Hashes = NDArray[np.uint64]
 
 FOLDS = 4
+"""The splits for early stopping, each of which trains a map."""
+# A number with no more values than this repeats as a category does.
+_FEW_NUMBERS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,28 @@ def draw_sample(
     return Sample(rows, positions, pd.factorize(groups[rows])[0])
 
 
+def early_stopping_splits(groups: Ints, times: Ints | None) -> list[tuple[Ints, Ints]]:
+    """Up to `FOLDS` pairs of training and held-out rows. `groups` are numbered in random order.
+
+    No group is on both sides, and with `times` every held-out row is later than every training
+    row. A split is left out if it holds nothing out, or trains on fewer than two groups.
+    """
+    is_early = is_late = np.ones(len(groups), bool)
+    if times is not None and times.min() < times.max():
+        cut = np.sort(times)[len(times) - max(1, len(times) // FOLDS)]
+        is_late = times >= cut if cut > times.min() else times > cut
+        is_early = ~is_late
+    # A group with no early rows costs the training nothing, so every split holds it out.
+    is_new = ~np.isin(groups, groups[is_early])
+    splits: list[tuple[Ints, Ints]] = []
+    for fold in range(FOLDS):
+        is_held = is_late & (is_new | (groups % FOLDS == fold))
+        is_trained = is_early & ~np.isin(groups, groups[is_held])
+        if is_held.any() and len(np.unique(groups[is_trained])) > 1:
+            splits.append((np.flatnonzero(is_trained), np.flatnonzero(is_held)))
+    return splits
+
+
 def content_keys(
     training: Features, positions: Ints, targets: np.ndarray, times: Ints | None = None
 ) -> tuple[Hashes, Hashes]:
@@ -78,7 +101,7 @@ def content_keys(
         outcomes = hash_array(outcomes) + hashed_numbers(times)
 
     # A column is known by what it holds in each row, and a row by what it holds in each column.
-    # A second round parts columns that hold the same values beside the same targets.
+    # A second round separates columns that hold the same values beside the same targets.
     row_keys = outcomes
     for _ in range(2):
         column_keys = np.empty(len(positions), np.uint64)
@@ -100,16 +123,16 @@ def level_keys(training: Features, position: int) -> Hashes:
     return np.append(hash_array(np.array(labels, dtype=object)), np.uint64(0))
 
 
+def hashed_numbers(numbers: Floats | Ints) -> Hashes:
+    # Zero and NaN each have more than one pattern of bits.
+    return hash_array(np.where(np.isnan(numbers), np.inf, numbers + 0.0))
+
+
 def _hashed_cells(training: Features, position: int) -> Hashes:
     column = training.values[:, position]
     if training.schema.kinds[position] == "category":
         return level_keys(training, position)[column.astype(np.int64)]
     return hashed_numbers(column)
-
-
-def hashed_numbers(numbers: Floats | Ints) -> Hashes:
-    # Zero and NaN each have more than one pattern of bits.
-    return hash_array(np.where(np.isnan(numbers), np.inf, numbers + 0.0))
 
 
 def _copies(training: Features, positions: Ints) -> Ints:
@@ -131,32 +154,10 @@ def _copies(training: Features, positions: Ints) -> Ints:
 
 
 def _joined(copies: Ints, groups: Ints | None) -> Ints:
-    """The finest grouping that parts neither copies nor groups."""
+    """The finest grouping that splits neither copies nor groups."""
     if groups is None:
         return copies
     nodes = 2 * len(copies)
     ends = (copies, len(copies) + pd.factorize(groups)[0])
     links = sparse.coo_array((np.ones(len(copies), bool), ends), shape=(nodes, nodes))
     return connected_components(links, directed=False)[1][copies]
-
-
-def early_stopping_splits(groups: Ints, times: Ints | None) -> list[tuple[Ints, Ints]]:
-    """Up to `FOLDS` pairs of training and held-out rows. `groups` are numbered in random order.
-
-    No group is on both sides, and with `times` every held-out row is later than every training
-    row. A split is left out if it holds nothing out, or trains on fewer than two groups.
-    """
-    is_early = is_late = np.ones(len(groups), bool)
-    if times is not None and times.min() < times.max():
-        cut = np.sort(times)[len(times) - max(1, len(times) // FOLDS)]
-        is_late = times >= cut if cut > times.min() else times > cut
-        is_early = ~is_late
-    # A group with no early rows costs the training nothing, so every split holds it out.
-    is_new = ~np.isin(groups, groups[is_early])
-    splits: list[tuple[Ints, Ints]] = []
-    for fold in range(FOLDS):
-        is_held = is_late & (is_new | (groups % FOLDS == fold))
-        is_trained = is_early & ~np.isin(groups, groups[is_held])
-        if is_held.any() and len(np.unique(groups[is_trained])) > 1:
-            splits.append((np.flatnonzero(is_trained), np.flatnonzero(is_held)))
-    return splits

@@ -27,7 +27,7 @@ LEARNED_K = 50
 _MOST_LEVELS = 30
 # Under exp(-distance), a neighbour this far away keeps half of its weight.
 _ALIKE_DISTANCE = np.log(2)
-_ALIKE_SHARE = 0.25
+_ALIKE_FRACTION = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,61 @@ class LearnedSummary:
     steps: int
 
 
-def summarise(learned: LearnedMap, training: Features) -> LearnedSummary:
+class LearnedSpace(Space):
+    """Learns its map from `source`, or takes one that was learned from these rows before.
+
+    Feature weights apply afterwards, or learning would undo them. A feature of weight 0 is never
+    seen. `columns` and `sources` describe the features, and not the axes of `points`.
+    """
+
+    def __init__(
+        self,
+        training: Features,
+        source: Supervision | LearnedMap,
+        feature_weights: Mapping[Hashable, float] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.schema, self._training = training.schema, training
+        weights = checked_weights(self.schema, feature_weights)
+        self._set_encoders(with_codes(training, weights, "standard"))
+        self._is_sparse = False
+        if reason := suitability.learned(training, self.used):
+            raise KNNError(reason)
+        self._with_cycles = WithCycles(training, self.used)
+        positions = np.flatnonzero(np.isin(self._with_cycles.sources, self.used))
+        if isinstance(source, Supervision):
+            source = cached_map(self._with_cycles(training), positions, source, progress or silent)
+        elif sorted(source.knots.positions) != positions.tolist():
+            raise KNNError("The stored learned metric is for other columns. Fit the model again.")
+        self.map = source
+        self._weighted = source.weighted(weights[self._with_cycles.sources])
+        self.geometry = Geometry()
+        self.points = self.transform(training)
+
+    def transform(self, rows: Features) -> Floats:
+        return self._weighted.transform(self._with_cycles(rows))
+
+    def contributions(self, first: Features, second: Features) -> Floats:
+        """Each feature's part of the difference, dotted with the whole, over the squared distance.
+
+        A pair's values add up to 1. One is negative where its feature offsets the others.
+        """
+        whole = self.transform(first) - self.transform(second)
+        sums = np.zeros((len(whole), len(self.schema.names)))
+        pair = map(self._with_cycles, (first, second))
+        parts = zip(*map(self._weighted.contributions, pair), strict=True)
+        for (position, of_first), (_, of_second) in parts:
+            products = (of_first - of_second) * whole
+            sums[:, self._with_cycles.sources[position]] += products.sum(axis=1)
+        totals = sums.sum(axis=1, keepdims=True)
+        return sums / np.where(totals == 0, 1.0, totals)
+
+    def summary(self) -> LearnedSummary:
+        """What was learned, with the feature weights applied."""
+        return _summarise(self._weighted, self._with_cycles(self._training))
+
+
+def _summarise(learned: LearnedMap, training: Features) -> LearnedSummary:
     names, knots = training.schema.names, learned.knots
     spreads = np.zeros(len(knots.positions))
     scales, categories = {}, {}
@@ -103,64 +157,9 @@ def _level_distances(levels: tuple[Hashable, ...], vectors: Floats) -> LevelDist
         return LevelDistances(levels, np.zeros((len(levels), len(levels))), ())
     distances = pdist(vectors)
     clusters: dict[int, list[Hashable]] = {}
-    within = max(_ALIKE_DISTANCE, _ALIKE_SHARE * distances.max())
+    within = max(_ALIKE_DISTANCE, _ALIKE_FRACTION * distances.max())
     numbers = fcluster(linkage(distances, "complete"), within, "distance")
     for level, number in zip(levels, numbers, strict=True):
         clusters.setdefault(number, []).append(level)
     alike = tuple(tuple(cluster) for cluster in clusters.values() if len(cluster) > 1)
     return LevelDistances(levels, squareform(distances), alike)
-
-
-class LearnedSpace(Space):
-    """Learns its map from `source`, or takes one that was learned from these rows before.
-
-    Feature weights apply afterwards, or learning would undo them. A feature of weight 0 is never
-    seen. `columns` and `sources` describe the features, and not the axes of `points`.
-    """
-
-    def __init__(
-        self,
-        training: Features,
-        source: Supervision | LearnedMap,
-        feature_weights: Mapping[Hashable, float] | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        self.schema, self._training = training.schema, training
-        weights = checked_weights(self.schema, feature_weights)
-        self._set_encoders(with_codes(training, weights, "standard"))
-        self._is_sparse = False
-        if reason := suitability.learned(training, self.used):
-            raise KNNError(reason)
-        self._widened = WithCycles(training, self.used)
-        positions = np.flatnonzero(np.isin(self._widened.sources, self.used))
-        if isinstance(source, Supervision):
-            source = cached_map(self._widened(training), positions, source, progress or silent)
-        elif sorted(source.knots.positions) != positions.tolist():
-            raise KNNError("The stored learned metric is for other columns. Fit the model again.")
-        self.map = source
-        self._weighted = source.weighted(weights[self._widened.sources])
-        self.geometry = Geometry()
-        self.points = self.transform(training)
-
-    def transform(self, rows: Features) -> Floats:
-        return self._weighted.transform(self._widened(rows))
-
-    def contributions(self, first: Features, second: Features) -> Floats:
-        """Each feature's part of the difference, dotted with the whole, over the squared distance.
-
-        A pair's shares add up to 1. One is negative where its feature offsets the others.
-        """
-        whole = self.transform(first) - self.transform(second)
-        shares = np.zeros((len(whole), len(self.schema.names)))
-        pair = map(self._widened, (first, second))
-        parts = zip(*map(self._weighted.contributions, pair), strict=True)
-        for (position, of_first), (_, of_second) in parts:
-            shares[:, self._widened.sources[position]] += ((of_first - of_second) * whole).sum(
-                axis=1
-            )
-        totals = shares.sum(axis=1, keepdims=True)
-        return shares / np.where(totals == 0, 1.0, totals)
-
-    def summary(self) -> LearnedSummary:
-        """What was learned, with the feature weights applied."""
-        return summarise(self._weighted, self._widened(self._training))

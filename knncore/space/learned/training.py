@@ -21,34 +21,59 @@ from knncore.space.learned.sample import (
 )
 from knncore.threads import ordered_map
 
-# Levels start close together, so those that the target gives no cause to part stay alike.
-_INITIAL_LEVEL_LENGTH = 0.1
-
-AXES = 16
-_MOST_BATCH_ROWS = 1_024
-_FEWEST_BATCH_ROWS = 256
-_BATCH_CELLS = 2**17
-_QUERIES = 128
-_MOST_HELD_OUT_ROWS = 400
+# A descent.
+_AXES = 16
 _COEFFICIENT_RATE = 0.01
 _GAIN_RATE = 0.08
 _RAMP_DECAY = 1.0
 # At the start, the squares of the features' gains add up to this, however many there are.
 _INITIAL_VARIANCE = 8
+# Levels start close together, so they stay alike unless the target separates them.
+_INITIAL_LEVEL_LENGTH = 0.1
 
+# Its batches.
+_MOST_BATCH_ROWS = 1_024
+_FEWEST_BATCH_ROWS = 256
+_BATCH_CELLS = 2**17
+_QUERIES = 128
+# With smaller batches a step is mostly Python, and threads would only wait for each other.
+_FEWEST_ROWS_FOR_THREADS = 512
+# With weights further apart, the one or two heaviest rows of a batch would dominate each step.
+_LEAST_RELATIVE_WEIGHT = 0.01
+
+# Early stopping.
+_MOST_HELD_OUT_ROWS = 400
 _STEPS_A_ROUND = 10
 _MOST_ROUNDS = 50
 _PATIENCE = 10
+
+# The descents are joined on their principal axes.
 _MOST_AXES = 32
 _MOST_ROWS_FOR_AXES = 5_000
-# With smaller batches a step is mostly Python, and threads would only wait for each other.
-_FEWEST_ROWS_FOR_THREADS = 512
-# With weights further apart, the one or two heaviest rows of a batch would rule each step.
-_LEAST_RELATIVE_WEIGHT = 0.01
+
+
+def learn_map(
+    training: Features, positions: Ints, supervision: Supervision, progress: Progress
+) -> LearnedMap:
+    """Learn from the features at `positions`, which are numbers and categories that vary."""
+    if len(positions) == 0:
+        return LearnedMap(fit_knots(training, positions), np.zeros((0, 1)), 0)
+    rng = np.random.default_rng(0)
+    sample = draw_sample(training, positions, supervision, rng)
+    rows = training.take(sample.rows)
+    knots = fit_knots(rows, sample.positions)
+    problem = _problem(rows, knots, sample, supervision)
+    times = None if supervision.times is None else supervision.times[sample.rows]
+    vectors, rounds = _train(problem, times, progress)
+
+    some = rng.permutation(len(rows))[:_MOST_ROWS_FOR_AXES]
+    points = sum_vectors(vectors, problem.below[some], problem.fractions[some])
+    axes = _principal_axes(points, min(_MOST_AXES, MAX_CELLS // len(training)))
+    return LearnedMap(knots, np.einsum("ka,ab->kb", vectors, axes), rounds * _STEPS_A_ROUND)
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class _Basis:
     """The knots' vectors are `matrix` times the coefficients, of which there is one row a knot.
 
     A number has a coefficient for its standard score, one for a ramp from each knot to the next,
@@ -61,7 +86,7 @@ class Basis:
     """Of each coefficient. Only standard scores and levels start above 0."""
 
 
-def fit_basis(knots: Knots, rows: Features) -> Basis:
+def _fit_basis(knots: Knots, rows: Features) -> _Basis:
     blocks, lengths = [], np.zeros(len(knots.values))
     for feature, span in enumerate(knots.spans()):
         known = knots.values[span][:-1]
@@ -72,7 +97,7 @@ def fit_basis(knots: Knots, rows: Features) -> Basis:
             column = rows.values[:, knots.positions[feature]]
             blocks.append(sparse.coo_array(_number_block(known, column[~np.isnan(column)])))
             lengths[span.start] = 1
-    return Basis(sparse.csr_array(sparse.block_diag(blocks), dtype=np.float32), lengths)
+    return _Basis(sparse.csr_array(sparse.block_diag(blocks), dtype=np.float32), lengths)
 
 
 def _number_block(known: Floats, numbers: Floats) -> Floats:
@@ -86,13 +111,13 @@ def _number_block(known: Floats, numbers: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class _Problem:
     """The sampled rows, located among the knots. `starts` are those of `Knots`."""
 
     below: Ints
     fractions: Singles
     starts: Ints
-    basis: Basis
+    basis: _Basis
     targets: Singles
     weights: Singles
     groups: Ints
@@ -104,14 +129,33 @@ class Problem:
         return min(rows, _MOST_BATCH_ROWS, max(_FEWEST_BATCH_ROWS, _BATCH_CELLS // features))
 
 
-class Descent:
+def _problem(rows: Features, knots: Knots, sample: Sample, supervision: Supervision) -> _Problem:
+    targets = supervision.targets[sample.rows]
+    weights = (
+        np.ones(len(rows)) if supervision.weights is None else supervision.weights[sample.rows]
+    )
+    weights = np.maximum(weights / weights.max(), _LEAST_RELATIVE_WEIGHT)
+    below, fractions = knots.locate(rows)
+    return _Problem(
+        below,
+        fractions.astype(np.float32),
+        knots.starts,
+        _fit_basis(knots, rows),
+        (targets if supervision.classify else standard_scores(targets, targets)).astype(np.float32),
+        (weights / weights.mean()).astype(np.float32),
+        sample.groups.astype(np.int32),
+        supervision.classify,
+    )
+
+
+class _Descent:
     """Adam on the coefficients, and on the logarithm of a gain for each feature.
 
     It starts as a random projection of scaled Euclidean distance. The gains move much faster than
     the coefficients, so which features matter is settled before their shapes are.
     """
 
-    def __init__(self, problem: Problem, training: Ints, held_out: Ints, seed: int) -> None:
+    def __init__(self, problem: _Problem, training: Ints, held_out: Ints, seed: int) -> None:
         self._problem, self._training = problem, training
         self._rng = rng = np.random.default_rng(seed)
         self._transposed = problem.basis.matrix.T.tocsr()
@@ -121,7 +165,7 @@ class Descent:
         self._scored, self._held = np.append(held_out, self._batch()), len(held_out)
 
         lengths, features = problem.basis.initial_lengths[:, None], len(self._sizes)
-        directions = rng.standard_normal((len(lengths), AXES))
+        directions = rng.standard_normal((len(lengths), _AXES))
         directions *= lengths / np.linalg.norm(directions, axis=1, keepdims=True)
         self._coefficients = _Adam(directions, _COEFFICIENT_RATE)
         self._log_gains = _Adam(
@@ -158,7 +202,7 @@ class Descent:
 
     def _dots(self, first: Singles, second: Singles) -> Singles:
         """For each feature, the dot product of its coefficients in the two."""
-        return np.add.reduceat((first * second).ravel(), self._problem.starts[:-1] * AXES)
+        return np.add.reduceat((first * second).ravel(), self._problem.starts[:-1] * _AXES)
 
     def _loss(
         self, vectors: Singles, rows: Ints, queries: int, training: bool
@@ -185,46 +229,7 @@ class _Adam:
         self.values -= rate * self._mean / (np.sqrt(self._square) + 1e-8)
 
 
-def learn_map(
-    training: Features, positions: Ints, supervision: Supervision, progress: Progress
-) -> LearnedMap:
-    """Learn from the features at `positions`, which are numbers and categories that vary."""
-    if len(positions) == 0:
-        return LearnedMap(fit_knots(training, positions), np.zeros((0, 1)), 0)
-    rng = np.random.default_rng(0)
-    sample = draw_sample(training, positions, supervision, rng)
-    rows = training.take(sample.rows)
-    knots = fit_knots(rows, sample.positions)
-    problem = _problem(rows, knots, sample, supervision)
-    times = None if supervision.times is None else supervision.times[sample.rows]
-    vectors, rounds = _train(problem, times, progress)
-
-    some = rng.permutation(len(rows))[:_MOST_ROWS_FOR_AXES]
-    points = sum_vectors(vectors, problem.below[some], problem.fractions[some])
-    axes = _principal_axes(points, min(_MOST_AXES, MAX_CELLS // len(training)))
-    return LearnedMap(knots, np.einsum("ka,ab->kb", vectors, axes), rounds * _STEPS_A_ROUND)
-
-
-def _problem(rows: Features, knots: Knots, sample: Sample, supervision: Supervision) -> Problem:
-    targets = supervision.targets[sample.rows]
-    weights = (
-        np.ones(len(rows)) if supervision.weights is None else supervision.weights[sample.rows]
-    )
-    weights = np.maximum(weights / weights.max(), _LEAST_RELATIVE_WEIGHT)
-    below, fractions = knots.locate(rows)
-    return Problem(
-        below,
-        fractions.astype(np.float32),
-        knots.starts,
-        fit_basis(knots, rows),
-        (targets if supervision.classify else standard_scores(targets, targets)).astype(np.float32),
-        (weights / weights.mean()).astype(np.float32),
-        sample.groups.astype(np.int32),
-        supervision.classify,
-    )
-
-
-def _train(problem: Problem, times: Ints | None, progress: Progress) -> tuple[Singles, int]:
+def _train(problem: _Problem, times: Ints | None, progress: Progress) -> tuple[Singles, int]:
     """The vectors of the round with the least held-out loss, and that round's number."""
     splits = early_stopping_splits(problem.groups, times)
     # Where some rows are in no split's training, as the latest are, all are trained on again.
@@ -232,7 +237,7 @@ def _train(problem: Problem, times: Ints | None, progress: Progress) -> tuple[Si
     again = len(np.unique(trained_on)) < len(problem.groups)
     best_round = 0
     if splits:
-        descents = [Descent(problem, *split, seed) for seed, split in enumerate(splits)]
+        descents = [_Descent(problem, *split, seed) for seed, split in enumerate(splits)]
         least = np.inf
         for number in _rounds(problem, descents, _MOST_ROUNDS, part(progress, 0, 1 + again)):
             loss = sum(descent.held_out_loss() for descent in descents)
@@ -242,18 +247,18 @@ def _train(problem: Problem, times: Ints | None, progress: Progress) -> tuple[Si
                 break
     if again:
         every = np.arange(len(problem.groups))
-        descents = [Descent(problem, every, every[:0], seed) for seed in range(FOLDS)]
+        descents = [_Descent(problem, every, every[:0], seed) for seed in range(FOLDS)]
         for _ in _rounds(problem, descents, best_round, part(progress, 1, 2)):
             vectors = _side_by_side(descents)
     return vectors, best_round
 
 
 def _rounds(
-    problem: Problem, descents: list[Descent], count: int, progress: Progress
+    problem: _Problem, descents: list[_Descent], count: int, progress: Progress
 ) -> Iterator[int]:
     """Yields 0, and then each round's number once every descent has taken its steps."""
 
-    def advance(descent: Descent) -> None:
+    def advance(descent: _Descent) -> None:
         for _ in range(_STEPS_A_ROUND):
             descent.step()
 
@@ -265,7 +270,7 @@ def _rounds(
         yield number + 1
 
 
-def _side_by_side(descents: list[Descent]) -> Singles:
+def _side_by_side(descents: list[_Descent]) -> Singles:
     """Vectors whose squared distance is the mean of the descents'."""
     return np.hstack([descent.vectors() for descent in descents]) / len(descents) ** 0.5
 

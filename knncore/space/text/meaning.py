@@ -9,8 +9,8 @@ from knncore.space.metrics import MetricLike, get_metric
 from knncore.space.text.column import strings
 from knncore.space.text.model_files import is_ready
 
-MOST_CHARACTERS_TRIED = 1_000_000
-"""Nobody's leaderboard or search waits for more text than this to be embedded, unless they ask."""
+# The leaderboard and Tune embed no more text than this, unless the model already uses meaning.
+_MOST_CHARACTERS_TRIED = 1_000_000
 
 
 class Meaning:
@@ -34,19 +34,19 @@ class Meaning:
 
 
 def measures_meaning(metric: MetricLike) -> bool:
-    """A vector's numbers are no features, counts or sets, so only a plain distance suits them."""
+    """Whether the metric suits embeddings, whose numbers are not features, counts or sets."""
     entry = get_metric(metric)
     return callable(metric) or (entry.takes_sparse and not entry.is_specialised)
 
 
 def why_meaning_is_not_tried(features: Features) -> str | None:
-    """For a study that would set it against words without being asked to."""
+    """Why a study should not try meaning unasked, or None if it may."""
     if not is_ready():
         return "Texts are not tried by meaning, since the text model is not on this machine."
     distinct = (set(strings(column.cells())) for column in features.texts.values())
-    if sum(len(text) for texts in distinct for text in texts) > MOST_CHARACTERS_TRIED:
+    if sum(len(text) for texts in distinct for text in texts) > _MOST_CHARACTERS_TRIED:
         return (
-            f"Embedding over {MOST_CHARACTERS_TRIED:,} characters is slow, so these texts are "
+            f"Embedding over {_MOST_CHARACTERS_TRIED:,} characters is slow, so these texts are "
             "tried by meaning only once that is chosen."
         )
     return None

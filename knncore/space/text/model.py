@@ -15,8 +15,8 @@ from knncore.space.text import cache
 from knncore.space.text.model_files import ModelFiles, download, model_name
 from knncore.threads import ordered_map
 
-MOST_TOKENS = 256
-"""A longer text is placed by its beginning."""
+# A longer text is placed by its beginning.
+_MOST_TOKENS = 256
 
 
 class TextModel:
@@ -34,7 +34,7 @@ class TextModel:
         options.intra_op_num_threads = 1
         try:
             tokenizer = tokenizers.Tokenizer.from_file(files.tokenizer)
-            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MOST_TOKENS)
+            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MOST_TOKENS)
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(
                 files.weights, options, ["CPUExecutionProvider"]

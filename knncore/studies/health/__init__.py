@@ -8,30 +8,21 @@ from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
 from knncore.progress import Progress, silent
-from knncore.studies.health.checks import (
-    dominance,
-    groups,
-    missing_codes,
-    rare_classes,
-    repeats,
-    ties,
-    time_order,
-)
+from knncore.studies.health import data_checks, model_checks
 from knncore.studies.health.inputs import CheckInputs, Clear, Finding, Health, Remedy
-from knncore.studies.health.leaks import leaks
 
 __all__ = ["CHECKS", "Clear", "Finding", "Health", "Remedy", "check_health"]
 
 # In the order to mend them: a missing code can pass for a leak, and for repeated rows.
 CHECKS: dict[str, Callable[[CheckInputs], Finding | Clear]] = {
-    "missing_codes": missing_codes,
-    "leaks": leaks,
-    "repeats": repeats,
-    "groups": groups,
-    "time_order": time_order,
-    "rare_classes": rare_classes,
-    "dominance": dominance,
-    "ties": ties,
+    "missing_codes": data_checks.missing_codes,
+    "leaks": data_checks.leaks,
+    "repeats": data_checks.repeats,
+    "groups": data_checks.groups,
+    "time_order": data_checks.time_order,
+    "rare_classes": model_checks.rare_classes,
+    "dominance": model_checks.dominance,
+    "ties": model_checks.ties,
 }
 _WITHOUT_TARGET = ("missing_codes", "dominance")
 
@@ -43,7 +34,25 @@ def check_health(
     scoring: Scoring = None,
     progress: Progress | None = None,
 ) -> Health:
-    """Run every check that applies to `data`, for this model and this way of validating it."""
+    """Look for what would mislead a score, or hold this model back, on this data.
+
+    Parameters
+    ----------
+    model : KNNClassifier, KNNRegressor or NearestNeighbors
+        It is left untouched.
+    data : Dataset
+        Without a target, only missing codes and dominant columns are checked.
+    validation : Validation, optional
+        How the model is validated. The default is automatic.
+    scoring : str or (str, label), optional
+        As in `sweep_k`: the score that findings quote.
+    progress : callable, optional
+        Called with the fraction done. Raise from it to stop.
+
+    Returns
+    -------
+    Health
+    """
     inputs = CheckInputs(model, data, validation or Validation(), scoring, silent)
     results = {}
     checks = CHECKS if data.has_target else {name: CHECKS[name] for name in _WITHOUT_TARGET}

@@ -1,4 +1,4 @@
-"""What every health check is given, and what it says."""
+"""What every health check is given, and the results that it may return."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,6 +20,8 @@ from knncore.sampling import ESTIMATE_ROWS, MOST_REFITTED_ROWS, affordable, samp
 
 @dataclass
 class CheckInputs:
+    """The model and the data, with the samples and fits that the checks share."""
+
     model: NeighborsBase
     data: Dataset
     validation: Validation
@@ -46,8 +48,8 @@ class CheckInputs:
 
     @cached_property
     def context(self) -> Context:
-        """The sample of those that effects are measured on."""
-        return self.sampled(self.whole)
+        """The sample of the rows on which effects are measured."""
+        return self.whole.sampled(self.most_rows, ESTIMATE_ROWS)
 
     @cached_property
     def training_data(self) -> TrainingData:
@@ -67,10 +69,8 @@ class CheckInputs:
     def most_rows(self) -> int:
         return affordable(MOST_REFITTED_ROWS, self.data.X.shape[1])
 
-    def sampled(self, context: Context) -> Context:
-        return context.sampled(self.most_rows, ESTIMATE_ROWS)
-
     def scored(self, context: Context, params: Params | None = None) -> float:
+        """The model's score at its own K, with other `params` if given."""
         return context.evaluate(params or self.params, self.k, self.progress).value
 
 
@@ -89,12 +89,23 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Finding:
+    """A problem that a check found.
+
+    Attributes
+    ----------
+    title, sentence : str
+    remedy : Remedy or None
+        None only where nothing but more rows would help.
+    measures : dict of str to float
+        The figures that the sentence quotes.
+    skews_scores : bool
+        Whether the scores mislead until it is mended.
+    """
+
     title: str
     sentence: str
     remedy: Remedy | None
-    """None only where nothing but more rows would help."""
     measures: dict[str, float] = field(default_factory=dict)
-    """The figures that the sentence quotes."""
     skews_scores: bool = True
 
 
@@ -109,11 +120,21 @@ class Clear:
 
 @dataclass(frozen=True)
 class Health:
-    """Each check's result under its name, the most pressing first."""
+    """The result of every check that applied.
+
+    Attributes
+    ----------
+    findings : dict of str to Finding
+        By the check's name, in the order in which to mend them.
+    clear : dict of str to Clear
+        The checks that found nothing.
+    rows, rows_used, rows_scored : int
+        Counts come from all `rows`. The models that measure an effect train on `rows_used`, and
+        `rows_scored` of those are scored.
+    """
 
     findings: dict[str, Finding]
     clear: dict[str, Clear]
     rows: int
     rows_used: int
-    """Counts come from all rows. The models that measure an effect train on this many."""
     rows_scored: int

@@ -1,4 +1,4 @@
-"""The shape of "near": the outline of all spots within a distance, under each metric."""
+"""The shape of "near": the outline of all points within a distance, under each metric."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,21 @@ _ANGLES = np.linspace(0, 2 * np.pi, 361)
 _RAYS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
+def unit_ball(p: float) -> Floats:
+    return _RAYS / np.linalg.norm(_RAYS, ord=p, axis=1, keepdims=True)
+
+
+def diagonal_length(p: float) -> float:
+    """The length of one step along each of two axes."""
+    return 2 ** (1 / p)
+
+
+def cosine_wedge(towards: tuple[float, float], distance: float, reach: float) -> Floats:
+    """The points within a cosine distance of `towards`, as far out as `reach`."""
+    angles = np.arctan2(towards[1], towards[0]) + np.arccos(1 - distance) * np.linspace(-1, 1, 30)
+    return np.vstack([[0, 0], reach * np.column_stack([np.cos(angles), np.sin(angles)]), [0, 0]])
+
+
 @dataclass(frozen=True, eq=False)
 class Cloud:
     """Two numeric features in standard units."""
@@ -28,7 +43,7 @@ class Cloud:
 
     @property
     def ellipse(self) -> Floats:
-        """The spots at Mahalanobis distance 1 from the mean."""
+        """The points at Mahalanobis distance 1 from the mean."""
         along, across = np.sqrt([1 + self.correlation, 1 - self.correlation])
         return _RAYS @ np.array([[along, along], [-across, across]]) / np.sqrt(2)
 
@@ -44,21 +59,6 @@ class Cloud:
         return unit_ball(1) * self.ranges / self.ranges.mean()
 
 
-def unit_ball(p: float) -> Floats:
-    return _RAYS / np.linalg.norm(_RAYS, ord=p, axis=1, keepdims=True)
-
-
-def diagonal_length(p: float) -> float:
-    """The length of one step along each of two axes."""
-    return 2 ** (1 / p)
-
-
-def cosine_wedge(towards: tuple[float, float], distance: float, reach: float) -> Floats:
-    """The spots within a cosine distance of `towards`, as far out as `reach`."""
-    angles = np.arctan2(towards[1], towards[0]) + np.arccos(1 - distance) * np.linspace(-1, 1, 30)
-    return np.vstack([[0, 0], reach * np.column_stack([np.cos(angles), np.sin(angles)]), [0, 0]])
-
-
 def cloud(data: Dataset, axes: tuple[str, ...]) -> Cloud | None:
     """Of the axes, or else of the first numeric features. None without two that vary."""
     kinds = data.kinds
@@ -69,8 +69,8 @@ def cloud(data: Dataset, axes: tuple[str, ...]) -> Cloud | None:
         return None
     points = np.asarray(Space(read_features(data.X[[first, second]])).points)
     correlation = float(np.corrcoef(points.T)[0, 1])
-    spots = points[sample(len(points), 300)]
-    return Cloud((first, second), spots, correlation, np.ptp(points, axis=0), len(points))
+    coordinates = points[sample(len(points), 300)]
+    return Cloud((first, second), coordinates, correlation, np.ptp(points, axis=0), len(points))
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Example:
     first: tuple[float, float] = (0, 10)
     second: tuple[float, float] = (0, 10)
     is_whole: bool = False
-    """Only whole numbers make sense, so each spot stands for the nearest."""
+    """Only whole numbers make sense, so each point stands for the nearest."""
 
     @property
     def steps(self) -> Floats:
@@ -101,10 +101,10 @@ EXAMPLES = {
 
 
 def distances_on_plane(metric: str) -> Floats:
-    """From the metric's example row to each spot, as the search measures it: first by second."""
+    """From the metric's example row to each point, as the search measures it: first by second."""
     example = EXAMPLES[metric]
     rows = np.tile(np.array(example.row, float), (_GRID_STEPS, _GRID_STEPS, 1))
     rows[..., 0], rows[..., 1] = np.meshgrid(*example.steps, indexing="ij")
-    spots = (rows.round() if example.is_whole else rows).reshape(-1, len(example.row))
-    distances, _ = build_index([example.row], metric).query(spots, 1)
+    coordinates = (rows.round() if example.is_whole else rows).reshape(-1, len(example.row))
+    distances, _ = build_index([example.row], metric).query(coordinates, 1)
     return distances.reshape(_GRID_STEPS, _GRID_STEPS)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from knncore.data import Dataset
@@ -15,13 +14,11 @@ from knncore.evaluation.sweep import Sweep, sweeps
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import fit_space
-from knncore.predict.params import Params
 from knncore.progress import Progress
 from knncore.sampling import FINE_ESTIMATE_ROWS, affordable
-from knncore.space.features import Features
 from knncore.space.learned.space import LearnedSpace, LearnedSummary
 from knncore.space.metrics import get_metric
-from knncore.space.space import Space
+from knncore.studies.dimensions import space_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +28,7 @@ class ScalingEffect:
     metric: str
     scaling: str
     shares: pd.DataFrame
-    """Features by "before" and "after", the largest before first."""
+    """Each feature's contribution "before" and "after", the largest before first."""
     pairs: int
     before: Sweep
     after: Sweep
@@ -49,6 +46,7 @@ def scaling_effect(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> ScalingEffect:
+    """The features' contributions and the sweep, without scaling and with it."""
     context = make_context(model, X, y, cv, scoring, seed=seed).affordable()
     params = model.params()
     if get_metric(params.metric).brings_own_scale:
@@ -58,29 +56,20 @@ def scaling_effect(
 
     pairs = affordable(FINE_ESTIMATE_ROWS, len(features.schema.names))
     variants = {"before": unscaled, "after": scaled}
-    shares = pd.DataFrame(
-        {n: distance_shares(r, features, pairs, seed) for n, r in variants.items()}
-    )
+    means = pd.DataFrame(index=list(features.schema.names))
+    for name, variant in variants.items():
+        means[name] = space_of(variant, features).mean_contributions(features, pairs, seed)
     before, after = sweeps(context, [unscaled, scaled], ks, progress)
     return ScalingEffect(
         metric=scaled.metric,
         scaling=scaled.scaling,
-        shares=shares.sort_values("before", ascending=False, kind="stable"),
+        shares=means.sort_values("before", ascending=False, kind="stable"),
         pairs=pairs,
         before=before,
         after=after,
         gain=compare(after.expected, before.expected),
         has_numbers="number" in features.schema.kinds,
     )
-
-
-def distance_shares(params: Params, features: Features, pairs: int, seed: int = 0) -> pd.Series:
-    """Each feature's share of the distance, averaged over random pairs of rows that differ."""
-    weights = params.feature_weights
-    space = Space(features, params.metric, params.p, params.scaling, weights, params.text)
-    first, second = np.random.default_rng(seed).integers(len(features), size=(2, pairs))
-    sums = space.contributions(features.take(first), features.take(second)).sum(axis=0)
-    return pd.Series(sums / (sums.sum() or 1), index=list(features.schema.names))
 
 
 def what_is_learned(

@@ -24,8 +24,9 @@ from knncore.space.metrics import METRICS, why_unsuited
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.meaning import why_meaning_is_not_tried
 
-WIDEST_FOR_QUANTILES = 200
-"""Quantile scaling is fitted column by column, and past this it would take most of the time."""
+# Quantile scaling is fitted column by column, and past this it would take most of the time.
+_WIDEST_FOR_QUANTILES = 200
+# Minkowski's p where the model's own would repeat another metric.
 _SPARE_P = 3.0
 # The learned metric is also tried at these, whatever the range of Ks.
 _GENEROUS_KS = range(10, LEARNED_K + 1, 10)
@@ -48,89 +49,50 @@ class Candidate:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
-def distinct_p(p: float) -> float:
-    """A p at which Minkowski is not another metric's twin: this one, if it will do."""
-    return _SPARE_P if p in (1, 2, math.inf) else p
-
-
-def is_too_wide_for_quantiles(features: Features) -> bool:
-    return features.schema.kinds.count("number") > WIDEST_FOR_QUANTILES
-
-
-def candidates(features: Features, p: float) -> list[Candidate]:
-    """Each fixed metric that suits, with each scaling that changes it, the commonest first."""
-    has_numbers = "number" in features.schema.kinds
-    suited = {name: entry for name, entry in METRICS.items() if not why_unsuited(name, features)}
-    found = (
-        Candidate(
-            name,
-            metric.equivalent_scaling(scaling) if has_numbers else None,
-            distinct_p(p) if metric.uses_p else None,
-            text="words" if features.texts else None,
-        )
-        for scaling in SCALINGS
-        if scaling != "quantile" or not is_too_wide_for_quantiles(features)
-        for name, metric in suited.items()
-        if scaling in metric.tried_scalings
-    )
-    return list(dict.fromkeys(found))
-
-
-def meaning_candidates(features: Features) -> list[Candidate]:
-    """Cosine, which the vectors were trained for, and Euclidean where that ranks differently."""
-    kinds = features.schema.kinds
-    metrics = ["cosine", *["euclidean"] * (len(kinds) > 1)]
-    scaling = "standard" if "number" in kinds else None
-    return [Candidate(metric, scaling, text="meaning") for metric in metrics]
-
-
-def supervised_candidates(features: Features) -> list[Candidate]:
-    """The metrics that suit and learn from the target, with the kernel they are trained for."""
-    return [
-        Candidate(name, None, weights=LEARNED_KERNEL)
-        for name, metric in METRICS.items()
-        if metric.supervised and not why_unsuited(name, features)
-    ]
-
-
-def unsuited_metrics(X: Any) -> dict[str, str]:
-    """The reason for each metric that doesn't suit a table."""
-    features = read_features(as_table(X))
-    return {name: reason for name in METRICS if (reason := why_unsuited(name, features))}
-
-
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """A candidate's line on the leaderboard."""
+
     candidate: Candidate
     sweep: Sweep
     behind: Difference
-    """The best entry's lead over this one."""
+    """How much better the best entry is than this one."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Leaderboard:
+    """Metrics and scalings, ranked by their scores at their own best K. `table()` lists them.
+
+    Attributes
+    ----------
+    entries : tuple of Entry
+        The best first; of equals, the commoner choice.
+    unsuited : dict of str to str
+        The reason for each metric that has no entry.
+    expected : Estimate
+        What picking the metric, the scaling and K this way scores on rows outside the pick.
+    scored : dict of Candidate to Sweep
+        In the order tried.
+    pending : tuple of Candidate
+        Those still to be scored.
+    candidate_notes : tuple of str
+        What was not tried, and why. `notes` adds those of the sweeps.
+    """
+
     entries: tuple[Entry, ...]
-    """The best first; of equals, the commoner choice."""
     unsuited: dict[str, str]
-    """The reason for each metric that has no entry."""
     expected: Estimate
-    """What picking the metric, the scaling and K this way scores on rows outside the pick."""
     scored: dict[Candidate, Sweep]
-    """In the order tried."""
     pending: tuple[Candidate, ...]
-    """Those still to be scored."""
     candidate_notes: tuple[str, ...]
 
-    def __repr__(self) -> str:
-        sweep, text = self.best.sweep, self.score.text
-        best = {**self.best.candidate.parameters(), "n_neighbors": sweep.best_k}
-        lines = (
-            f"Best of {len(self.entries)}: {', '.join(f'{n}={v!r}' for n, v in best.items())}.",
-            f"{len(self.level_with_best)} of the others can't be told from it.",
-            f"Expect {self.score.label} {text(*self.expectation_for(self.best))} on new rows "
-            f"(baseline {text(sweep.baseline)}).",
-        )
-        return "\n".join([*lines, *self.notes])
+    @property
+    def best(self) -> Entry:
+        return self.entries[0]
+
+    @property
+    def score(self) -> Score:
+        return self.best.sweep.score
 
     @property
     def waiting(self) -> int:
@@ -145,18 +107,6 @@ class Leaderboard:
     def notes(self) -> tuple[str, ...]:
         of_sweeps = (note for found in self.scored.values() for note in found.notes)
         return (*dict.fromkeys(of_sweeps), *self.candidate_notes)
-
-    def with_sweeps(self, more: dict[Candidate, Sweep]) -> "Leaderboard":
-        pending = tuple(candidate for candidate in self.pending if candidate not in more)
-        return _ranked(self.scored | more, self.unsuited, pending, self.candidate_notes)
-
-    @property
-    def best(self) -> Entry:
-        return self.entries[0]
-
-    @property
-    def score(self) -> Score:
-        return self.best.sweep.score
 
     @property
     def level_with_best(self) -> tuple[Entry, ...]:
@@ -205,10 +155,66 @@ class Leaderboard:
                 return entry
         return None
 
+    def with_sweeps(self, more: dict[Candidate, Sweep]) -> "Leaderboard":
+        pending = tuple(candidate for candidate in self.pending if candidate not in more)
+        return _ranked(self.scored | more, self.unsuited, pending, self.candidate_notes)
 
-def leaderboard(*args: Any, **kwargs: Any) -> Leaderboard:
-    """The finished board, from the arguments of `growing_leaderboard`."""
-    *_, board = growing_leaderboard(*args, **kwargs)
+    def __repr__(self) -> str:
+        sweep, text = self.best.sweep, self.score.text
+        best = {**self.best.candidate.parameters(), "n_neighbors": sweep.best_k}
+        lines = (
+            f"Best of {len(self.entries)}: {', '.join(f'{n}={v!r}' for n, v in best.items())}.",
+            f"{len(self.level_with_best)} of the others can't be told from it.",
+            f"Expect {self.score.label} {text(*self.expectation_for(self.best))} on new rows "
+            f"(baseline {text(sweep.baseline)}).",
+        )
+        return "\n".join([*lines, *self.notes])
+
+
+def leaderboard(
+    model: KNNModel,
+    X: Any,
+    y: Any,
+    ks: Iterable[int] = range(1, 51),
+    cv: Any = 5,
+    scoring: Scoring = None,
+    *,
+    seed: int = 0,
+    max_scored_rows: int = QUICK_SCORED_ROWS,
+    supervised: bool = True,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Leaderboard:
+    """Sweep K under every metric that suits X, with each scaling that changes it, and rank them.
+
+    Parameters
+    ----------
+    model : KNNClassifier or KNNRegressor
+        It gives all but the metric, the scaling and K, and is left untouched.
+    X, y, ks, cv, scoring, seed, executor, progress
+        As in `sweep_k`. A big table is sampled, which the result's `notes` say.
+    max_scored_rows : int
+        Score a sample of this many held-out rows.
+    supervised : bool
+        Whether to try the learned metric too, which is the slowest.
+
+    Returns
+    -------
+    Leaderboard
+    """
+    *_, board = growing_leaderboard(
+        model,
+        X,
+        y,
+        ks,
+        cv,
+        scoring,
+        seed=seed,
+        max_scored_rows=max_scored_rows,
+        supervised=supervised,
+        executor=executor,
+        progress=progress,
+    )
     return board
 
 
@@ -226,19 +232,19 @@ def growing_leaderboard(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Leaderboard]:
-    """The board after each candidate. The model gives all but the metric, the scaling and K.
+    """As `leaderboard`, but yields the board after each candidate.
 
     The learned metric is slow, so it comes last. Without `supervised` it is left waiting, for
     `supervised_sweeps`.
     """
-    context, params = _terms(model, X, y, cv, scoring, seed, max_scored_rows)
+    context, params = _context_and_params(model, X, y, cv, scoring, seed, max_scored_rows)
     features, ks = context.training_data.features, list(ks) if isinstance(ks, Iterable) else ks
-    unsuited = {name: reason for name in METRICS if (reason := why_unsuited(name, features))}
-    fixed, last = candidates(features, params.p), supervised_candidates(features)
+    unsuited = _unsuited(features)
+    fixed, last = candidates(features, params.p), _supervised_candidates(features)
     notes: tuple[str, ...] = ()
-    if is_too_wide_for_quantiles(features):
-        notes = (f"Quantile scaling is not tried on over {WIDEST_FOR_QUANTILES} features.",)
-    by_meaning = meaning_candidates(features) if features.texts else []
+    if _is_too_wide_for_quantiles(features):
+        notes = (f"Quantile scaling is not tried on over {_WIDEST_FOR_QUANTILES} features.",)
+    by_meaning = _meaning_candidates(features) if features.texts else []
     if by_meaning and params.text == "words" and (why := why_meaning_is_not_tried(features)):
         by_meaning, notes = [], (*notes, why)
     stages = [tried for tried in (fixed, by_meaning, last if supervised else []) if tried]
@@ -267,12 +273,66 @@ def supervised_sweeps(
 ) -> Iterator[dict[Candidate, Sweep]]:
     """What `Leaderboard.with_sweeps` takes: nothing as the work starts, and then all of it."""
     yield {}
-    context, params = _terms(model, X, y, cv, scoring, seed, max_scored_rows)
-    tried = supervised_candidates(context.training_data.features)
+    context, params = _context_and_params(model, X, y, cv, scoring, seed, max_scored_rows)
+    tried = _supervised_candidates(context.training_data.features)
     yield dict(_swept(context, params, tried, ks, executor, progress))
 
 
-def _terms(
+def distinct_p(p: float) -> float:
+    """A p at which Minkowski differs from the other metrics: this one, if it will do."""
+    return _SPARE_P if p in (1, 2, math.inf) else p
+
+
+def candidates(features: Features, p: float) -> list[Candidate]:
+    """Each fixed metric that suits, with each scaling that changes it, the commonest first."""
+    has_numbers = "number" in features.schema.kinds
+    suited = {name: entry for name, entry in METRICS.items() if not why_unsuited(name, features)}
+    found = (
+        Candidate(
+            name,
+            metric.equivalent_scaling(scaling) if has_numbers else None,
+            distinct_p(p) if metric.uses_p else None,
+            text="words" if features.texts else None,
+        )
+        for scaling in SCALINGS
+        if scaling != "quantile" or not _is_too_wide_for_quantiles(features)
+        for name, metric in suited.items()
+        if scaling in metric.tried_scalings
+    )
+    return list(dict.fromkeys(found))
+
+
+def _meaning_candidates(features: Features) -> list[Candidate]:
+    """Cosine, which the vectors were trained for, and Euclidean where that ranks differently."""
+    kinds = features.schema.kinds
+    metrics = ["cosine", "euclidean"] if len(kinds) > 1 else ["cosine"]
+    scaling = "standard" if "number" in kinds else None
+    return [Candidate(metric, scaling, text="meaning") for metric in metrics]
+
+
+def _supervised_candidates(features: Features) -> list[Candidate]:
+    """The metrics that suit and learn from the target, with the kernel they are trained for."""
+    return [
+        Candidate(name, None, weights=LEARNED_KERNEL)
+        for name, metric in METRICS.items()
+        if metric.supervised and not why_unsuited(name, features)
+    ]
+
+
+def _is_too_wide_for_quantiles(features: Features) -> bool:
+    return features.schema.kinds.count("number") > _WIDEST_FOR_QUANTILES
+
+
+def unsuited_metrics(X: Any) -> dict[str, str]:
+    """The reason for each metric that doesn't suit a table."""
+    return _unsuited(read_features(as_table(X)))
+
+
+def _unsuited(features: Features) -> dict[str, str]:
+    return {name: reason for name in METRICS if (reason := why_unsuited(name, features))}
+
+
+def _context_and_params(
     model: KNNModel, X: Any, y: Any, cv: Any, scoring: Scoring, seed: int, most_scored: int
 ) -> tuple[Context, Params]:
     context = make_context(model, X, y, cv, scoring, seed=seed).affordable(most_scored=most_scored)

@@ -1,4 +1,4 @@
-"""Where does the metric matter? Boundaries at one K, and the neighbours at one spot."""
+"""Where does the metric matter? Boundaries at one K, and the neighbours at one point."""
 
 from dataclasses import dataclass
 
@@ -33,11 +33,11 @@ class Disagreement:
     """Between two metrics: 0 or 1 for classes, and otherwise in the target's units."""
 
     differences: Floats
-    """At each spot of the grid."""
+    """At each point of the grid."""
     over_picture: float
     over_rows: float
     telling_spot: tuple[float, float]
-    """A spot among the rows where the two differ, if they do anywhere."""
+    """A point among the rows where the two differ, if they do anywhere."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +57,13 @@ class SideBySide:
         differences = self._differences(self.pictures[first], self.pictures[second])
         across, up = np.meshgrid(back.x.steps(back.cells), back.y.steps(back.cells))
         limits = [(back.y.low, back.y.high), (back.x.low, back.x.high)]
-        crowd = np.histogram2d(back.spots[:, 1], back.spots[:, 0], back.cells, limits)[0]
-        crowd = gaussian_filter(crowd, back.cells / 30).ravel()
-        telling = int(np.argmax(crowd * differences if differences.any() else crowd))
-        over_rows = self._differences(
-            self.row_predictions[first], self.row_predictions[second]
-        ).mean()
-        spot = float(across.flat[telling]), float(up.flat[telling])
-        return Disagreement(differences, float(differences.mean()), float(over_rows), spot)
+        density = np.histogram2d(back.spots[:, 1], back.spots[:, 0], back.cells, limits)[0]
+        density = gaussian_filter(density, back.cells / 30).ravel()
+        telling = int(np.argmax(density * differences if differences.any() else density))
+        predicted = self.row_predictions
+        over_rows = self._differences(predicted[first], predicted[second]).mean()
+        location = float(across.flat[telling]), float(up.flat[telling])
+        return Disagreement(differences, float(differences.mean()), float(over_rows), location)
 
     def _differences(self, first: np.ndarray, second: np.ndarray) -> Floats:
         if self.backdrop.classes is not None:
@@ -73,9 +72,42 @@ class SideBySide:
         return np.where(differences > _EQUAL * self.target_spread, differences, 0)
 
 
+def side_by_side(
+    model: KNNModel,
+    data: Dataset,
+    axes: tuple[str, ...],
+    metrics: tuple[str, ...],
+    progress: Progress | None = None,
+) -> SideBySide:
+    """The model at its own K under each metric, trained on all rows of the `axes` alone."""
+    plane, k = make_plane(model, data, axes), model.n_neighbors
+    training_data, cells = model.training_data(plane.X, data.y), affordable_cells(2 * k)
+    compared = sample(len(training_data), ESTIMATE_ROWS)
+    pictures, row_predictions, unsuited = {}, {}, {}
+    for step, metric in enumerate(metrics):
+        own = _with_metric(model, metric)
+        if reason := why_unsuited(metric, training_data.features):
+            unsuited[metric] = reason
+            continue
+        sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))
+        pictures[metric] = boundary_frames(sketched, [k], cells, part(report, 0, 2)).values[:, 0]
+        row_predictions[metric] = _held_out(sketched.state, compared, k, part(report, 1, 2))
+    back = backdrop(plane, data, training_data, cells)
+    spread = float(training_data.targets.std())
+    return SideBySide(back, k, pictures, row_predictions, len(compared), spread, unsuited)
+
+
+def _held_out(state: FittedState, rows: Ints, k: int, progress: Progress) -> np.ndarray:
+    if not get_metric(state.params.metric).supervised:
+        return state.predict_left_out(rows, [k]).values[:, 0]
+    model = FoldModel(state.training, Fold(None, rows), state.params, part(progress, 0, 2))
+    k = min(k, *(len(fit.training) for fit in model.fits))
+    return model.predict([k], progress=part(progress, 1, 2)).values[:, 0]
+
+
 @dataclass(frozen=True, eq=False)
 class Neighbourhoods:
-    """The rows that have a seat at one spot under either of two metrics."""
+    """The rows among one point's K nearest, under either of two metrics."""
 
     spot: tuple[float, float]
     rows: Ints
@@ -93,44 +125,19 @@ class Neighbourhoods:
         return int(self.seated.all(axis=0).sum())
 
 
-def side_by_side(
-    model: KNNModel,
-    data: Dataset,
-    axes: tuple[str, ...],
-    metrics: tuple[str, ...],
-    progress: Progress | None = None,
-) -> SideBySide:
-    """The model at its own K under each metric, trained on all rows of the `axes` alone."""
-    plane, k = make_plane(model, data, axes), model.n_neighbors
-    training_data, cells = model.training_data(plane.X, data.y), affordable_cells(2 * k)
-    asked = sample(len(training_data), ESTIMATE_ROWS)
-    pictures, row_predictions, unsuited = {}, {}, {}
-    for step, metric in enumerate(metrics):
-        own = _with_metric(model, metric)
-        if reason := why_unsuited(metric, training_data.features):
-            unsuited[metric] = reason
-            continue
-        sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))
-        pictures[metric] = boundary_frames(sketched, [k], cells, part(report, 0, 2)).values[:, 0]
-        row_predictions[metric] = _held_out(sketched.state, asked, k, part(report, 1, 2))
-    back = backdrop(plane, data, training_data.targets, training_data.classes, cells)
-    spread = float(training_data.targets.std())
-    return SideBySide(back, k, pictures, row_predictions, len(asked), spread, unsuited)
-
-
 def neighbourhoods(
     model: KNNModel,
     data: Dataset,
     axes: tuple[str, ...],
     pair: tuple[str, str],
-    spot: tuple[float, float],
+    location: tuple[float, float],
 ) -> Neighbourhoods:
     plane = make_plane(model, data, axes)
     sketches = [sketch_of_all_rows(_with_metric(model, metric), plane, data) for metric in pair]
-    first, second = (probe(sketched, spot, [model.n_neighbors]) for sketched in sketches)
+    first, second = (probe(sketched, location, [model.n_neighbors]) for sketched in sketches)
     rows = np.union1d(first.rows, second.rows)
     return Neighbourhoods(
-        spot=spot,
+        spot=location,
         rows=rows,
         spots=plane.spots[rows],
         targets=sketches[0].training_data.targets[rows],
@@ -139,14 +146,6 @@ def neighbourhoods(
         balls=(first.balls[0], second.balls[0]),
         is_cut=any(len(each.rows) < each.seated[0] for each in (first, second)),
     )
-
-
-def _held_out(state: FittedState, rows: Ints, k: int, progress: Progress) -> np.ndarray:
-    if not get_metric(state.params.metric).supervised:
-        return state.predict_left_out(rows, [k]).values[:, 0]
-    model = FoldModel(state.training, Fold(None, rows), state.params, part(progress, 0, 2))
-    k = min(k, *(len(fit.training) for fit in model.fits))
-    return model.predict([k], progress=part(progress, 1, 2)).values[:, 0]
 
 
 def _with_metric(model: KNNModel, metric: str) -> KNNModel:

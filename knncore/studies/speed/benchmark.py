@@ -16,22 +16,21 @@ from sklearn.neighbors import KDTree
 from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.progress import Progress, silent
-from knncore.search import Index, index_points, warm_up
+from knncore.search import Index, index_points, recall_of, warm_up
 from knncore.space.geometry import COSINE_ZERO, TIE_TOLERANCE, Geometry
 from knncore.studies.speed.workloads import FEWEST_QUERIES, Workload, WorkloadSeries
 
 Result = TypeVar("Result")
 Clock = Callable[[], float]
+Entry = tuple[str, int]
+"""An algorithm's name and a step."""
 
 REPEATS = 5
 LONGEST_CALL = 0.5
 """Seconds. Nothing can stop a call, so one that is likely to take longer is not made."""
 _BATCH_SECONDS = 0.01
-# Repeats follow each other, so they agree far better than two measurements a second apart do.
+# Consecutive repeats understate the noise, so a clear win also needs this ratio of the medians.
 _CLEAR_RATIO = 1.2
-
-Entry = tuple[str, int]
-"""An algorithm's name and a step."""
 
 
 class Searcher(Protocol):
@@ -43,7 +42,7 @@ class Searcher(Protocol):
     def share_looked_at(self, queries: Any, k: int) -> float: ...
 
 
-class ScikitTree:
+class _ScikitTree:
     def __init__(self, points: Points, geometry: Geometry) -> None:
         is_norm = geometry.pair is None and geometry.caps is None and geometry.p >= 1
         if not isinstance(points, np.ndarray) or not is_norm:
@@ -75,26 +74,19 @@ class Algorithm:
     is_exact: bool = True
 
 
-def ours(algorithm: str, **options: Any) -> Algorithm:
+def engine_algorithm(algorithm: str, **options: Any) -> Algorithm:
     return Algorithm(partial(index_points, algorithm=algorithm, **options), algorithm != "lsh")
 
 
 ALGORITHMS = {
-    "naive": ours("naive"),
-    "brute": ours("brute"),
-    "kd_tree": ours("kd_tree"),
-    "scikit_tree": Algorithm(ScikitTree),
-    "inverted": ours("inverted"),
-    "lsh": ours("lsh"),
+    "naive": engine_algorithm("naive"),
+    "brute": engine_algorithm("brute"),
+    "kd_tree": engine_algorithm("kd_tree"),
+    "scikit_tree": Algorithm(_ScikitTree),
+    "inverted": engine_algorithm("inverted"),
+    "lsh": engine_algorithm("lsh"),
 }
 """The first exact one measured at a step is the one that the others are checked against."""
-
-
-def threads_used(searcher: Searcher, queries: Points, k: int) -> int:
-    """How many threads search this batch. The engine keeps a small one off its pool."""
-    if not isinstance(searcher, Index):
-        return 1
-    return len(set(searcher.blocks(queries, k, None, lambda block: threading.get_ident())))
 
 
 @dataclass(frozen=True)
@@ -134,7 +126,7 @@ class Timing:
 
 
 class Stopwatch:
-    """Only its calls spend the budget, so drawing and waiting for a turn cost nothing.
+    """Only its calls spend the budget, so drawing and waiting for a worker cost nothing.
 
     `between` runs before each call, off the clock. It is where the work can be stopped.
     """
@@ -179,23 +171,30 @@ def warmed(
 
 
 def measure(algorithm: Algorithm, workload: Workload, watch: Stopwatch) -> tuple[Timing, Floats]:
-    """Its timing, and its distances for the first queries, which are the same for everyone.
+    """Its timing, and its distances for the first queries, which every search is given.
 
-    The first build and the first queries are no repeats, in case this size needs another kernel.
+    The first build and the first queries are not counted, in case this size needs another kernel.
     """
     build, k = partial(algorithm.build, workload.points, workload.geometry), workload.k
     builds = tuple(watch.timed(build)[0] for _ in range(REPEATS))
     last_build, searcher = watch.timed(build)
 
     first = workload.queries[:FEWEST_QUERIES]
-    _, share = watch.timed(lambda: searcher.share_looked_at(first, k))
+    _, looked_at = watch.timed(lambda: searcher.share_looked_at(first, k))
     seconds, (distances, _) = watch.timed(lambda: searcher.query(first, k))
     batch = workload.queries[: int(FEWEST_QUERIES * max(1, _BATCH_SECONDS / max(seconds, 1e-9)))]
-    _, threads = watch.timed(lambda: threads_used(searcher, batch, k))
+    _, threads = watch.timed(lambda: _threads_used(searcher, batch, k))
     size = batch.shape[0]
     queries = tuple(watch.timed(lambda: searcher.query(batch, k))[0] / size for _ in range(REPEATS))
     spreads = Spread((*builds[1:], last_build)), Spread(queries)
-    return Timing(*spreads, size, threads, searcher.nbytes, share), distances
+    return Timing(*spreads, size, threads, searcher.nbytes, looked_at), distances
+
+
+def _threads_used(searcher: Searcher, queries: Points, k: int) -> int:
+    """How many threads search this batch. The engine keeps a small one off its pool."""
+    if not isinstance(searcher, Index):
+        return 1
+    return len(set(searcher.blocks(queries, k, None, lambda block: threading.get_ident())))
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,22 +261,16 @@ def benchmark(
             if truth is None:
                 truth = distances if algorithm.is_exact else None
             elif algorithm.is_exact:
-                result = replace(result, agreed={**result.agreed, entry: agree(distances, truth)})
+                result = replace(result, agreed={**result.agreed, entry: _agree(distances, truth)})
             else:
-                result = replace(
-                    result, recalls={**result.recalls, entry: recall_of(distances, truth)}
-                )
+                recall = recall_of(distances, truth)
+                result = replace(result, recalls={**result.recalls, entry: recall})
             yield result
 
 
-def agree(distances: Floats, truth: Floats) -> bool:
+def _agree(distances: Floats, truth: Floats) -> bool:
     """By distances and not by rows, since tied rows may come in any order."""
     return bool(np.allclose(distances, truth, rtol=TIE_TOLERANCE, atol=COSINE_ZERO))
-
-
-def recall_of(distances: Floats, truth: Floats) -> float:
-    """The recall: the share of neighbours given that lie within the true K-th distance."""
-    return float(np.mean(distances <= truth[:, -1:] * (1 + TIE_TOLERANCE)))
 
 
 def _is_affordable(result: Benchmark, entry: Entry, watch: Stopwatch, sharers: int) -> bool:

@@ -15,16 +15,15 @@ from knncore.predict.estimators import KNNClassifier, KNNModel
 from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, silent
 from knncore.sampling import ROUGH_ESTIMATE_ROWS
-from knncore.search import Index, index_points
+from knncore.search import Index, index_points, recall_of
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.studies.speed.benchmark import (
     Clock,
     Stopwatch,
     Timing,
+    engine_algorithm,
     measure,
-    ours,
-    recall_of,
     warmed,
 )
 from knncore.studies.speed.workloads import (
@@ -98,7 +97,7 @@ def recall_curve(
     space, k = state.space, min(model.n_neighbors, len(indexed))
     queries = repeated(space.transform(asked))
     workload = Workload(space.points, queries, space.geometry, k, len(space.sources))
-    algorithms = {name: ours(name) for name in ("brute", "kd_tree", "inverted", "lsh")}
+    algorithms = {name: engine_algorithm(name) for name in ("brute", "kd_tree", "inverted", "lsh")}
     algorithms = warmed(algorithms, workload, lambda: progress(0))
     if algorithms.pop("lsh", None) is None:
         has_categories = "category" in indexed.features.schema.kinds
@@ -118,7 +117,7 @@ def recall_curve(
         if result.left_out or not watch.affords(last, effort / before):
             result = replace(result, left_out=(*result.left_out, effort))
         else:
-            last, _ = measure(ours("lsh", effort=effort), workload, watch)
+            last, _ = measure(engine_algorithm("lsh", effort=effort), workload, watch)
             index = index_points(space.points, space.geometry, "lsh", effort=effort)
             distances, approximate = _distances_and_predictions(state, index, asked, k, watch)
             del index

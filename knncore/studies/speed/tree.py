@@ -16,9 +16,72 @@ from knncore.space.features import as_table, read_features
 from knncore.space.space import Space
 from knncore.studies.plane import Axis, make_plane
 
-MOST_ROWS = 1_000
+# With more, the leaves would be too small to see.
+_ROWS_DRAWN = 1_000
 # These keep the two axes as they are. The others turn or recode them, and cells would not be boxes.
 _UPRIGHT_METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski")
+
+
+@dataclass(frozen=True, eq=False)
+class FlatView:
+    """The rows drawn, in the axes' own units, and the space that the tree is built in."""
+
+    x: Axis
+    y: Axis
+    spots: Floats
+    rows: Ints
+    """The position in the data of each point's row."""
+    metric: str
+    p: float
+    scaling: str
+    weights: tuple[float, ...]
+
+    def spot_at(self, fractions: tuple[float, float]) -> Floats:
+        """The point that lies these fractions of the way along each axis."""
+        low, high = self.corners
+        return low + np.array(fractions) * (high - low)
+
+    def shares_of(self, location: tuple[float, float]) -> tuple[float, float]:
+        low, high = self.corners
+        across, up = ((np.array(location) - low) / (high - low)).clip(0, 1).round(3).tolist()
+        return across, up
+
+    @property
+    def corners(self) -> Floats:
+        return np.array([[self.x.low, self.y.low], [self.x.high, self.y.high]])
+
+
+def flat_view(model: NeighborsBase, data: Dataset, axes: tuple[str, ...], seed: int) -> FlatView:
+    if len(axes) == 1:
+        raise KNNError(
+            "The tree is drawn on two features, and this picture has 1. Choose a table with more, "
+            "or a second axis on Explore."
+        )
+    plane = make_plane(model, data, axes)
+    params = plane.adapted(model).params()
+    weights = tuple((params.feature_weights or {}).get(name) or 1.0 for name in plane.X.columns)
+    metric = params.metric if params.metric in _UPRIGHT_METRICS else "euclidean"
+    rows = sample(len(plane.spots), _ROWS_DRAWN, seed)
+    # A plane jitters the rows of a category for drawing. The tree must get their true places.
+    is_category = [axis.levels is not None for axis in (plane.x, plane.y)]
+    coordinates = np.where(is_category, plane.spots[rows].round(), plane.spots[rows])
+    if not np.ptp(coordinates, axis=0).all():
+        raise KNNError("The rows drawn are all alike along one axis. Choose others on Explore.")
+    return FlatView(plane.x, plane.y, coordinates, rows, metric, params.p, params.scaling, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A node. Corners are [low, high] by [x, y], in the axes' own units."""
+
+    depth: int
+    region: Floats
+    """What the splits above leave to it."""
+    box: Floats
+    """The tightest box around its points, which is what a query is measured against."""
+    points: int
+    cut: Floats | None
+    """The two ends of its split. A leaf has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +98,86 @@ class Step:
     """The distance of the K-th of them, once there are K."""
 
 
-def search_steps(
+@dataclass(frozen=True, eq=False)
+class TreeWalk:
+    cells: dict[int, Cell]
+    trace: Trace
+    query: Floats
+    neighbours: Ints
+    steps: list[Step]
+    ball_at: Callable[[float], Floats]
+    """The outline of all that lies within a distance of the query."""
+
+    @property
+    def ball(self) -> Floats:
+        return self.ball_at(self.steps[-1].radius)
+
+    @property
+    def depth(self) -> int:
+        return max(cell.depth for cell in self.cells.values())
+
+    @property
+    def leaves_visited(self) -> list[Cell]:
+        return [self.cells[n] for n in self.trace.visited if self.cells[n].cut is None]
+
+    def level(self, depth: int) -> list[Cell]:
+        """The cells that there are after `depth` rounds of splitting."""
+        return [
+            cell
+            for cell in self.cells.values()
+            if cell.depth == depth or (cell.depth < depth and cell.cut is None)
+        ]
+
+
+def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
+    """Without a `query`, it is the middle of the rows."""
+    features, k = read_features(as_table(view.spots)), min(k, len(view.spots))
+    weights = dict(zip(features.schema.names, view.weights, strict=True))
+    space = Space(features, view.metric, view.p, view.scaling, weights)
+    tree = index_points(space.points, space.geometry, "kd_tree", leaf_size=leaf_size)
+    assert isinstance(tree, KDTree)
+
+    def transform(coordinates: Floats) -> Floats:
+        return np.asarray(space.transform(features.schema.read(as_table(coordinates))))
+
+    # Every scaling keeps each axis in order, so a table of values is the way back from it.
+    low, high = view.corners
+    known = np.sort(np.vstack([view.spots, np.linspace(low, high, 200)]), axis=0)
+    transformed = transform(known)
+
+    def inverse_transform(values: Floats | float, axis: int) -> Floats:
+        return np.asarray(np.interp(values, transformed[:, axis], known[:, axis]))
+
+    cells, regions = {}, {1: known[[0, -1]]}
+    for number, node in tree.nodes().items():
+        coordinates = view.spots[tree.groups.first_rows[node.groups]]
+        region, cut = regions[number], None
+        if node.feature is not None and node.split is not None:
+            cut = region.copy()
+            cut[:, node.feature] = inverse_transform(node.split, node.feature)
+            regions[2 * number] = np.array([region[0], cut[1]])
+            regions[2 * number + 1] = np.array([cut[0], region[1]])
+        box = np.array([coordinates.min(axis=0), coordinates.max(axis=0)])
+        cells[number] = Cell(node.depth, region, box, len(coordinates), cut)
+
+    query = np.median(view.spots, axis=0) if query is None else query
+    centre = transform(query[None])
+    angles = np.linspace(0, 2 * np.pi, 73)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    directions /= np.abs(directions).max(axis=1, keepdims=True)
+    directions /= np.linalg.norm(directions, space.geometry.p, 1, True)
+
+    def ball_at(radius: float) -> Floats:
+        edge = centre + radius * directions
+        return np.column_stack([inverse_transform(edge[:, axis], axis) for axis in (0, 1)])
+
+    trace, neighbours = tree.trace(centre, k), tree.query(centre, k)[1][0]
+    offsets = np.asarray(space.points) - centre
+    steps = _search_steps(tree, trace, offsets, space.geometry.p, neighbours)
+    return TreeWalk(cells, trace, query, neighbours, steps, ball_at)
+
+
+def _search_steps(
     tree: KDTree, trace: Trace, offsets: Floats, p: float, neighbours: Ints
 ) -> list[Step]:
     """`offsets` has each row less the query, and `neighbours` is the engine's answer.
@@ -73,143 +215,3 @@ def search_steps(
             pruned = before.pruned + ruled_out
             steps.append(replace(steps[-1], action="prune", nodes=ruled_out, pruned=pruned))
     return [*steps, replace(steps[-1], action="finish", nodes=(), best=neighbours)]
-
-
-@dataclass(frozen=True, eq=False)
-class FlatView:
-    """The rows drawn, in the axes' own units, and the space that the tree is built in."""
-
-    x: Axis
-    y: Axis
-    spots: Floats
-    rows: Ints
-    """The position in the data of each spot's row."""
-    metric: str
-    p: float
-    scaling: str
-    weights: tuple[float, ...]
-
-    def spot_at(self, shares: tuple[float, float]) -> Floats:
-        """The spot that lies these shares of the way along each axis."""
-        low, high = self.corners
-        return low + np.array(shares) * (high - low)
-
-    def shares_of(self, spot: tuple[float, float]) -> tuple[float, float]:
-        low, high = self.corners
-        across, up = ((np.array(spot) - low) / (high - low)).clip(0, 1).round(3).tolist()
-        return across, up
-
-    @property
-    def corners(self) -> Floats:
-        return np.array([[self.x.low, self.y.low], [self.x.high, self.y.high]])
-
-
-@dataclass(frozen=True, eq=False)
-class Cell:
-    """A node. Corners are [low, high] by [x, y], in the axes' own units."""
-
-    depth: int
-    region: Floats
-    """What the splits above leave to it."""
-    box: Floats
-    """The tightest box around its points, which is what a query is measured against."""
-    points: int
-    cut: Floats | None
-    """The two ends of its split. A leaf has none."""
-
-
-@dataclass(frozen=True, eq=False)
-class TreeWalk:
-    cells: dict[int, Cell]
-    trace: Trace
-    query: Floats
-    neighbours: Ints
-    steps: list[Step]
-    ball_at: Callable[[float], Floats]
-    """The outline of all that lies within a distance of the query."""
-
-    @property
-    def ball(self) -> Floats:
-        return self.ball_at(self.steps[-1].radius)
-
-    @property
-    def depth(self) -> int:
-        return max(cell.depth for cell in self.cells.values())
-
-    @property
-    def leaves_visited(self) -> list[Cell]:
-        return [self.cells[n] for n in self.trace.visited if self.cells[n].cut is None]
-
-    def level(self, depth: int) -> list[Cell]:
-        """The cells that there are after `depth` rounds of splitting."""
-        return [
-            cell
-            for cell in self.cells.values()
-            if cell.depth == depth or (cell.depth < depth and cell.cut is None)
-        ]
-
-
-def flat_view(model: NeighborsBase, data: Dataset, axes: tuple[str, ...], seed: int) -> FlatView:
-    if len(axes) == 1:
-        raise KNNError(
-            "The tree is drawn on two features, and this picture has 1. Choose a table with more, "
-            "or a second axis on Explore."
-        )
-    plane = make_plane(model, data, axes)
-    params = plane.adapted(model).params()
-    weights = tuple((params.feature_weights or {}).get(name) or 1.0 for name in plane.X.columns)
-    metric = params.metric if params.metric in _UPRIGHT_METRICS else "euclidean"
-    rows = sample(len(plane.spots), MOST_ROWS, seed)
-    # A plane scatters the rows of a category for drawing. The tree must get their true places.
-    is_category = [axis.levels is not None for axis in (plane.x, plane.y)]
-    spots = np.where(is_category, plane.spots[rows].round(), plane.spots[rows])
-    if not np.ptp(spots, axis=0).all():
-        raise KNNError("The rows drawn are all alike along one axis. Choose others on Explore.")
-    return FlatView(plane.x, plane.y, spots, rows, metric, params.p, params.scaling, weights)
-
-
-def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
-    """Without a `query`, it is the middle of the rows."""
-    features, k = read_features(as_table(view.spots)), min(k, len(view.spots))
-    weights = dict(zip(features.schema.names, view.weights, strict=True))
-    space = Space(features, view.metric, view.p, view.scaling, weights)
-    tree = index_points(space.points, space.geometry, "kd_tree", leaf_size=leaf_size)
-    assert isinstance(tree, KDTree)
-
-    def transform(spots: Floats) -> Floats:
-        return np.asarray(space.transform(features.schema.read(as_table(spots))))
-
-    # Every scaling keeps each axis in order, so a table of values is the way back from it.
-    low, high = view.corners
-    known = np.sort(np.vstack([view.spots, np.linspace(low, high, 200)]), axis=0)
-    transformed = transform(known)
-
-    def inverse_transform(values: Floats | float, axis: int) -> Floats:
-        return np.asarray(np.interp(values, transformed[:, axis], known[:, axis]))
-
-    cells, regions = {}, {1: known[[0, -1]]}
-    for number, node in tree.nodes().items():
-        spots, region, cut = view.spots[tree.groups.first_rows[node.groups]], regions[number], None
-        if node.feature is not None and node.split is not None:
-            cut = region.copy()
-            cut[:, node.feature] = inverse_transform(node.split, node.feature)
-            regions[2 * number] = np.array([region[0], cut[1]])
-            regions[2 * number + 1] = np.array([cut[0], region[1]])
-        box = np.array([spots.min(axis=0), spots.max(axis=0)])
-        cells[number] = Cell(node.depth, region, box, len(spots), cut)
-
-    query = np.median(view.spots, axis=0) if query is None else query
-    centre = transform(query[None])
-    angles = np.linspace(0, 2 * np.pi, 73)
-    ways = np.column_stack([np.cos(angles), np.sin(angles)])
-    ways /= np.abs(ways).max(axis=1, keepdims=True)
-    ways /= np.linalg.norm(ways, space.geometry.p, 1, True)
-
-    def ball_at(radius: float) -> Floats:
-        edge = centre + radius * ways
-        return np.column_stack([inverse_transform(edge[:, axis], axis) for axis in (0, 1)])
-
-    trace, neighbours = tree.trace(centre, k), tree.query(centre, k)[1][0]
-    offsets = np.asarray(space.points) - centre
-    steps = search_steps(tree, trace, offsets, space.geometry.p, neighbours)
-    return TreeWalk(cells, trace, query, neighbours, steps, ball_at)

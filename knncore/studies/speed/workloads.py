@@ -17,32 +17,35 @@ from knncore.space.metrics import fit_metric
 from knncore.space.transforms import tidy
 from knncore.studies.dimensions import space_of
 
-WORDS_A_ROW = 20
-_CLUSTERS = 200
-_CLUSTER_SPREAD = 0.5
-_STOP_WORDS = 30
-
-ROWS = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
-DIMENSIONS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1_024, 2_048)
-VOCABULARIES = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
-VOCABULARY = 30_000
-ROWS_AGAINST_DIMENSIONS = 20_000
 FEWEST_QUERIES, MOST_QUERIES = 64, 2_000
 
+# The steps of a series.
+_ROWS = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
+_DIMENSIONS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1_024, 2_048)
+_VOCABULARIES = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
+_ROWS_AGAINST_DIMENSIONS = 20_000
 
-def even(rows: int, dimensions: int, random: np.random.Generator) -> Floats:
+# Generated points.
+WORDS_A_ROW = 20
+VOCABULARY = 30_000
+_STOP_WORDS = 30
+_CLUSTERS = 200
+_CLUSTER_SPREAD = 0.5
+
+
+def _even(rows: int, dimensions: int, random: np.random.Generator) -> Floats:
     """Uniform in a cube: no structure for an index to use."""
     return random.random((rows, dimensions))
 
 
-def clusters(rows: int, dimensions: int, random: np.random.Generator) -> Floats:
+def _clusters(rows: int, dimensions: int, random: np.random.Generator) -> Floats:
     centres = random.standard_normal((_CLUSTERS, dimensions))
     points = random.normal(scale=_CLUSTER_SPREAD, size=(rows, dimensions))
     points += centres[random.integers(_CLUSTERS, size=rows)]
     return points
 
 
-def words(rows: int, dimensions: int, random: np.random.Generator) -> sparse.csr_array:
+def _words(rows: int, dimensions: int, random: np.random.Generator) -> sparse.csr_array:
     """Word counts by Zipf's law, without the stop words. Half of a row's words follow its topic."""
     reach = (dimensions + _STOP_WORDS) / _STOP_WORDS
     ranks = (_STOP_WORDS * (reach ** random.random((rows, WORDS_A_ROW)) - 1)).astype(np.int32)
@@ -53,9 +56,9 @@ def words(rows: int, dimensions: int, random: np.random.Generator) -> sparse.csr
 
 
 KINDS: dict[str, Callable[[int, int, np.random.Generator], Points]] = {
-    "even": even,
-    "clusters": clusters,
-    "words": words,
+    "even": _even,
+    "clusters": _clusters,
+    "words": _words,
 }
 
 
@@ -111,30 +114,30 @@ class WorkloadSeries:
 
 def generated_by_rows(kind: str, dimensions: int, k: int, seed: int) -> WorkloadSeries:
     most = MOST_CELLS / (2 * WORDS_A_ROW if kind == "words" else dimensions)
-    steps = tuple(rows for rows in ROWS if max(100, k) <= rows <= most)
+    steps = tuple(rows for rows in _ROWS if max(100, k) <= rows <= most)
     return WorkloadSeries("rows", steps, lambda rows: _generated(kind, rows, dimensions, k, seed))
 
 
 def generated_by_dimensions(kind: str, k: int, seed: int) -> WorkloadSeries:
-    rows = ROWS_AGAINST_DIMENSIONS
-    steps = VOCABULARIES[2:] if kind == "words" else tuple(d for d in DIMENSIONS if 2 <= d <= 64)
+    rows = _ROWS_AGAINST_DIMENSIONS
+    steps = _VOCABULARIES[2:] if kind == "words" else tuple(d for d in _DIMENSIONS if 2 <= d <= 64)
     return WorkloadSeries("dimensions", steps, lambda width: _generated(kind, rows, width, k, seed))
 
 
 def table_by_rows(model: NeighborsBase, X: Any, y: Any, seed: int) -> WorkloadSeries:
-    whole = _table_workload(model, X, y, ROWS[-1], seed)
+    whole = _table_workload(model, X, y, _ROWS[-1], seed)
     fewest = max(whole.k, whole.rows / 1_000)
-    return WorkloadSeries("rows", _up_to(whole.rows, ROWS, fewest), whole.first_rows)
+    return WorkloadSeries("rows", _up_to(whole.rows, _ROWS, fewest), whole.first_rows)
 
 
 def table_by_dimensions(model: NeighborsBase, X: Any, y: Any, seed: int) -> WorkloadSeries:
-    whole = _table_workload(model, X, y, ROWS_AGAINST_DIMENSIONS, seed)
+    whole = _table_workload(model, X, y, _ROWS_AGAINST_DIMENSIONS, seed)
     if whole.dimensions == 1:
         raise KNNError(
             "This table has 1 dimension, so there are none to take away. Time generated data "
             "instead, or time this table against rows."
         )
-    ladder = VOCABULARIES if sparse.issparse(whole.points) else DIMENSIONS
+    ladder = _VOCABULARIES if sparse.issparse(whole.points) else _DIMENSIONS
     return WorkloadSeries("dimensions", _up_to(whole.dimensions, ladder, 1), whole.narrowed)
 
 

@@ -21,7 +21,6 @@ from knncore.studies.tuning.objective import Choice, Objective
 
 _FALSE_DISCOVERIES = 0.05
 _MOST_BINS = 10
-
 _LINEAR = [name for name, scaling in SCALINGS.items() if scaling.is_linear]
 # A wide table spends its budget before its round ends, so only this many come before the rest.
 _LEADING_FEATURES = 20
@@ -39,7 +38,7 @@ class Relevance:
 
 
 def relevance(training_data: TrainingData) -> Relevance:
-    """Chi-squared tests of the target over each feature's bins, so a curve counts as a slope."""
+    """Chi-squared tests of the target over each feature's bins, which find curved effects too."""
     features, rows = training_data.features, len(training_data)
     bins = int(np.clip(np.sqrt(rows) / 3, 2, _MOST_BINS))
     is_classification = training_data.classes is not None
@@ -107,7 +106,7 @@ class CandidateSteps:
 
     def __init__(self, objective: Objective, tries_texts: bool = False) -> None:
         self._texts = TEXTS if tries_texts else ()
-        self._relevance: Relevance = relevance(objective.context.training_data)
+        self._relevance = relevance(objective.context.training_data)
         self._kinds = np.array(objective.context.training_data.features.schema.kinds)
         self._metrics = [name for name in METRICS if _suits(objective, name)]
 
@@ -117,8 +116,8 @@ class CandidateSteps:
         yield from (self.texts, self.by_relevance, self.metrics, self.weightings)
         yield from (partial(self.scalings, _LINEAR), self.categories)
         yield from features[:_LEADING_FEATURES]
-        # Weights can undo a linear scaling but not a bent one. Tried before them, that could win
-        # by doing their job, and then stay for good.
+        # Weights can't undo a nonlinear scaling. Tried before them, it could win by doing their
+        # job, and then stay for good.
         yield from (self.lightest, partial(self.scalings, list(SCALINGS)))
         yield from features[_LEADING_FEATURES:]
 
@@ -141,14 +140,14 @@ class CandidateSteps:
         return [CandidateStep("scaling", replace(now, scaling=name)) for name in names]
 
     def by_relevance(self, now: Choice) -> list[CandidateStep]:
-        """Among many idle features, dropping one gains too little to show. So they go together."""
+        """Drops or reweights features together, since one of many irrelevant ones gains little."""
         strength, keep = self._relevance.strength, self._relevance.is_significant
         factors = np.array(now.factors)
         if not keep.any():
             return []
         steps = self._reweighted(now, "drop", factors * keep)
         ranked = np.sort(strength[keep])[::-1]
-        for count in sorted({len(ranked) // share for share in (2, 4, 16)} - {0}, reverse=True):
+        for count in sorted({len(ranked) // divisor for divisor in (2, 4, 16)} - {0}, reverse=True):
             steps += self._reweighted(now, "drop", factors * keep * (strength >= ranked[count - 1]))
         if np.isin(factors, (0, 1)).all():
             for power in (0.25, 0.5):
@@ -157,7 +156,7 @@ class CandidateSteps:
         return steps
 
     def categories(self, now: Choice) -> list[CandidateStep]:
-        """A mismatch counts as one scaled unit, which is only a convention."""
+        """Reweights all categories, since a mismatch counts as one unit only by convention."""
         factors, is_category = np.array(now.factors), self._kinds == "category"
         if not factors[is_category].any() or not factors[~is_category].any():
             return []
@@ -177,7 +176,7 @@ class CandidateSteps:
         return steps
 
     def lightest(self, now: Choice) -> list[CandidateStep]:
-        """Features that count only together show no relevance, but rise above the idle ones."""
+        """Drops the lightest features. Those that matter only together have risen above them."""
         factors = np.array(now.factors)
         levels = np.unique(factors[factors > 0])[:-1][:2]
         cuts = (factors * (factors > level) for level in levels)

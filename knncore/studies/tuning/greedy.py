@@ -20,53 +20,81 @@ from knncore.space.text.meaning import why_meaning_is_not_tried
 from knncore.studies.tuning.candidates import Batch, CandidateStep, CandidateSteps
 from knncore.studies.tuning.objective import Choice, Objective, Outcome
 
-KS = (*range(1, 11), 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 75, 100, 140, 200, 300, 500)
-# The standard errors by which a change must gain. K is one smooth choice, so it needs the fewest.
-CLEAR_K, CLEAR = 1.0, 1.5
-# What is not this far ahead of the baseline may be all noise, and must gain by as much.
-CLEAR_OF_NOISE = 3.0
+_KS = (*range(1, 11), 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 75, 100, 140, 200, 300, 500)
+
+MIN_T = 1.5
+"""The t statistic by which a change must lower the loss."""
+MIN_T_OVER_BASELINE = 3.0
+"""Settings not this far ahead of the baseline may be all noise, and must gain by as much."""
+# K is one smooth choice, which is hard to overfit.
+_MIN_T_FOR_K = 1.0
 
 
 @dataclass(frozen=True)
 class Step:
-    """A change that was kept. Its scores are the search's own, so they flatter."""
+    """A change that the search kept. Its scores are the search's own, so they are optimistic.
+
+    Attributes
+    ----------
+    kind : str
+        "k", "text", "metric", "scaling", "weights", "weight" (of one feature), "drop",
+        "categories" (all their weights) or "relevance" (all weights, by each feature's own).
+    features : tuple
+        The names of those whose weights changed.
+    change : str
+        In words, such as "Latitude × 3".
+    choice : Choice
+        The settings after it. K is chosen again with every change.
+    score, gain : float
+        The score after it, and how much better that is than before, which is never below 0.
+    clearance : float
+        The paired t statistic of the fall in the loss, which is what decides.
+    evaluations : int
+        How many had been spent by then.
+    """
 
     kind: str
-    """One of "k", "text", "metric", "scaling", "weights", "weight" (of one feature), "drop",
-    "categories" (all their weights) and "relevance" (all weights, by each feature's own)."""
     features: tuple[Hashable, ...]
-    """Those whose weights changed."""
     change: str
-    """In words, such as "Latitude × 3"."""
     choice: Choice
-    """The settings after it. K is chosen again with every change."""
     score: float
     gain: float
-    """In the score, and never below 0."""
     clearance: float
-    """The gain in the loss that decides, in standard errors of the paired difference."""
     evaluations: int
-    """How many had been spent by then."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning:
-    """The best settings so far. Its scores come from the rows that chose them, so they flatter."""
+    """The best settings so far. Its scores are optimistic: they are of the rows that chose them.
+
+    Attributes
+    ----------
+    model : KNNClassifier or KNNRegressor
+        An unfitted copy, with the settings found.
+    steps : tuple of Step
+    choice : Choice
+        The settings found, with a weight for each of the features `names`.
+    score : Score
+        What `start_score` and `search_score` measure. Both are NaN before the first evaluation.
+    evaluations : int
+    ended : {"settled", "budget", "stopped"} or None
+        None while the search goes on.
+    notes : tuple of str
+        Any sampling, and any repeated rows.
+    learned_won : bool or None
+        Whether the learned metric beat the greedy search's settings. None if it was not tried.
+    """
 
     model: KNNModel
-    """Unfitted, and ready to fit."""
     steps: tuple[Step, ...]
     choice: Choice
     names: tuple[Hashable, ...]
     score: Score
     start_score: float
-    """NaN if the search was stopped before its first evaluation."""
     evaluations: int
     ended: str | None
-    """Why: "settled", "budget" or "stopped". None while the search goes on."""
     notes: tuple[str, ...]
     learned_won: bool | None = None
-    """Whether the learned metric beat the greedy search's settings. None if it was not tried."""
 
     @property
     def search_score(self) -> float:
@@ -96,25 +124,8 @@ class Tuning:
         return "\n".join([*lines, *self.notes])
 
 
-def in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: Choice) -> str:
-    pairs = zip(before.factors, after.factors, strict=True)
-    old, new = next(((old, new) for old, new in pairs if old != new), (1.0, 1.0))
-    subject = str(features[0]) if len(features) == 1 else f"{len(features):,} features"
-    return {
-        "k": f"K={after.k}",
-        "text": f"Texts by {after.text}",
-        "metric": f"{get_metric(after.metric).label} metric",
-        "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
-        "weights": f"{KERNELS[after.weights].label} weighting",
-        "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",
-        "drop": f"Drop {subject}",
-        "categories": f"Categories × {new / (old or 1):.2g}",
-        "relevance": "Weigh by relevance",
-    }[kind]
-
-
 class GreedySearch:
-    """One search. What it tries next depends on its outcomes alone, never on who computed them."""
+    """One search. What it tries next depends on its outcomes alone, never on the executor."""
 
     def __init__(
         self, model: KNNModel, context: Context, budget: int, executor: Executor | None = None
@@ -122,7 +133,7 @@ class GreedySearch:
         self._objective = objective = Objective.of(context, model.params())
         self._model, self._budget, self._score = model, budget, context.score
         self._names = context.training_data.features.schema.names
-        self._fanout, self._clusters = ParallelMap(objective, executor), objective.clusters
+        self._parallel, self._clusters = ParallelMap(objective, executor), objective.clusters
         self._executor, self._sent = executor, set[int]()
         self._largest_k = objective.context.smallest_training(objective.params)
         start = Choice.of(model, self._names)
@@ -133,11 +144,8 @@ class GreedySearch:
         features = objective.context.training_data.features
         # An index that the model names takes either sparse words or dense vectors.
         self._tries_texts = bool(features.texts) and objective.params.algorithm in ("auto", "brute")
-        if (
-            self._tries_texts
-            and start.text == "words"
-            and (why := why_meaning_is_not_tried(features))
-        ):
+        is_unasked = self._tries_texts and start.text == "words"
+        if is_unasked and (why := why_meaning_is_not_tried(features)):
             self._tries_texts, self._notes = False, (*self._notes, why)
         self._start_score = np.nan
         self._baseline_losses = objective.baseline_losses()
@@ -164,7 +172,7 @@ class GreedySearch:
         )
 
     def batches(self, progress: Progress) -> Iterator[None]:
-        """Search, pausing after each batch of evaluations. `progress` gets the budget's share."""
+        """Search, pausing after each batch of evaluations. `progress` gets the fraction spent."""
         self._begin(progress)
         yield
         self._try([CandidateStep("k", self.choice)], progress, max(50, 2 * self.choice.k))
@@ -186,8 +194,11 @@ class GreedySearch:
         self._best, self._start_score = start, start.score
 
     def _follow(self, batch: Batch, progress: Progress) -> Iterator[None]:
+        """Try a batch, and again for as long as it gains by rescaling weights."""
         while self.evaluations < self._budget:
-            fresh = {m.choice: m for m in batch(self.choice) if self._is_fresh(m.choice)}
+            fresh = {
+                step.choice: step for step in batch(self.choice) if self._is_fresh(step.choice)
+            }
             if not fresh:
                 return
             kept = self._try(list(fresh.values()), progress, 2 * self.choice.k + 4)
@@ -202,37 +213,37 @@ class GreedySearch:
         """Evaluate alternatives, and keep the best of the clear gains. Returns its kind."""
         before = self._best
         steps = steps[: self._budget - self.evaluations]
-        ks = {before.choice.k, *(k for k in KS if k <= min(most_k, self._largest_k))}
-        outcomes = self._evaluate([(m.choice, tuple(sorted(ks))) for m in steps], progress)
+        ks = {before.choice.k, *(k for k in _KS if k <= min(most_k, self._largest_k))}
+        outcomes = self._evaluate([(step.choice, tuple(sorted(ks))) for step in steps], progress)
         self._tried.update(replace(step.choice, k=0) for step in steps)
         clear = [
-            (outcome, step, margin)
+            (outcome, step, t)
             for outcome, step in zip(outcomes, steps, strict=True)
-            if (margin := clearance(before.losses, outcome.losses, self._clusters))
-            > self._needed(step, outcome)
+            if (t := clearance(before.losses, outcome.losses, self._clusters))
+            > self._t_needed(step, outcome)
         ]
         if not clear:
             return None
-        outcome, step, margin = min(clear, key=lambda each: each[0].loss)
-        self._keep(step.kind, outcome, margin)
+        outcome, step, t = min(clear, key=lambda each: each[0].loss)
+        self._keep(step.kind, outcome, t)
         return step.kind
 
-    def _needed(self, step: CandidateStep, outcome: Outcome) -> float:
+    def _t_needed(self, step: CandidateStep, outcome: Outcome) -> float:
         if self._score.sign * (outcome.score - self._best.score) < 0:
             return np.inf
         if step.kind == "k":
-            return CLEAR_K
+            return _MIN_T_FOR_K
         signal = clearance(self._baseline_losses, outcome.losses, self._clusters)
-        return CLEAR if signal >= CLEAR_OF_NOISE else CLEAR_OF_NOISE
+        return MIN_T if signal >= MIN_T_OVER_BASELINE else MIN_T_OVER_BASELINE
 
-    def _keep(self, kind: str, outcome: Outcome, margin: float) -> None:
+    def _keep(self, kind: str, outcome: Outcome, t: float) -> None:
         before, after = self.choice, outcome.choice
         weights = zip(self._names, before.factors, after.factors, strict=True)
         features = tuple(name for name, old, new in weights if old != new)
-        change = in_words(kind, features, before, after)
+        change = _in_words(kind, features, before, after)
         gain = self._score.sign * (outcome.score - self._best.score)
         self._steps.append(
-            Step(kind, features, change, after, outcome.score, gain, margin, self.evaluations)
+            Step(kind, features, change, after, outcome.score, gain, t, self.evaluations)
         )
         self._best = outcome
 
@@ -244,7 +255,7 @@ class GreedySearch:
         embedded = {at for at, column in columns.items() if column.is_embedded}
         if embedded != self._sent:
             # An executor's workers hold a copy from before these had their vectors.
-            self._fanout, self._sent = ParallelMap(objective, self._executor), embedded
+            self._parallel, self._sent = ParallelMap(objective, self._executor), embedded
 
     def _evaluate(
         self, tasks: list[tuple[Choice, tuple[int, ...]]], progress: Progress
@@ -253,6 +264,23 @@ class GreedySearch:
             progress((self.evaluations + done * len(tasks)) / self._budget)
 
         self._embed([choice for choice, _ in tasks], lambda done: report(0))
-        outcomes = list(self._fanout.map(Objective.evaluate, tasks, report))
+        outcomes = list(self._parallel.map(Objective.evaluate, tasks, report))
         self.evaluations += len(tasks)
         return outcomes
+
+
+def _in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: Choice) -> str:
+    pairs = zip(before.factors, after.factors, strict=True)
+    old, new = next(((old, new) for old, new in pairs if old != new), (1.0, 1.0))
+    subject = str(features[0]) if len(features) == 1 else f"{len(features):,} features"
+    return {
+        "k": f"K={after.k}",
+        "text": f"Texts by {after.text}",
+        "metric": f"{get_metric(after.metric).label} metric",
+        "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
+        "weights": f"{KERNELS[after.weights].label} weighting",
+        "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",
+        "drop": f"Drop {subject}",
+        "categories": f"Categories × {new / (old or 1):.2g}",
+        "relevance": "Weigh by relevance",
+    }[kind]

@@ -13,7 +13,7 @@ from knncore.progress import Progress, part
 from knncore.sampling import ESTIMATE_ROWS
 from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
 from knncore.studies.tuning.candidates import relevance
-from knncore.studies.tuning.greedy import CLEAR, CLEAR_OF_NOISE, GreedySearch
+from knncore.studies.tuning.greedy import MIN_T, MIN_T_OVER_BASELINE, GreedySearch
 from knncore.studies.tuning.objective import Choice, Objective, Outcome
 
 _TEST_SHARE = 0.25
@@ -33,7 +33,7 @@ class Contest:
 def try_learned(
     objective: Objective, contest: Contest, progress: Progress
 ) -> tuple[Outcome, float] | None:
-    """The learned metric's outcome and its lead in standard errors, if it is the better."""
+    """The learned metric's outcome and the t statistic of its gain, if it is the better."""
     context, names = objective.context, objective.context.training_data.features.schema.names
     # K is not chosen by a score, so that the score stays a held-out one.
     start = Choice.of(contest.model, names)
@@ -50,22 +50,22 @@ def try_learned(
     least = contest.start_score - offset
     learned = _outcome(folded, choice, part(progress, 0, 3))
     signal = clearance(folded.baseline_losses(), learned.losses, folded.clusters)
-    if signal < CLEAR_OF_NOISE or _trails(folded, learned.score, least):
+    if signal < MIN_T_OVER_BASELINE or _trails(folded, learned.score, least):
         return None
     # The search chose its settings on these rows, so to beat them here is more than enough.
-    lead = _lead(folded, learned, found)
-    # On thousands of rows, that choice flatters them too little to explain a clear lead.
-    is_lost = tested[-1] >= ESTIMATE_ROWS and _lead(folded, found, learned) > CLEAR
-    if not lead and not is_lost:
+    t = _t_statistic(folded, learned, found)
+    # On thousands of rows, their optimistic bias is too small to explain a clear win.
+    is_lost = tested[-1] >= ESTIMATE_ROWS and _t_statistic(folded, found, learned) > MIN_T
+    if not t and not is_lost:
         last = _on(objective, folds[-1:])
-        lead = _lead_on_unseen_rows(objective, last, contest, choice, part(progress, 1, 3))
-    if not lead:
+        t = _t_on_unseen_rows(objective, last, contest, choice, part(progress, 1, 3))
+    if not t:
         return None
     kept = _without_noise(folded, learned, contest.found, least, part(progress, 2, 3))
-    return replace(kept, score=kept.score + offset), lead
+    return replace(kept, score=kept.score + offset), t
 
 
-def _lead_on_unseen_rows(
+def _t_on_unseen_rows(
     objective: Objective, last: Objective, contest: Contest, choice: Choice, progress: Progress
 ) -> float:
     """The search runs again without one fold's test rows, and those decide."""
@@ -76,7 +76,7 @@ def _lead_on_unseen_rows(
     for _ in search.batches(progress):
         pass
     learned, found = (_outcome(last, c, lambda _: progress(1)) for c in (choice, search.choice))
-    return _lead(last, learned, found)
+    return _t_statistic(last, learned, found)
 
 
 def _within(context: Context, fold: Fold) -> Context | None:
@@ -98,14 +98,14 @@ def _within(context: Context, fold: Fold) -> Context | None:
 def _without_noise(
     objective: Objective, learned: Outcome, found: Choice, least_score: float, progress: Progress
 ) -> Outcome:
-    """Learning only fades an idle feature. Those that the search dropped, and that say nothing of
+    """Learning only fades a useless feature. Those that the search dropped, and that say nothing of
     the target by themselves, are dropped here too, unless that is clearly worse."""
     factors, known = np.array(learned.choice.factors), relevance(objective.context.training_data)
     is_noise = (np.array(found.factors) == 0) & ~known.is_significant & (factors > 0)
     if not is_noise.any() or not (factors * known.varies)[~is_noise].any():
         return learned
     leaner = _outcome(objective, learned.choice.with_factors(factors * ~is_noise), progress)
-    is_worse = clearance(leaner.losses, learned.losses, objective.clusters) > CLEAR
+    is_worse = clearance(leaner.losses, learned.losses, objective.clusters) > MIN_T
     return learned if is_worse or _trails(objective, leaner.score, least_score) else leaner
 
 
@@ -119,12 +119,12 @@ def _outcome(objective: Objective, choice: Choice, progress: Progress) -> Outcom
 
 
 def _trails(objective: Objective, score: float, other: float) -> bool:
-    """Also where the rows have no such score."""
+    """Whether `score` is the worse, or undefined."""
     return not objective.context.score.sign * (score - other) >= 0
 
 
-def _lead(objective: Objective, first: Outcome, second: Outcome) -> float:
-    """In standard errors of the loss. 0 unless the loss is less and the score is no worse."""
+def _t_statistic(objective: Objective, first: Outcome, second: Outcome) -> float:
+    """Of the gain by `first`. It is 0 unless its loss is less and its score no worse."""
     if _trails(objective, first.score, second.score):
         return 0.0
     return clearance(second.losses, first.losses, objective.clusters)

@@ -1,4 +1,4 @@
-"""Scores the search itself on rows that it never saw, beside other kinds of model."""
+"""Nested cross-validation: the search scored on rows it never saw, beside other models."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -22,10 +22,45 @@ from knncore.studies.tuning.objective import Choice
 from knncore.studies.tuning.search import WholeSearch
 
 
+@dataclass(frozen=True, eq=False)
+class Nested:
+    """`found` is what to apply. `choices` has what each fold's search found without its test rows.
+
+    With one fold, the two are the same search.
+    """
+
+    found: Tuning
+    choices: tuple[Choice, ...]
+    is_finished: bool
+    is_learning: bool = False
+    """The greedy searches have ended, and the learned metric is being tried."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Named models' scores on the same folds."""
+
+    estimates: dict[str, Estimate]
+    rows_scored: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def score(self) -> Score:
+        return next(iter(self.estimates.values())).score
+
+    def __or__(self, other: "Comparison") -> "Comparison":
+        notes = tuple(dict.fromkeys(self.notes + other.notes))
+        return replace(self, estimates=self.estimates | other.estimates, notes=notes)
+
+    def lead(self, first: str, second: str) -> Difference:
+        """By how much the model named `first` is better."""
+        return compare(self.estimates[first], self.estimates[second])
+
+
 def outer_context(
     model: KNNModel, data: Dataset, validation: Validation, scoring: Scoring, for_search: bool
 ) -> Context:
-    """The validation's own folds. `for_search` keeps as few as will do, since each costs one."""
+    """The validation's own folds. `for_search` keeps as few as will do: each costs a search."""
     cv = validation.cv(data)
     context = make_context(model, data.X, data.y, cv, scoring, seed=validation.seed)
     if for_search:
@@ -43,21 +78,7 @@ def _with_fewest_folds(context: Context, is_shuffled: bool) -> Context:
     if len(folds) == len(context.folds):
         return context
     note = f"Each fold costs a search, so {len(folds)} of the {len(context.folds)} are used."
-    return replace(context, notes=(*context.notes, note)).with_folds(folds)
-
-
-@dataclass(frozen=True, eq=False)
-class Nested:
-    """`found` is what to apply. `choices` has what each fold's search found without its test rows.
-
-    With one fold, the two are the same search.
-    """
-
-    found: Tuning
-    choices: tuple[Choice, ...]
-    is_finished: bool
-    is_learning: bool = False
-    """The greedy searches have ended, and the learned metric is being tried."""
+    return context.with_note(note).with_folds(folds)
 
 
 def tune_nested(
@@ -75,20 +96,18 @@ def tune_nested(
     searches = []
     for rows in subsets if len(subsets) == 1 else [*subsets, np.arange(len(outer.training_data))]:
         report(0)
-        training_data = replace(
+        own = replace(
             outer.training_data.take(rows), rows=np.arange(len(rows)), given_rows=len(rows)
         )
-        cv = validation.inner_cv(Rows.of(training_data))
-        inner = context_of(
-            replace(training_data, groups=None, times=None), cv, outer.score, outer.seed
-        )
+        cv = validation.inner_cv(Rows.of(own))
+        inner = context_of(replace(own, groups=None, times=None), cv, outer.score, outer.seed)
         searches.append(WholeSearch(model, inner, budget, executor))
 
     stages = 2 if any(search.tries_learned for search in searches) else 1
 
     def overall(_: float) -> None:
-        shares = [1 if search.ended else search.evaluations / budget for search in searches]
-        report(float(np.mean(shares)) / stages)
+        spent = [1 if search.ended else search.evaluations / budget for search in searches]
+        report(float(np.mean(spent)) / stages)
 
     def so_far(is_finished: bool, is_learning: bool = False) -> Nested:
         choices = tuple(search.choice for search in searches[: len(subsets)])
@@ -113,26 +132,6 @@ def tune_nested(
     yield so_far(True)
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Named models' scores on the same folds."""
-
-    estimates: dict[str, Estimate]
-    rows_scored: int
-    notes: tuple[str, ...] = ()
-
-    @property
-    def score(self) -> Score:
-        return next(iter(self.estimates.values())).score
-
-    def __or__(self, other: "Comparison") -> "Comparison":
-        notes = tuple(dict.fromkeys(self.notes + other.notes))
-        return replace(self, estimates=self.estimates | other.estimates, notes=notes)
-
-    def lead(self, first: str, second: str) -> Difference:
-        return compare(self.estimates[first], self.estimates[second])
-
-
 def score_knn(
     name: str,
     model: KNNModel,
@@ -142,6 +141,7 @@ def score_knn(
     for_search: bool,
     progress: Progress | None = None,
 ) -> Comparison:
+    """The model as it is, at its own K, under `name`."""
     context = outer_context(model, data, validation, scoring, for_search)
     estimate = context.evaluate(model.params(), model.n_neighbors, progress)
     notes = context.notes + notes_on_folds(context.training_data, context.folds[0], model.params())
@@ -163,9 +163,8 @@ def score_tuned(
         own, params = context.with_folds([fold]), choice.params(model.params(), names)
         k = min(choice.k, own.smallest_training(params))
         predictions += own.predict(params, [k], progress=part(progress, at, len(choices)))
-    return Comparison(
-        {"tuned": context.scored(predictions).at(0)}, context.rows_scored, context.notes
-    )
+    estimate = context.scored(predictions).at(0)
+    return Comparison({"tuned": estimate}, context.rows_scored, context.notes)
 
 
 def score_others(

@@ -122,10 +122,9 @@ class Objective:
         (choice, ks), score = task, self.context.score
         predictions = self._predictions(choice, ks, progress)
         losses, scores = self._losses(predictions), score.measure(self.context.truth, predictions)
-        best = scores[score.best(scores)]
-        is_behind = score.sign * (best - scores) > self._slack(
-            best, predictions.values[:, score.best(scores)]
-        )
+        at = score.best(scores)
+        slack = self._slack(scores[at], predictions.values[:, at])
+        is_behind = score.sign * (scores[at] - scores) > slack
         means = np.where(is_behind, np.inf, losses.mean(axis=0))
         at = int(np.flatnonzero(means <= means.min() * (1 + _NEGLIGIBLE))[-1])
         return Outcome(replace(choice, k=ks[at]), float(scores[at]), losses[:, at].copy())
@@ -137,9 +136,10 @@ class Objective:
         return self._losses(constant_predictions(scored, len(scored), score, weights))[:, 0]
 
     def _slack(self, best: float, predicted: np.ndarray) -> float:
-        """Among the Ks within half a standard error of the best score, the loss decides.
+        """How far a K's score may trail the `best`, which `predicted` earned, and still be chosen.
 
-        `predicted` earned that score. A score that is itself a mean loss needs no such limit.
+        It is half a standard error, within which the loss decides. A score that is itself a mean
+        loss needs no such limit.
         """
         score, truth = self.context.score, self.context.truth
         if not score.for_classification or score.formula is brier:
@@ -157,9 +157,8 @@ class Objective:
         context = self.context
         params = choice.params(self.params, context.training_data.features.schema.names)
         params = replace(params, scaling="none", algorithm="auto")
-        tables = self._scaled_for(
-            choice.scaling if get_metric(choice.metric).uses_scaling else "none"
-        )
+        uses_scaling = get_metric(choice.metric).uses_scaling
+        tables = self._scaled_for(choice.scaling if uses_scaling else "none")
         pieces = []
         for at, (fold, training_data) in enumerate(zip(context.folds, tables, strict=True)):
             report = part(progress, at, len(tables))
@@ -171,15 +170,14 @@ class Objective:
         """The rows as each fold fills and scales them. Most evaluations reuse the last scaling."""
         tables = self._scaled.get(scaling)
         if tables is None:
-            tables = [
-                _scaled(self.context.training_data, fold, scaling) for fold in self.context.folds
-            ]
+            context = self.context
+            tables = [_scaled(context.training_data, fold, scaling) for fold in context.folds]
             self._scaled.clear()
             self._scaled[scaling] = tables
         return tables
 
     def _losses(self, predictions: Predictions) -> Floats:
-        """Rows by Ks. Right or wrong moves in jumps, so classes are judged by their vote shares."""
+        """Rows by Ks. Right or wrong moves in jumps, so classes are judged by probabilities."""
         score = self.context.score
         if score.judges_probabilities:
             predictions = Predictions(
@@ -190,7 +188,7 @@ class Objective:
         return losses if weights is None else losses * weights[:, None]
 
     def _row_weights(self) -> Floats | None:
-        """Rows count as in the score or the vote. Otherwise the best shares would not win."""
+        """Rows count as in the score or the vote, so that the loss favours what they do."""
         given, classes = self.params.class_weight, self.context.training_data.classes
         score, truth = self.context.score, self.context.truth
         if classes is None:

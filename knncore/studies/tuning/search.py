@@ -1,5 +1,6 @@
 """`tune`: the greedy search, then the learned metric beside it, as a stream of results."""
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -19,15 +20,18 @@ from knncore.space.metrics import get_metric
 from knncore.studies.tuning.greedy import GreedySearch, Tuning
 from knncore.studies.tuning.learned import Contest, try_learned
 
-LEARNED_EVALUATIONS = 10
-"""What trying the learned metric counts as."""
-LEAST_BUDGET_FOR_LEARNED = 30
-
 BUDGET = 150
+# Trying the learned metric counts as this many evaluations, and needs a budget of three times that.
+_LEARNED_EVALUATIONS = 10
+_LEAST_BUDGET_FOR_LEARNED = 30
+
+
+class Stop(Exception):
+    """Raise this from `progress` to end a search, which then gives its best settings so far."""
 
 
 class WholeSearch(GreedySearch):
-    """Run `batches` to its end, and then `finish`."""
+    """The greedy search, with some budget kept for the learned metric: `batches`, then `finish`."""
 
     def __init__(
         self, model: KNNModel, context: Context, budget: int, executor: Executor | None = None
@@ -35,8 +39,8 @@ class WholeSearch(GreedySearch):
         params, self._whole_budget = model.params(), budget
         is_learned = get_metric(params.metric).supervised
         self._reserved = 0
-        if (is_learned or budget >= LEAST_BUDGET_FOR_LEARNED) and _can_learn(model, context):
-            self._reserved = min(LEARNED_EVALUATIONS, budget - 1)
+        if (is_learned or budget >= _LEAST_BUDGET_FOR_LEARNED) and _can_learn(model, context):
+            self._reserved = min(_LEARNED_EVALUATIONS, budget - 1)
         if is_learned:
             # Under it, each of the greedy search's evaluations would learn anew.
             model = clone(model).set_params(metric=unsupervised(params).metric)
@@ -57,24 +61,24 @@ class WholeSearch(GreedySearch):
         return super().batches(lambda done: progress(done * self._budget / self._whole_budget))
 
     def finish(self, progress: Progress) -> None:
-        """Try the learned metric. `progress` gets the share of that alone."""
+        """Try the learned metric. `progress` gets the fraction done of that alone."""
         if not self.tries_learned:
             return
         ended, self.ended = self.ended, None
         scores = (self._start_score, self._best.score)
         contest = Contest(self._model, self.evaluations, self.choice, *scores)
-        (won,) = self._fanout.map(try_learned, [contest], progress)
+        (won,) = self._parallel.map(try_learned, [contest], progress)
         self.evaluations, self.ended = self.evaluations + self._reserved, ended
         self._learned_won = won is not None
         if won is None:
             return
-        outcome, lead = won
+        outcome, t = won
         # Steps that claim a better score led nowhere, and would make this one look like a loss.
         sign = self._score.sign
         self._steps = [step for step in self._steps if sign * (outcome.score - step.score) >= 0]
         choice = self._steps[-1].choice if self._steps else self._start
         self._best = replace(self._best, choice=choice, score=self.result().search_score)
-        self._keep("metric", outcome, lead)
+        self._keep("metric", outcome, t)
 
 
 def _can_learn(model: KNNModel, context: Context) -> bool:
@@ -84,10 +88,6 @@ def _can_learn(model: KNNModel, context: Context) -> bool:
     except KNNError:
         return False
     return True
-
-
-class Stop(Exception):
-    """Raise this from `progress` to end a search, which then gives its best settings so far."""
 
 
 def tune(
@@ -106,14 +106,40 @@ def tune(
     """Search K, the metric, the scaling, the weighting and a weight for each feature.
 
     The learned metric is tried last, and kept if it does better on rows that neither learned from.
-    It starts from `model`, which is left untouched, and spends at most `budget` evaluations, each
-    scored by `cv` as in `sweep_k`. With `groups`, gains must also be clear between the groups.
-    If `progress` raises `Stop`, the best so far is returned. Any other exception passes through.
+
+    Parameters
+    ----------
+    model : KNNClassifier or KNNRegressor
+        The search starts from its settings, and leaves it untouched.
+    X, y, scoring, cv, seed
+        As in `sweep_k`. The rows of all the folds are scored together.
+    budget : int
+        The most evaluations. One scores one set of settings at many Ks.
+    groups : array-like of shape (n_rows,), optional
+        `cv` must keep them whole, and a gain must also be clear between them.
+    executor : concurrent.futures.Executor, optional
+        Runs each batch of evaluations. The result is the same without it.
+    progress : callable, optional
+        Called with the fraction of the budget spent. If it raises `Stop`, the best settings so far
+        are returned. Any other exception passes through.
+
+    Returns
+    -------
+    Tuning, whose `model` is ready to fit
     """
-    search = _search(model, X, y, scoring, budget, cv, groups, seed, executor)
-    for _ in _until_stopped(search, budget, progress or silent):
-        pass
-    return search.result()
+    results = tune_live(
+        model,
+        X,
+        y,
+        scoring=scoring,
+        budget=budget,
+        cv=cv,
+        groups=groups,
+        seed=seed,
+        executor=executor,
+        progress=progress,
+    )
+    return deque(results, maxlen=1).pop()
 
 
 def tune_live(
@@ -129,34 +155,12 @@ def tune_live(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Tuning]:
-    """As `tune`, but yields the best so far after each batch. The last is what `tune` returns."""
-    search = _search(model, X, y, scoring, budget, cv, groups, seed, executor)
-    for _ in _until_stopped(search, budget, progress or silent):
-        yield search.result()
-    yield search.result()
+    """Search as `tune` does, with the same parameters, and give each result as it comes.
 
-
-def _until_stopped(search: WholeSearch, budget: int, progress: Progress) -> Iterator[None]:
-    try:
-        yield from search.batches(progress)
-        spent = search.evaluations / budget
-        search.finish(lambda done: progress(min(1.0, spent + (1 - spent) * done)))
-        progress(1.0)
-    except Stop:
-        search.ended = search.ended or "stopped"
-
-
-def _search(
-    model: KNNModel,
-    X: Any,
-    y: Any,
-    scoring: Scoring,
-    budget: int,
-    cv: Any,
-    groups: Any,
-    seed: int,
-    executor: Executor | None,
-) -> WholeSearch:
+    Yields
+    ------
+    Tuning, the best so far, after each batch of evaluations. The last is what `tune` returns.
+    """
     if isinstance(budget, bool) or not isinstance(budget, Integral) or budget < 1:
         raise KNNError(f"The budget is {budget!r}. Give a whole number of evaluations, 1 or more.")
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
@@ -165,4 +169,13 @@ def _search(
     check_k(model.n_neighbors, MAX_K)
     # A quick fit refuses bad parameters in the model's own words.
     check_params(model.params(), context.trial_rows)
-    return WholeSearch(model, context, budget, executor)
+    search, report = WholeSearch(model, context, budget, executor), progress or silent
+    try:
+        for _ in search.batches(report):
+            yield search.result()
+        spent = search.evaluations / budget
+        search.finish(lambda done: report(min(1.0, spent + (1 - spent) * done)))
+        report(1.0)
+    except Stop:
+        search.ended = search.ended or "stopped"
+    yield search.result()

@@ -38,7 +38,7 @@ def test_row_order_and_column_order_change_neither_the_model_nor_its_score():
     "cv", ["loo", GroupKFold(3), TimeSeriesSplit(3), ShuffleSplit(1, test_size=0.3, random_state=0)]
 )
 def test_a_flattered_search_is_run_again_without_the_rows_that_decide(monkeypatch, cv):
-    searched, judged, lead = [], [], learned._lead
+    searched, judged, lead = [], [], learned._t_statistic
 
     class Watched(learned.GreedySearch):
         def __init__(self, model, context, budget):
@@ -50,7 +50,7 @@ def test_a_flattered_search_is_run_again_without_the_rows_that_decide(monkeypatc
         return lead(objective, first, second) if searched else 0.0
 
     monkeypatch.setattr(learned, "GreedySearch", Watched)
-    monkeypatch.setattr(learned, "_lead", none_at_first)
+    monkeypatch.setattr(learned, "_t_statistic", none_at_first)
     groups = np.arange(300) // 5 if isinstance(cv, GroupKFold) else None
     found = tune(KNNRegressor(), *ridge(), cv=cv, groups=groups, budget=30)
     (fold,), (rows,) = judged[-1].folds, searched
