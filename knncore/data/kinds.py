@@ -76,7 +76,7 @@ def _is_prose(distinct: pd.Series, rows: int) -> bool:
     if len(distinct) <= min(rows / 2, 100):
         return False
     # `Series.str.count` would run a regular expression, which is slow on long texts.
-    texts = distinct.tolist()
+    texts = [text.replace("\u00a0", " ").replace("\u3000", " ") for text in distinct.tolist()]
     spaces = np.array([text.count(" ") for text in texts])
     words = spaces.mean() + 1
     if words >= 8:
@@ -86,7 +86,7 @@ def _is_prose(distinct: pd.Series, rows: int) -> bool:
         return caseless >= (6 if np.mean(spaces == 1) > 0.9 else 4)
     if words < 3:
         return False
-    in_lower_case = pc.count_substring_regex(pa.array(distinct), r" \p{Ll}\p{M}*\p{Ll}")
+    in_lower_case = pc.count_substring_regex(pa.array(texts), r" \p{Ll}\p{M}*\p{Ll}")
     return bool(pc.mean(in_lower_case).as_py() >= max(2, (words - 1) / 2))
 
 

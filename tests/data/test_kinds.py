@@ -25,6 +25,7 @@ PROSE = ["it was a fine film", "not worth the money", "would see it again", "far
         (pd.Series(["Doe, Mr. John Henry", "Roe, Mrs. Jane Ann"]), "category"),
         (pd.Series(PROSE * 10), "category"),
         (pd.Series([*PROSE, None]), "text"),
+        (pd.Series(PROSE).str.replace(" ", "\u00a0"), "text"),
         (pd.Series(["退款一直没有到账", "快递什么时候能到"]), "text"),
         (pd.Series(["η επιστροφή αργεί πολύ", "δεν ήρθε το δέμα"]), "text"),
         (pd.Series(["hoàn tiền quá chậm", "đơn hàng bị mất"]), "text"),

@@ -379,8 +379,10 @@ def _case_is_meaning(uses: Counter[str]) -> bool:
     for label, count in uses.items():
         rows[casefold(label)] += count
     answers = Counter({key: count for key, count in rows.items() if key not in MISSING_IN_NUMBERS})
-    if len(rows) <= 1 or not answers:
-        return len(rows) == 1
+    if len(rows) == 1 and max(uses.values()) < 0.9 * uses.total():
+        return True
+    if not answers:
+        return False
     ((key, count),) = answers.most_common(1)
     if _GENOTYPE.fullmatch(key):
         return count > 0.8 * answers.total()

@@ -188,7 +188,7 @@ def _separator_score(sample: list[Record], separator: str) -> float:
     by_spaces = separator in (_SPACES, _WIDE_SPACES)
     if width == 1 or _is_one_column(sample, separator):
         return 0
-    # Lines with no separator of any kind are titles, and say nothing against this one.
+    # Lines with no separator of any kind are titles, which don't count against this one.
     titles = next(
         n for n, (_, row) in enumerate(sample) if row[1:] or _ANY_SEPARATOR.search(row[0])
     )
@@ -212,7 +212,7 @@ def _separator_score(sample: list[Record], separator: str) -> float:
 
 
 def _is_one_column(sample: list[Record], separator: str) -> bool:
-    """Whether the commas under a lone name are those of numbers, or of sentences."""
+    """Whether the commas under a single name are inside numbers or sentences."""
     if separator != "," or len(sample[0][1]) > 1:
         return False
     lines = [",".join(cells) for _, cells in sample[1:]]
@@ -257,7 +257,7 @@ class _RowParser:
     multiline: list[int] = field(default_factory=list)
 
     def read_regular(self, text: str) -> Grid | None:
-        """Arrow's quick parse, where it must agree with `_records`: valid quotes, few odd lines."""
+        """Arrow's fast parse, or None if it might differ from that of `_records`."""
         if self.separator == _WIDE_SPACES or not self.separator.isascii():
             return None
         if self.separator == _SPACES:
@@ -421,7 +421,7 @@ def _ends_open(written: str, separator: str) -> bool:
 
 @lru_cache(maxsize=16)
 def _patterns(separator: str) -> tuple[re.Pattern[str], ...]:
-    """A whole record; then a cell with doubled, backslashed and bare quotes inside its quotes."""
+    """Patterns for a record, and for a cell whose inner quotes are doubled, escaped or bare."""
     mark = re.escape(separator)
     doubled, bare = r'(?:[^"]++|"")*+', rf"[^{mark}\n]*+"
     cell = rf'(?> *+"{doubled}" *+(?=[{mark}\n]|\Z)|{bare})'
@@ -459,7 +459,7 @@ def _split(written: str, separator: str, width: int | None) -> list[str]:
 
 
 def _are_rows(written: str, joined_width: int, separator: str, width: int | None) -> bool:
-    """Whether lines between two quotes are rows of their own, and the quotes only strays."""
+    """Whether lines between two quotes are separate rows, and not one cell with line breaks."""
     lines = [line for line in written.split("\n") if line.strip()]
     fewest = max(min(joined_width, width or joined_width) - 1, 1)
     if any(line.count(separator) < fewest for line in lines):

@@ -23,8 +23,8 @@ _HEAD_ROWS = 120
 _MISSING, _WORD, _NUMBER, _DATE = range(4)
 _MOST_ROWS_ABOVE = 50
 _PLACEHOLDER = re.compile(r"[-–=:]*|[(\[].*[)\]]")
-_ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket|(\S+ .+)|")
-_ORANGE_ROLE = re.compile(r"(?:(?:[cmiw]|class|meta|ignore|weight|multiclass|\S+=\S*)(?: +|$))*")
+_ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket|\S+ .+|")
+_ORANGE_ROLE = re.compile(r"(?:(?:[cmiw]|class|meta|ignore|weight|multiclass|\w+=\S*)(?: +|$))*+")
 _MOST_ROWS_BELOW = 10
 _TOTAL = re.compile(
     r"(?:grand |sub-?)?(?:totale?s?|sum|summe|gesamt(?:summe)?|average|mean|totaal|合计):?",
@@ -187,14 +187,11 @@ class _Head:
         # A row of roles that is all empty has been skipped.
         start = 2 if 2 in self.after_blank else 3
         types, roles = self.rows[1], self.rows[2] if start == 3 else [""]
-        found = [_ORANGE_TYPE.fullmatch(cell) for cell in types]
-        if not all(found) or not all(map(_ORANGE_ROLE.fullmatch, roles)):
+        if not all([*map(_ORANGE_TYPE.fullmatch, types), *map(_ORANGE_ROLE.fullmatch, roles)]):
             return 0
-        # A type may list its labels instead. Rows of data can hold such letters, but not only once.
-        keywords = [
-            (place, each[0]) for place, each in enumerate(found) if each and each[0] and not each[1]
-        ]
-        repeats = [any(row[place] == word for row in self.rows[start:]) for place, word in keywords]
+        # A type can also be a list of labels. In a row of data, the keywords would repeat below.
+        keywords = [place for place, cell in enumerate(types) if cell and " " not in cell]
+        repeats = [any(row[at] == types[at] for row in self.rows[start:]) for at in keywords]
         is_declared = "class" in roles or ("" in roles and 2 * len(keywords) >= len(types))
         return start if is_declared and 2 * sum(repeats) <= len(repeats) else 0
 

@@ -125,6 +125,10 @@ def test_a_common_labels_spellings_merge_beside_a_rare_one(usual, odd, rare):
     assert column([usual] * 30 + [odd] * 20 + [rare]) == [usual] * 50 + [rare]
 
 
+def test_one_row_in_capitals_is_no_second_label_of_a_constant_column():
+    assert column(["Adelie"] * 30 + ["ADELIE"]) == ["Adelie"] * 31
+
+
 @pytest.mark.parametrize(
     "codes",
     [
