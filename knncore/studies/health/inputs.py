@@ -15,7 +15,7 @@ from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress
-from knncore.sampling import ESTIMATE_ROWS, MOST_REFITTED_ROWS, affordable, sample
+from knncore.sampling import ESTIMATE_ROWS, MOST_CELLS, MOST_REFITTED_ROWS, affordable, sample
 
 
 @dataclass
@@ -67,7 +67,8 @@ class CheckInputs:
 
     @property
     def most_rows(self) -> int:
-        return affordable(MOST_REFITTED_ROWS, self.data.X.shape[1])
+        # The checks run unasked on every table, so a wide one gets fewer cells than in a study.
+        return affordable(MOST_REFITTED_ROWS, self.data.X.shape[1], 0.75 * MOST_CELLS)
 
     def scored(self, context: Context, params: Params | None = None) -> float:
         """The model's score at its own K, with other `params` if given."""
