@@ -167,9 +167,11 @@ def as_strings(column: pd.Series, decimal: str) -> pa.Array:
     values = column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan)
     cells = pa.array(values, from_pandas=True).cast(pa.large_string())
     # Arrow would give whole numbers of over ten digits an exponent.
-    is_whole = (values == np.rint(values)) & (np.abs(values) < 2**53)
-    whole = pa.array(np.where(is_whole, values, 0).astype(np.int64)).cast(cells.type)
-    return pc.if_else(is_whole, whole, pc.replace_substring(cells, ".", decimal))
+    is_long = (values == np.rint(values)) & (np.abs(values) >= 1e10) & (np.abs(values) < 2**53)
+    if is_long.any():
+        whole = pa.array(values[is_long].astype(np.int64)).cast(cells.type)
+        cells = pc.replace_with_mask(cells, pa.array(is_long), whole)
+    return cells if decimal == "." else pc.replace_substring(cells, ".", decimal)
 
 
 def tidy(value: object) -> str:
