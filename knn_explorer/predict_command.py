@@ -1,6 +1,7 @@
 """`knn-explorer predict`: a saved model's predictions for a file, without the app."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,8 +12,8 @@ from knncore import KNNError, load_model
 from knncore.data.wording import counted
 from knncore.data.writing import write_csv
 from knncore.files import written_whole
+from knncore.predict.files import check_output, predict_table, read_rows_for
 from knncore.predict.intervals import LEVEL
-from knncore.studies.prediction.whole_file import check_output, read_and_predict
 
 _READING = ("sheet", "encoding", "separator", "decimal", "header")
 
@@ -26,6 +27,9 @@ def predict_command(argv: Sequence[str]) -> None:
         _predict(arguments)
     except KNNError as error:
         sys.exit(f"knn-explorer: {error}")
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python's last flush must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 
@@ -56,13 +60,13 @@ def _predict(arguments: argparse.Namespace) -> None:
         check_output(output, arguments.model, arguments.rows)
     # Opened first, so that a path that can't be written is refused before the work.
     with nullcontext(sys.stdout.buffer) if output is None else written_whole(output) as file:
-        reporter.say(f"Loading {arguments.model}. A first run also compiles the search.")
+        reporter.say(f"Loading {arguments.model}.")
         model = load_model(arguments.model)
         reading = {name: getattr(arguments, name) for name in _READING}
-        table, found = read_and_predict(
-            model, arguments.rows, level=arguments.level, progress=reporter.progress, **reading
-        )
+        table = read_rows_for(model, arguments.rows, **reading)
+        found = predict_table(model, table, reporter.progress, arguments.level)
         write_csv(found.table(), file, table)
+        file.flush()
     reporter.say(*table.notes, *found.notes)
     reporter.say(f"Predicted {counted(len(found.own), 'row')}, {found.is_flagged.sum():,} flagged.")
 

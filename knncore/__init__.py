@@ -6,10 +6,10 @@ from knncore.evaluation.report import evaluate
 from knncore.evaluation.sweep import sweep_k
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
+from knncore.predict.files import predict_file
 from knncore.predict.nearest_neighbors import NearestNeighbors
 from knncore.predict.saving import load_model, save_model
 from knncore.search import build_index
-from knncore.studies.prediction.whole_file import predict_file
 from knncore.studies.tuning import Stop, tune
 
 __all__ = [

@@ -4,8 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
+from functools import wraps
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import joblib
 
@@ -13,14 +15,41 @@ from knncore.errors import KNNError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
+_n_jobs: ContextVar[int | None] = ContextVar("n_jobs", default=None)
 _count: int
 _pool: ThreadPoolExecutor
 
 
 def thread_count() -> int:
-    """The size of the pool. It starts as the number of cores that the process may use."""
-    return _count
+    """The threads that this call may use: the pool's, or fewer under a model's `n_jobs`.
+
+    The pool starts with as many as the process has cores.
+    """
+    if (n_jobs := _n_jobs.get()) is None:
+        return _count
+    # As in scikit-learn, -1 is every core and -2 all but one.
+    return min(n_jobs, _count) if n_jobs > 0 else max(1, _count + 1 + n_jobs)
+
+
+def within_n_jobs(function: Function) -> Function:
+    """Holds a function to the `n_jobs` of the model that is its first argument."""
+
+    @wraps(function)
+    def limited(*arguments: Any, **options: Any) -> Any:
+        n_jobs = getattr(arguments[0] if arguments else options.get("model"), "n_jobs", None)
+        if n_jobs is None:
+            return function(*arguments, **options)
+        if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or not n_jobs:
+            raise KNNError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for all.")
+        earlier = _n_jobs.set(int(n_jobs))
+        try:
+            return function(*arguments, **options)
+        finally:
+            _n_jobs.reset(earlier)
+
+    return cast(Function, limited)
 
 
 def set_thread_count(count: int) -> None:
@@ -40,14 +69,15 @@ def ordered_map(
     A caller has only two items a thread in the queue, so another caller's short job waits for
     those and no more. Closing the iterator cancels what has not started.
     """
-    if len(items) == 1 or _count == 1:
+    threads = thread_count()
+    if len(items) == 1 or threads == 1:
         yield from map(work, items)
         return
     ahead: deque[Future[Result]] = deque()
     try:
         for item in items:
             ahead.append(_pool.submit(work, item))
-            if len(ahead) >= 2 * _count:
+            if len(ahead) >= (2 * threads if threads == _count else threads):
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

@@ -17,7 +17,6 @@ from knncore.predict.archive import write_archive
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.saving import MODEL, model_document
 from knncore.progress import Progress
-from knncore.studies.prediction.fitted import calibrate_for
 
 
 def project_name(work: Workspace) -> str:
@@ -52,9 +51,7 @@ def project_writer(person: Visitor, work: Workspace) -> Callable[[], bytes]:
 def _fitted(work: Workspace, progress: Progress) -> NeighborsBase:
     if not work.data.has_target:
         return work.settings.finder().fit(work.data.X)
-    model = work.drawn_validation.fit(work.model, work.data, progress)
-    calibrate_for(model, work.data, work.drawn_validation)
-    return model
+    return work.drawn_validation.fit(work.model, work.data, progress)
 
 
 def _table_file(person: Visitor, work: Workspace) -> Upload | None:

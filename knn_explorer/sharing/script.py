@@ -34,6 +34,7 @@ import sys
 
 from knncore import {imports}
 
+{refusals}
 {data}
 
 model = {model}
@@ -49,8 +50,19 @@ print(f"{label} at K={{k}}: {{sweep_k(model, data.X, data.y, ks=[k], **options).
 {picked}
 validation.fit(model, data)
 if len(sys.argv) > {place}:
-    rows = predict_file(model, sys.argv[-1], data, validation, output="predictions.csv")
+    rows = predict_file(model, sys.argv[-1], output="predictions.csv")
     print(f"Wrote {{len(rows):,}} rows to predictions.csv")
+'''
+_REFUSALS = '''
+def report(kind, error, trace):
+    """Bad input needs its cause, and no traceback."""
+    if isinstance(error, KNNError):
+        print(error, file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, trace)
+
+
+sys.excepthook = report
 '''
 _WITHOUT_TARGET = '''\
 """Finds the neighbours, odd rows and near-duplicates of KNN Explorer's Similar page.
@@ -62,6 +74,7 @@ import sys
 
 from knncore import {imports}
 
+{refusals}
 {data}
 
 finder = {model}.fit(data.X)
@@ -86,7 +99,8 @@ def _similar_script(work: Workspace) -> str:
     (data, names), share = _data_lines(work), chosen_share(work)
     is_default = share == DEFAULT_SHARE
     return _WITHOUT_TARGET.format(
-        imports=", ".join(sorted([*names, "NearestNeighbors"])),
+        imports=", ".join(sorted([*names, "KNNError", "NearestNeighbors"])),
+        refusals=_REFUSALS,
         data=data,
         model=_constructor(work.finder),
         radius="" if is_default else f"radius={share * nearest(work).usual_distance!r}",
@@ -96,7 +110,7 @@ def _similar_script(work: Workspace) -> str:
 def _model_script(work: Workspace) -> str:
     settings, model = work.settings, work.model
     data, names = _data_lines(work)
-    names += [type(model).__name__, "Validation", "predict_file", "sweep_k"]
+    names += [type(model).__name__, "KNNError", "Validation", "predict_file", "sweep_k"]
     options = {"scoring": work.scoring, "seed": settings.seed}
     if len(work.data.y) > MOST_SCORED_ROWS:
         options["max_scored_rows"] = MOST_SCORED_ROWS
@@ -104,6 +118,7 @@ def _model_script(work: Workspace) -> str:
         usage="[NEW_ROWS]" if work.source.built_in else "[TABLE [NEW_ROWS]]",
         place=1 if work.source.built_in else 2,
         imports=", ".join(sorted(names)),
+        refusals=_REFUSALS,
         picked=_picked_line(work),
         data=data,
         model=_constructor(model),

@@ -8,7 +8,7 @@ import pandas as pd
 from knn_explorer.hosting.config import MB, config
 from knn_explorer.hosting.jobs import job
 from knn_explorer.state.browsers import browsers
-from knn_explorer.state.library_models import as_project
+from knn_explorer.state.library_models import as_project, training_dataset
 from knn_explorer.state.loading import FILE_GROWTH, Loader, reading_key
 from knn_explorer.state.migrations import with_guesses_of
 from knn_explorer.state.project import PROJECT, Project, project_in
@@ -24,7 +24,7 @@ from knncore.data import BUILT_IN
 from knncore.data.wording import counted, listed
 from knncore.predict.archive import Archive, is_knn_file
 from knncore.predict.estimators import NeighborsBase
-from knncore.predict.saving import model_in, stored_map, training_data
+from knncore.predict.saving import model_in, stored_map
 
 _LARGE_FILE = 20 * MB
 
@@ -120,7 +120,7 @@ def _starts_with(added: Added | None, own: Added) -> bool:
 def _differences(work: Workspace, model: NeighborsBase) -> list[str]:
     """Notices of whatever makes the app's model another than the file's."""
     consequence = "so its predictions here may differ from those of the file itself."
-    saved, shown = training_data(model), work.data
+    saved, shown = training_dataset(model), work.data
     notices = []
     if not _same_cells(saved, shown):
         notices.append(f"The table is read differently than when it was saved, {consequence}")

@@ -13,8 +13,8 @@ from knn_explorer.state.items import TabItem
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.pictures import picture_address
 from knncore.arrays import Floats
+from knncore.data.new_rows import written_cell
 from knncore.studies.pictures import Pictures, drawn_picture
-from knncore.studies.prediction.new_rows import written_cell
 
 _WEB = files("knn_explorer.ui") / "web"
 _HTML, _CSS, _JS = ((_WEB / f"pad.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))

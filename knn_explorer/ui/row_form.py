@@ -13,9 +13,9 @@ from knn_explorer.ui.controls import hold
 from knn_explorer.ui.drawing_pad import drawing_pad
 from knn_explorer.ui.pictures import pictures_in, query_picture, thumbnail
 from knn_explorer.ui.row_fields import Draft, Fields
+from knncore.data.new_rows import edited_row, written_row
 from knncore.studies.one_row import Query
 from knncore.studies.pictures import Pictures
-from knncore.studies.prediction.new_rows import edited_row, written_row
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import streamlit as st
 
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.layout import notes
+from knncore.data import column_kinds
 from knncore.data.wording import shortened
 from knncore.space.text.column import strings
 from knncore.space.text.words import Passage, common_words, passages
@@ -66,4 +67,6 @@ def marked_html(parts: Sequence[Passage]) -> str:
 
 
 def _common(X: pd.DataFrame) -> dict[str, frozenset[str]]:
-    return {name: common_words(X[name]) for name in X.attrs["text"]}
+    return {
+        str(name): common_words(X[name]) for name, kind in column_kinds(X).items() if kind == "text"
+    }

@@ -15,7 +15,6 @@ def show_table(frame: pd.DataFrame, alt: str, most_rows: int, **more: Any) -> No
     # Arrow takes no column of mixed types.
     mixed = [name for name, dtype in shown.dtypes.items() if is_object_dtype(dtype)]
     shown = shown.astype(dict.fromkeys(mixed, "str"))
-    shown.attrs = {}
     if len(shown) < 6:
         more.pop("height", None)
     st.dataframe(shown, hide_index=True, placeholder="", alt=alt, **more)

@@ -1,20 +1,34 @@
 """A table made ready to learn from: typed features, a target and a task."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast, get_args
 
+import numpy as np
 import pandas as pd
 
-from knncore.data.columns import as_classes, as_numbers, check_finite, without_code
-from knncore.data.dates import open_order_note
-from knncore.data.exclusions import DATE
-from knncore.data.features import choose_features, type_features
+from knncore.arrays import Floats
+from knncore.data.columns import as_categories, as_classes, as_numbers, check_finite, without_code
+from knncore.data.dates import ambiguous_dates_note
+from knncore.data.exclusions import (
+    CHOICE,
+    DATE,
+    ID,
+    NAMES,
+    OWNER,
+    ROW_NUMBER,
+    choose_features,
+    is_named_as_name,
+    looks_like_codes,
+)
+from knncore.data.formats import PLAIN, ColumnFormat, TableFormat, unreadable
 from knncore.data.generated import Truth
 from knncore.data.kinds import Kind
 from knncore.data.missing_codes import find_missing_codes
-from knncore.data.schema import column_kinds
-from knncore.data.table import Table, casefold
+from knncore.data.orders import as_ordered
+from knncore.data.schema import Schema, as_pandas, column_kinds
+from knncore.data.table import Table, casefold, tidy
 from knncore.data.target import Task, guess_target, infer_task
 from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError, require_choice
@@ -28,8 +42,8 @@ class Dataset:
     """Features and a target. Both are indexed by the rows' positions in `table`."""
 
     X: pd.DataFrame
-    """Numbers as float64, categories as `category`, text as str and named in `X.attrs["text"]`.
-    Dates are float64 days since 1970, and named in `X.attrs["dates"]`."""
+    """Numbers as float64, categories as `category`, text as str, and dates as float64 days since
+    1970. It carries its `format`, so a model that is fitted on it reads new rows as these were."""
     y: pd.Series | Any
     """None for the task "similarity". As with typeshed's `MaybeNone`, the annotation asks for no
     check: code that needs a target is reached only where `has_target`."""
@@ -52,6 +66,16 @@ class Dataset:
         """The name of the column to predict, if there is one."""
         return self.y.name if self.has_target else None
 
+    @cached_property
+    def schema(self) -> Schema:
+        """Reads new rows as X's were."""
+        return Schema.of(self.X)
+
+    @property
+    def format(self) -> TableFormat:
+        """How the table's cells were written: its units, missing codes, dates and layout."""
+        return TableFormat.of(self.X)
+
     @property
     def kinds(self) -> dict[str, Kind]:
         """The kind of each feature."""
@@ -66,12 +90,13 @@ class Dataset:
     @property
     def missing_codes(self) -> dict[str, Any]:
         """The value that was read as missing in each column that has one, the target included."""
-        return dict(self.X.attrs.get("missing_codes", {}))
+        codes = ((str(name), each.missing_code) for name, each in self.format.columns.items())
+        return {name: code for name, code in codes if code is not None}
 
     @classmethod
     def from_table(
         cls,
-        table: Table | pd.DataFrame,
+        table: Any,
         target: str | None = None,
         task: str | None = None,
         kinds: Mapping[str, str] | None = None,
@@ -82,15 +107,26 @@ class Dataset:
     ) -> "Dataset":
         """Pick the target and the features, guessing whatever is not given.
 
-        `task="similarity"` takes no target, so that any column may be a feature.
-        `kinds` sets columns to "number", "category", "ordered", "date", "text" or "left_out".
-        `orders` lists columns' labels from lowest to highest. `missing_codes` gives
-        each column's value that means missing; None reads the unmistakable ones, and {} none.
-        `drop_repeats` keeps the first of the rows that agree in the target and every feature.
-        `min_class_rows` drops the classes with fewer rows.
+        Parameters
+        ----------
+        table : Table, or a pandas, polars or Arrow frame
+        target : str, optional
+        task : {"classification", "regression", "similarity"}, optional
+            "similarity" takes no target, so that any column may be a feature.
+        kinds : dict, optional
+            Sets columns to "number", "category", "ordered", "date", "text" or "left_out".
+        missing_codes : dict, optional
+            Each column's value that means missing. None reads the unmistakable ones, and {} none.
+        drop_repeats : bool
+            Keeps the first of the rows that agree in the target and every feature.
+        min_class_rows : int
+            Drops the classes with fewer rows.
+        orders : dict, optional
+            Each ordered column's labels, from lowest to highest.
         """
-        table = Table.of(table)
-        frame = table.frame.copy(deep=False)
+        table = Table.of(as_pandas(table))
+        frame, given = table.frame.copy(deep=False), TableFormat.of(table.frame).columns
+        frame.attrs = {}
         check_shape(*frame.shape)
         _check_rows(len(frame), "The table has")
         target = _target(table, target, task)
@@ -116,24 +152,14 @@ class Dataset:
             y = _typed_target(y.dropna(), task, table.decimal)
 
         # Judged on all rows, so that dropping some never hides a row number.
+        text = {tidy(name) for name, each in given.items() if each.kind == "text"}
         features, left_out = choose_features(
-            frame, None if y is None else y.reindex(frame.index), chosen
+            frame, None if y is None else y.reindex(frame.index), chosen, text
         )
         labelled = frame if y is None or len(y) == len(frame) else frame.loc[y.index]
-        X, typing_notes = type_features(labelled, features, orders, table.decimal)
-        notes += typing_notes
-        dates = [
-            name for name in frame if left_out.get(name) == DATE or name in X.attrs.get("times", ())
-        ]
-        notes += filter(None, (open_order_note(frame[name]) for name in dates))
-        # What `conform` must do to new rows too.
-        conventions = {
-            "missing_codes": codes,
-            "units": table.units,
-            "missing_marks": table.missing_marks,
-        }
-        X.attrs |= {key: of for key, of in conventions.items() if of}
-
+        X = typed_columns(labelled, features, _format(table, codes), orders, notes)
+        for name in (name for name, reason in left_out.items() if reason == DATE):
+            notes += _order_note(PLAIN.with_times(frame[name]), frame[name])
         if drop_repeats:
             repeated = pd.concat([X, y], axis=1).duplicated()
             X = X[~repeated]
@@ -145,6 +171,108 @@ class Dataset:
             _check_target(y, task)
         dropped = len(table.frame) - len(X)
         return cls(X, y, cast(Task, task), table, left_out, tuple(notes), dropped)
+
+
+def naming_columns(data: Dataset) -> list[str]:
+    """The names and IDs that are left out of the distance, the most telling first.
+
+    They are columns of `data.table.frame`, whose rows `data.X.index` gives by position.
+    """
+    ranks = {}
+    for name, reason in data.left_out.items():
+        column = data.table.frame[name]
+        is_words = column.dtype.kind == "O"
+        is_chosen_name = reason == CHOICE and is_words and 2 * column.nunique() > len(column)
+        if (reason in (NAMES, OWNER, ID, ROW_NUMBER) or is_chosen_name) and (
+            2 * column.count() > len(column)
+        ):
+            is_code = not is_words or reason == ID
+            is_name = is_words and is_named_as_name(name)
+            ranks[name] = (not is_name, is_code, not is_name and looks_like_codes(column))
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def typed_columns(
+    frame: pd.DataFrame,
+    kinds: Mapping[str, str],
+    given: TableFormat,
+    orders: Mapping[str, Sequence[Any]],
+    notes: list[str],
+) -> pd.DataFrame:
+    """Columns as a model takes them, carrying their format. What that changed goes to `notes`."""
+    columns, formats = {}, dict(given.columns)
+    for name, kind in kinds.items():
+        column = frame[name]
+        if kind == "category":
+            columns[name] = as_categories(column)
+        elif kind == "ordered":
+            columns[name] = as_ordered(column, orders.get(name))
+            notes.append(f"{quoted(name)} is ordered: {listed(columns[name].cat.categories, 7)}.")
+        elif kind == "text":
+            columns[name], formats[name] = column.astype("str"), replace(given[name], kind="text")
+        else:
+            spelling = formats[name] = _number_format(column, kind, given[name], notes)
+            numbers = spelling.numbers(column, given.decimal)
+            columns[name] = pd.Series(numbers, frame.index, name=name)
+            notes += _lost_cells(column, numbers)
+            check_finite(name, columns[name])
+    return replace(given, columns=formats).attach(pd.DataFrame(columns, index=frame.index))
+
+
+def _format(table: Table, codes: Mapping[str, Any]) -> TableFormat:
+    plain = {name: code.item() if hasattr(code, "item") else code for name, code in codes.items()}
+    columns: dict[Hashable, ColumnFormat] = {
+        name: ColumnFormat(
+            unit=table.units.get(name),
+            missing_marks=tuple(table.missing_marks.get(name, ())),
+            missing_code=plain.get(name),
+        )
+        for name in (*codes, *table.units, *table.missing_marks)
+    }
+    return TableFormat(columns, tuple(table.frame.columns), table.separator, table.decimal)
+
+
+def _number_format(
+    column: pd.Series, kind: str, given: ColumnFormat, notes: list[str]
+) -> ColumnFormat:
+    """For a number or a date, either of which may be written as a date."""
+    name, found = quoted(column.name), given.with_times(column)
+    if kind == "date" and found.time != "date":
+        raise KNNError(
+            f"Column {name} is set to date, but holds "
+            f"{listed(column.dropna().unique()[:3]) or 'nothing'}. Choose another kind, or "
+            "write the dates as year-month-day."
+        )
+    if found.time == "clock":
+        notes.append(f"{name} counts hours since midnight.")
+    elif found.time == "date":
+        reading = "counts days since the start of 1970"
+        if kind == "date":
+            found, reading = replace(found, kind="date"), "is compared by its trend and cycles"
+        ambiguous = _order_note(found, column)
+        if found.day_first is not None or ambiguous:
+            reading += f", its dates read {'day' if found.day_first else 'month'} first"
+        notes += [f"{name} {reading}.", *ambiguous]
+    return found
+
+
+def _order_note(spelling: ColumnFormat, column: pd.Series) -> list[str]:
+    cells = spelling.ambiguous(column)
+    return [] if cells is None else [ambiguous_dates_note(column.name, column[cells].iloc[0])]
+
+
+def _lost_cells(written: pd.Series, numbers: Floats) -> list[str]:
+    if written.dtype.kind in "iuf" or (lost := written[unreadable(written, numbers)]).empty:
+        return []
+    if np.isnan(numbers).all():
+        raise KNNError(
+            f"Column {quoted(written.name)} is set to number, but holds "
+            f"{listed(lost.unique(), 3)}. Set it to category or text, or leave it out."
+        )
+    return [
+        f"In {quoted(written.name)}, read {counted(len(lost), 'cell')} with no number as missing: "
+        f"{listed(lost.unique())}."
+    ]
 
 
 def _target(table: Table, target: str | None, task: str | None) -> str | None:

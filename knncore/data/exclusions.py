@@ -1,6 +1,7 @@
-"""Finds columns that are left out by default: IDs, dates, constants, copies of the target."""
+"""Chooses the features, and leaves out IDs, dates, constants and copies of the target."""
 
 import re
+from collections.abc import Collection, Hashable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,10 @@ from scipy.stats import rankdata
 
 from knncore.arrays import Floats
 from knncore.data.dates import is_clock, is_date
-from knncore.data.kinds import POSTAL_NAME, Kind
+from knncore.data.kinds import POSTAL_NAME, Kind, kind_of
+from knncore.data.orders import own_order
+from knncore.data.wording import quoted
+from knncore.errors import KNNError
 
 NAMES = "Names or codes that are nearly all different."
 DATE = "A date."
@@ -46,6 +50,60 @@ _FEWEST_PEOPLE = 3
 # With fewer, such as six machines, new rows will come from the same ones.
 _FEWEST_THINGS = 21
 _CODE = r"[A-Za-z_ -]{1,12}\d+"
+
+
+def choose_features(
+    frame: pd.DataFrame, y: pd.Series | None, chosen: Mapping[str, str], text: Collection[Hashable]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The kind of each feature, and the reason for each column that is left out.
+
+    `chosen` has the kinds that were set, and `text` the columns that are known to be prose.
+    """
+    kinds: dict[str, str] = {}
+    left_out: dict[str, str] = {}
+    has_header = not all(str(name).startswith("column ") for name in frame.columns)
+    for name, column in frame.items():
+        if name == "column 1" and has_header:
+            # pandas and R write no name over their row numbers.
+            column = column.rename("index")
+        if chosen.get(name) == "left_out":
+            left_out[name] = CHOICE
+        elif name in chosen:
+            kinds[name] = chosen[name]
+        elif reason := reason_to_leave_out(
+            column, kind := "text" if name in text else kind_of(column)
+        ):
+            left_out[name] = reason
+        elif kind != "text" and names_owners(column):
+            left_out[name] = OWNER
+        elif y is None and kind == "text" and is_named_as_name(name):
+            # Long titles read as prose, but they are what a search for similar rows answers with.
+            left_out[name] = NAMES
+        elif y is not None and kind != "text" and is_target_renamed(column, y):
+            left_out[name] = "The target under another name."
+        elif kind == "category" and own_order(column):
+            kinds[name] = "ordered"
+        else:
+            # The few values of a store_id name things; their sizes mean nothing.
+            kinds[name] = "category" if kind == "number" and is_named_as_id(name) else str(kind)
+    if not kinds:
+        # With nothing else to go on, the words of titles or product names are the data.
+        for name in [name for name, reason in left_out.items() if reason == NAMES]:
+            if frame[name].astype("str").str.contains(" ").mean() > 0.5:
+                kinds[name] = "text"
+                del left_out[name]
+    if not kinds:
+        # Failing those, time is: many files are just a date and a value.
+        for name in [name for name, reason in left_out.items() if reason in (DATE, CLOCK)]:
+            kinds[name] = "date" if left_out.pop(name) == DATE else "number"
+    if not kinds:
+        reasons = "".join(f" {quoted(name)}: {why}" for name, why in list(left_out.items())[:5])
+        purpose = "compare rows by" if y is None else f"predict {quoted(y.name)} from"
+        raise KNNError(
+            f"No column is left to {purpose}.{reasons} "
+            "Add a feature, set a column's kind to bring it back, or check the separator."
+        )
+    return kinds, left_out
 
 
 def words_of(name: object) -> list[str]:

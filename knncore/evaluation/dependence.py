@@ -169,7 +169,7 @@ def _measured(data: Dataset) -> Dependence:
     if groups is not None:
         distinct = replace(distinct, groups=groups[firsts])
     clocks = _time_columns(frame, data)
-    if "dates" in data.X.attrs and {*data.X} == {*data.X.attrs.get("times", ())}:
+    if "date" in data.kinds.values() and all(data.format[name].time for name in data.X):
         # With nothing but time to go on, the job is a forecast, whatever shuffling would claim.
         effects = ((float(name in data.X), name, times) for name, times in clocks)
     else:
@@ -188,13 +188,14 @@ def _group_column(
     frame: pd.DataFrame, data: Dataset, training_data: TrainingData, rows: Ints
 ) -> tuple[str | None, Ints | None]:
     """Identifiers are tried first, and then features that act as one."""
-    texts = data.X.attrs.get("text", ())
+    kinds = data.kinds
     identifiers = [
         name
         for name, column in frame.items()
-        if data.left_out.get(name) in (ID, NAMES) or (name not in texts and names_owners(column))
+        if data.left_out.get(name) in (ID, NAMES)
+        or (kinds.get(name) != "text" and names_owners(column))
     ]
-    others = {*identifiers, *data.X.attrs.get("dates", ())}
+    others = {*identifiers, *(name for name, kind in kinds.items() if kind == "date")}
     features = [n for n in data.X.columns if n not in others and _has_labels(data, n)]
     for names, fewest in ((identifiers, _FEWEST_GROUPS), (features, _FEWEST_GROUPS_OF_A_FEATURE)):
         name, groups = _strongest(

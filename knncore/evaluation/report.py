@@ -6,90 +6,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn import metrics
 
 from knncore.arrays import Bools, Floats, Ints
-from knncore.data.wording import counted, listed
+from knncore.data import Table
+from knncore.data.schema import matching_columns
+from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context, require_model
 from knncore.evaluation.estimates import Estimate
-from knncore.evaluation.folds import Fold, Rows, Splits
+from knncore.evaluation.folds import Fold, Splits
 from knncore.evaluation.held_out import notes_on_folds, pooled, scored_rows
 from knncore.evaluation.scores import SCORES, Score, Scoring, choose_score, rarest_class, scores_for
 from knncore.limits import MAX_K, check_k
 from knncore.predict.costs import Costs, cost_matrix
 from knncore.predict.estimators import KNNModel
+from knncore.predict.fitted import FittedState
+from knncore.predict.flags import is_far
+from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.repeats import same_rows
-from knncore.predict.tables import in_order_of
-from knncore.predict.training import TrainingData, read_training_data, with_classes
-from knncore.progress import Progress
-from knncore.space.features import Features, as_table
-from knncore.space.transforms import tidy
-
-
-def context_of_test(
-    model: KNNModel, X: Any, y: Any, test: Any, scoring: Scoring = None, seed: int = 0
-) -> Context:
-    """The test rows follow X's in the examples. Their `rows` are positions in X_test."""
-    if not isinstance(test, tuple | list) or len(test) != 2:
-        raise KNNError("test is not a pair. Give test=(X_test, y_test).")
-    training = model.training_data(X, y)
-    score = choose_score(scoring, training, model.params().costs)
-    table = in_order_of(as_table(X), test[0], type(model).__name__)
-    new = read_training_data(table, test[1], training.classes is not None, training.features.schema)
-    notes = []
-    if dropped := new.given_rows - len(new):
-        notes.append(f"Dropped {counted(dropped, 'test row')} with no target.")
-    if training.classes is not None and new.classes is not None:
-        known, labels = training.classes.tolist(), new.classes.tolist()
-        if (unknown := [label for label in labels if label not in known]) == labels:
-            raise KNNError(
-                f"The test rows' classes, {listed(labels)}, are none of the training rows' "
-                f"{listed(known)}. Write them the same way."
-            )
-        if unknown:
-            notes.append(f"No training row is {listed(unknown)}, so those test rows are mistakes.")
-        training, new = with_classes(training, labels), with_classes(new, known)
-        scoring = score.name if score.positive is None else (score.name, known[score.positive])
-    training_data = _stacked(training, new)
-    fold = Fold(np.arange(len(training)), np.arange(len(training), len(training_data)))
-    score = choose_score(scoring, training_data, model.params().costs)
-    return Context(training_data, (fold,), score, seed, notes=tuple(notes))
-
-
-def with_training_arranged(context: Context, rows: Rows) -> Context:
-    """For fitting: the training rows have the groups and times of `rows`, which are X's."""
-    (fold,), training_data = context.folds, context.training_data
-    assert fold.train is not None
-    training = training_data.take(fold.train).with_groups(rows.groups, rows.times)
-    # The test rows are one more group, and the latest.
-    added = np.full(len(training_data) - len(training), rows.count)
-    groups, times = (
-        None if codes is None else np.concatenate([codes, added])
-        for codes in (training.groups, training.times)
-    )
-    return replace(context, training_data=replace(training_data, groups=groups, times=times))
-
-
-def occur_in_training(context: Context) -> Bools:
-    """For the test rows of one fold: whether a training row has the same features and target."""
-    (fold,), groups = context.folds, same_rows(context.training_data)
-    return np.isin(groups[fold.test], groups[fold.train])
-
-
-def _stacked(first: TrainingData, second: TrainingData) -> TrainingData:
-    top, bottom = first.features, second.features
-    blocks = {at: tidy(sparse.vstack([top.blocks[at], bottom.blocks[at]])) for at in top.blocks}
-    texts = {at: column.followed_by(bottom.texts[at]) for at, column in top.texts.items()}
-    values = np.asfortranarray(np.vstack([top.values, bottom.values]))
-    return replace(
-        first,
-        features=Features(top.schema, values, blocks, texts),
-        targets=np.concatenate([first.targets, second.targets]),
-        rows=np.concatenate([first.rows, second.rows]),
-    )
+from knncore.predict.training import read_training_data, with_classes
+from knncore.progress import Progress, part
+from knncore.sampling import MOST_SCORED_ROWS
+from knncore.threads import within_n_jobs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -186,6 +126,7 @@ class Report:
         return "\n".join([first, *[f"Also {others}."] * bool(others), *self.notes])
 
 
+@within_n_jobs
 def evaluate(
     model: KNNModel,
     X: Any,
@@ -199,26 +140,159 @@ def evaluate(
     max_scored_rows: int | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Score `model` at its own K on the folds of `cv`, or on `test=(X_test, y_test)`.
+    """Score a model at its own K, on the folds of `cv` or on a second table.
 
-    The arguments are those of `sweep_k`, and K is capped at the smallest training fold. Scores use
-    every fold. A row that is held out several times is listed with its first prediction. With
-    `test`, a `Validation`'s `cv` tells a metric that learns of X's groups and times.
+    Parameters
+    ----------
+    model, X, y, cv, scoring, groups, seed, max_scored_rows, progress : as for `sweep_k`
+        K is capped at the smallest training fold.
+    test : (X_test, y_test), optional
+        Fit on X, and score these rows. A `Validation`'s `cv` then only tells a metric that learns
+        of X's groups and times.
+
+    Returns
+    -------
+    Report. Its scores use every fold. A row that several folds test is listed with the first.
     """
     require_model(model)
-    if test is None:
-        context = make_context(model, X, y, cv, scoring, groups=groups, seed=seed)
-    else:
-        context = context_of_test(model, X, y, test, scoring, seed)
-    context = context.sampled(most_scored=max_scored_rows)
-    params, training_data, notes = model.params(), context.training_data, context.notes
-    notes += notes_on_folds(training_data, context.folds[0], params)
-    k = min(check_k(model.n_neighbors, MAX_K), context.smallest_training(params))
-    if k < model.n_neighbors:
+    k = check_k(model.n_neighbors, MAX_K)
+    if test is not None:
+        if not isinstance(test, tuple | list) or len(test) != 2:
+            raise KNNError("test is not a pair. Give test=(X_test, y_test).")
+        training = model.training_data(X, y)
+        if isinstance(cv, Splits):
+            training = training.with_groups(cv.rows.groups, cv.rows.times)
+        state = FittedState(model.params(), training, part(progress, 0, 2))
+        return evaluate_on(state, k, *test, scoring, seed, max_scored_rows, part(progress, 1, 2))
+    context = make_context(model, X, y, cv, scoring, groups=groups, seed=seed)
+    context, params = context.sampled(most_scored=max_scored_rows), model.params()
+    notes = notes_on_folds(context.training_data, context.folds[0], params)
+    fitted_k = min(k, context.smallest_training(params))
+    by_fold = context.predict(params, [fitted_k], True, progress)
+    return _report(context, by_fold, params, (k, fitted_k), X, notes)
+
+
+def evaluate_on(
+    state: FittedState,
+    k: int,
+    X_test: Any,
+    y_test: Any,
+    scoring: Scoring = None,
+    seed: int = 0,
+    max_scored_rows: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Score a model that is already fitted on a second, labelled table."""
+    context = _context_of_test(state, X_test, y_test, scoring, seed)
+    context, fitted_k = context.sampled(most_scored=max_scored_rows), min(k, len(state.training))
+    (fold,), both = context.folds, context.training_data
+    predictions = state.predict(both.features.take(fold.test), [fitted_k], True, progress)
+    if both.classes is not None:
+        predictions = predictions.among(state.training.classes, both.classes)
+    report = _report(context, [predictions], state.params, (k, fitted_k), X_test)
+
+    rows = same_rows(both)
+    is_copy, others = np.isin(rows[fold.test], rows[fold.train]), None
+    if not is_copy.any():
+        return replace(report, in_training=is_copy)
+    rest = np.flatnonzero(~is_copy)
+    # Too few rows may be left to score.
+    with suppress(KNNError):
+        others = context.testing(fold.test[rest]).scored([predictions.take(rest)]).at(0)
+    note = f"Test rows that also occur in training: {is_copy.sum():,} of {len(is_copy):,}."
+    if others is not None:
+        note += (
+            f" The rest get {others.score.label} {others.score.text(others.value, others.error)}."
+        )
+    return replace(report, in_training=is_copy, without_copies=others, notes=(*report.notes, note))
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFile:
+    report: Report
+    X: pd.DataFrame
+    """The features of all the file's rows, typed."""
+    is_far: Bools
+    """For each of the report's rows: whether it lies far from all training rows."""
+    unreadable: int
+    """How many features' cells should hold a number and don't. They count as missing."""
+
+
+class NoTargetsError(KNNError):
+    """A file has no column of targets, or an empty one."""
+
+
+@within_n_jobs
+def score_file(
+    model: KNNModel,
+    table: Table,
+    scoring: Scoring = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> ScoredFile:
+    """Score a fitted model on a file's labelled rows. `table` holds cells as written."""
+    state, target = model.trained_, model.target_name_
+    if table.frame.empty:
+        raise KNNError("The file has a header but no rows. Add the rows to score.")
+    if not matching_columns([target], list(table.frame.columns)):
+        raise NoTargetsError(f"The rows lack the column {quoted(target)}. Add it, to score them.")
+    schema = state.space.schema
+    targets = schema.for_target(target, state.training.classes).read(table, strict=False)
+    if (y := targets.frame()[target]).isna().all():
+        raise NoTargetsError(f"No row has a value of {quoted(target)}. Fill it in, to score them.")
+    typed = schema.read(table, strict=False)
+    X, first = typed.frame(), part(progress, 0, 2)
+    report = evaluate_on(state, model.n_neighbors, X, y, scoring, seed, MOST_SCORED_ROWS, first)
+    if lost := sum(int(cells.sum()) for cells in targets.unreadable.values()):
+        note = f"No number could be read in {counted(lost, 'target')}."
+        report = replace(report, notes=(note, *report.notes))
+    tested = model.features(X.iloc[report.positions])
+    nearest = state.nearest_distances(tested, part(progress, 1, 2))
+    unreadable = sum(int(cells.sum()) for cells in typed.unreadable.values())
+    return ScoredFile(report, X, is_far(state, nearest), unreadable)
+
+
+def _context_of_test(state: FittedState, X: Any, y: Any, scoring: Scoring, seed: int) -> Context:
+    """One fold, whose test rows follow the training rows. Their `rows` are positions in X."""
+    training, costs = replace(state.training, groups=None, times=None), state.params.costs
+    score = choose_score(scoring, training, costs)
+    new = read_training_data(X, y, training.classes is not None, training.features)
+    notes = []
+    if dropped := new.given_rows - len(new):
+        notes.append(f"Dropped {counted(dropped, 'test row')} with no target.")
+    if training.classes is not None and new.classes is not None:
+        known, labels = training.classes.tolist(), new.classes.tolist()
+        if (unknown := [label for label in labels if label not in known]) == labels:
+            raise KNNError(
+                f"The test rows' classes, {listed(labels)}, are none of the training rows' "
+                f"{listed(known)}. Write them the same way."
+            )
+        if unknown:
+            notes.append(f"No training row is {listed(unknown)}, so those test rows are mistakes.")
+        training, new = with_classes(training, labels), with_classes(new, known)
+        scoring = score.name if score.positive is None else (score.name, known[score.positive])
+    both = replace(
+        training,
+        features=training.features.followed_by(new.features),
+        targets=np.concatenate([training.targets, new.targets]),
+        rows=np.concatenate([training.rows, new.rows]),
+    )
+    fold = Fold(np.arange(len(training)), np.arange(len(training), len(both)))
+    return Context(both, (fold,), choose_score(scoring, both, costs), seed, notes=tuple(notes))
+
+
+def _report(
+    context: Context,
+    by_fold: list[Predictions],
+    params: Params,
+    ks: tuple[int, int],
+    table: Any,
+    notes: tuple[str, ...] = (),
+) -> Report:
+    """`ks` is the K that was asked for and the one that was used. `table` holds the tested rows."""
+    training_data, notes, k = context.training_data, context.notes + notes, ks[1]
+    if k < ks[0]:
         notes += (f"K stops at {k}, the number of rows in the smallest training fold.",)
-    is_arranged = test is not None and isinstance(cv, Splits) and not cv.rows.are_independent
-    fitting = with_training_arranged(context, cv.rows) if is_arranged else context
-    by_fold = fitting.predict(params, [k], True, progress)
     positive = context.score.positive
     if training_data.classes is not None and positive is None:
         positive = rarest_class(training_data)
@@ -226,7 +300,7 @@ def evaluate(
 
     rows, firsts = np.unique(scored_rows(context.folds), return_index=True)
     predictions, positions = pooled(by_fold).take(firsts), training_data.rows[rows]
-    table, sizes = X if test is None else test[0], [len(fold.test) for fold in context.folds]
+    sizes = [len(fold.test) for fold in context.folds]
     report = Report(
         k=k,
         score=context.score,
@@ -246,7 +320,7 @@ def evaluate(
         report = replace(
             report, classes=classes, probabilities=probabilities, positive=positive, costs=costs
         )
-    return report if test is None else _with_copies(report, context, predictions)
+    return report
 
 
 def _all_scores(
@@ -266,19 +340,3 @@ def _all_scores(
         with suppress(KNNError):
             estimates[name], baselines[name] = other.scored(by_fold).at(0), other.baseline
     return estimates, baselines
-
-
-def _with_copies(report: Report, context: Context, predictions: Predictions) -> Report:
-    is_copy, others = occur_in_training(context), None
-    if not is_copy.any():
-        return replace(report, in_training=is_copy)
-    rows = np.flatnonzero(~is_copy)
-    # Too few rows may be left to score.
-    with suppress(KNNError):
-        others = context.testing(context.folds[0].test[rows]).scored([predictions.take(rows)]).at(0)
-    note = f"Test rows that also occur in training: {is_copy.sum():,} of {len(is_copy):,}."
-    if others is not None:
-        note += (
-            f" The rest get {others.score.label} {others.score.text(others.value, others.error)}."
-        )
-    return replace(report, in_training=is_copy, without_copies=others, notes=(*report.notes, note))

@@ -24,7 +24,7 @@ from knncore.predict.fitted import embed_texts
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.sampling import ROUGH_ESTIMATE_ROWS, TRIAL_ROWS, sample
-from knncore.threads import thread_count
+from knncore.threads import thread_count, within_n_jobs
 
 # Predictions held at once. A fold with more rows times Ks than this takes its Ks in batches.
 _MOST_PREDICTIONS = 25_000_000
@@ -174,6 +174,7 @@ class _Task:
     with_training_scores: bool
 
 
+@within_n_jobs
 def sweep_k(
     model: KNNModel,
     X: Any,

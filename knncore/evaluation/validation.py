@@ -14,7 +14,9 @@ from knncore.data.wording import quoted
 from knncore.errors import KNNError, require_choice
 from knncore.evaluation.dependence import find_dependence
 from knncore.evaluation.folds import Fold, Rows, Split, Splits, hold_out, k_folds, run_splitter
-from knncore.predict.estimators import KNNModel
+from knncore.predict.estimators import KNNModel, KNNRegressor
+from knncore.predict.intervals import FOLDS, Intervals
+from knncore.predict.training import content_order, renumbered
 from knncore.progress import Progress
 from knncore.space.metrics import get_metric
 
@@ -55,13 +57,34 @@ class Validation:
     def fit(
         self, model: Model, data: Dataset, progress: Progress | None = None, rows: int | None = None
     ) -> Model:
-        """Fit to all the rows, or the first so many, as each fold is fitted: a metric that learns
-        is told of the groups and times."""
+        """Fit a model as each fold's is fitted, and calibrate its intervals to match.
+
+        A metric that learns is told of the groups and times.
+
+        Parameters
+        ----------
+        model : KNNClassifier or KNNRegressor
+            It is fitted in place, and returned.
+        data : Dataset
+        rows : int, optional
+            Fit only to the first so many.
+        """
         X, y = data.X.iloc[:rows], data.y.iloc[:rows]
         if not get_metric(model.metric).supervised:
-            return model.fit(X, y, progress)
+            return self.calibrate(model.fit(X, y, progress), data)
         held = self.rows(data).take(np.arange(len(y)))
-        return model.fit(X, y, progress, held.groups, held.times)
+        return self.calibrate(model.fit(X, y, progress, held.groups, held.times), data)
+
+    def calibrate(self, model: Model, data: Dataset) -> Model:
+        """Have a regressor that was fitted on `data` measure its errors across groups or time."""
+        if isinstance(model, KNNRegressor):
+            training = model.trained_.training
+            held = self.rows(data).take(training.rows)
+            if held.groups is not None:
+                held = replace(held, groups=renumbered(held.groups, content_order(training)))
+            if not held.are_independent:
+                model.intervals_ = Intervals(model.trained_, k_folds(held, FOLDS))
+        return model
 
     def one_split(self, data: Dataset) -> Split:
         """A single split in the same spirit: the last rows, whole groups, or else shuffled rows."""

@@ -9,6 +9,7 @@ import io
 import json
 import math
 import os
+import re
 import struct
 import zipfile
 import zlib
@@ -25,6 +26,7 @@ from numpy.lib import format as npy
 from pandas.api.types import infer_dtype
 from scipy import sparse
 
+from knncore.data.dates import zone_name
 from knncore.data.wording import quoted, shortened
 from knncore.errors import KNNError
 from knncore.limits import MAX_ROWS, check_shape
@@ -35,7 +37,7 @@ Put = Callable[[np.ndarray], str]
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 
 FORMAT = "knn-explorer"
-VERSION = 1
+VERSION = 2
 MAX_UNPACKED_BYTES = 2**30
 # Parsed, JSON can take many times its length.
 MAX_JSON_BYTES = 2**25
@@ -128,7 +130,7 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
         case pd.Categorical():
             return "categories", [value.codes, value.categories, bool(value.ordered)]
         case pd.arrays.DatetimeArray():
-            return "zoned", [value.tz_convert(None).to_numpy(), str(value.tz)]
+            return "zoned", [value.tz_convert(None).to_numpy(), zone_name(value.tz)]
         case _ if isinstance(value, _MASKED):
             return "masked", [value.to_numpy(value.dtype.numpy_dtype, na_value=0), value.isna()]
         case np.ndarray() if infer_dtype(value, skipna=False) == "string":
@@ -190,6 +192,17 @@ def _range(start: int, stop: int, step: int, name: Any) -> pd.RangeIndex:
     return pd.RangeIndex(start, stop, step, name=name)
 
 
+def _zone(name: str) -> str:
+    """Version 1 wrote a zone as Python prints it, which is not always a name."""
+    if found := re.fullmatch(r"tzfile\('.*zoneinfo/(.*)'\)", name):
+        return found[1]
+    try:
+        pd.Timestamp(0, tz=name)
+    except (LookupError, ValueError):
+        return "UTC"
+    return name
+
+
 def _masked(values: np.ndarray, is_missing: np.ndarray) -> Any:
     return _MASKED[{"f": 1, "b": 2}.get(values.dtype.kind, 0)](values, is_missing)
 
@@ -218,7 +231,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "range": _range,
     "index": lambda cells, name: pd.Index(cells, cells.dtype, name=name, tupleize_cols=False),
     "categories": pd.Categorical.from_codes,
-    "zoned": lambda times, zone: pd.array(times).tz_localize("UTC").tz_convert(zone),
+    "zoned": lambda times, zone: pd.array(times).tz_localize("UTC").tz_convert(_zone(zone)),
     "masked": _masked,
     "strings": _strings,
     "object_strings": lambda *parts: np.asarray(_strings(*parts), object),
@@ -278,7 +291,8 @@ class Archive:
             header = self._json(_HEADER) if _HEADER in self._zip.namelist() else {}
             if header.get("format") != FORMAT:
                 raise not_ours
-            if header["version"] not in range(1, VERSION + 1):
+            self.version = header["version"]
+            if self.version not in range(1, VERSION + 1):
                 raise KNNError(
                     f"{self.subject} has format version {shortened(header['version'], 20)}, and "
                     f"this KNN Explorer reads up to version {VERSION}. Open it in a newer release."

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from knncore.arrays import Ints, Points
+from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.limits import check_k
 from knncore.predict.averages import Values, average, group_values
@@ -18,7 +19,8 @@ from knncore.predict.training import TrainingData
 from knncore.predict.votes import ClassCounts, count_classes, given_weights, vote
 from knncore.predict.weighting import bandwidths, kernel_number
 from knncore.progress import Progress, part
-from knncore.search import Neighbours, index_points, recall
+from knncore.sampling import sample
+from knncore.search import Index, Neighbours, index_points, recall
 from knncore.space import suitability
 from knncore.space.features import Features
 from knncore.space.learned.learned_map import LearnedMap
@@ -28,22 +30,10 @@ from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 from knncore.space.text.meaning import measures_meaning
 
+_ROWS_MEASURED = 1_000
+_USUAL_SHARE = 0.99
+_MANY_COPIES = 0.05
 _NO_POOLS = np.empty(0, np.int64)
-
-
-def fit_space(
-    params: Params,
-    training: TrainingData,
-    progress: Progress | None = None,
-    learned: LearnedMap | None = None,
-) -> Space:
-    features = training.features
-    if not get_metric(params.metric).supervised:
-        embed_texts([params], features, progress)
-        weights = params.feature_weights
-        return Space(features, params.metric, params.p, params.scaling, weights, params.text)
-    source = learned or _supervision(params, training)
-    return LearnedSpace(features, source, params.feature_weights, progress)
 
 
 def embed_texts(
@@ -79,8 +69,24 @@ def _supervision(params: Params, training: TrainingData) -> Supervision:
     return Supervision(targets, classes is not None, weights, training.groups, training.times)
 
 
+def fit_space(
+    params: Params,
+    training: TrainingData,
+    progress: Progress | None = None,
+    learned: LearnedMap | None = None,
+) -> Space:
+    """The space that the parameters ask for, fitted to the targets too if its metric learns."""
+    features = training.features
+    if not get_metric(params.metric).supervised:
+        embed_texts([params], features, progress)
+        weights = params.feature_weights
+        return Space(features, params.metric, params.p, params.scaling, weights, params.text)
+    source = learned or _supervision(params, training)
+    return LearnedSpace(features, source, params.feature_weights, progress)
+
+
 class FittedState:
-    """What the estimators wrap, and what studies use directly.
+    """A space and an index, fitted to training data. Estimators hold one, and studies make many.
 
     A supervised metric reports its learning to `progress`, or takes `learned`, the `space.map` of
     an earlier fit to the same rows, and learns nothing.
@@ -114,9 +120,9 @@ class FittedState:
     ) -> Predictions:
         """The predictions for new rows at each of the ascending `ks`."""
         progress = embed_texts([self.params], rows, progress)
-        return self._predict(
-            self.space.transform(rows), np.full(len(rows), -1), ks, probabilities, progress
-        )
+        own_rows = np.full(len(rows), -1)
+        search = partial(self.find, self.space.transform(rows), own_rows, ks, progress)
+        return _combine(self.grouped_targets, search, own_rows, len(ks), probabilities)
 
     def predict_left_out(
         self,
@@ -127,7 +133,8 @@ class FittedState:
     ) -> Predictions:
         """The predictions for training rows, each left out of its own neighbours by its number."""
         points = self.space.transform(self.training.features.take(rows))
-        return self._predict(points, rows, ks, probabilities, progress)
+        search = partial(self.find, points, rows, ks, progress)
+        return _combine(self.grouped_targets, search, rows, len(ks), probabilities)
 
     def predict_for_targets(
         self,
@@ -142,13 +149,30 @@ class FittedState:
         Each is coded as `training.targets` is. One search, held in memory, serves them all.
         """
         own_rows = np.full(len(rows), -1)
-        blocks = list(self.find(self.space.transform(rows), own_rows, ks, progress))
+        blocks = self.find(self.space.transform(rows), own_rows, ks, progress)
 
         def replay(use: Callable[[NeighbourBatch], Any]) -> object:
             return [use(block) for block in blocks]
 
         for each in targets:
             yield _combine(self._grouped(each), replay, own_rows, len(ks), probabilities)
+
+    def nearest_distances(self, rows: Features, progress: Progress | None = None) -> Floats:
+        """From each new row to its nearest training row."""
+        return self.index.query(self.space.transform(rows), 1, progress)[0][:, 0]
+
+    @cached_property
+    def usual_distance(self) -> float:
+        """Nearly every training row has another within this distance."""
+        index, points = self.index, self.space.points
+        if len(index.groups.counts) < 2:
+            return 0.0
+        if (index.groups.counts[index.groups.of_row] > 1).mean() > _MANY_COPIES:
+            # Among copies the usual distance is 0, beside which any new row would look far.
+            points = points[index.groups.first_rows]
+            index = index_points(points, self.space.geometry)
+        distances, _ = index.query(points[sample(index.size, _ROWS_MEASURED)], 2)
+        return float(np.quantile(distances[:, 1], _USUAL_SHARE))
 
     def recall(self, rows: Features, k: int) -> float:
         """The share of these rows' K true neighbours that the index finds: 1 if it is exact."""
@@ -164,7 +188,7 @@ class FittedState:
         ks: Sequence[int],
         progress: Progress | None = None,
         use: Callable[[NeighbourBatch], Any] = lambda batch: batch,
-    ) -> Iterator[Any]:
+    ) -> list[Any]:
         """`use` of each block of the one search. `own_rows` has a row to leave out, or -1."""
         spare = int((own_rows >= 0).any())
         wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
@@ -181,20 +205,7 @@ class FittedState:
         # A bandwidth needs neighbour K+1, where there is one.
         k = min(int(wanted[-1]) + spare + (len(widths) > 0), len(self.training))
         points = self.index.validator.accept(points)
-        return (self._pools or self.index).blocks(points, k, progress, finish)
-
-    def _predict(
-        self,
-        points: Points,
-        own_rows: Ints,
-        ks: Sequence[int],
-        probabilities: bool,
-        progress: Progress | None,
-    ) -> Predictions:
-        def search(use: Callable[[NeighbourBatch], Any]) -> object:
-            return list(self.find(points, own_rows, ks, progress, use))
-
-        return _combine(self.grouped_targets, search, own_rows, len(ks), probabilities)
+        return list((self._pools or self.index).blocks(points, k, progress, finish))
 
     def _grouped(self, targets: np.ndarray) -> ClassCounts | Values:
         groups, classes = self.groups, self.training.classes
@@ -224,3 +235,14 @@ def check_params(params: Params, training_data: TrainingData) -> None:
         reason := suitability.learned(training_data.features, used)
     ):
         raise KNNError(reason)
+
+
+def nearest_others(
+    index: Index, queries: Points, k: int, progress: Progress | None = None
+) -> tuple[Floats, Ints]:
+    """The distances and numbers of K neighbours, where query i is the index's own row i."""
+    distances, rows = index.query(queries, k + 1, progress)
+    is_own = rows == np.arange(len(rows))[:, None]
+    # Copies with lower numbers can crowd a row out of its own list.
+    is_own[:, -1] |= ~is_own.any(axis=1)
+    return distances[~is_own].reshape(len(rows), k), rows[~is_own].reshape(len(rows), k)

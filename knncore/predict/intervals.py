@@ -16,7 +16,7 @@ import numpy as np
 from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.predict.fitted import FittedState
-from knncore.predict.repeats import excess_repeats
+from knncore.predict.repeats import find_repeats
 from knncore.predict.training import content_order, renumbered
 from knncore.progress import Progress, part
 from knncore.search import Neighbours, index_points
@@ -103,10 +103,10 @@ def calibrate(
 
 def _own_splits(state: FittedState, order: Ints) -> Splits | None:
     """Folds, if a row must leave with its copies, or the metric has learned from its target."""
-    repeats = excess_repeats(state.training)
+    repeats = find_repeats(state.training)
     if repeats is None and not get_metric(state.params.metric).supervised:
         return None
-    folds = renumbered(np.arange(len(order)) if repeats is None else repeats[0], order) % FOLDS
+    folds = renumbered(np.arange(len(order)) if repeats is None else repeats.groups, order) % FOLDS
     return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
 
 

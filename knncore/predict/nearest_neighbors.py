@@ -7,6 +7,8 @@ within that, ties and copies included. So no density is infinite, and row order 
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
 
@@ -15,26 +17,98 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils.validation import check_is_fitted
 
-from knncore.arrays import Floats, Ints
+from knncore.arrays import Floats, Ints, Points
+from knncore.data.schema import as_table
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
-from knncore.predict.distinct import DistinctRows, nearest_others
 from knncore.predict.estimators import NeighborsBase
-from knncore.predict.fitted import FittedState
+from knncore.predict.fitted import FittedState, nearest_others
 from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress, part, silent
-from knncore.search import Neighbours
-from knncore.space.features import as_table
+from knncore.search import Index, Neighbours, index_points
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import MetricLike, get_metric
+from knncore.threads import within_n_jobs
 
 # At 12 bytes each. Where ties make more, the search is repeated rather than kept.
 _MOST_KEPT_NEIGHBOURS = 10_000_000
+
+_FIRST_K = 16
 
 DEFAULT_SHARE = 0.1
 """The default radius, as a share of the usual distance."""
 # More than one, so that the usual distance holds where every row has a near-copy or two.
 _NEIGHBOURS = 5
+
+
+def _reach(radius: object) -> float:
+    """A radius, checked, and widened to take in the rows that tie with it."""
+    if (
+        isinstance(radius, bool)
+        or not isinstance(radius, Real)
+        or not 0 <= float(radius) < math.inf
+    ):
+        raise KNNError(f"The radius is {radius!r}. Give a distance, 0 or more.")
+    return float(radius) * (1 + TIE_TOLERANCE)
+
+
+def rows_within(index: Index, queries: Points, reach: float) -> tuple[Floats, Ints, Ints]:
+    """The distances and numbers of the rows within reach, and where each query's start.
+
+    Every index finds K neighbours, so the queries whose K-th is still within reach ask for more.
+    """
+    groups, count = index.groups, queries.shape[0]
+    asking, k, pieces = np.arange(count), min(_FIRST_K, index.size), []
+
+    def finish(found: Neighbours) -> tuple[Ints, Ints, Ints, Floats]:
+        """The queries that must ask again, and the others' entries: query, group and distance."""
+        is_short = (found.distances[found.starts[1:] - 1] <= reach) & (k < index.size)
+        owners = np.arange(len(found.queries)).repeat(np.diff(found.starts))
+        distances = found.distances[: len(owners)]
+        kept = np.flatnonzero((distances <= reach) & ~is_short[owners])
+        numbers = asking[found.queries]
+        return numbers[is_short], numbers[owners[kept]], found.groups[kept], distances[kept]
+
+    while len(asking):
+        blocks = list(index.blocks(queries[asking], k, None, finish))
+        pieces += [block[1:] for block in blocks]
+        asking, k = np.sort(np.concatenate([block[0] for block in blocks])), min(4 * k, index.size)
+    owners, entries, distances = map(np.concatenate, zip(*pieces, strict=True))
+    order = np.argsort(owners, kind="stable")
+    owners, entries, distances = owners[order], entries[order], distances[order]
+    sizes = groups.counts[entries]
+    members = np.arange(sizes.sum()) + (groups.starts[entries] - sizes.cumsum() + sizes).repeat(
+        sizes
+    )
+    starts = np.r_[0, np.bincount(owners, sizes, count).cumsum()].astype(np.int64)
+    return distances.repeat(sizes), groups.rows[members].astype(np.int64), starts
+
+
+class DistinctRows:
+    """Copies stand as one row. They are numbered as the `groups` of the model's index."""
+
+    def __init__(self, state: FittedState) -> None:
+        self._trained = state
+        self.groups = state.index.groups
+        self._first_rows = self.groups.first_rows
+
+    def __len__(self) -> int:
+        return len(self._first_rows)
+
+    @cached_property
+    def queries(self) -> Points:
+        state = self._trained
+        return state.space.transform(state.training.features.take(self._first_rows))
+
+    @cached_property
+    def index(self) -> Index:
+        has_copies = len(self) < self._trained.index.size
+        return self.index_of(np.arange(len(self))) if has_copies else self._trained.index
+
+    def index_of(self, some: Ints) -> Index:
+        space = self._trained.space
+        points = space.points[self._first_rows[some]]
+        return index_points(points, space.geometry, self._trained.params.algorithm)
 
 
 def local_outlier_factors(state: FittedState, k: int, progress: Progress | None = None) -> Floats:
@@ -114,9 +188,7 @@ def duplicate_groups(
     """The training rows of each group of two or more, ascending, in order of their first rows."""
     if radius is None:
         radius = DEFAULT_SHARE * nearest.usual_distance
-    if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 <= radius < math.inf:
-        raise KNNError(f"The radius is {radius!r}. Give a distance, 0 or more.")
-    distinct, reach = DistinctRows(state), float(radius) * (1 + TIE_TOLERANCE)
+    distinct, reach = DistinctRows(state), _reach(radius)
     is_near = nearest.distances <= reach
     labels = _joined(np.arange(len(distinct)), is_near.nonzero()[0], nearest.rows[is_near])
     crowded = np.flatnonzero(is_near.all(axis=1))
@@ -160,18 +232,28 @@ def _joined(labels: Ints, first: Ints, second: Ints) -> Ints:
 
 
 class NearestNeighbors(NeighborsBase):
-    """Finds similar rows, odd rows and near-duplicates, by the distance of the other estimators."""
+    """Finds similar rows, odd rows and near-duplicates, by the distance of the other estimators.
+
+    Parameters
+    ----------
+    radius : float
+        The default of `radius_neighbors`.
+
+    The others are as for `KNNClassifier`. A metric that learns from a target is refused.
+    """
 
     def __init__(
         self,
         n_neighbors: int = 5,
         *,
+        radius: float = 1.0,
         metric: MetricLike = "euclidean",
         p: float = 2,
         scaling: str = "standard",
         feature_weights: Mapping[Hashable, float] | None = None,
         algorithm: str = "auto",
         text: str = "words",
+        n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -180,6 +262,8 @@ class NearestNeighbors(NeighborsBase):
         self.feature_weights = feature_weights
         self.algorithm = algorithm
         self.text = text
+        self.radius = radius
+        self.n_jobs = n_jobs
 
     def training_data(self, X: Any, y: Any = None) -> TrainingData:
         """X, checked and coded. y is ignored."""
@@ -190,12 +274,69 @@ class NearestNeighbors(NeighborsBase):
             )
         return without_targets(X)
 
+    @within_n_jobs
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the imputation and scaling, and index the rows. X may have words and NaN."""
+        """Fit the schema, the filling and the scaling, and index the rows.
+
+        Parameters
+        ----------
+        X : pandas, polars or Arrow frame, array or sparse matrix of shape (n_rows, n_features)
+        y : ignored
+        """
         check_k(self.n_neighbors, MAX_K)
         table = as_table(X)
-        return self._index(table, self.training_data(table))
+        return self._fit(table, self.training_data(table))
 
+    @within_n_jobs
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
+        """Every training row within a distance of each query, the boundary included.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_queries, n_features), optional
+            Without it, the training rows are the queries, and none is its own neighbour.
+        radius : float, optional
+            By default, the model's own. It is a distance between scaled rows.
+        return_distance : bool
+        sort_results : bool
+            Taken for scikit-learn's sake: the nearest rows always come first.
+
+        Returns
+        -------
+        distances : ndarray of n_queries arrays, if `return_distance`
+        rows : ndarray of n_queries arrays of positions in the training X
+        """
+        *found, starts = self._within(X, radius)
+        bounds = list(pairwise(starts.tolist()))
+        distances, rows = (
+            np.fromiter((each[a:b] for a, b in bounds), object, len(bounds)) for each in found
+        )
+        return (distances, rows) if return_distance else rows
+
+    @within_n_jobs
+    def radius_neighbors_graph(
+        self, X: Any = None, radius: float | None = None, mode: str = "connectivity"
+    ) -> sparse.csr_array:
+        """`radius_neighbors` as a graph, in the form of `kneighbors_graph`."""
+        return self._graph(*self._within(X, radius), mode)
+
+    def _within(self, X: Any, radius: float | None) -> tuple[Floats, Ints, Ints]:
+        check_is_fitted(self)
+        state, reach = self.trained_, _reach(self.radius if radius is None else radius)
+        queries = state.space.transform(state.training.features if X is None else self.features(X))
+        distances, rows, starts = rows_within(state.index, queries, reach)
+        if X is not None:
+            return distances, rows, starts
+        is_own = rows == np.arange(len(starts) - 1).repeat(np.diff(starts))
+        return distances[~is_own], rows[~is_own], starts - np.r_[0, is_own.cumsum()][starts]
+
+    @within_n_jobs
     def outlier_scores(self, progress: Progress | None = None) -> Floats:
         """Each training row's local outlier factor: about 1 if it is ordinary, and more if odd.
 
@@ -204,6 +345,7 @@ class NearestNeighbors(NeighborsBase):
         check_is_fitted(self)
         return local_outlier_factors(self.trained_, check_k(self.n_neighbors, MAX_K), progress)
 
+    @within_n_jobs
     def near_duplicates(
         self, radius: float | None = None, progress: Progress | None = None
     ) -> list[Ints]:

@@ -1,8 +1,10 @@
 """A model's predictions for many rows at many Ks."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from knncore.arrays import Floats, Ints
 
@@ -29,6 +31,23 @@ class Predictions:
             return self.weighted_probabilities
         votes = self.weighted_probabilities / self.class_weights[:, None]
         return votes / votes.sum(axis=2, keepdims=True)
+
+    def among(self, own: Any, classes: np.ndarray) -> "Predictions":
+        """Coded among `classes`, which hold the model's `own` and others that get no vote."""
+        if len(own) == len(classes):
+            return self
+        places = pd.Index(classes).get_indexer(own)
+
+        def widened(by_class: Floats | None, others: float) -> Floats | None:
+            if by_class is None:
+                return None
+            wide = np.full((*by_class.shape[:-1], len(classes)), others)
+            wide[..., places] = by_class
+            return wide
+
+        probabilities = widened(self.weighted_probabilities, 0.0)
+        weights = widened(self.class_weights, 1.0)
+        return Predictions(places[self.values], self.margins, probabilities, weights)
 
     def take(self, rows: Ints | slice, columns: slice = slice(None)) -> "Predictions":
         """Some rows at some Ks."""

@@ -12,15 +12,22 @@ from knncore.search import group_rows
 # Fewer repeats than this share of the rows, or than two, can't move a score.
 _LEAST_SHARE = 0.01
 _TIMES_CHANCE = 2
-
 _TIMES_CHANCE_FOR_CERTAIN = 100
 
 
-def excess_repeats(training_data: TrainingData) -> tuple[Ints, int, float] | None:
-    """None, unless more rows agree in the target and every feature than chance explains.
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    count: int
+    """How many rows repeat an earlier one."""
+    groups: Ints
+    """The same number for rows with the same features. Grouping by the target too would show a
+    held-out row just those of its twins that disagree with it."""
+    are_certain: bool
+    """False where features with few values, if they go together, could repeat this often."""
 
-    Gives one number for all rows with the same features, the count of repeats, and that by chance.
-    """
+
+def find_repeats(training_data: TrainingData) -> Repeats | None:
+    """None, unless more rows agree in the target and every feature than chance explains."""
     rows = len(training_data)
     fewest = max(2, _LEAST_SHARE * rows)
     # The classes are taken one by one, because their rows are alike for good reason.
@@ -40,7 +47,7 @@ def excess_repeats(training_data: TrainingData) -> tuple[Ints, int, float] | Non
     by_chance = (1 + np.expm1(-twins) / twins).sum()
     if count <= _TIMES_CHANCE * by_chance or not by_features.any():
         return None
-    return by_features, count, float(by_chance)
+    return Repeats(count, by_features, bool(count > _TIMES_CHANCE_FOR_CERTAIN * by_chance))
 
 
 def same_rows(training_data: TrainingData) -> Ints:
@@ -60,23 +67,3 @@ def _columns(training_data: TrainingData) -> list[np.ndarray]:
 def _crossed(first: Ints, second: Ints) -> Ints:
     """A number for each pair of codes, from 0 in order of appearance."""
     return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]
-
-
-@dataclass(frozen=True, eq=False)
-class Repeats:
-    """More rows agree in the target and every feature than chance explains."""
-
-    count: int
-    """How many rows repeat an earlier one."""
-    groups: Ints
-    """The same number for rows with the same features. Grouping by the target too would show a
-    held-out row just those of its twins that disagree with it."""
-    are_certain: bool
-    """False where features with few values, if they go together, could repeat this often."""
-
-
-def find_repeats(training_data: TrainingData) -> Repeats | None:
-    if (found := excess_repeats(training_data)) is None:
-        return None
-    groups, count, by_chance = found
-    return Repeats(count, groups, count > _TIMES_CHANCE_FOR_CERTAIN * by_chance)

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array
+from scipy import sparse
 from sklearn.utils import column_or_1d
 
 from knncore.arrays import Ints
+from knncore.data.formats import PLAIN, TableFormat
+from knncore.data.schema import Schema, as_pandas, as_table, check_width
 from knncore.errors import KNNError
 from knncore.limits import MAX_CLASSES, MAX_MAGNITUDE
-from knncore.space.features import Features, Schema, as_table, read_features
-from knncore.space.learned.sample import hashed_numbers
+from knncore.space.features import Features, read_features
+from knncore.space.learned.sample import content_keys, hashed_numbers
+from knncore.space.transforms import tidy
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +61,9 @@ class TrainingData:
 
 
 def read_training_data(
-    X: Any, y: Any, classify: bool, schema: Schema | None = None
+    X: Any, y: Any, classify: bool, like: Features | None = None
 ) -> TrainingData:
-    """Check and code X and y, as `schema` does if given. A row without a target is dropped."""
+    """Check and code X and y, as `like` was if given. A row without a target is dropped."""
     table, targets = as_table(X), as_targets(y)
     if table.shape[0] != len(targets):
         raise KNNError(
@@ -77,7 +80,7 @@ def read_training_data(
         targets = pd.Series(targets, dtype=object).infer_objects().to_numpy()
     if targets.dtype.kind == "f" and (np.abs(targets, dtype=float) > MAX_MAGNITUDE).any():
         raise KNNError("The target y holds an infinite or vast value. Correct it, or empty it.")
-    read = read_features if schema is None else schema.read
+    read = read_features if like is None else like.read
     if classify:
         classes, codes = _coded_labels(targets)
         return TrainingData(read(table), codes, classes, rows, given_rows)
@@ -86,7 +89,7 @@ def read_training_data(
 
 def without_targets(X: Any) -> TrainingData:
     """Rows that are only searched. Every target is 0."""
-    features = read_features(as_table(X))
+    features = read_features(X)
     rows = len(features)
     return TrainingData(features, np.zeros(rows), None, np.arange(rows), rows)
 
@@ -94,6 +97,7 @@ def without_targets(X: Any) -> TrainingData:
 def as_targets(y: Any) -> np.ndarray:
     if y is None:
         raise KNNError("The model requires y to be passed, but the target y is None.")
+    y = as_pandas(y)
     if isinstance(y, list | tuple):
         # Left to numpy, a missing value among words would become the word "nan".
         y = np.array(y, dtype=object)
@@ -103,6 +107,34 @@ def as_targets(y: Any) -> np.ndarray:
         return column_or_1d(y, warn=True)
     except ValueError as error:
         raise KNNError(str(error)) from error
+
+
+def stacked(earlier: Any, schema: Schema, X: Any, reader: str) -> Any:
+    """A fitted model's rows and then X's, in one table whose columns keep their kinds."""
+    later = as_table(X)
+    if sparse.issparse(earlier) or sparse.issparse(later):
+        check_width(later.shape[1], earlier.shape[1], reader)
+        return tidy(sparse.vstack([tidy(earlier), tidy(later)]))
+    places = schema.match(later.columns, reader, by_label=isinstance(X, pd.DataFrame))
+    given, columns = TableFormat.of(earlier), {}
+    for at, (name, own) in enumerate(earlier.items()):
+        added, spelling = later.iloc[:, places[at]], given[name]
+        is_declared = spelling != PLAIN or isinstance(own.dtype, pd.CategoricalDtype)
+        # As in one fit on all rows, the kind of undeclared strings follows from all of them.
+        is_open = own.dtype == added.dtype or own.dtype.kind in "Ob" or not own.count()
+        if is_declared or not is_open:
+            one = Schema.of(earlier.iloc[:, [at]])
+            frames = earlier.iloc[:, [at]], later.iloc[:, [places[at]]].set_axis([name], axis=1)
+            own, added = (one.read(each).frame().iloc[:, 0] for each in frames)
+            given = replace(given, columns={**given.columns, **one.format.columns})
+        columns[at] = pd.concat([own, added], ignore_index=True)
+        if isinstance(own.dtype, pd.CategoricalDtype):
+            order = own.cat.categories
+            columns[at] = columns[at].astype("category")
+            if own.cat.ordered:
+                columns[at] = columns[at].cat.set_categories(order, ordered=True)
+    table = pd.DataFrame(columns).set_axis(earlier.columns, axis=1)
+    return given.attach(table.set_axis(earlier.index.append(later.index)))
 
 
 def with_classes(training_data: TrainingData, labels: Any) -> TrainingData:
@@ -181,21 +213,16 @@ def places(training_data: TrainingData) -> Ints:
 
 
 def content_order(training_data: TrainingData) -> Ints:
-    """The rows' positions, shuffled by a hash of their cells. Only full copies tie."""
+    """The rows' positions, shuffled by a hash of their cells, whatever the order of the columns.
+
+    Only full copies tie.
+    """
     features = training_data.features
-    keys = hashed_numbers(training_data.targets)
-    for at, column in enumerate(features.values.T):
-        if at in features.blocks:
-            block = features.blocks[at]
-            cells = hashed_numbers(block @ np.random.default_rng(0).random(block.shape[1]))
-        elif at in features.schema.levels:
-            # A category's code depends on the row order, and its label does not.
-            labels = np.array([*map(str, features.schema.levels[at]), ""], dtype=object)
-            cells = hash_array(labels)[column.astype(np.int64)]
-        else:
-            cells = hashed_numbers(column)
-        keys = hash_array(keys) + cells
-    return np.argsort(hash_array(keys), kind="stable")
+    positions = np.setdiff1d(np.arange(features.values.shape[1]), list(features.blocks))
+    keys = content_keys(features, positions, training_data.targets)[0]
+    for block in features.blocks.values():
+        keys = keys + hashed_numbers(block @ np.random.default_rng(0).random(block.shape[1]))
+    return np.argsort(keys, kind="stable")
 
 
 def renumbered(groups: Ints, order: Ints) -> Ints:

@@ -12,8 +12,9 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.data.schema import Schema
 from knncore.data.table import YES_AND_NO
-from knncore.space.features import SPARSE, Features, Schema
+from knncore.space.features import SPARSE, Features
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.words import renumbered
 

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import cosdg, sindg
 
 from knncore.arrays import Floats, Points
+from knncore.data.schema import Schema
 from knncore.errors import KNNError
 from knncore.space.embeddings import ColumnInfo, Embedding
 from knncore.space.encoders import Encoder
-from knncore.space.features import Features, Schema
+from knncore.space.features import Features
 from knncore.space.geometry import Geometry
 
 EARTH_RADIUS = 6371.0088

@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from knncore.arrays import Points
+from knncore.data.schema import Schema
 from knncore.errors import KNNError, require_choice
 from knncore.space import embeddings, encoders, globe, suitability
 from knncore.space.embeddings import ColumnInfo, Embedding
 from knncore.space.encoders import Encoding
-from knncore.space.features import Features, Schema
+from knncore.space.features import Features
 from knncore.space.geometry import PairFunction
 from knncore.space.scaling import SCALINGS
 

@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from knncore.arrays import Bools, Floats, Points
+from knncore.data.schema import MISSING_CATEGORY, Schema
 from knncore.errors import KNNError, require_choice
 from knncore.limits import MAX_CELLS
 from knncore.space.embeddings import ColumnInfo
 from knncore.space.encoders import Codes, Encoder, OneHot, Words
-from knncore.space.features import MISSING_CATEGORY, Features, Schema
+from knncore.space.features import Features
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import Metric, MetricLike, fit_metric, get_metric
 from knncore.space.scaling import SCALINGS

@@ -161,7 +161,7 @@ def redraws(
     ks = sorted({1, k})
     blocks = affordable_cells(_MODELS * k // 4, 150) // _BLOCK
     cells = blocks * _BLOCK
-    grid = training_data.features.schema.read(plane.rows_at(plane.grid(cells)))
+    grid = training_data.features.read(plane.rows_at(plane.grid(cells)))
     sets = _fresh(model, plane, truth, rows, seed) if truth else _halves(training_data, rows, seed)
     frames = np.array(
         [

@@ -86,7 +86,7 @@ class Sketch:
     state: FittedState
 
     def rows_at(self, coordinates: Floats) -> Features:
-        return self.training_data.features.schema.read(self.plane.rows_at(coordinates))
+        return self.training_data.features.read(self.plane.rows_at(coordinates))
 
 
 def sketch(

@@ -26,7 +26,7 @@ from knncore.sampling import (
     sample,
 )
 from knncore.search import build_index, group_rows, index_points
-from knncore.space.features import Features, as_table, read_features
+from knncore.space.features import Features, read_features
 from knncore.space.geometry import TIE_TOLERANCE, Geometry
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
@@ -73,7 +73,7 @@ def table_dimensions(model: NeighborsBase, X: Any) -> int:
 
 
 def _sampled_features(X: Any, most: int, seed: int) -> Features:
-    features = read_features(as_table(X))
+    features = read_features(X)
     return features.take(sample(len(features), affordable(most, cells_per_row(features)), seed))
 
 

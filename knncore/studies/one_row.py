@@ -9,22 +9,22 @@ from scipy.special import cosdg, sindg
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, naming_columns
+from knncore.data.new_rows import FormRow
+from knncore.data.schema import Schema, TypedRows
 from knncore.data.table import unique_names
-from knncore.predict.estimators import KNNRegressor
+from knncore.predict.estimators import KNNModel, KNNRegressor
 from knncore.predict.explanation import Explanation, explain
 from knncore.predict.fitted import FittedState
+from knncore.predict.flags import flag_rows
 from knncore.predict.intervals import TooFewRowsError
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
 from knncore.sampling import sample
-from knncore.space.features import Features, Schema
+from knncore.space.features import Features
 from knncore.space.globe import EARTH_RADIUS, named_coordinates, why_not_degrees
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
-from knncore.studies.prediction.fitted import Fitted
-from knncore.studies.prediction.flags import flag_rows
-from knncore.studies.prediction.new_rows import NewRows
 
-Query = int | NewRows
+Query = int | FormRow
 """A training row's position, which is then left out of its own neighbours, or one new row."""
 
 _STRIP_KS = (1, 3, 5, 7, 10, 15, 20, 30, 50)
@@ -77,20 +77,22 @@ class Strip:
 
 
 def explain_row(
-    fitted: Fitted, query: Query, k: int, progress: Progress | None = None
+    model: KNNModel, query: Query, k: int, progress: Progress | None = None
 ) -> ExplainedRow:
-    model = fitted.at(k)
-    state, own_row = _without(fitted, query, part(progress, 0, 2))
-    explanation = explain(state, _features(fitted, query), model.n_neighbors, own_row)
-    typed = None if isinstance(query, int) else query
-    flags = flag_rows(fitted, _features(fitted, query), explanation.distances[:1], typed)
+    """The fitted model's answer at K, which stops one short of its rows."""
+    k = min(k, len(model.trained_.training) - 1)
+    state, own_row = _without(model, query, part(progress, 0, 2))
+    features, typed = _features(model, query)
+    explanation = explain(state, features, k, own_row)
+    flags = flag_rows(model.trained_, features, explanation.distances[:1], typed)
     raised = {flag: phrase for flag, phrase in flags.iloc[0].items() if phrase}
     # The bar is lower than the flag's, which a bounded distance such as cosine may never reach.
-    is_remote = explanation.distances[0] > fitted.usual_distance or _REMOTE_FLAGS & raised.keys()
-    found = ExplainedRow(model.n_neighbors, explanation, raised, bool(is_remote))
+    usual = model.trained_.usual_distance
+    is_remote = explanation.distances[0] > usual or _REMOTE_FLAGS & raised.keys()
+    found = ExplainedRow(k, explanation, raised, bool(is_remote))
     if not isinstance(model, KNNRegressor):
         return found
-    row = np.array([query]) if isinstance(query, int) else _features(fitted, query)
+    row = np.array([query]) if isinstance(query, int) else features
     try:
         answer = np.array([explanation.prediction])
         ((low, high),) = model.intervals_.around(
@@ -127,9 +129,9 @@ def neighbours_table(
     return table[[*leading, *columns.drop(leading)]]
 
 
-def strip_metrics(fitted: Fitted) -> list[str]:
+def strip_metrics(model: KNNModel) -> list[str]:
     """The model's own metric, and those that suit its table with no parameter or training."""
-    state = fitted.model.trained_
+    state = model.trained_
     return [
         name
         for name, metric in METRICS.items()
@@ -143,16 +145,16 @@ def strip_ks(rows: int, own: int) -> list[int]:
     return sorted({1, own, *(k for k in _STRIP_KS if k <= rows / 3)})
 
 
-def answers_across_k(fitted: Fitted, query: Query, ks: list[int]) -> Predictions:
-    state, own_row = _without(fitted, query)
+def answers_across_k(model: KNNModel, query: Query, ks: list[int]) -> Predictions:
+    state, own_row = _without(model, query)
     if own_row >= 0:
         return state.predict_left_out(np.array([own_row]), ks, probabilities=True)
-    return state.predict(_features(fitted, query), ks, probabilities=True)
+    return state.predict(_features(model, query)[0], ks, probabilities=True)
 
 
-def strip(fitted: Fitted, k: int, ks: list[int], by_metric: Mapping[str, Predictions]) -> Strip:
-    """`by_metric` has each metric's `answers_across_k`, that of `fitted` among them."""
-    state, metrics = fitted.model.trained_, tuple(by_metric)
+def strip(model: KNNModel, k: int, ks: list[int], by_metric: Mapping[str, Predictions]) -> Strip:
+    """`by_metric` has each metric's `answers_across_k`, that of `model` among them."""
+    state, metrics = model.trained_, tuple(by_metric)
     voted = [
         (each.weighted_probabilities[0], each.values[0])
         for each in by_metric.values()
@@ -171,13 +173,13 @@ def strip(fitted: Fitted, k: int, ks: list[int], by_metric: Mapping[str, Predict
 
 
 def _without(
-    fitted: Fitted, query: Query, progress: Progress | None = None
+    model: KNNModel, query: Query, progress: Progress | None = None
 ) -> tuple[FittedState, int]:
     """The fit that answers, and its row to leave out, or -1.
 
     A metric that has learned from a row's target is fitted again without that row.
     """
-    state = fitted.model.trained_
+    state = model.trained_
     if not isinstance(query, int):
         return state, -1
     if not get_metric(state.params.metric).supervised:
@@ -186,10 +188,11 @@ def _without(
     return FittedState(state.params, state.training.take(others), progress), -1
 
 
-def _features(fitted: Fitted, query: Query) -> Features:
+def _features(model: KNNModel, query: Query) -> tuple[Features, TypedRows | None]:
     if isinstance(query, int):
-        return fitted.model.trained_.training.features.take(np.array([query]))
-    return fitted.model.features(query.X)
+        return model.trained_.training.features.take(np.array([query])), None
+    typed = model.trained_.space.schema.read(query.cells, strict=False)
+    return model.features(typed), typed
 
 
 @dataclass(frozen=True, eq=False)

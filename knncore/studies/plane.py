@@ -13,11 +13,12 @@ from sklearn.decomposition import PCA
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, column_kinds
+from knncore.data.schema import Schema
 from knncore.errors import KNNError
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
 from knncore.sampling import FINE_ESTIMATE_ROWS, MOST_REFITTED_ROWS, sample
-from knncore.space.features import Schema, read_features
+from knncore.space.features import read_features
 from knncore.space.metrics import MetricLike, get_metric, why_unsuited
 from knncore.space.space import Space
 from knncore.space.transforms import stretched
@@ -249,7 +250,7 @@ def _principal_components(model: NeighborsBase, training: pd.DataFrame, X: pd.Da
     if min(columns.shape) < 2 + sparse.issparse(columns):
         raise KNNError("There are too few features or rows for two components. Choose the axes.")
     fitted = PCA(2, random_state=0).fit(columns)
-    return fitted.transform(stretched(space.columns(features.schema.read(X)), None, weights))
+    return fitted.transform(stretched(space.columns(features.read(X)), None, weights))
 
 
 def _rows_on_components(training: pd.DataFrame, coordinates: Floats) -> RowsAt:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, naming_columns
+from knncore.data.schema import MISSING_CATEGORY
 from knncore.data.table import as_strings, unique_names
 from knncore.errors import KNNError
 from knncore.limits import MAX_K
@@ -20,7 +21,7 @@ from knncore.predict.nearest_neighbors import NearestRows, local_outlier_factors
 from knncore.progress import Progress, silent
 from knncore.sampling import sample
 from knncore.search import index_points
-from knncore.space.features import MISSING_CATEGORY, Features
+from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import METRICS, why_unsuited
 

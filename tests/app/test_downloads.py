@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knncore import Dataset, KNNClassifier, KNNRegressor, read_table
 from knncore.data import conform
-from knncore.studies.prediction.fitted import fit
-from knncore.studies.prediction.many_rows import predict_table
-from knncore.studies.prediction.new_files import read_new_rows
+from knncore.data.new_rows import read_new_rows
+from knncore.predict.files import predict_table
 
 TEXT = st.text("'=+-@a1", min_size=1, max_size=4)
 
@@ -33,7 +32,7 @@ def test_the_template_gives_the_features_that_it_was_made_from(separator, decima
     data = Dataset.from_table(read_table(content), "y")
     template = csv_bytes(data.table.frame[:5][list(data.X)], data.table)
     assert f"'+ve{separator}1{decimal}125".encode() in template
-    new = conform(read_new_rows(template, "new.csv", data), data.X)
+    new = conform(read_new_rows(template, data.schema, "y"), data.X)
     pd.testing.assert_frame_equal(new, data.X[:5])
 
 
@@ -45,8 +44,8 @@ def test_the_template_gives_the_features_that_it_was_made_from(separator, decima
 def test_new_rows_come_back_in_their_dialect_row_for_row(model, y, predicted, separator, name):
     data = Dataset.from_table(pd.DataFrame({"x": [1.5, 1.75, 8, 9, 1.25, 2, 7, 9.5], "y": y}), "y")
     lines = ["who;x", ";", "Al, Jr;1,6", ";", ";", "Bo;8,5", ";"]
-    table = read_new_rows("\n".join(lines).replace(";", separator).encode(), "new.csv", data)
-    found = predict_table(fit(model(n_neighbors=1), data.X, data.y), table, data, 1)
+    table = read_new_rows("\n".join(lines).replace(";", separator).encode(), data.schema, "y")
+    found = predict_table(model(n_neighbors=1).fit(data.X, data.y), table)
     back = csv_bytes(found.table(), table).decode("utf-8-sig").splitlines()
     cells = [line.split(separator) for line in back]
     assert [";".join(row[:2]) for row in cells] == lines

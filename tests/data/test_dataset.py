@@ -77,7 +77,7 @@ def test_a_quantity_in_other_units_is_the_target_and_a_good_predictor_is_not():
 
 def test_titles_are_text_when_nothing_else_is_left():
     table = frame(title=[f"Blue Shirt {n}" for n in range(ROWS)]).drop(columns="x")
-    assert Dataset.from_table(table, "y").X.attrs["text"] == ["title"]
+    assert Dataset.from_table(table, "y").kinds["title"] == "text"
 
 
 def test_dates_and_times_set_to_number_count_days_and_hours():

@@ -4,6 +4,7 @@ import pytest
 
 from knncore.data import column_kinds
 from knncore.errors import KNNError
+from tests.formats import declare_text
 
 PROSE = ["it was a fine film", "not worth the money", "would see it again", "far too long for me"]
 
@@ -45,7 +46,7 @@ def test_a_columns_kind_follows_its_values_in_any_order(column, kind):
 
 def test_columns_named_as_text_are_text():
     X = pd.DataFrame({"word": ["a", "b"]})
-    X.attrs["text"] = ["word"]
+    declare_text(X, "word")
     assert column_kinds(X) == {"word": "text"}
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from knncore.data import Dataset, conform, date_columns, read_table
-from knncore.studies.prediction.labelled import labelled_rows
+from knncore.data.new_rows import labelled_rows
 
 
 def file_of(name, cells):

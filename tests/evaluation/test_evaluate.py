@@ -162,7 +162,7 @@ def test_test_rows_that_occur_in_training_are_counted_and_scored_apart():
         (KNNClassifier(), TWO, {"scoring": ("brier", "bad")}, "not of one class"),
         (KNNClassifier(), TWO, {"test": X}, "not a pair"),
         (KNNClassifier(), TWO, {"test": (X, THREE)}, "none of the training"),
-        (KNNClassifier(), TWO, {"test": (X[["a"]], TWO)}, "lack 'b'"),
+        (KNNClassifier(), TWO, {"test": (X[["a"]], TWO)}, "lack the columns 'b', 'c'"),
     ],
 )
 def test_what_cannot_be_scored_is_refused(model, y, given, cause):

@@ -20,6 +20,7 @@ from knncore import (
 )
 from knncore.evaluation import sweep as sweeping
 from knncore.evaluation.context import make_context
+from tests.formats import declare_text
 from tests.predict.reference import tables_with_ties
 from tests.predict.test_properties import averages, spaces, votes
 
@@ -108,7 +109,7 @@ def test_a_folds_vocabulary_comes_from_its_own_rows():
     random = np.random.default_rng(0)
     texts = [" ".join(f"w{n}" for n in random.zipf(1.3, 8)) for _ in range(60)]
     table, values = pd.DataFrame({"words": texts}), random.normal(size=60)
-    table.attrs["text"] = ["words"]
+    declare_text(table, "words")
     model, cv = KNNRegressor(metric="cosine", weights="distance"), model_selection.KFold(3)
     expected = separate_fits(model, table, values, [1, 4], cv, "rmse")
     assert_allclose(sweep_k(model, table, values, [1, 4], cv).fold_scores, expected)

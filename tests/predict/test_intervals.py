@@ -6,11 +6,10 @@ import pytest
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from knncore import Dataset, KNNError, KNNRegressor, Validation, load_dataset
+from knncore.data.new_rows import read_new_rows
 from knncore.predict import intervals
+from knncore.predict.files import predict_table
 from knncore.predict.intervals import calibrate
-from knncore.studies.prediction.fitted import fit_dataset
-from knncore.studies.prediction.many_rows import predict_table
-from knncore.studies.prediction.new_files import read_new_rows
 
 
 def draw(rows, seed, noise=lambda x: 0.1 + x**2):
@@ -94,7 +93,7 @@ def test_a_person_s_rows_do_not_shrink_the_intervals():
     found = []
     for rows in (frame, frame.sample(frac=1, random_state=0).reset_index(drop=True)):
         data = Dataset.from_table(rows, target="y")
-        model = fit_dataset(KNNRegressor(), data, Validation()).model
+        model = Validation().fit(KNNRegressor(), data)
         assert covered(model, *new).mean() == pytest.approx(0.9, abs=0.04)
         found.append(model.predict_interval(new[0]))
     assert found[0] == pytest.approx(found[1])
@@ -109,7 +108,7 @@ def test_the_future_does_not_shrink_the_intervals():
     assert np.diff(model.predict_interval([[650.0]])).item() > 4 * with_future
 
     data = Dataset.from_table(pd.DataFrame({"x": X[:, 0] + steps[1] / 9, "y": y}), target="y")
-    model = fit_dataset(KNNRegressor(), data, Validation("time")).model
+    model = Validation("time").fit(KNNRegressor(), data)
     assert np.diff(model.predict_interval([[650.0]])).item() > 4 * with_future
 
 
@@ -183,10 +182,10 @@ def test_a_level_that_the_rows_cannot_support_is_refused(rows, level, message):
 def test_a_file_gets_the_estimator_s_intervals_or_a_note(rows):
     X, y = draw(rows, 0)
     data = Dataset.from_table(pd.DataFrame(X, columns=["a", "b"]).assign(y=y), task="regression")
-    fitted = fit_dataset(KNNRegressor(3), data, Validation())
-    found = predict_table(fitted, read_new_rows(b"a,b\n0.2,0.9\n", "n.csv", data), data, 3)
+    fitted = Validation().fit(KNNRegressor(3), data)
+    found = predict_table(fitted, read_new_rows(b"a,b\n0.2,0.9\n", data.schema, "y"))
     if rows == 8:
         assert found.level is None and "errors of 9" in found.notes[0]
     else:
-        expected = fitted.model.predict_interval([[0.2, 0.9]])
+        expected = fitted.predict_interval([[0.2, 0.9]])
         assert found.added[["low 90%", "high 90%"]].to_numpy() == pytest.approx(expected)

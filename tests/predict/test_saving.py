@@ -23,6 +23,7 @@ from knncore import (
 )
 from knncore.predict import archive
 from knncore.predict.archive import Archive, is_knn_file, write_archive
+from tests.formats import declare_text
 
 RANDOM = np.random.default_rng(0)
 NUMBERS = RANDOM.normal(size=(60, 3))
@@ -38,7 +39,7 @@ MIXED = pd.DataFrame(
         "note": [f"a {word} day out" for word in RANDOM.choice(["fine", "wet", "cold"], 60)],
     }
 ).set_axis([f"row {row}" for row in range(60)])
-MIXED.attrs["text"] = ["note"]
+declare_text(MIXED, "note")
 
 
 def reloaded(model, tmp_path, data=None):
@@ -195,10 +196,16 @@ def _edit(name, old, new):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (_edit("knn.json", b'"version": 1', b'"version": 2'), "version 2.*newer release"),
-        (_edit("model.json", b'"p":', b'"warp":'), "uses 'warp'.*newer release"),
+        (_edit("knn.json", b'"version": 2', b'"version": 3'), "version 3.*newer release"),
+        (_edit("model.json", b'"p":', b'"warp": 1, "p":'), "uses 'warp'.*newer release"),
         (lambda members: members.pop("knn.json"), "not a .knn file"),
         (lambda members: members.pop("arrays/1.npy"), "damaged"),
+        (_edit("model.json", b'"n_neighbors": 5', b'"n_neighbors": "5"'), "damaged"),
+        (_edit("model.json", b'"feature_weights": null', b'"feature_weights": 3'), "damaged"),
+        (_edit("model.json", b'"decimal": "."', b'"decimal": 1'), "damaged"),
+        (_edit("model.json", b'"separator": null', b'"separator": []'), "damaged"),
+        (_edit("model.json", b'"target": null', b'"target": {}'), "damaged"),
+        (_edit("model.json", b'"classification"', b'"regression"'), "damaged|newer"),
         (_edit("model.json", b"$frame", b"$eval"), "damaged"),
         (_edit("model.json", b"arrays/2.npy", b"arrays/1.npy"), "used twice"),
         (_edit("arrays/1.npy", b"(60,), }         ", b"(60000000000,), }"), "damaged"),

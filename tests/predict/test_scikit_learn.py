@@ -3,16 +3,25 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import preprocessing
+from sklearn import neighbors, preprocessing
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from knncore import KNNClassifier, KNNError, KNNRegressor
+from knncore import (
+    KNNClassifier,
+    KNNError,
+    KNNRegressor,
+    NearestNeighbors,
+    load_dataset,
+    sweep_k,
+    threads,
+)
 
 SCALERS = {
     "standard": preprocessing.StandardScaler(),
@@ -64,7 +73,7 @@ def test_new_rows_are_matched_by_column_name():
     table = pd.DataFrame({"a": [0, 10.0], "b": [10, 0.0]})
     model = KNNRegressor(1).fit(table, [1, 2])
     assert model.predict(table[["b", "a"]].assign(extra="x")).tolist() == [1, 2]
-    with pytest.raises(KNNError, match="lack 'b'"):
+    with pytest.raises(KNNError, match="lack the column 'b'"):
         model.predict(table[["a"]])
 
 
@@ -124,3 +133,54 @@ def test_declared_classes_have_a_column_before_their_first_row():
     with pytest.raises(KNNError, match="mix words and numbers"):
         model.partial_fit([[2]], [1], classes=["a"])
     assert model.fit([[0], [1]], [1, 2]).classes_.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("radius", [0.0, 0.3, 2.0])
+@pytest.mark.parametrize("is_own", [False, True])
+def test_radius_neighbours_and_graphs_are_scikit_learn_s(metric, radius, is_own):
+    points, queries = np.random.default_rng(0).normal(size=(2, 300, 3))
+    points[:20] = points[20:40] if metric != "cosine" else points[:20]
+    ours = NearestNeighbors(4, metric=metric, scaling="none").fit(points)
+    theirs = neighbors.NearestNeighbors(n_neighbors=4, metric=metric).fit(points)
+    asked = None if is_own else queries
+    distances, rows = ours.radius_neighbors(asked, radius)
+    expected = theirs.radius_neighbors(asked, radius, sort_results=True)
+    for found, wanted in zip(
+        np.column_stack([distances, rows]), np.column_stack(expected), strict=True
+    ):
+        np.testing.assert_allclose(found[0], wanted[0], atol=1e-7)
+        assert sorted(found[1]) == sorted(wanted[1])
+    graphs = (each.radius_neighbors_graph(asked, radius).toarray() for each in (ours, theirs))
+    np.testing.assert_array_equal(*graphs)
+    graphs = (each.kneighbors_graph(asked, mode="distance") for each in (ours, theirs))
+    np.testing.assert_allclose(*(np.sort(each.toarray()) for each in graphs), atol=1e-7)
+
+
+def test_transform_gives_the_points_that_the_model_measures():
+    data = load_dataset("wine")
+    model = KNNClassifier(metric="mahalanobis").fit(data.X, data.y)
+    points = model.transform(data.X)
+    expected = neighbors.NearestNeighbors().fit(points).kneighbors()[0]
+    np.testing.assert_allclose(model.kneighbors()[0], expected, atol=1e-7)
+
+
+def test_groups_are_routed_to_the_splitter_and_the_fit():
+    data, groups = load_dataset("iris"), np.arange(150) % 10
+    expected = cross_validate(KNNClassifier(), data.X, data.y, cv=GroupKFold(), groups=groups)
+    with sklearn.config_context(enable_metadata_routing=True):
+        options = {"cv": GroupKFold(), "params": {"groups": groups}}
+        found = cross_validate(KNNClassifier(), data.X, data.y, **options)
+    np.testing.assert_array_equal(found["test_score"], expected["test_score"])
+
+
+def test_one_job_keeps_the_work_on_the_caller_s_thread(monkeypatch):
+    data = load_dataset("california")
+    expected = KNNRegressor().fit(data.X, data.y).predict(data.X)
+    monkeypatch.setattr(threads, "_count", 4)
+    monkeypatch.setattr(threads, "_pool", None)
+    model = KNNRegressor(n_jobs=1).fit(data.X, data.y)
+    np.testing.assert_array_equal(model.predict(data.X), expected)
+    assert sweep_k(model, data.X, data.y, ks=[1, 5]).best_k == 5
+    with pytest.raises(KNNError, match="n_jobs is 0"):
+        model.set_params(n_jobs=0).predict(data.X)

@@ -5,9 +5,8 @@ from streamlit.testing.v1 import AppTest
 from knn_explorer.sharing.project import project_writer
 from knn_explorer.state.sources import Upload
 from knn_explorer.ui.downloads import csv_bytes
-from knncore.studies.prediction.fitted import fit_dataset
-from knncore.studies.prediction.many_rows import predict_table
-from knncore.studies.prediction.new_files import read_new_rows
+from knncore.data.new_rows import read_new_rows
+from knncore.predict.files import predict_table
 from tests.app.running import checked, new_tab
 
 
@@ -28,6 +27,6 @@ def opened(content, app=None):
 
 def predict_download(app, rows):
     work = person_of(app).work
-    fitted = fit_dataset(work.model_any_k, work.data, work.drawn_validation)
-    table = read_new_rows(rows, "new.csv", work.data)
-    return csv_bytes(predict_table(fitted, table, work.data, work.settings.k).table(), table)
+    fitted = work.drawn_validation.fit(work.model, work.data)
+    table = read_new_rows(rows, work.data.schema, work.data.target)
+    return csv_bytes(predict_table(fitted, table).table(), table)

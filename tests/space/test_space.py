@@ -10,6 +10,7 @@ from sklearn.preprocessing import QuantileTransformer
 
 from knncore import KNNError, KNNRegressor, build_index
 from knncore.space.scaling import SCALINGS
+from tests.formats import declare_text
 
 
 def distances(table, queries, **parameters):
@@ -25,7 +26,7 @@ TEXTS = ["the cat sat on the mat", "the dog sat on the log", "cats and dogs may 
 
 def as_text(texts):
     table = pd.DataFrame({"words": texts})
-    table.attrs["text"] = ["words"]
+    declare_text(table, "words")
     return table
 
 

@@ -8,7 +8,6 @@ from knncore.space.features import read_features
 from knncore.space.metrics import METRICS, Metric, why_unsuited
 from knncore.studies.metrics.leaderboard import candidates
 from knncore.studies.one_row import strip_metrics
-from knncore.studies.prediction.fitted import fit
 from tests.space.test_space import TEXTS, as_text
 
 RANDOM = np.random.default_rng(0)
@@ -38,4 +37,4 @@ def test_one_entry_brings_a_metric_to_the_leaderboard_and_to_predict(monkeypatch
     monkeypatch.setitem(METRICS, "new", Metric("New", "For a test.", "?", embeddings.manhattan))
     data = load_dataset("iris")
     assert "new" in {each.metric for each in candidates(read_features(data.X), 2)}
-    assert "new" in strip_metrics(fit(KNNClassifier(), data.X, data.y))
+    assert "new" in strip_metrics(KNNClassifier().fit(data.X, data.y))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import accuracy_score, root_mean_squared_error
 from sklearn.metrics.pairwise import haversine_distances
 
@@ -10,27 +11,39 @@ from knncore import (
     KNNError,
     KNNRegressor,
     Validation,
+    evaluate,
     load_dataset,
     read_table,
 )
+from knncore.data import new_rows
+from knncore.data.new_rows import (
+    edited_row,
+    identifying_columns,
+    labelled_rows,
+    table_of,
+    written_row,
+)
+from knncore.evaluation.report import NoTargetsError, score_file
+from knncore.predict import files
+from knncore.predict.files import predict_table
 from knncore.studies import one_row
 from knncore.studies.one_row import find_places, offsets
-from knncore.studies.prediction import many_rows
-from knncore.studies.prediction.fitted import fit, fit_dataset
-from knncore.studies.prediction.identifiers import identifying_columns
-from knncore.studies.prediction.labelled import labelled_rows
-from knncore.studies.prediction.many_rows import predict_table
-from knncore.studies.prediction.new_files import read_new_rows
-from knncore.studies.prediction.new_rows import edited_row, table_of, typed_rows, written_row
-from knncore.studies.prediction.scored_file import score_file, score_table
 from tests.app.tables import AWKWARD
 
 PENGUINS = load_dataset("penguins")
-FITTED = fit(KNNClassifier(), PENGUINS.X, PENGUINS.y)
+FITTED = KNNClassifier().fit(PENGUINS.X, PENGUINS.y)
+
+
+def fit(model, X, y):
+    return clone(model).fit(X, y)
+
+
+def read_new_rows(content, name, data):
+    return new_rows.read_new_rows(content, data.schema, data.target, name)
 
 
 def predicted(text, data=PENGUINS, fitted=FITTED):
-    return predict_table(fitted, read_new_rows(text.encode(), "new.csv", data), data, 5)
+    return predict_table(fitted, read_new_rows(text.encode(), "new.csv", data))
 
 
 def typed(**cells):
@@ -59,8 +72,8 @@ def awkward_data():
 
 
 def test_a_file_gets_the_estimators_answers_whatever_the_chunks(monkeypatch):
-    monkeypatch.setattr(many_rows, "_CELLS_AT_ONCE", 0)
-    monkeypatch.setattr(many_rows, "_FEWEST_ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(files, "_CELLS_AT_ONCE", 0)
+    monkeypatch.setattr(files, "_FEWEST_ROWS_AT_ONCE", 100)
     rows = PENGUINS.X.sample(frac=1, random_state=0)
     found = predicted(rows.iloc[:, ::-1].rename(columns=str.upper).to_csv(index=False)).table()
     model = KNNClassifier().fit(PENGUINS.X, PENGUINS.y)
@@ -109,11 +122,11 @@ def test_rows_in_other_shapes_line_up_with_the_data(shape):
 
 def test_new_rows_are_read_as_the_training_rows_were():
     text, _, data = awkward_data()
-    from_file = typed_rows(read_new_rows(text.encode(), "new.csv", data), data)
-    from_form = typed_rows(table_of([written_row(data, at) for at in range(40)], data), data)
+    from_file = data.schema.read(read_new_rows(text.encode(), "new.csv", data), strict=False)
+    from_form = data.schema.read(table_of([written_row(data, at) for at in range(40)], data), False)
     for rows in (from_file, from_form):
-        pd.testing.assert_frame_equal(rows.X, data.X)
-        assert rows.unreadable.columns.empty
+        pd.testing.assert_frame_equal(rows.frame(), data.X)
+        assert not rows.unreadable
 
 
 def test_added_rows_are_typed_as_the_tables_own():
@@ -181,7 +194,7 @@ def test_an_existing_row_is_not_its_own_neighbour():
     assert 10 not in table["Row"].tolist()
     assert table["Votes"].sum() == pytest.approx(7)
     assert table["body_mass_g"].tolist() == PENGUINS.X.body_mass_g[table["Row"] - 1].tolist()
-    assert FITTED.model.n_neighbors == 5
+    assert FITTED.n_neighbors == 5
 
 
 @pytest.mark.parametrize(("name", "kind"), [("iris", KNNClassifier), ("diabetes", KNNRegressor)])
@@ -206,7 +219,7 @@ def test_texts_keep_their_commas_with_or_without_other_columns(header, line):
     texts = ["Dull, slow and weak", "A fine film, warm and rich", "Bold music", "Flat, flat, flat"]
     data, content = Dataset.from_table(AWKWARD["text"]), header + "\n".join(map(line.format, texts))
     table = read_new_rows(content.encode(), "new.txt", data)
-    assert typed_rows(table, data).X["review"].tolist() == texts
+    assert data.schema.read(table).frame()["review"].tolist() == texts
 
 
 def test_a_missing_value_in_the_first_row_of_a_file_with_no_header_does_not_cost_that_row():
@@ -289,18 +302,19 @@ def test_a_file_s_score_is_scikit_learn_s_on_its_labelled_rows(name, model, scor
 
     def scored(rows):
         content = rows.rename(columns=str.upper).to_csv(index=False).encode()
-        return score_table(model, read_new_rows(content, "new.csv", data), data, Validation())
+        return score_file(model, read_new_rows(content, "new.csv", data)).report
 
     test.loc[1, target] = None
     assert scored(test).estimate.value == pytest.approx(expected)
-    assert scored(test.drop(columns=target)) is None
-    assert scored(test.assign(**{target: None})) is None
+    for unlabelled in (test.drop(columns=target), test.assign(**{target: None})):
+        with pytest.raises(NoTargetsError):
+            scored(unlabelled)
 
 
 def test_the_short_download_is_an_id_and_the_prediction_row_for_row():
     rows = PENGUINS.X[:3].assign(batch="a", tag=["007", "008", "009"]).to_csv(index=False)
     table = read_new_rows(rows.encode(), "new.csv", PENGUINS)
-    found = predict_table(FITTED, table, PENGUINS, 5)
+    found = predict_table(FITTED, table)
     assert identifying_columns(table, PENGUINS) == ["tag"]
     assert found.brief("tag", "species").to_dict("list") == {
         "tag": ["007", "008", "009"],
@@ -318,10 +332,9 @@ def test_a_file_s_score_is_that_of_its_predictions_under_a_learned_metric(method
     data = Dataset.from_table(frame[:300], target="y", kinds={"shop": "left_out"})
     table = read_new_rows(frame[300:].to_csv(index=False).encode(), "new.csv", data)
     model, validation = KNNRegressor(metric="learned"), Validation(method, column="shop")
-    fitted = fit_dataset(model, data, validation)
-    expected = fitted.model.predict(frame[300:][list("abcd")])
-    assert score_table(model, table, data, validation).predicted == pytest.approx(expected)
-    scored = score_file(model, fitted, table, data, validation, None)
-    assert scored.report.predicted == pytest.approx(expected)
-    unarranged = score_table(model, table, data, Validation("folds"))
-    assert unarranged.predicted != pytest.approx(expected)
+    fitted, test = validation.fit(clone(model), data), (frame[300:], frame.y[300:])
+    expected = fitted.predict(frame[300:])
+    assert score_file(fitted, table).report.predicted == pytest.approx(expected)
+    scored = evaluate(model, data.X, data.y, validation.cv(data), test=test)
+    assert scored.predicted == pytest.approx(expected)
+    assert evaluate(model, data.X, data.y, test=test).predicted != pytest.approx(expected)

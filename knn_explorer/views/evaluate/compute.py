@@ -11,14 +11,13 @@ from knn_explorer.state.items import TableItem, kept
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
 from knncore.data import Table
+from knncore.data.new_rows import read_new_rows
 from knncore.data.table import casefold
 from knncore.evaluation import decision as deciding
 from knncore.evaluation.diagnostics import Subgroups, explain_held_out, subgroups
-from knncore.evaluation.report import Report
+from knncore.evaluation.report import Report, ScoredFile, score_file
 from knncore.predict.explanation import Explanation
 from knncore.sampling import MOST_SCORED_ROWS
-from knncore.studies.prediction.new_files import read_new_rows
-from knncore.studies.prediction.scored_file import ScoredFile, score_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,10 @@ def from_folds(work: Workspace) -> HeldOut:
 def read(work: Workspace, file: LabelledFile) -> Table:
     def make() -> Table:
         with work.job("Reading the test file", read_new_rows):
-            return read_new_rows(file.upload.content, file.upload.name, work.data, **file.options)
+            upload, data = file.upload, work.data
+            return read_new_rows(
+                upload.content, data.schema, data.target, upload.name, **file.options
+            )
 
     return kept("evaluate.table", (work.key, file.key), make)
 
@@ -68,9 +70,9 @@ def from_file(work: Workspace, file: LabelledFile) -> HeldOut:
     table, key = read(work, file), (_model_key(work), fit_validation(work), file.key)
 
     def make() -> ScoredFile:
-        terms = work.model, fitted(work), table, work.data, fit_validation(work)
+        model = fitted(work).at_k(work.settings.k)
         with work.job("Scoring the test file", score_file) as extras:
-            return score_file(*terms, work.scoring, **extras)
+            return score_file(model, table, work.scoring, work.settings.seed, **extras)
 
     scored = kept("evaluate.scored", key, make)
     return HeldOut(scored.report, table, scored.X, key, scored)
@@ -80,7 +82,7 @@ def explanation(work: Workspace, rows: HeldOut, place: int) -> Explanation:
     """For the row at a place in the report, from the very model that predicted it."""
     position, k, data = int(rows.report.positions[place]), rows.report.k, work.data
     if rows.file is not None:
-        return fitted(work).at(k).explain(rows.X.iloc[[position]])
+        return fitted(work).at_k(k).explain(rows.X.iloc[[position]])
     model, seed = work.model.set_params(n_neighbors=k), work.settings.seed
     label = "Finding the neighbours"
     return work.run(label, explain_held_out, model, data.X, data.y, work.cv, position, seed)
@@ -94,7 +96,7 @@ def by_column(work: Workspace, rows: HeldOut) -> Subgroups:
         texts = [name for name, kind in work.data.kinds.items() if kind == "text"]
         lengths = {f"Words in {name}": X[name].str.count(r"\S+") for name in texts}
         # A date reads better as written than as the model's count of days.
-        features = X.drop(columns=[*texts, *work.data.X.attrs.get("times", ())])
+        features = X.drop(columns=[*texts, *(n for n in X if work.data.format[n].time)])
         taken = set(map(casefold, [*features.columns, *texts, work.data.y.name]))
         others = cells[[name for name in cells.columns if casefold(name) not in taken]]
         columns = pd.concat([features, others], axis=1).assign(**lengths)

@@ -11,8 +11,7 @@ from knncore.data.wording import counted, number, quoted
 from knncore.evaluation.decision import Decision
 from knncore.evaluation.diagnostics import FEWEST_ROWS, MISSING, RARER, Subgroups, confused_pairs
 from knncore.evaluation.estimates import Estimate, compare
-from knncore.evaluation.report import Report
-from knncore.studies.prediction.scored_file import ScoredFile
+from knncore.evaluation.report import Report, ScoredFile
 
 _EXAMPLE_SHARE = 0.7
 

@@ -17,10 +17,8 @@ from knn_explorer.views.predict.single import answer_sentence, neighbours
 from knn_explorer.views.predict.thumbnails import neighbour_pictures
 from knncore import KNNError
 from knncore.data import Table
+from knncore.data.new_rows import labelled_rows, read_new_rows, table_of
 from knncore.data.wording import counted, shortened
-from knncore.studies.prediction.labelled import labelled_rows
-from knncore.studies.prediction.new_files import read_new_rows
-from knncore.studies.prediction.new_rows import table_of
 
 _LISTED_ROWS = 200
 
@@ -53,7 +51,7 @@ def adding(work: Workspace) -> None:
             _added_rows(work, added)
 
     def receive(name: str, content: bytes) -> None:
-        _add(work, read_new_rows(content, name, work.data))
+        _add(work, read_new_rows(content, work.data.schema, work.data.target, name))
 
     if (pictures := pictures_in(work)) is None:
         neighbours(work, asked, after)

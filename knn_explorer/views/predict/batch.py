@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.final_model import fit_validation, fitted, model_key
+from knn_explorer.state.final_model import fitted, model_key
 from knn_explorer.state.items import TableItem, kept
 from knn_explorer.state.sources import Upload
 from knn_explorer.state.workspace import Workspace
@@ -26,12 +26,10 @@ from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import sentences
 from knncore import KNNError
 from knncore.data import EncodingError, Table
+from knncore.data.new_rows import identifying_columns, read_new_rows
 from knncore.data.wording import counted, listed
-from knncore.evaluation.report import Report
-from knncore.studies.prediction.identifiers import identifying_columns
-from knncore.studies.prediction.many_rows import FilePredictions, predict_table
-from knncore.studies.prediction.new_files import read_new_rows
-from knncore.studies.prediction.scored_file import score_table
+from knncore.evaluation.report import NoTargetsError, Report, score_file
+from knncore.predict.files import FilePredictions, predict_table
 
 _PREVIEW_ROWS = 200
 _MOST_IDENTIFIERS = 10
@@ -103,7 +101,10 @@ def _invitation(work: Workspace) -> None:
 def _read(work: Workspace, file: _File) -> Table:
     def read() -> Table:
         with work.job("Reading the new rows", read_new_rows):
-            return read_new_rows(file.upload.content, file.upload.name, work.data, **file.options)
+            upload, data = file.upload, work.data
+            return read_new_rows(
+                upload.content, data.schema, data.target, upload.name, **file.options
+            )
 
     return kept(
         "predict.new rows", (work.key, file.upload.fingerprint, *file.options.items()), read
@@ -114,7 +115,7 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
     def predict() -> FilePredictions:
         model = fitted(work)
         with work.job(f"Predicting {counted(len(table.frame), 'row')}", predict_table) as extras:
-            return predict_table(model, table, work.data, work.settings.k, **extras)
+            return predict_table(model.at_k(work.settings.k), table, **extras)
 
     key = model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
     with st.container():
@@ -154,10 +155,12 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
 
 def _score(work: Workspace, table: Table) -> tuple[Report | None, list[str]]:
     """The report or else why there is none, since a bad target must not cost the predictions."""
+    model = fitted(work).at_k(work.settings.k)
     try:
-        with work.job("Scoring the file", score_table) as extras:
-            terms = work.model, table, work.data, fit_validation(work), work.scoring
-            return score_table(*terms, **extras), []
+        with work.job("Scoring the file", score_file) as extras:
+            return score_file(model, table, work.scoring, work.settings.seed, **extras).report, []
+    except NoTargetsError:
+        return None, []
     except KNNError as error:
         return None, [f"The file has no score. {error}"]
 

@@ -3,15 +3,14 @@
 from collections.abc import Hashable
 from contextlib import suppress
 
-from knn_explorer.state.final_model import fitted
+from knn_explorer.state.final_model import fit, fitted
 from knn_explorer.state.items import kept
 from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.row_form import RowForm
-from knncore import KNNError, KNNRegressor
+from knncore import KNNError, KNNRegressor, Validation
 from knncore.space.metrics import get_metric
 from knncore.studies import one_row
 from knncore.studies.one_row import ExplainedRow, Query, Strip
-from knncore.studies.prediction.fitted import fit
 
 FORM = RowForm("predict")
 
@@ -19,9 +18,7 @@ FORM = RowForm("predict")
 def explained_row(work: Workspace, query: Query, rows: int | None = None) -> ExplainedRow:
     """The answer of the model that `fitted` gives."""
     model, k = fitted(work, rows), work.settings.k
-    calibrates = isinstance(model.model, KNNRegressor) and not model.model.intervals_.is_calibrated(
-        k
-    )
+    calibrates = isinstance(model, KNNRegressor) and not model.intervals_.is_calibrated(k)
     learns = isinstance(query, int) and get_metric(work.settings.metric).supervised
     # A job on a big table waits in line, which a quick answer must not.
     if not (calibrates or learns):
@@ -45,7 +42,7 @@ def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) ->
             model = work.model_any_k.set_params(metric=metric, algorithm="auto")
             # A metric that this data is too wide for has no row in the strip.
             with suppress(KNNError):
-                other = work.run(f"Trying {metric}", fit, model, data.X, data.y, None)
+                other = work.run(f"Trying {metric}", fit, model, data, Validation("folds"), None)
                 by_metric[metric] = one_row.answers_across_k(other, query, ks)
         return one_row.strip(fitted(work), k, ks, by_metric)
 

@@ -6,13 +6,15 @@ from knn_explorer.ui.text import capitalised, joined
 from knncore.data.wording import counted, number, shortened
 from knncore.evaluation.estimates import compare
 from knncore.evaluation.report import Report
+from knncore.predict.files import FilePredictions
 from knncore.predict.intervals import LEVEL
 from knncore.studies.one_row import ExplainedRow, Strip
-from knncore.studies.prediction.many_rows import FilePredictions
 
 WEIGHTED_SHARES = "Class weights raise the rare classes' shares, so these are not probabilities."
 _FLAG_NAMES = {
     "unreadable": "with a cell that can't be read",
+    "unreadable_date": "with a date that can't be read",
+    "ambiguous_date": "with a date that could be day first",
     "nothing": "with nothing to go on",
     "far": "far from all training rows",
     "out_of_range": "far outside a feature's range",

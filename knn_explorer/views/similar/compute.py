@@ -51,7 +51,7 @@ def question(work: Workspace, asked: Asked) -> Question:
     blank = tuple(name for name, cell in cells.items() if pd.isna(cell) or cell == "")
     if all(whole.space.schema.names[at] in blank for at in whole.space.used):
         raise KNNError("Your row is blank. Fill in a field or two, and the others are ignored.")
-    query = Query(whole.space.schema.read(row.X))
+    query = Query(whole.training.features.read(row.X))
     weights = _without(blank, dict(work.settings.feature_weights))
 
     def refit() -> FittedState:

@@ -72,7 +72,6 @@ def _table(work: Workspace, groups: list[Ints], some: range) -> None:
     numbers = table.iloc[:, 0].to_numpy()
     cells = table.iloc[:, [0, 1, *(places + 2)]].astype("str").fillna("")
     cells.isetitem(0, [f"{n:,} ({len(groups[n - 1]):,} rows)" for n in numbers])
-    cells.attrs = {}
 
     band = np.where(numbers % 2, "", f"background-color: {faded(GREY, 0.15)}")[:, None]
     is_marked = np.pad(differs.to_numpy(bool)[:, places], ((0, 0), (2, 0)))

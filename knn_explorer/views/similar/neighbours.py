@@ -42,7 +42,7 @@ def _neighbours(work: Workspace, asked: Asked) -> str:
     question, k = compute.question(work, asked), work.settings.k
     found = ranking(question.state, question.query)
     alike = likeness(found.distances, compute.typical_distance(work, question))
-    if not isinstance(asked.query, int) and len(lost := asked.query.unreadable.columns):
+    if not isinstance(asked.query, int) and (lost := asked.query.unreadable):
         needed = "a date" if work.data.kinds[lost[0]] == "date" else "a number"
         st.warning(f"{md(lost[0])} needs {needed}, so it is ignored.", icon=":material/flag:")
     listing = partial(_listing, work, question, found.rows, alike)

@@ -131,9 +131,9 @@ def _cell(data: Dataset, name: str, value: Any) -> str:
         return "missing"
     if not isinstance(value, float):
         return shortened(value, 30)
-    time = data.X.attrs.get("times", {}).get(name)
+    time = data.format[name].time
     if time == "clock":
         return f"{int(value):02}:{int(value % 1 * 60 + 1e-6):02}"
-    if time is not None or name in data.X.attrs.get("dates", ()):
+    if time == "date":
         return date_text(value)
     return cell_number(value)

@@ -9,11 +9,12 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 
 from knncore.arrays import Floats, Ints
+from knncore.data.schema import MISSING_CATEGORY
 from knncore.errors import KNNError
 from knncore.progress import Progress, silent
 from knncore.space import suitability
 from knncore.space.encoders import with_codes
-from knncore.space.features import MISSING_CATEGORY, Features
+from knncore.space.features import Features
 from knncore.space.geometry import Geometry
 from knncore.space.learned.cache import cached_map
 from knncore.space.learned.learned_map import LearnedMap, WithCycles

@@ -7,13 +7,14 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from knncore.data.missing_codes import find_missing_codes
+from knncore.data.schema import Schema
 from knncore.data.wording import counted, listed, number, quoted
 from knncore.evaluation.dependence import find_dependence
 from knncore.evaluation.held_out import pooled
 from knncore.predict.params import Params
 from knncore.predict.training import TrainingData
 from knncore.sampling import FINE_ESTIMATE_ROWS, sample
-from knncore.space.features import Features, Schema
+from knncore.space.features import Features
 from knncore.studies.health.inputs import CheckInputs, Clear, Finding, Remedy
 
 # A leak is judged by its error over the baseline's: in wrong labels, or squared error in ranks.

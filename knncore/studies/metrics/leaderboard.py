@@ -18,11 +18,12 @@ from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
 from knncore.sampling import QUICK_SCORED_ROWS
-from knncore.space.features import Features, as_table, read_features
+from knncore.space.features import Features, read_features
 from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
 from knncore.space.metrics import METRICS, why_unsuited
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.meaning import why_meaning_is_not_tried
+from knncore.threads import within_n_jobs
 
 # Quantile scaling is fitted column by column, and past this it would take most of the time.
 _WIDEST_FOR_QUANTILES = 200
@@ -171,6 +172,7 @@ class Leaderboard:
         return "\n".join([*lines, *self.notes])
 
 
+@within_n_jobs
 def leaderboard(
     model: KNNModel,
     X: Any,
@@ -325,7 +327,7 @@ def _is_too_wide_for_quantiles(features: Features) -> bool:
 
 def unsuited_metrics(X: Any) -> dict[str, str]:
     """The reason for each metric that doesn't suit a table."""
-    return _unsuited(read_features(as_table(X)))
+    return _unsuited(read_features(X))
 
 
 def _unsuited(features: Features) -> dict[str, str]:

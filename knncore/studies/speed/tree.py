@@ -8,11 +8,12 @@ import numpy as np
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset
+from knncore.data.schema import as_table
 from knncore.errors import KNNError
 from knncore.predict.estimators import NeighborsBase
 from knncore.sampling import sample
 from knncore.search import KDTree, Trace, index_points
-from knncore.space.features import as_table, read_features
+from knncore.space.features import read_features
 from knncore.space.space import Space
 from knncore.studies.plane import Axis, make_plane
 
@@ -131,14 +132,14 @@ class TreeWalk:
 
 def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
     """Without a `query`, it is the middle of the rows."""
-    features, k = read_features(as_table(view.spots)), min(k, len(view.spots))
+    features, k = read_features(view.spots), min(k, len(view.spots))
     weights = dict(zip(features.schema.names, view.weights, strict=True))
     space = Space(features, view.metric, view.p, view.scaling, weights)
     tree = index_points(space.points, space.geometry, "kd_tree", leaf_size=leaf_size)
     assert isinstance(tree, KDTree)
 
     def transform(coordinates: Floats) -> Floats:
-        return np.asarray(space.transform(features.schema.read(as_table(coordinates))))
+        return np.asarray(space.transform(features.read(as_table(coordinates))))
 
     # Every scaling keeps each axis in order, so a table of values is the way back from it.
     low, high = view.corners

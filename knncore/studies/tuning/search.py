@@ -19,6 +19,7 @@ from knncore.progress import Progress, silent
 from knncore.space.metrics import get_metric
 from knncore.studies.tuning.greedy import GreedySearch, Tuning
 from knncore.studies.tuning.learned import Contest, try_learned
+from knncore.threads import within_n_jobs
 
 BUDGET = 150
 # Trying the learned metric counts as this many evaluations, and needs a budget of three times that.
@@ -90,6 +91,7 @@ def _can_learn(model: KNNModel, context: Context) -> bool:
     return True
 
 
+@within_n_jobs
 def tune(
     model: KNNModel,
     X: Any,

@@ -18,6 +18,7 @@ from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.metrics import why_unsuited
 from knncore.threads import set_thread_count, thread_count
 from tests.evaluation.tables import visits, walks
+from tests.formats import declare_text
 from tests.space.learned.tables import learned, mixed, points
 
 
@@ -160,7 +161,7 @@ def test_with_nothing_that_varies_every_row_ties():
 def test_text_sparse_and_very_wide_tables_are_refused_with_the_reason():
     X, y = mixed(30)
     X["note"] = [f"the note of row number {row} goes on for a while" for row in range(30)]
-    X.attrs["text"] = ["note"]
+    declare_text(X, "note")
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 1001)))
     for table, cause in ((X, "text"), (sparse.csr_array(wide), "sparse"), (wide, "1,001")):
         assert cause in why_unsuited("learned", read_features(table))

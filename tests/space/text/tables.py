@@ -1,12 +1,14 @@
 import pandas as pd
 
+from tests.formats import declare_text
+
 _ANIMALS = "dog cat horse rabbit sheep goat wolf fox lion tiger deer mouse otter badger donkey"
 _VEHICLES = "car truck bus van tram train taxi lorry scooter tractor jeep sedan minibus moped coach"
 
 
 def frame(texts, name="review"):
     table = pd.DataFrame({name: texts})
-    table.attrs["text"] = [name]
+    declare_text(table, name)
     return table
 
 

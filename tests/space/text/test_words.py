@@ -38,7 +38,7 @@ def test_a_fold_has_the_tfidf_of_scikit_learn_fitted_on_its_own_rows(texts):
     expected = TfidfVectorizer().fit(plain[:-2]).transform(plain).toarray()
     space = Space(features.take(own))
     np.testing.assert_allclose(space.columns(features).toarray(), expected)
-    np.testing.assert_allclose(space.columns(space.schema.read(frame(texts))).toarray(), expected)
+    np.testing.assert_allclose(space.columns(features.read(frame(texts))).toarray(), expected)
 
 
 def test_texts_are_split_once_for_any_fit_on_any_of_them(reviews, split):
@@ -54,7 +54,7 @@ def test_some_rows_read_the_same_whatever_was_read_before(reviews):
     cache.forget_texts()
     read_features(reviews)
     again = read_features(some)
-    assert again.schema.vocabularies[0].equals(fresh.schema.vocabularies[0])
+    assert again.vocabularies[0].equals(fresh.vocabularies[0])
     assert (again.blocks[0] != fresh.blocks[0]).nnz == 0
 
 

@@ -1,0 +1,246 @@
+"""Predicts every row of a file, with its interval or its classes' probabilities, and its flags."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from knncore.data import Dataset, Table
+from knncore.data.new_rows import read_new_rows
+from knncore.data.reading.source import Source
+from knncore.data.schema import TypedRows
+from knncore.data.table import casefold
+from knncore.data.writing import write_csv
+from knncore.errors import KNNError
+from knncore.files import written_whole
+from knncore.limits import MAX_CELLS
+from knncore.predict.estimators import KNNModel, KNNRegressor, check_is_current
+from knncore.predict.flags import flag_rows
+from knncore.predict.intervals import LEVEL, TooFewRowsError
+from knncore.progress import Progress, part
+from knncore.threads import within_n_jobs
+
+_CELLS_AT_ONCE = 400_000
+_FEWEST_ROWS_AT_ONCE = 2_000
+_NOT_CSV = {".parquet", ".xlsx", ".xls", ".json", ".gz", ".zip", ".knn"}
+
+
+class _Calibrates(Protocol):
+    def calibrate(self, model: Any, data: Dataset) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class FilePredictions:
+    source: Table
+    """The file, with its cells as written."""
+    added: pd.DataFrame
+    """The prediction, its interval or the probabilities, the nearest distance, and the flags."""
+    flag_counts: dict[str, int]
+    level: float | None = None
+    """Of the interval, if there is one."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def own(self) -> pd.DataFrame:
+        return self.source.frame
+
+    @property
+    def is_flagged(self) -> pd.Series:
+        return self.added.iloc[:, -1] != ""
+
+    @property
+    def exact_matches(self) -> int:
+        """How many rows have a training row at distance 0."""
+        return int((self.added.iloc[:, -2] == 0).sum())
+
+    def table(self) -> pd.DataFrame:
+        """The file with the added columns, row for row: its empty rows are back in place."""
+        return self._with_empty_rows(pd.concat([self.own, self.added], axis=1))
+
+    def brief(self, identifier: str | None, target: Hashable) -> pd.DataFrame:
+        """Only one of the file's columns, or else the row's number, and the prediction."""
+        named = self.own[[] if identifier is None else [identifier]]
+        brief = self._with_empty_rows(pd.concat([named, self.added.iloc[:, 0]], axis=1))
+        if identifier is None:
+            brief.insert(0, "row", np.arange(1, len(brief) + 1))
+        return brief.set_axis(_free_names([brief.columns[0], str(target)], []), axis="columns")
+
+    def _with_empty_rows(self, whole: pd.DataFrame) -> pd.DataFrame:
+        if not self.source.empty_rows:
+            return whole
+        # Beside an empty cell, the class 1 would become 1.0.
+        whole = whole.astype(
+            {n: object for n, dtype in whole.dtypes.items() if dtype.kind in "iub"}
+        )
+        order = np.insert(np.arange(len(whole)), self.source.empty_rows, -1)
+        return whole.reset_index(drop=True).reindex(order).reset_index(drop=True)
+
+
+def predict_file(
+    model: KNNModel,
+    source: Source,
+    data: Dataset | None = None,
+    validation: _Calibrates | None = None,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    level: float = LEVEL,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """A file's rows with their predictions, as the Predict page and the command give them.
+
+    A cell that can't be read is filled, and its row is flagged.
+
+    Parameters
+    ----------
+    model : a fitted or loaded KNNClassifier or KNNRegressor
+    source : path, bytes or binary file
+    data : Dataset, optional
+        What the model was fitted on. Only `validation`, or a model fitted on arrays, needs it.
+    validation : Validation, optional
+        Intervals then respect its groups and times, as they do after `validation.fit`.
+    output : path, optional
+        A CSV file to write, whole or not at all.
+    level : float
+        Of a regression's intervals.
+    **reading
+        The overrides of `read_table`.
+
+    Returns
+    -------
+    DataFrame: the file's own cells as written, then the prediction, its interval or each class's
+    probability, the distance to the nearest training row, and the flags.
+    """
+    if output is not None:
+        check_output(Path(output), source)
+    with nullcontext() if output is None else written_whole(output) as file:
+        table = named = read_rows_for(model, source, data, **reading)
+        if data is not None:
+            model = model.at_k(model.n_neighbors)
+            model.target_name_ = data.target
+            if validation is not None:
+                validation.calibrate(model, data)
+            if not model.trained_.space.schema.has_names:
+                named = Table(data.schema.read(table, strict=False).frame())
+        whole = replace(predict_table(model, named, progress, level), source=table).table()
+        if file is not None:
+            write_csv(whole, file, table)
+    return whole
+
+
+def read_rows_for(
+    model: KNNModel, source: Source, data: Dataset | None = None, **reading: Any
+) -> Table:
+    """A file of new rows for this model, with its cells as written."""
+    check_is_current(model)
+    if not isinstance(model, KNNModel):
+        raise KNNError("The model has no target to predict. Choose one in the app, and save again.")
+    if sparse.issparse(model._table):
+        raise KNNError(
+            "The model was fitted on a sparse matrix, which has no columns to find in a file. "
+            "Give a matrix to load_model(path).predict."
+        )
+    schema = model.trained_.space.schema
+    if data is not None:
+        schema = replace(schema, format=data.format) if schema.has_names else data.schema
+    return read_new_rows(source, schema, data.target if data else _target_name(model), **reading)
+
+
+@within_n_jobs
+def predict_table(
+    model: KNNModel,
+    table: Table,
+    progress: Progress | None = None,
+    level: float = LEVEL,
+) -> FilePredictions:
+    """Every row of `table`, in its order.
+
+    Where there are too few training rows for an interval at `level`, a note says so in its place.
+    """
+    classes, rows = model.trained_.training.classes, len(table.frame)
+    if not rows:
+        raise KNNError("The file has a header but no rows. Add the rows to predict.")
+    if classes is not None and rows * len(classes) > MAX_CELLS:
+        raise KNNError(
+            f"{rows:,} rows with a share for each of {len(classes)} classes are over the limit of "
+            f"{MAX_CELLS:,} cells. Split the file."
+        )
+    typed = model.trained_.space.schema.read(table, strict=False)
+    size = max(_FEWEST_ROWS_AT_ONCE, _CELLS_AT_ONCE // typed.values.shape[1])
+    starts, notes = range(0, rows, size), dict.fromkeys(typed.notes)
+    pieces, counts = [], Counter[str]()
+    for step, start in enumerate(starts):
+        some, report = typed.take(slice(start, start + size)), part(progress, step, len(starts))
+        piece, flags = _predict(model, some, level, notes, report)
+        pieces.append(piece)
+        counts.update((flags != "").sum().to_dict())
+    added = pd.concat(pieces).set_axis(table.frame.index)
+    has_interval = classes is None and len(notes) == len(typed.notes)
+    added.columns = pd.Index(_free_names(list(added.columns), table.frame.columns))
+    return FilePredictions(table, added, dict(+counts), level if has_interval else None, (*notes,))
+
+
+def _predict(
+    model: KNNModel, rows: TypedRows, level: float, notes: dict[str, None], progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The added columns and the flags. Why an interval is missing is added to `notes`."""
+    state, k, features = model.trained_, model.n_neighbors, model.features(rows)
+    classes, steps = state.training.classes, 2 + isinstance(model, KNNRegressor)
+    answers = state.predict(features, [k], True, part(progress, 0, steps))
+    nearest = state.nearest_distances(features, part(progress, 1, steps))
+    flags = flag_rows(state, features, nearest, rows)
+    values, predicted = answers.values[:, 0], f"predicted {_target_name(model)}"
+    if classes is None:
+        added = {predicted: values}
+        try:
+            bounds = model.intervals_.around(values, features, k, level, part(progress, 2, steps))
+            added |= {f"low {100 * level:g}%": bounds[:, 0], f"high {100 * level:g}%": bounds[:, 1]}
+        except TooFewRowsError as error:
+            notes[str(error)] = None
+        # A mean of 10.6 would otherwise be written as 10.599999999999998.
+        added = {n: np.array([float(f"{v:.14g}") for v in c.tolist()]) for n, c in added.items()}
+    else:
+        assert answers.weighted_probabilities is not None
+        kind = "weighted share" if state.params.class_weight else "share"
+        probabilities = answers.weighted_probabilities[:, 0].T.round(6)
+        names = (f"{kind} {label}" for label in classes.tolist())
+        added = {predicted: classes[values], **dict(zip(names, probabilities, strict=True))}
+    return pd.DataFrame(added | {"distance to nearest": nearest, "flags": _joined(flags)}), flags
+
+
+def check_output(output: Path, *inputs: Source) -> None:
+    paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+    if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
+        raise KNNError(f"The output, '{output}', is also an input. Choose another name.")
+    if output.suffix.lower() in _NOT_CSV:
+        raise KNNError(f"The output is CSV, but is named '{output.name}'. End its name in .csv.")
+
+
+def _target_name(model: KNNModel) -> str:
+    return model.target_name_ if isinstance(model.target_name_, str) else "target"
+
+
+def _joined(flags: pd.DataFrame) -> np.ndarray:
+    phrases, raised = np.full(len(flags), "", dtype=object), (flags != "").any(axis=1).to_numpy()
+    phrases[raised] = ["; ".join(filter(None, row)) for row in flags[raised].to_numpy()]
+    return phrases
+
+
+def _free_names(wanted: list[str], own: Iterable[str]) -> list[str]:
+    """A second "flags" becomes "flags (2)". Spreadsheets and databases ignore case."""
+    taken, names = set(map(casefold, own)), []
+    for name in wanted:
+        free, copy = name, 1
+        while casefold(free) in taken:
+            copy += 1
+            free = f"{name} ({copy})"
+        taken.add(casefold(free))
+        names.append(free)
+    return names
