@@ -30,7 +30,7 @@ def as_project(model: NeighborsBase, name: str) -> Project:
     frame = pd.concat([data.X, data.y], axis=1)
     names = unique_names(frame.columns)
     features = names[: data.X.shape[1]]
-    frame.columns, frame.attrs = pd.Index(names), {}
+    frame.columns = pd.Index(names)
     kinds = dict(zip(features, data.kinds.values(), strict=True))
     for column, own_name in zip(features, data.X.columns, strict=True):
         is_date = data.format[own_name].time == "date"

@@ -33,8 +33,8 @@ def plane_note(back: Backdrop) -> str:
     if back.is_slice:
         held = "follow the components" if back.is_components else "are held at typical values"
         notes = [f"The picture is a slice through the full model: the other features {held}."]
-    if len(back.spots) < back.rows:
-        notes.append(f"{len(back.spots):,} of the {back.rows:,} rows are drawn.")
+    if len(back.coordinates) < back.rows:
+        notes.append(f"{len(back.coordinates):,} of the {back.rows:,} rows are drawn.")
     return " ".join(notes)
 
 
@@ -122,13 +122,13 @@ def add_rows(
     figure: go.Figure, back: Backdrop, column: int, size: float = 5, is_faint: bool = False
 ) -> None:
     """The first panel's rows make the legend."""
-    size *= 1 if len(back.spots) <= 600 else 0.7
+    size *= 1 if len(back.coordinates) <= 600 else 0.7
     if is_faint:
         marker = {"color": faded(GREY, 0.55), "size": 0.7 * size}
-        at = {"x": back.spots[:, 0], "y": back.spots[:, 1], "row": 1, "col": column}
+        at = {"x": back.coordinates[:, 0], "y": back.coordinates[:, 1], "row": 1, "col": column}
         figure.add_scatter(**at, mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
         return
-    for trace in row_traces(back, back.spots, back.targets, size):
+    for trace in row_traces(back, back.coordinates, back.targets, size):
         trace.showlegend = trace.showlegend and column == 1
         figure.add_trace(trace, row=1, col=column)
 

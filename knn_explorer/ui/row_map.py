@@ -21,7 +21,7 @@ class RowMaps:
     """The same rows, laid out under each of some models' distances."""
 
     graphs: list[Graph]
-    spots: list[Floats]
+    coordinates: list[Floats]
     settling: Background[list[Floats]] | None
     """The layout under way, while `spots` are drafts."""
 

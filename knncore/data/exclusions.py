@@ -14,6 +14,7 @@ from knncore.data.kinds import POSTAL_NAME, Kind, kind_of
 from knncore.data.orders import own_order
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
+from knncore.sampling import ESTIMATE_ROWS
 
 NAMES = "Names or codes that are nearly all different."
 DATE = "A date."
@@ -31,7 +32,6 @@ _RUN_TOGETHER = re.compile(
     r"(id|no|nr|num|number|key|code)"
 )
 _WHO = {"client", "customer", "participant", "patient", "respondent", "subject", "user"}
-_SCREEN_ROWS = 2_000
 
 OWNER = "It says whose each row is, which tells nothing of someone new."
 
@@ -186,7 +186,7 @@ def _numbering(name: str, values: Floats) -> str | None:
 
 def is_target_renamed(column: pd.Series, y: pd.Series) -> bool:
     """Whether a column is the target relabelled, in other units, or as its logarithm."""
-    step = len(y) // _SCREEN_ROWS + 1
+    step = len(y) // ESTIMATE_ROWS + 1
     if not _agree(*_both(column.array[::step], y.array[::step])):
         return False
     ours, theirs = _both(column.array, y.array)

@@ -152,7 +152,6 @@ class Table:
             )
         frame = source.reset_index(drop=True)
         frame.columns = pd.Index(unique_names(source.columns))
-        frame.attrs["text"] = [tidy(name) for name in source.attrs.get("text", ())]
         return cls(frame)
 
 

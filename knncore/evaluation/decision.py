@@ -61,7 +61,7 @@ class Decision:
     """Costs per row. Where the model has no costs, each mistake costs 1."""
 
     in_use: Estimate
-    largest_share: Estimate
+    plain_vote: Estimate
     """The plain vote, without costs, a threshold or class weights."""
     baseline: Estimate
     cheapest_class: Any
@@ -96,7 +96,7 @@ def decision(
     counts = np.bincount(training_data.targets, minlength=len(classes))
     return Decision(
         in_use=priced.evaluate(params, k, part(progress, 1, 2)) if params.rule else plain_vote,
-        largest_share=plain_vote,
+        plain_vote=plain_vote,
         baseline=priced.baseline,
         cheapest_class=classes.tolist()[priced.score.best_class(counts)],
         thresholds=thresholds,

@@ -14,17 +14,17 @@ from scipy.stats import rankdata
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, date_columns
 from knncore.data.exclusions import ID, NAMES, looks_like_codes, names_owners, words_of
-from knncore.evaluation.estimates import clearance
+from knncore.evaluation.estimates import t_statistic
 from knncore.evaluation.folds import Fold, Rows, k_folds, splits_groups, trains_on_future
 from knncore.evaluation.held_out import FoldModel, constant_predictions
-from knncore.evaluation.sampling import affordable_rows, sample_groups
 from knncore.evaluation.scores import choose_score, row_losses
 from knncore.predict.fitted import FittedState
 from knncore.predict.params import Params
 from knncore.predict.repeats import Repeats, find_repeats
 from knncore.predict.training import TrainingData, read_training_data
+from knncore.sampling import ESTIMATE_ROWS, FINE_ESTIMATE_ROWS, affordable, cells_per_row
 
-_MOST_ROWS = 4_000
+_FEWEST_GROUPS_SAMPLED = 30
 _PERIODS_SAMPLED = 30
 _FOLDS = 5
 _KS = (1, 2, 3, 5, 8, 13, 21, 34, 50)
@@ -51,32 +51,36 @@ _found: "WeakKeyDictionary[Dataset, Dependence]" = WeakKeyDictionary()
 def find_copies(training_data: TrainingData) -> Repeats | None:
     """The repeated rows, if they are surely copies or else are seen to flatter."""
     repeats = find_repeats(training_data)
-    if repeats is None or repeats.are_certain or flattery_by_groups(training_data, repeats.groups):
+    if repeats is None or repeats.are_certain or bias_by_groups(training_data, repeats.groups):
         return repeats
     return None
 
 
-def flattery_by_groups(training_data: TrainingData, groups: Ints) -> float:
+def bias_by_groups(training_data: TrainingData, groups: Ints) -> float:
     """The share of the error that is hidden when the groups are split, or 0 if it isn't clear."""
-    rows = sample_groups(groups, affordable_rows(training_data.features, _MOST_ROWS))
+    rows = _sample_groups(groups, _most_rows(training_data))
     training_data, groups = training_data.take(rows), groups[rows]
     shuffled = np.random.default_rng(0).permutation(groups)
-    return _flattery(replace(training_data, groups=groups), replace(training_data, groups=shuffled))
+    return _optimistic_bias(
+        replace(training_data, groups=groups), replace(training_data, groups=shuffled)
+    )
 
 
-def flattery_by_time(training_data: TrainingData, times: Ints) -> float:
+def bias_by_time(training_data: TrainingData, times: Ints) -> float:
     """The same, for training on the future. Any groups of the examples stay whole either way."""
-    most = affordable_rows(training_data.features, _MOST_ROWS)
+    most = _most_rows(training_data)
     # Whole periods, since a sample of single rows would lose each row's neighbours in time.
-    rows = sample_groups(rankdata(times, "ordinal").astype(int) * _PERIODS_SAMPLED // most, most)
+    rows = _sample_groups(rankdata(times, "ordinal").astype(int) * _PERIODS_SAMPLED // most, most)
     training_data, times = training_data.take(rows), times[rows]
     shuffled = np.random.default_rng(0).permutation(times)
-    return _flattery(replace(training_data, times=times), replace(training_data, times=shuffled))
+    return _optimistic_bias(
+        replace(training_data, times=times), replace(training_data, times=shuffled)
+    )
 
 
 def nearest_in_own_group(training_data: TrainingData, groups: Ints, without: str) -> float:
     """The share of rows whose nearest other row, by all but one feature, is of their group."""
-    rows = sample_groups(groups, affordable_rows(training_data.features, _MOST_ROWS // 2))
+    rows = _sample_groups(groups, _most_rows(training_data, ESTIMATE_ROWS))
     params = replace(_plain(training_data), feature_weights={without: 0})
     state = FittedState(params, training_data.take(rows))
     nearest = state.index.query(state.space.transform(state.training.features), 2)[1]
@@ -84,7 +88,7 @@ def nearest_in_own_group(training_data: TrainingData, groups: Ints, without: str
     return float((groups[rows][nearest] == groups[rows, None]).all(axis=1).mean())
 
 
-def _flattery(honest: TrainingData, shuffled: TrainingData) -> float:
+def _optimistic_bias(honest: TrainingData, shuffled: TrainingData) -> float:
     """Both have folds of the same sizes, so only the groups or the order differ."""
     if honest.classes is None:
         # On ranks, or a few outliers would decide.
@@ -94,7 +98,7 @@ def _flattery(honest: TrainingData, shuffled: TrainingData) -> float:
     if losses.empty:
         return 0.0
     true, claimed = losses.to_numpy().T
-    if clearance(true, claimed) < _STANDARD_ERRORS:
+    if t_statistic(true, claimed) < _STANDARD_ERRORS:
         return 0.0
     constant = constant_predictions(honest, len(honest), choose_score(None, honest))
     gain = row_losses(honest.targets, constant).mean() - claimed.mean()
@@ -173,7 +177,7 @@ def _measured(data: Dataset) -> Dependence:
         # With nothing but time to go on, the job is a forecast, whatever shuffling would claim.
         effects = ((float(name in data.X), name, times) for name, times in clocks)
     else:
-        effects = ((flattery_by_time(distinct, t[firsts]), name, t) for name, t in clocks)
+        effects = ((bias_by_time(distinct, t[firsts]), name, t) for name, t in clocks)
     time_column, times = _strongest(effects)
     rows = replace(rows, groups=_joined(groups, copies.groups if copies else None), times=times)
     return Dependence(rows, copies, group_column, groups, time_column)
@@ -199,7 +203,7 @@ def _group_column(
     features = [n for n in data.X.columns if n not in others and _has_labels(data, n)]
     for names, fewest in ((identifiers, _FEWEST_GROUPS), (features, _FEWEST_GROUPS_OF_A_FEATURE)):
         name, groups = _strongest(
-            (flattery_by_groups(training_data, groups[rows]), name, groups)
+            (bias_by_groups(training_data, groups[rows]), name, groups)
             for name, groups in _groupings(frame[names], fewest)
             if names is identifiers or _acts_as_identifier(frame[name], training_data, groups[rows])
         )
@@ -272,3 +276,18 @@ def _joined(groups: Ints | None, copies: Ints | None) -> Ints | None:
     joined = connected_components(links, directed=False)[1][groups]
     # Repeats across groups can chain most of the table into one, which leaves nothing to split.
     return joined if np.bincount(joined).max() <= len(joined) / 2 else groups
+
+
+def _most_rows(training_data: TrainingData, most: int = FINE_ESTIMATE_ROWS) -> int:
+    most = min(len(training_data), most)
+    return affordable(most, cells_per_row(training_data.features))
+
+
+def _sample_groups(groups: Ints, most: int) -> Ints:
+    """About `most` rows, as whole groups. Large groups are cut short, so that many fit."""
+    if len(groups) <= most:
+        return np.arange(len(groups))
+    places = np.random.default_rng(0).permutation(groups.max() + 1)[groups]
+    each = max(2, most // min(_FEWEST_GROUPS_SAMPLED, len(np.unique(groups))))
+    rows = np.flatnonzero(pd.Series(groups).groupby(groups).cumcount() <= each)
+    return np.sort(rows[np.argsort(places[rows], kind="stable")[:most]])

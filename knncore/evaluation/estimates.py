@@ -207,7 +207,7 @@ def compare_rows(
     return Difference(size, float(margin + 1e-12 * abs(losses.mean())))
 
 
-def clearance(before: Floats, after: Floats, clusters: Ints | None = None) -> float:
+def t_statistic(before: Floats, after: Floats, clusters: Ints | None = None) -> float:
     """The paired t statistic of the fall in each row's loss, or 0 if the mean doesn't fall."""
     gains = before - after
     if gains.mean() <= 1e-9 * before.mean():

@@ -12,10 +12,8 @@ from knncore.predict.costs import cost_matrix
 from knncore.predict.fitted import FittedState
 from knncore.predict.ties import empty_tie_weights, weigh_by_kernel, weigh_ties
 from knncore.predict.votes import ClassCounts, class_weights
+from knncore.sampling import ESTIMATE_ROWS
 from knncore.space.features import Features
-
-# Thousands of rows can tie at the K-th distance. The feature shares come from this many of them.
-_MOST_ROWS_FOR_SHARES = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +65,8 @@ def explain(state: FittedState, query: Features, k: int, own_row: int = -1) -> E
             )
             expected_costs = pd.Series(expected, index=training.classes)
 
-    some = slice(_MOST_ROWS_FOR_SHARES)
+    # Thousands of rows can tie at the K-th distance.
+    some = slice(ESTIMATE_ROWS)
     shares = seats[some] @ space.contributions(
         query.take(np.zeros_like(rows[some])), training.features.take(rows[some])
     )

@@ -19,7 +19,7 @@ from knncore.predict.training import TrainingData
 from knncore.predict.votes import ClassCounts, count_classes, given_weights, vote
 from knncore.predict.weighting import bandwidths, kernel_number
 from knncore.progress import Progress, part
-from knncore.sampling import sample
+from knncore.sampling import ROUGH_ESTIMATE_ROWS, sample
 from knncore.search import Index, Neighbours, index_points, recall
 from knncore.space import suitability
 from knncore.space.features import Features
@@ -30,7 +30,6 @@ from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 from knncore.space.text.meaning import measures_meaning
 
-_ROWS_MEASURED = 1_000
 _USUAL_SHARE = 0.99
 _MANY_COPIES = 0.05
 _NO_POOLS = np.empty(0, np.int64)
@@ -171,7 +170,7 @@ class FittedState:
             # Among copies the usual distance is 0, beside which any new row would look far.
             points = points[index.groups.first_rows]
             index = index_points(points, self.space.geometry)
-        distances, _ = index.query(points[sample(index.size, _ROWS_MEASURED)], 2)
+        distances, _ = index.query(points[sample(index.size, ROUGH_ESTIMATE_ROWS)], 2)
         return float(np.quantile(distances[:, 1], _USUAL_SHARE))
 
     def recall(self, rows: Features, k: int) -> float:

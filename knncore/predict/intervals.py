@@ -19,6 +19,7 @@ from knncore.predict.fitted import FittedState
 from knncore.predict.repeats import find_repeats
 from knncore.predict.training import content_order, renumbered
 from knncore.progress import Progress, part
+from knncore.sampling import ESTIMATE_ROWS, MOST_SCORED_ROWS, affordable
 from knncore.search import Neighbours, index_points
 from knncore.space.features import Features
 from knncore.space.geometry import Geometry
@@ -29,7 +30,6 @@ Splits = Sequence[tuple[Ints, Ints]]
 
 FOLDS = 5
 _NEIGHBOURS = 30
-_MOST_ROWS, _FEWEST_ROWS = 25_000, 2_000
 # Calibration rows times training cells: what the search costs where no tree helps.
 _SEARCH_BUDGET = 1e10
 
@@ -137,7 +137,9 @@ def _on_folds(
 
 
 def _most_rows(state: FittedState) -> int:
-    return int(np.clip(_SEARCH_BUDGET / max(state.space.points.size, 1), _FEWEST_ROWS, _MOST_ROWS))
+    return affordable(
+        MOST_SCORED_ROWS, max(state.space.points.size, 1), _SEARCH_BUDGET, ESTIMATE_ROWS
+    )
 
 
 class TooFewRowsError(KNNError):

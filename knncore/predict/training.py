@@ -109,7 +109,7 @@ def as_targets(y: Any) -> np.ndarray:
         raise KNNError(str(error)) from error
 
 
-def stacked(earlier: Any, schema: Schema, X: Any, reader: str) -> Any:
+def stacked(earlier: Any, schema: Schema, X: Any, reader: str = "the model") -> Any:
     """A fitted model's rows and then X's, in one table whose columns keep their kinds."""
     later = as_table(X)
     if sparse.issparse(earlier) or sparse.issparse(later):

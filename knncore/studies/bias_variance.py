@@ -117,7 +117,7 @@ class Redraws:
         return edges(self.pictures).sum(axis=0)
 
     @property
-    def true_leads(self) -> Floats:
+    def true_margins(self) -> Floats:
         """Each class's margin: its true probability less its best rival's, so 0 on its border."""
         assert self.truth is not None
         second, first = np.moveaxis(np.sort(self.truth, axis=2)[:, :, -2:, None], 2, 0)
@@ -127,7 +127,7 @@ class Redraws:
     def cut(self) -> int:
         """The row of cells that passes closest to the middle of the rows."""
         back = self.backdrop
-        nearest = np.abs(back.y.steps(back.cells) - np.median(back.spots[:, 1])).argmin()
+        nearest = np.abs(back.y.steps(back.cells) - np.median(back.coordinates[:, 1])).argmin()
         return int(nearest - nearest % _BLOCK + _BLOCK // 2)
 
     @property

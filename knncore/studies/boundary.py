@@ -24,8 +24,7 @@ from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import FittedState
 from knncore.predict.predictions import Predictions
-from knncore.predict.tables import stacked
-from knncore.predict.training import TrainingData
+from knncore.predict.training import TrainingData, stacked
 from knncore.progress import Progress, part
 from knncore.sampling import (
     ESTIMATE_ROWS,
@@ -69,7 +68,7 @@ class Edited:
     """The table's rows and then the added ones. Removed rows are in neither part."""
 
     X: pd.DataFrame
-    spots: Floats
+    coordinates: Floats
     targets: np.ndarray
     train: Ints
     test: Ints
@@ -127,10 +126,11 @@ def _apply_edits(
     plane: Plane, training_data: TrainingData, train: Ints, test: Ints, edits: Sequence[Edit]
 ) -> Edited:
     added = [edit for edit in edits if edit.action == "add"]
-    X, coordinates, rows = plane.X, plane.spots, len(training_data)
+    X, coordinates, rows = plane.X, plane.coordinates, len(training_data)
     if added:
         new = np.array([edit.spot for edit in added], dtype=float)
-        X, coordinates = stacked(X, plane.rows_at(new)), np.vstack([coordinates, new])
+        X = stacked(X, training_data.features.schema, plane.rows_at(new))
+        coordinates = np.vstack([coordinates, new])
     targets = np.append(training_data.targets, np.zeros(len(added), training_data.targets.dtype))
     train = np.append(train, np.arange(rows, len(coordinates)))
     is_changed, is_kept = (
@@ -188,7 +188,7 @@ class Boundary:
     cells: int
     frames: Predictions
     rows: Ints
-    spots: Floats
+    coordinates: Floats
     targets: np.ndarray
     is_test: Bools
     is_changed: Bools
@@ -205,7 +205,7 @@ class Boundary:
     @property
     def points_outside(self) -> int:
         low, high = [self.x.low, self.y.low], [self.x.high, self.y.high]
-        return int(((self.spots < low) | (self.spots > high)).any(axis=1).sum())
+        return int(((self.coordinates < low) | (self.coordinates > high)).any(axis=1).sum())
 
 
 def k_steps(largest: int, also: int | None = None) -> tuple[int, ...]:
@@ -230,7 +230,7 @@ def boundary(
 
     # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
     is_drawn = points.is_changed.copy()
-    is_drawn[sample(len(sketched.plane.spots), MOST_POINTS_DRAWN)] = True
+    is_drawn[sample(len(sketched.plane.coordinates), MOST_POINTS_DRAWN)] = True
     rows = np.concatenate([side[is_drawn[side]] for side in (points.train, points.test)])
     drawn = sketched.training_data.take(rows)
     predictions = state.predict(drawn.features, ks, progress=part(progress, 7, 8))
@@ -248,7 +248,7 @@ def boundary(
         cells=cells,
         frames=frames,
         rows=rows,
-        spots=points.spots[rows],
+        coordinates=points.coordinates[rows],
         targets=drawn.targets,
         is_test=np.isin(rows, points.test),
         is_changed=points.is_changed[rows],
@@ -353,7 +353,7 @@ class Backdrop:
     x: Axis
     y: Axis
     cells: int
-    spots: Floats
+    coordinates: Floats
     targets: np.ndarray
     classes: np.ndarray | None
     value_range: tuple[float, float]
@@ -385,7 +385,7 @@ def backdrop(plane: Plane, data: Dataset, training_data: TrainingData, cells: in
         x=plane.x,
         y=plane.y,
         cells=cells,
-        spots=plane.spots[drawn],
+        coordinates=plane.coordinates[drawn],
         targets=targets[drawn],
         classes=training_data.classes,
         value_range=value_range(targets),

@@ -19,7 +19,7 @@ from knncore.predict.flags import flag_rows
 from knncore.predict.intervals import TooFewRowsError
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
-from knncore.sampling import sample
+from knncore.sampling import MOST_FITTED_ROWS, ROUGH_ESTIMATE_ROWS, sample
 from knncore.space.features import Features
 from knncore.space.globe import EARTH_RADIUS, named_coordinates, why_not_degrees
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
@@ -32,8 +32,6 @@ _FIRM_AGREEMENT = 0.8
 _FIRM_SPREAD = 0.25
 _REMOTE_FLAGS = {"nothing", "out_of_range"}
 
-_MOST_CONSIDERED = 200_000
-_MOST_OTHERS = 1_500
 _MARGIN = 2.5
 
 
@@ -227,9 +225,9 @@ def find_places(data: Dataset, query: Query, neighbours: Ints) -> Places | None:
     near = offsets(origin, degrees[neighbours])
     if np.isnan(near).all() or why_not_degrees(np.vstack([origin, degrees[neighbours]])):
         return None
-    others = offsets(origin, degrees[sample(len(degrees), _MOST_CONSIDERED)])
+    others = offsets(origin, degrees[sample(len(degrees), MOST_FITTED_ROWS)])
     others = others[np.hypot(*others.T) <= _MARGIN * np.nanmax(np.hypot(*near.T))]
-    return Places(near, others[sample(len(others), _MOST_OTHERS)])
+    return Places(near, others[sample(len(others), ROUGH_ESTIMATE_ROWS)])
 
 
 def offsets(origin: Floats, places: Floats) -> Floats:

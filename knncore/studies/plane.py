@@ -59,7 +59,7 @@ class Plane:
 
     x: Axis
     y: Axis
-    spots: Floats
+    coordinates: Floats
     """Rows by 2. Along a category they are jittered within their band, to be seen apart."""
     X: pd.DataFrame
     rows_at: RowsAt

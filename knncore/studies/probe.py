@@ -30,7 +30,7 @@ class Neighbourhood:
     weights: tuple[Floats, ...]
     """At each K, the weights of those of `rows` that vote. Over all who vote, the mean is 1."""
     predictions: Predictions
-    seated: Ints
+    voters: Ints
     """At each K, how many rows are among the K nearest, ties included."""
     tied: Ints
     """At each K, how many of those have a tie weight below 1."""
@@ -41,7 +41,7 @@ class Neighbourhood:
     """Ks by 2: the least and the greatest of the neighbours' values."""
     rule: str | None
     """As `Params.rule`."""
-    reaches: Floats
+    radii: Floats
     """The distance to the K-th."""
 
 
@@ -74,13 +74,13 @@ def neighbourhood(
             if own_row < 0
             else state.predict_left_out(np.array([own_row]), ks, probabilities=True)
         ),
-        seated=np.array(voters),
+        voters=np.array(voters),
         tied=np.array(tied),
         votes=None if classes is None else np.array(tallies),
         class_weights=class_weights(counted, own_row) if isinstance(counted, ClassCounts) else None,
         spreads=np.array(tallies) if classes is None else None,
         rule=state.params.rule,
-        reaches=np.array(radii),
+        radii=np.array(radii),
     )
 
 
@@ -88,8 +88,8 @@ def neighbourhood(
 class Probe(Neighbourhood):
     """The neighbourhood of a point on a plane."""
 
-    spot: tuple[float, float]
-    spots: Floats
+    location: tuple[float, float]
+    coordinates: Floats
     """The coordinates of `rows`."""
     balls: Floats
     """Ks by corners by 2: the outline of all points as near as the K-th neighbour."""
@@ -99,8 +99,13 @@ def probe(sketched: Sketch, location: tuple[float, float], ks: Sequence[int]) ->
     query = sketched.rows_at(np.array([location]))
     near = neighbourhood(sketched.state, query, ks)
     point = sketched.state.space.transform(query)
-    balls = _balls(sketched, np.array(location), point, near.reaches)
-    return Probe(**vars(near), spot=location, spots=sketched.points.spots[near.rows], balls=balls)
+    balls = _balls(sketched, np.array(location), point, near.radii)
+    return Probe(
+        **vars(near),
+        location=location,
+        coordinates=sketched.points.coordinates[near.rows],
+        balls=balls,
+    )
 
 
 def _balls(sketched: Sketch, location: Floats, point: Points, radii: Floats) -> Floats:

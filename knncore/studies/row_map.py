@@ -93,7 +93,7 @@ class Graph:
         content = self.distances.tobytes() + self.neighbours.tobytes() + self.draft.tobytes()
         return hashlib.sha256(content).hexdigest()
 
-    def spots_of(self, coordinates: Floats, features: Features, rows: Ints) -> Floats:
+    def coordinates_of(self, coordinates: Floats, features: Features, rows: Ints) -> Floats:
         """Where any rows lie, given the drawn rows' `coordinates`. A row that is not drawn, such
         as a new one with the position -1, goes to the mean of its nearest drawn rows."""
         anchors = self.index.query(self.space.transform(features), min(_ANCHORS, len(coordinates)))[

@@ -19,7 +19,7 @@ from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import FittedState
 from knncore.predict.nearest_neighbors import NearestRows, local_outlier_factors, nearest_rows
 from knncore.progress import Progress, silent
-from knncore.sampling import sample
+from knncore.sampling import ESTIMATE_ROWS, TRIAL_ROWS, sample
 from knncore.search import index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
@@ -30,11 +30,9 @@ _FEW_LEVELS = 20
 _MOST_COLUMNS = 6
 _MOST_WORDS = 12
 
-_SAMPLED_ROWS = 200
 
 CLOSE = 0.1
 """Two numbers count as shared within this many standard deviations."""
-_ROWS_FOR_RARITY = 2_000
 
 ODD = 2.0
 """From this factor up, a row is called odd: its neighbours are twice as densely packed."""
@@ -158,7 +156,7 @@ def ranking(state: FittedState, query: Query) -> Ranking:
 
 def typical_distance(state: FittedState) -> float:
     """The mean distance between two rows, from a sample."""
-    space, rows = state.space, sample(state.index.size, _SAMPLED_ROWS)
+    space, rows = state.space, sample(state.index.size, TRIAL_ROWS)
     queries = space.transform(state.training.features.take(rows))
     distances, others = index_points(space.points[rows], space.geometry).query(queries, len(rows))
     return float(distances[others != np.arange(len(rows))[:, None]].mean())
@@ -229,7 +227,7 @@ def compare_features(state: FittedState, query: Features, rows: Ints) -> list[Fe
     """The query against each of some training rows, in the features that count."""
     features = state.training.features
     kinds, own = np.array(features.schema.kinds), query.values[0]
-    others = features.values[sample(len(features), _ROWS_FOR_RARITY)]
+    others = features.values[sample(len(features), ESTIMATE_ROWS)]
     spreads = np.ma.masked_invalid(others).std(axis=0).filled(0)
     is_measured = np.isin(kinds, ("number", "date"))
     margins = np.where(is_measured, CLOSE * spreads, 0)

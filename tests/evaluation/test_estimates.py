@@ -5,7 +5,7 @@ from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
 from knncore.evaluation.context import make_context
-from knncore.evaluation.estimates import clearance, compare, score_by_block
+from knncore.evaluation.estimates import compare, score_by_block, t_statistic
 from knncore.evaluation.folds import Rows, forward_folds
 from knncore.evaluation.scores import SCORES
 from knncore.predict.params import Params
@@ -60,7 +60,7 @@ def test_a_blocks_part_of_a_mean_is_its_own_sum(rows):
 
 def test_clearance_is_the_paired_t_statistic():
     before, after = np.random.default_rng(0).random((2, 50)) + np.array([[0.2], [0]])
-    assert clearance(before, after) == pytest.approx(stats.ttest_rel(before, after).statistic)
+    assert t_statistic(before, after) == pytest.approx(stats.ttest_rel(before, after).statistic)
 
 
 def test_repeats_of_the_same_folds_do_not_narrow_the_margin():

@@ -134,7 +134,7 @@ def test_a_function_as_the_metric_gets_the_intervals_of_its_named_twin():
 @pytest.mark.parametrize("copies", [1, 2])
 @pytest.mark.parametrize("most_rows", [100, 10_000])
 def test_row_order_never_changes_an_interval(copies, most_rows, monkeypatch):
-    monkeypatch.setattr(intervals, "_MOST_ROWS", most_rows)
+    monkeypatch.setattr(intervals, "MOST_SCORED_ROWS", most_rows)
     data = load_dataset("penguins")
     rows = pd.concat([data.X.astype({"island": object})] * copies).dropna(subset="body_mass_g")
     found = []

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
+from knn_explorer.state.library_models import training_dataset
 from knncore import Dataset, KNNError, KNNRegressor, Validation, load_model, save_model, sweep_k
 from knncore.data import conform
-from knncore.predict.saving import training_data
 from knncore.space.encoders import CYCLE_NAMES, varying_cycles
 from knncore.space.features import read_features
 from knncore.space.metrics import METRICS
@@ -147,6 +147,6 @@ def test_the_learned_metric_finds_a_weekday_and_a_saved_model_keeps_both_kinds(t
     assert (len(importances), importances.index[0]) == (4, "at")
     save_model(model, tmp_path / "model.knn")
     loaded = load_model(tmp_path / "model.knn")
-    data = training_data(loaded)
+    data = training_dataset(loaded)
     assert (data.kinds["at"], data.orders) == ("date", {"level": STEPS})
     assert loaded.predict(conform(X.astype("str"), data.X)) == pytest.approx(model.predict(X))

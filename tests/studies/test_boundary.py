@@ -57,7 +57,7 @@ def test_each_frame_and_score_equals_scikit_learn_fitted_for_that_k(as_slice):
 def test_components_are_learned_from_training_rows_and_a_slice_inverts_them():
     drawing = sketched(IRIS, (), as_slice=True)
     peer = make_pipeline(StandardScaler(), PCA(2)).fit(IRIS.X.iloc[drawing.points.train].to_numpy())
-    assert_allclose(drawing.plane.spots, peer.transform(IRIS.X.to_numpy()), atol=1e-9)
+    assert_allclose(drawing.plane.coordinates, peer.transform(IRIS.X.to_numpy()), atol=1e-9)
     spots = np.array([[1.0, -2.0]])
     assert_allclose(drawing.plane.rows_at(spots), peer.inverse_transform(spots))
 
@@ -81,14 +81,14 @@ def test_the_first_axes_are_the_most_telling_features():
 )
 def test_a_probes_ball_passes_through_its_kth_neighbour(metric, name):
     drawing = sketched(metric=metric)
-    scaler = StandardScaler().fit(drawing.points.spots[drawing.points.train])
+    scaler = StandardScaler().fit(drawing.points.coordinates[drawing.points.train])
     found = probe(drawing, (0.5, 1.0), [1, 9, 30])
 
     def distances(spots):
-        return cdist(scaler.transform([found.spot]), scaler.transform(spots), name)[0]
+        return cdist(scaler.transform([found.location]), scaler.transform(spots), name)[0]
 
-    nearest = np.sort(distances(drawing.points.spots[drawing.points.train]))
-    assert_allclose(distances(found.spots), nearest[:30])
+    nearest = np.sort(distances(drawing.points.coordinates[drawing.points.train]))
+    assert_allclose(distances(found.coordinates), nearest[:30])
     for step, k in enumerate(found.ks):
         assert_allclose(distances(found.balls[step]), nearest[k - 1])
         assert_array_equal(found.votes[step], np.bincount(found.targets[:k], minlength=4))

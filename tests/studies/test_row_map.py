@@ -72,7 +72,7 @@ def test_a_row_that_is_not_drawn_lies_among_its_own_class(monkeypatch):
     monkeypatch.setattr(graph_module, "MOST_POINTS_DRAWN", 80)
     graph = graph_of(WINE)
     spots, features = layout(graph), KNNClassifier().training_data(WINE.X, WINE.y).features
-    every = graph.spots_of(spots, features, np.arange(len(WINE.y)))
+    every = graph.coordinates_of(spots, features, np.arange(len(WINE.y)))
     assert len(spots) == 80
     assert_array_equal(every[graph.rows], spots)
     assert agreement(every, WINE.y) > 0.85

@@ -78,7 +78,7 @@ def _decision(page: Document, work: Workspace) -> None:
         costs, label = found.thresholds.costs.table, quoted(work.classes[work.positive_class])
         rules = {f"Flag none as {label}": costs.at(-1), f"Flag all as {label}": costs.at(0)}
     if work.model.params().rule or work.settings.class_weight == "balanced":
-        rules["The plain vote"] = found.largest_share
+        rules["The plain vote"] = found.plain_vote
     own = sentences.expected(work, found.in_use)
     lines = [("This rule", own.score.text(own.value), "")]
     lines += [(n, each.score.text(each.value), _verdict(each, own)) for n, each in rules.items()]

@@ -72,7 +72,7 @@ def _add_borders(figure: go.Figure, redraws: Redraws) -> None:
     boundary_figure.add_rows(figure, back, 1, size=4)
     if redraws.truth is None:
         return
-    for at, lead in enumerate(np.moveaxis(redraws.true_leads, 2, 0)):
+    for at, lead in enumerate(np.moveaxis(redraws.true_margins, 2, 0)):
         figure.add_contour(
             x=back.x.steps(len(lead)),
             y=back.y.steps(len(lead)),
@@ -88,11 +88,11 @@ def _add_borders(figure: go.Figure, redraws: Redraws) -> None:
 def _add_cuts(figure: go.Figure, redraws: Redraws) -> None:
     back, curves = redraws.backdrop, redraws.pictures[:, redraws.cut]
     along, height = back.x.steps(back.cells), back.y.steps(back.cells)[redraws.cut]
-    offsets = np.abs(back.spots[:, 1] - height)
+    offsets = np.abs(back.coordinates[:, 1] - height)
     near = offsets <= (np.quantile(offsets, 0.15) if back.y.label else np.inf)
     dots = {"color": faded(GREY, 0.7), "size": 5}
     figure.add_scatter(
-        x=back.spots[near, 0],
+        x=back.coordinates[near, 0],
         y=back.targets[near],
         name="Rows near the line",
         mode="markers",

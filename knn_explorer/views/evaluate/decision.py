@@ -29,7 +29,7 @@ def decision(work: Workspace) -> None:
         headline(*sentences.decision_headline(work, found))
     if found.thresholds is None:
         rules = {capitalised(sentences.rule_text(work)): sentences.expected(work, found.in_use)}
-        rules.setdefault("The plain vote", found.largest_share)
+        rules.setdefault("The plain vote", found.plain_vote)
         rules[f"Always {quoted(found.cheapest_class)}"] = found.baseline
         chart(figures.rules_figure(rules), "What each rule costs on held-out rows")
     else:

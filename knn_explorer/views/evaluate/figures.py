@@ -13,10 +13,9 @@ from knncore.data.wording import counted
 from knncore.evaluation.diagnostics import Subgroups, confused_pairs, worst_first
 from knncore.evaluation.estimates import Estimate
 from knncore.evaluation.report import Report
-from knncore.sampling import sample
+from knncore.sampling import MOST_POINTS_DRAWN, sample
 
 MOST_CLASSES_DRAWN = 12
-_MOST_POINTS = 3_000
 _WORST_POINTS = 200
 _HEIGHT = 390
 _GUIDE = {"mode": "lines", "line": {"color": GREY, "dash": "dash"}, "hoverinfo": "skip"}
@@ -233,7 +232,7 @@ def _names(labels: Collection[object], most: int | None = None) -> dict[str, Any
 
 
 def _cloud(report: Report, across: np.ndarray, up: np.ndarray) -> go.Figure:
-    rows = np.union1d(sample(len(across), _MOST_POINTS), worst_first(report)[:_WORST_POINTS])
+    rows = np.union1d(sample(len(across), MOST_POINTS_DRAWN), worst_first(report)[:_WORST_POINTS])
     figure = go.Figure().add_scatter(
         x=across[rows],
         y=up[rows],

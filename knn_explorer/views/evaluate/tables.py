@@ -58,7 +58,7 @@ def all_predictions(rows: HeldOut) -> pd.DataFrame:
     """Each held-out row's prediction, then its cells."""
     found = rows.report.rows.reset_index(drop=True)
     found = (
-        found.assign(casefold=found.fold + 1)
+        found.assign(fold=found.fold + 1)
         if rows.file is None
         else found.assign(far=rows.file.is_far)
     )

@@ -52,7 +52,7 @@ def _remoteness(boundary: Boundary) -> np.ndarray:
     """Steps of fading for each spot, so that a surface doesn't look sure far from all data."""
     x, y, cells = boundary.x, boundary.y, boundary.cells
     ranges = [(y.low, y.high), (x.low, x.high)]
-    across, up = boundary.spots.T
+    across, up = boundary.coordinates.T
     counts, _, _ = np.histogram2d(up, across, bins=cells, range=ranges)
     spacing = cells / np.sqrt(np.count_nonzero(counts) or 1)
     steps = 3 * (distance_transform_edt(counts == 0) / spacing - 0.7)

@@ -31,10 +31,10 @@ def map_scene_of(
     identity: Hashable,
 ) -> dict[str, Any]:
     """`identity` stands for all that the predictions depend on."""
-    layout = str(hash(tuple(spots.tobytes() for spots in maps.spots)))
+    layout = str(hash(tuple(spots.tobytes() for spots in maps.coordinates)))
     has_groups = drawn.classes is not None and len(drawn.classes) > _FEW_CLASSES
     panels = []
-    for title, spots in zip(titles, maps.spots, strict=True):
+    for title, spots in zip(titles, maps.coordinates, strict=True):
         groups = class_groups(spots, drawn.targets) if has_groups and not maps.settling else []
         named = [(label, _rounded(spot)) for label, spot in groups]
         panels.append({"title": title, "spots": _rounded(spots), "groups": named})
@@ -71,8 +71,8 @@ def chosen_row_of(
     return votes_of(near, drawn, f"Its {shortened(data.y.name, 20)} is {actual}, and it") | {
         "spot": int(data.X.index[row]) + 1,
         "panels": [
-            _rounded(graph.spots_of(spots, features, near.rows))
-            for graph, spots in zip(maps.graphs, maps.spots, strict=True)
+            _rounded(graph.coordinates_of(spots, features, near.rows))
+            for graph, spots in zip(maps.graphs, maps.coordinates, strict=True)
         ],
         "listed": [{"name": n, "target": t, "distance": number(d)} for n, t, d in listed],
     }

@@ -30,7 +30,7 @@ def scene_of(boundary: Boundary, target: str) -> dict[str, Any]:
         "typicalValue": float(f"{boundary.value_range[1]:.3g}"),
         "points": {
             "rows": boundary.rows.tolist(),
-            "spots": boundary.spots.tolist(),
+            "spots": boundary.coordinates.tolist(),
             "looks": looks_of(boundary.targets, boundary).tolist(),
             "isTest": boundary.is_test.astype(int).tolist(),
             "isChanged": boundary.is_changed.astype(int).tolist(),
@@ -59,8 +59,8 @@ def probe_of(probe: Probe, boundary: Boundary) -> dict[str, Any]:
     x, y = boundary.x, boundary.y
     balls = (probe.balls - [x.low, y.low]) / [x.high - x.low, y.high - y.low]
     return votes_of(probe, boundary, "The probe") | {
-        "spot": probe.spot,
-        "spots": probe.spots.tolist(),
+        "spot": probe.location,
+        "spots": probe.coordinates.tolist(),
         "balls": (1e4 * balls).clip(-1e6, 1e6).round().astype(int).tolist(),
     }
 
@@ -70,7 +70,7 @@ def votes_of(near: Neighbourhood, drawn: Boundary | HeldOutRows, subject: str) -
     steps = range(len(near.ks))
     return {
         "looks": looks_of(near.targets, drawn).tolist(),
-        "seated": near.seated.tolist(),
+        "seated": near.voters.tolist(),
         "weights": [weights.round(2).tolist() for weights in near.weights],
         "tied": near.tied.tolist(),
         "verdicts": [sentences.verdict(near, drawn.classes, step, subject) for step in steps],

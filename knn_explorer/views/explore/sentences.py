@@ -85,15 +85,15 @@ def verdict(probe: Neighbourhood, classes: np.ndarray | None, step: int, subject
         least, most = probe.spreads[step]
         said = f"{subject} gets {number(prediction)}, from " + (
             "its nearest neighbour."
-            if probe.seated[step] == 1
+            if probe.voters[step] == 1
             else f"neighbours that range from {number(least)} to {number(most)}."
         )
     else:
         assert classes is not None
         said = f"{subject} gets {shortened(classes[prediction], 32)}{_decided_by(probe, step)}."
-    said += f" Neighbour {k} is {number(probe.reaches[step])} away."
+    said += f" Neighbour {k} is {number(probe.radii[step])} away."
     if tied := probe.tied[step]:
-        votes = k - (probe.seated[step] - tied)
+        votes = k - (probe.voters[step] - tied)
         said += f" {tied:,} rows tie there, and share {votes} vote{'s' * int(votes > 1)}."
     return said
 

@@ -48,7 +48,7 @@ def balls_figure(p: float, cloud: Cloud | None) -> go.Figure:
         place = {"row": 1 + at // 4, "col": 1 + at % 4}
         if cloud and name in ("mahalanobis", "gower"):
             dots = {"color": faded(GREY, 0.5), "size": 3}
-            x, y = cloud.spots.T
+            x, y = cloud.coordinates.T
             figure.add_scatter(x=x, y=y, mode="markers", marker=dots, **place)
         colour, (x, y) = metric_colour(name), outline.T
         line, fill = {"color": colour, "width": 3}, faded(colour, 0.25)

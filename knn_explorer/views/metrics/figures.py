@@ -64,10 +64,10 @@ def neighbourhoods_figure(
     back: Backdrop, near: Neighbourhoods, names: tuple[str, str]
 ) -> go.Figure:
     """A close view of both metrics' balls, with a ring on each row that only one of them holds."""
-    figure = go.Figure(boundary_figure.row_traces(back, near.spots, near.targets, 11))
+    figure = go.Figure(boundary_figure.row_traces(back, near.coordinates, near.targets, 11))
     figure.update_traces(showlegend=False)
     figure.add_scatter(
-        **_xy(back.spots),
+        **_xy(back.coordinates),
         mode="markers",
         marker={"color": faded(GREY, 0.5), "size": 5},
         showlegend=False,
@@ -77,7 +77,7 @@ def neighbourhoods_figure(
         figure.add_scatter(
             **_xy(np.vstack([ball, ball[:1]])), name=names[at], mode="lines", line=line
         )
-        only = near.spots[near.seated[at] & ~near.seated[1 - at]]
+        only = near.coordinates[near.is_neighbour[at] & ~near.is_neighbour[1 - at]]
         ring = {
             "symbol": ("circle-open", "square-open")[at],
             "size": 22,
@@ -86,12 +86,17 @@ def neighbourhoods_figure(
         }
         figure.add_scatter(**_xy(only), showlegend=False, mode="markers", marker=ring)
     mark = {"symbol": "x-thin-open", "size": 12, "color": PINK, "line_width": 3}
-    figure.add_scatter(**_xy(np.array([near.spot])), mode="markers", marker=mark, showlegend=False)
+    figure.add_scatter(
+        **_xy(np.array([near.location])), mode="markers", marker=mark, showlegend=False
+    )
     axes = {}
     for at, (name, axis) in enumerate((("xaxis", back.x), ("yaxis", back.y))):
-        reach = np.abs(np.vstack([near.spots, *near.balls])[:, at] - near.spot[at]).max()
+        reach = np.abs(np.vstack([near.coordinates, *near.balls])[:, at] - near.location[at]).max()
         reach = 1.2 * reach or (axis.high - axis.low) / 20
-        shown = [max(axis.low, near.spot[at] - reach), min(axis.high, near.spot[at] + reach)]
+        shown = [
+            max(axis.low, near.location[at] - reach),
+            min(axis.high, near.location[at] + reach),
+        ]
         axes[name] = boundary_figure.plane_axis(axis) | {"range": shown}
     axes["yaxis"]["title"] = None
     figure.add_annotation(CLOSE_UP_LABEL | {"x": 0.5})
@@ -103,9 +108,9 @@ def neighbourhoods_figure(
 
 def shares_figure(effect: ScalingEffect) -> go.Figure:
     # One feature left over gets a bar under its own name.
-    shares = effect.shares[: _MOST_BARS + (len(effect.shares) == _MOST_BARS + 1)]
+    shares = effect.contributions[: _MOST_BARS + (len(effect.contributions) == _MOST_BARS + 1)]
     names = [chart_text(name, 28) for name in shares.index]
-    if len(rest := effect.shares[len(shares) :]):
+    if len(rest := effect.contributions[len(shares) :]):
         names.append(f"The other {len(rest):,}")
     titles = [capitalised(scaling_phrase(scaling)) for scaling in ("none", effect.scaling)]
     figure = make_subplots(

@@ -99,9 +99,9 @@ def neighbours_sentence(
         if first == second
         else f"{names[0]} says {first}, and {names[1]} says {second}."
     )
-    counts = near.seated.sum(axis=1)
+    counts = near.is_neighbour.sum(axis=1)
     spot = "At the marked spot, with ties," if counts.max() > comparison.k else "At the marked spot"
-    if near.seated.all():
+    if near.is_neighbour.all():
         return f"{spot} they have the same {counted(near.shared, 'neighbour')}. {said}"
     only = counts - near.shared
     return (
@@ -113,9 +113,9 @@ def neighbours_sentence(
 def shares_sentence(effect: ScalingEffect) -> str:
     if not effect.has_numbers:
         return "Scaling doesn't apply here: it only changes numbers, and no feature is one."
-    if len(effect.shares) == 1:
+    if len(effect.contributions) == 1:
         return "There is one feature, so it makes the whole distance however it is scaled."
-    name, (before, after) = effect.shares.index[0], effect.shares.iloc[0]
+    name, (before, after) = effect.contributions.index[0], effect.contributions.iloc[0]
     return (
         f"Without scaling, {name} makes {before:.0%} of the distance between two rows; with "
         f"{scaling_phrase(effect.scaling)}, {after:.0%}."

@@ -71,7 +71,7 @@ def show(work: Workspace) -> None:
         comparison.between(*pair),
         (names[pair[0]], names[pair[1]]),
     )
-    spot = work.settings.probe or apart.telling_spot
+    spot = work.settings.probe or apart.telling_location
     near = compute.neighbours(work, pair, p, spot)
     with top:
         headline(
@@ -114,9 +114,9 @@ def _move_probe() -> None:
 
 
 def _table(work: Workspace, near: Neighbourhoods, names: tuple[str, str]) -> pd.DataFrame:
-    whose = np.where(near.seated.all(axis=0), "Both", np.where(near.seated[0], *names))
+    whose = np.where(near.is_neighbour.all(axis=0), "Both", np.where(near.is_neighbour[0], *names))
     axes, y = work.data.X[list(work.axes)].iloc[near.rows], work.data.y.iloc[near.rows]
     table = pd.concat([axes, y], axis=1).rename(columns={"Row": "Row ", "Near by": "Near by "})
     table.insert(0, "Row", y.index + 1)
     table.insert(1, "Near by", whose)
-    return table.iloc[np.argsort(near.seated.all(axis=0), kind="stable")]
+    return table.iloc[np.argsort(near.is_neighbour.all(axis=0), kind="stable")]

@@ -32,13 +32,13 @@ def show(work: Workspace) -> None:
         found = ranking(question.state, question.query)
         alike = likeness(found.distances, compute.typical_distance(work, question))
 
-    (graph,), (spots,), nearest = maps.graphs, maps.spots, found.rows[: work.settings.k]
+    (graph,), (spots,), nearest = maps.graphs, maps.coordinates, found.rows[: work.settings.k]
     features, own = question.state.training.features, np.array([question.query.own_row])
-    near = graph.spots_of(spots, features.take(nearest), nearest)
+    near = graph.coordinates_of(spots, features.take(nearest), nearest)
     # A described row may be blank in most features, so its neighbours place it better.
     centre = near.mean(axis=0)
     if not asked.is_typed:
-        (centre,) = graph.spots_of(spots, question.query.features, own)
+        (centre,) = graph.coordinates_of(spots, question.query.features, own)
     with top:
         neighbours = counted(len(near), "neighbour")
         headline(

@@ -31,7 +31,7 @@ def inside_the_tree(work: Workspace) -> None:
         st.button("Random query", on_click=_random_query)
     # Shares of the axes, since an option holds nothing in the units of someone's data.
     shares = controls.current("speed.query", None, _is_pair_of_shares)
-    query = None if shares is None else view.spot_at(shares)
+    query = None if shares is None else view.location_at(shares)
     walk = walk_tree(view, leaf_size, work.settings.k, query)
     names = compute.names_of(work, view.rows[walk.neighbours])
     with left:
@@ -50,8 +50,8 @@ def inside_the_tree(work: Workspace) -> None:
         lowered_k_sentence(work.settings.k, len(walk.neighbours)),
         "Splits are blue, and thin boxes are the tightest around each cell's points. A cell is "
         "pruned when its box lies outside the ring, which holds the best so far.",
-        f"This is the engine's own tree, on these two axes of {len(view.spots):,} "
-        f"{'sampled ' if len(view.spots) < len(work.data.X) else ''}rows, under the "
+        f"This is the engine's own tree, on these two axes of {len(view.coordinates):,} "
+        f"{'sampled ' if len(view.coordinates) < len(work.data.X) else ''}rows, under the "
         f"{labels.METRICS[view.metric]} metric.",
         "Here a category's values stand at 0, 1, 2." if view.x.levels or view.y.levels else "",
         "Choose the axes on Explore.",
@@ -78,4 +78,4 @@ def _random_query() -> None:
 
 def _move_query(view: FlatView) -> None:
     if points := st.session_state[_PICTURE].selection.points:
-        update(**{"speed.query": view.shares_of((points[0]["x"], points[0]["y"]))})
+        update(**{"speed.query": view.fractions_of((points[0]["x"], points[0]["y"]))})

@@ -49,7 +49,7 @@ def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]
     add(_apart(cell.cut for cell in cells if cell.cut is not None), **_line(BLUE, 1))
     boxes = [walk.cells[n] for n in walk.trace.pruned] + walk.leaves_visited
     add(_apart(_outline(cell.box) for cell in boxes), **_line(faded(GREY, 0.7), 0.7))
-    add(view.spots, mode="markers", marker={"color": GREY, "size": 4})
+    add(view.coordinates, mode="markers", marker={"color": GREY, "size": 4})
     cross = {"symbol": "x-thin-open", "size": 9, "color": ORANGE, "line_width": 2.5}
     add(walk.query[None], "Query", mode="markers", marker=cross)
     stepped += add(current, **_line(ORANGE, 3)) + add(ball, **_line(RED, 1.5))
@@ -99,13 +99,13 @@ def _shapes(view: FlatView, walk: TreeWalk, step: Step) -> list[Floats]:
     groups = (step.pruned, step.opened, step.nodes)
     cells = [_apart(_outline(walk.cells[n].region) for n in group) for group in groups]
     ball = walk.ball_at(step.radius) if np.isfinite(step.radius) else _apart([])
-    return [*cells, ball, np.vstack([_GAP, view.spots[step.best]])]
+    return [*cells, ball, np.vstack([_GAP, view.coordinates[step.best]])]
 
 
 def _labels(view: FlatView, walk: TreeWalk, names: Sequence[str]) -> list[dict[str, Any]]:
     """A rank beside each neighbour in the close view, and their names in a list beside it."""
     ranks: dict[tuple[float, float], list[int]] = {}
-    for rank, (x, y) in enumerate(view.spots[walk.neighbours[:_MOST_NAMED]].tolist(), 1):
+    for rank, (x, y) in enumerate(view.coordinates[walk.neighbours[:_MOST_NAMED]].tolist(), 1):
         ranks.setdefault((x, y), []).append(rank)
     beside = {"xref": "x2", "yref": "y2", "xanchor": "left", "xshift": 7, "showarrow": False}
     marks = [

@@ -22,11 +22,11 @@ def opening(table: Comparison, k: int) -> tuple[str, str]:
     claim = f"Untuned, KNN gets {_scored(table, 'start')} on held-out rows, at K={k}."
     other = _best_other(table)
     theirs = f"{_OTHERS[other]}, at {_plain(table, other)}"
-    if not table.lead("start", "baseline").is_better:
+    if not table.difference("start", "baseline").is_better:
         return claim, f"{_like_the_baseline(table, 'start')}."
-    if table.lead(other, "start").is_better:
+    if table.difference(other, "start").is_better:
         return claim, f"{capitalised(theirs)}, is clearly ahead. Tuning may catch up."
-    if table.lead("start", other).is_better:
+    if table.difference("start", other).is_better:
         return claim, f"That is clearly ahead of the best other model, {theirs}."
     return claim, f"The best other model, {theirs}, is too close to call."
 
@@ -36,22 +36,22 @@ def headline(result: Result) -> tuple[str, str]:
     table, start = result.comparison, _plain(result.comparison, "start")
     how = "Tuned" if result.is_finished else "Stopped early"
     claim = f"{how}, KNN gets {_scored(table, 'tuned')} on rows that the search never saw."
-    if table.lead("tuned", "start").is_better:
+    if table.difference("tuned", "start").is_better:
         change = f"That is a clear gain on the starting settings, at {start}."
-    elif table.lead("start", "tuned").is_better:
+    elif table.difference("start", "tuned").is_better:
         change = f"That is clearly worse than the starting settings, at {start}: keep those."
     else:
         change = f"That is within the noise of the starting settings, at {start}."
     other = _best_other(table)
     theirs = f"{_OTHERS[other]} gets {_plain(table, other)}"
-    if not table.lead("tuned", "baseline").is_better:
+    if not table.difference("tuned", "baseline").is_better:
         guess = _like_the_baseline(table, "tuned")
-        if table.lead(other, "baseline").is_better:
+        if table.difference(other, "baseline").is_better:
             return claim, f"{guess}, while {theirs}: KNN is the wrong tool for this data."
         return claim, f"{guess}, and nor is any other model here."
-    if table.lead(other, "tuned").is_better:
+    if table.difference(other, "tuned").is_better:
         return claim, f"{change} But {theirs}: KNN is the wrong tool for this data."
-    if table.lead("tuned", other).is_better:
+    if table.difference("tuned", other).is_better:
         return claim, f"{change} It beats {_OTHERS[other]}, at {_plain(table, other)}."
     return (
         claim,
@@ -77,8 +77,8 @@ def by_hand(table: Comparison, is_weighted: bool, features: int) -> tuple[str, s
             return claim, "With one feature, a weight can't change which rows are nearest."
         return claim, "Move a slider, and the score follows. A weight of 0 drops the feature."
     verdict = "within the noise of"
-    if table.lead("hand", "equal").is_clear:
-        verdict = "better than" if table.lead("hand", "equal").is_better else "worse than"
+    if table.difference("hand", "equal").is_clear:
+        verdict = "better than" if table.difference("hand", "equal").is_better else "worse than"
     return (
         f"These weights get {table.score.label} {_plain(table, 'hand')}, {verdict} "
         f"{_plain(table, 'equal')} with equal weights.",
@@ -134,13 +134,14 @@ def method(table: Comparison, validation: str) -> list[str]:
 
 
 def _like_the_baseline(table: Comparison, name: str) -> str:
-    how = "not clearly" if table.lead(name, "baseline").size > 0 else "no"
+    how = "not clearly" if table.difference(name, "baseline").size > 0 else "no"
     return f"That is {how} better than the baseline, at {_plain(table, 'baseline')}"
 
 
 def _best_other(table: Comparison) -> str:
     return max(
-        (n for n in _OTHERS if n in table.estimates), key=lambda n: table.lead(n, "baseline").size
+        (n for n in _OTHERS if n in table.estimates),
+        key=lambda n: table.difference(n, "baseline").size,
     )
 
 

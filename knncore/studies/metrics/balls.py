@@ -36,7 +36,7 @@ class Cloud:
     """Two numeric features in standard units."""
 
     names: tuple[str, str]
-    spots: Floats
+    coordinates: Floats
     correlation: float
     ranges: Floats
     rows: int

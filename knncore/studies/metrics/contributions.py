@@ -27,7 +27,7 @@ class ScalingEffect:
 
     metric: str
     scaling: str
-    shares: pd.DataFrame
+    contributions: pd.DataFrame
     """Each feature's contribution "before" and "after", the largest before first."""
     pairs: int
     before: Sweep
@@ -63,7 +63,7 @@ def scaling_effect(
     return ScalingEffect(
         metric=scaled.metric,
         scaling=scaled.scaling,
-        shares=means.sort_values("before", ascending=False, kind="stable"),
+        contributions=means.sort_values("before", ascending=False, kind="stable"),
         pairs=pairs,
         before=before,
         after=after,

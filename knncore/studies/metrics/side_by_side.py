@@ -36,7 +36,7 @@ class Disagreement:
     """At each point of the grid."""
     over_picture: float
     over_rows: float
-    telling_spot: tuple[float, float]
+    telling_location: tuple[float, float]
     """A point among the rows where the two differ, if they do anywhere."""
 
 
@@ -57,7 +57,9 @@ class SideBySide:
         differences = self._differences(self.pictures[first], self.pictures[second])
         across, up = np.meshgrid(back.x.steps(back.cells), back.y.steps(back.cells))
         limits = [(back.y.low, back.y.high), (back.x.low, back.x.high)]
-        density = np.histogram2d(back.spots[:, 1], back.spots[:, 0], back.cells, limits)[0]
+        density = np.histogram2d(
+            back.coordinates[:, 1], back.coordinates[:, 0], back.cells, limits
+        )[0]
         density = gaussian_filter(density, back.cells / 30).ravel()
         telling = int(np.argmax(density * differences if differences.any() else density))
         predicted = self.row_predictions
@@ -109,11 +111,11 @@ def _held_out(state: FittedState, rows: Ints, k: int, progress: Progress) -> np.
 class Neighbourhoods:
     """The rows among one point's K nearest, under either of two metrics."""
 
-    spot: tuple[float, float]
+    location: tuple[float, float]
     rows: Ints
-    spots: Floats
+    coordinates: Floats
     targets: np.ndarray
-    seated: Bools
+    is_neighbour: Bools
     """The two metrics by `rows`."""
     answers: tuple[float, float]
     balls: tuple[Floats, Floats]
@@ -122,7 +124,7 @@ class Neighbourhoods:
 
     @property
     def shared(self) -> int:
-        return int(self.seated.all(axis=0).sum())
+        return int(self.is_neighbour.all(axis=0).sum())
 
 
 def neighbourhoods(
@@ -137,14 +139,14 @@ def neighbourhoods(
     first, second = (probe(sketched, location, [model.n_neighbors]) for sketched in sketches)
     rows = np.union1d(first.rows, second.rows)
     return Neighbourhoods(
-        spot=location,
+        location=location,
         rows=rows,
-        spots=plane.spots[rows],
+        coordinates=plane.coordinates[rows],
         targets=sketches[0].training_data.targets[rows],
-        seated=np.array([np.isin(rows, each.rows) for each in (first, second)]),
+        is_neighbour=np.array([np.isin(rows, each.rows) for each in (first, second)]),
         answers=(first.predictions.values.item(), second.predictions.values.item()),
         balls=(first.balls[0], second.balls[0]),
-        is_cut=any(len(each.rows) < each.seated[0] for each in (first, second)),
+        is_cut=any(len(each.rows) < each.voters[0] for each in (first, second)),
     )
 
 

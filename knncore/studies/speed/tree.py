@@ -29,7 +29,7 @@ class FlatView:
 
     x: Axis
     y: Axis
-    spots: Floats
+    coordinates: Floats
     rows: Ints
     """The position in the data of each point's row."""
     metric: str
@@ -37,12 +37,12 @@ class FlatView:
     scaling: str
     weights: tuple[float, ...]
 
-    def spot_at(self, fractions: tuple[float, float]) -> Floats:
+    def location_at(self, fractions: tuple[float, float]) -> Floats:
         """The point that lies these fractions of the way along each axis."""
         low, high = self.corners
         return low + np.array(fractions) * (high - low)
 
-    def shares_of(self, location: tuple[float, float]) -> tuple[float, float]:
+    def fractions_of(self, location: tuple[float, float]) -> tuple[float, float]:
         low, high = self.corners
         across, up = ((np.array(location) - low) / (high - low)).clip(0, 1).round(3).tolist()
         return across, up
@@ -62,10 +62,10 @@ def flat_view(model: NeighborsBase, data: Dataset, axes: tuple[str, ...], seed: 
     params = plane.adapted(model).params()
     weights = tuple((params.feature_weights or {}).get(name) or 1.0 for name in plane.X.columns)
     metric = params.metric if params.metric in _UPRIGHT_METRICS else "euclidean"
-    rows = sample(len(plane.spots), _ROWS_DRAWN, seed)
+    rows = sample(len(plane.coordinates), _ROWS_DRAWN, seed)
     # A plane jitters the rows of a category for drawing. The tree must get their true places.
     is_category = [axis.levels is not None for axis in (plane.x, plane.y)]
-    coordinates = np.where(is_category, plane.spots[rows].round(), plane.spots[rows])
+    coordinates = np.where(is_category, plane.coordinates[rows].round(), plane.coordinates[rows])
     if not np.ptp(coordinates, axis=0).all():
         raise KNNError("The rows drawn are all alike along one axis. Choose others on Explore.")
     return FlatView(plane.x, plane.y, coordinates, rows, metric, params.p, params.scaling, weights)
@@ -132,7 +132,7 @@ class TreeWalk:
 
 def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = None) -> TreeWalk:
     """Without a `query`, it is the middle of the rows."""
-    features, k = read_features(view.spots), min(k, len(view.spots))
+    features, k = read_features(view.coordinates), min(k, len(view.coordinates))
     weights = dict(zip(features.schema.names, view.weights, strict=True))
     space = Space(features, view.metric, view.p, view.scaling, weights)
     tree = index_points(space.points, space.geometry, "kd_tree", leaf_size=leaf_size)
@@ -143,7 +143,7 @@ def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = Non
 
     # Every scaling keeps each axis in order, so a table of values is the way back from it.
     low, high = view.corners
-    known = np.sort(np.vstack([view.spots, np.linspace(low, high, 200)]), axis=0)
+    known = np.sort(np.vstack([view.coordinates, np.linspace(low, high, 200)]), axis=0)
     transformed = transform(known)
 
     def inverse_transform(values: Floats | float, axis: int) -> Floats:
@@ -151,7 +151,7 @@ def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = Non
 
     cells, regions = {}, {1: known[[0, -1]]}
     for number, node in tree.nodes().items():
-        coordinates = view.spots[tree.groups.first_rows[node.groups]]
+        coordinates = view.coordinates[tree.groups.first_rows[node.groups]]
         region, cut = regions[number], None
         if node.feature is not None and node.split is not None:
             cut = region.copy()
@@ -161,7 +161,7 @@ def walk_tree(view: FlatView, leaf_size: int, k: int, query: Floats | None = Non
         box = np.array([coordinates.min(axis=0), coordinates.max(axis=0)])
         cells[number] = Cell(node.depth, region, box, len(coordinates), cut)
 
-    query = np.median(view.spots, axis=0) if query is None else query
+    query = np.median(view.coordinates, axis=0) if query is None else query
     centre = transform(query[None])
     angles = np.linspace(0, 2 * np.pi, 73)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])

@@ -8,7 +8,7 @@ import numpy as np
 
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context
-from knncore.evaluation.estimates import clearance
+from knncore.evaluation.estimates import t_statistic
 from knncore.evaluation.parallel import ParallelMap
 from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
@@ -219,7 +219,7 @@ class GreedySearch:
         clear = [
             (outcome, step, t)
             for outcome, step in zip(outcomes, steps, strict=True)
-            if (t := clearance(before.losses, outcome.losses, self._clusters))
+            if (t := t_statistic(before.losses, outcome.losses, self._clusters))
             > self._t_needed(step, outcome)
         ]
         if not clear:
@@ -233,7 +233,7 @@ class GreedySearch:
             return np.inf
         if step.kind == "k":
             return _MIN_T_FOR_K
-        signal = clearance(self._baseline_losses, outcome.losses, self._clusters)
+        signal = t_statistic(self._baseline_losses, outcome.losses, self._clusters)
         return MIN_T if signal >= MIN_T_OVER_BASELINE else MIN_T_OVER_BASELINE
 
     def _keep(self, kind: str, outcome: Outcome, t: float) -> None:

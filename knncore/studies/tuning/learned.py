@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from knncore.evaluation.context import Context
-from knncore.evaluation.estimates import clearance
+from knncore.evaluation.estimates import t_statistic
 from knncore.evaluation.folds import Fold, Rows, hold_out
 from knncore.evaluation.held_out import folds_to_fit, scored_rows
 from knncore.predict.estimators import KNNModel
@@ -49,7 +49,7 @@ def try_learned(
     offset = contest.search_score - found.score if len(folded.context.folds) < len(folds) else 0.0
     least = contest.start_score - offset
     learned = _outcome(folded, choice, part(progress, 0, 3))
-    signal = clearance(folded.baseline_losses(), learned.losses, folded.clusters)
+    signal = t_statistic(folded.baseline_losses(), learned.losses, folded.clusters)
     if signal < MIN_T_OVER_BASELINE or _trails(folded, learned.score, least):
         return None
     # The search chose its settings on these rows, so to beat them here is more than enough.
@@ -105,7 +105,7 @@ def _without_noise(
     if not is_noise.any() or not (factors * known.varies)[~is_noise].any():
         return learned
     leaner = _outcome(objective, learned.choice.with_factors(factors * ~is_noise), progress)
-    is_worse = clearance(leaner.losses, learned.losses, objective.clusters) > MIN_T
+    is_worse = t_statistic(leaner.losses, learned.losses, objective.clusters) > MIN_T
     return learned if is_worse or _trails(objective, leaner.score, least_score) else leaner
 
 
@@ -127,4 +127,4 @@ def _t_statistic(objective: Objective, first: Outcome, second: Outcome) -> float
     """Of the gain by `first`. It is 0 unless its loss is less and its score no worse."""
     if _trails(objective, first.score, second.score):
         return 0.0
-    return clearance(second.losses, first.losses, objective.clusters)
+    return t_statistic(second.losses, first.losses, objective.clusters)

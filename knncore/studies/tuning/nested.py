@@ -52,7 +52,7 @@ class Comparison:
         notes = tuple(dict.fromkeys(self.notes + other.notes))
         return replace(self, estimates=self.estimates | other.estimates, notes=notes)
 
-    def lead(self, first: str, second: str) -> Difference:
+    def difference(self, first: str, second: str) -> Difference:
         """By how much the model named `first` is better."""
         return compare(self.estimates[first], self.estimates[second])
 

@@ -48,9 +48,9 @@ def test_a_unit_ball_lies_at_distance_one(p):
 
 def test_the_ellipse_the_diamond_and_the_wedge_are_lines_of_equal_distance():
     iris = cloud(load_dataset("iris"), ("petal length (cm)", "sepal width (cm)"))
-    inverse = np.linalg.inv(np.cov(iris.spots.T, ddof=0))
+    inverse = np.linalg.inv(np.cov(iris.coordinates.T, ddof=0))
     np.testing.assert_allclose(cdist(iris.ellipse, [[0, 0]], "mahalanobis", VI=inverse), 1)
-    assert np.ptp(np.abs(iris.gower_diamond / np.ptp(iris.spots, axis=0)).sum(axis=1)) < 1e-12
+    assert np.ptp(np.abs(iris.gower_diamond / np.ptp(iris.coordinates, axis=0)).sum(axis=1)) < 1e-12
     edges = cosine_wedge((2, 1), 0.05, 3)[[1, -2]]
     np.testing.assert_allclose(cdist(edges, [[2, 1]], "cosine"), 0.05)
 
@@ -65,7 +65,7 @@ def test_the_boundaries_and_their_disagreement_are_scikit_learns():
         assert (comparison.backdrop.classes[comparison.pictures[metric]] == labels).all()
     apart = comparison.between(*PAIR)
     assert apart.over_picture == (theirs[0] != theirs[1]).mean() > 0
-    assert len(set(neighbourhoods(PLAIN, MOONS, AXES, PAIR, apart.telling_spot).answers)) == 2
+    assert len(set(neighbourhoods(PLAIN, MOONS, AXES, PAIR, apart.telling_location).answers)) == 2
     assert list(comparison.unsuited) == ["hamming"]
     assert (picture(PLAIN, MOONS, AXES).values == comparison.pictures["euclidean"]).all()
 
@@ -75,16 +75,16 @@ def test_each_metrics_neighbours_are_its_nearest_rows():
     nearest = [
         set(cdist([[0.4, 0.3]], MOONS.X, m)[0].argsort()[:5]) for m in ("euclidean", "cityblock")
     ]
-    assert [set(near.rows[seated]) for seated in near.seated] == nearest
+    assert [set(near.rows[seated]) for seated in near.is_neighbour] == nearest
     assert near.shared == len(nearest[0] & nearest[1])
 
 
 def test_unscaled_population_takes_californias_distance_and_its_score():
     data = load_dataset("california")
     effect = scaling_effect(KNNRegressor(scaling="none"), data.X, data.y, range(1, 21))
-    assert effect.shares.loc["Population", "before"] > 0.95
-    assert effect.shares["after"].max() < 0.25
-    np.testing.assert_allclose(effect.shares.sum(), 1)
+    assert effect.contributions.loc["Population", "before"] > 0.95
+    assert effect.contributions["after"].max() < 0.25
+    np.testing.assert_allclose(effect.contributions.sum(), 1)
     assert effect.after.best_score == pytest.approx(0.6352, abs=1e-4)
     assert effect.before.best_score == pytest.approx(1.06, abs=0.01)
     assert effect.gain.is_clear

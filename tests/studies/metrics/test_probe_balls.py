@@ -29,5 +29,5 @@ def test_a_specialised_metrics_ball_lies_at_the_kth_distance(metric, name, axes)
     found = probe(sketched, spot, [15])
     from_probe = index_points(space.transform(sketched.rows_at(np.array([spot]))), space.geometry)
     on_outline, _ = from_probe.query(space.transform(sketched.rows_at(found.balls[0])), 1)
-    assert_allclose(np.median(on_outline), found.reaches[0], rtol=0.01)
-    assert on_outline.max() < 1.01 * found.reaches[0]
+    assert_allclose(np.median(on_outline), found.radii[0], rtol=0.01)
+    assert on_outline.max() < 1.01 * found.radii[0]

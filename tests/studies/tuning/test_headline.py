@@ -37,7 +37,7 @@ def headline(model, data, validation=FOLDS, scoring=None, with_boosting=False):
 
 
 def beats_baseline(table):
-    return table.lead("tuned", "baseline").is_better
+    return table.difference("tuned", "baseline").is_better
 
 
 def test_with_shuffled_labels_the_headline_is_no_better_than_the_baseline():
@@ -46,7 +46,7 @@ def test_with_shuffled_labels_the_headline_is_no_better_than_the_baseline():
         X, y = noisy_toy(seed)
         table = headline(KNNClassifier(), dataset(X, np.random.default_rng(seed).permutation(y)))
         assert not beats_baseline(table)
-        leads.append(table.lead("tuned", "baseline").size)
+        leads.append(table.difference("tuned", "baseline").size)
         errors.append(table.estimates["tuned"].error)
     # Flattery would show in the mean. One seed alone strays by two errors now and then.
     assert np.mean(leads) < 2 * np.linalg.norm(errors) / len(errors)
@@ -54,7 +54,7 @@ def test_with_shuffled_labels_the_headline_is_no_better_than_the_baseline():
 
 def test_with_real_labels_among_noise_tuning_is_a_clear_gain():
     table = headline(KNNClassifier(), dataset(*noisy_toy()))
-    assert table.lead("tuned", "start").is_better and beats_baseline(table)
+    assert table.difference("tuned", "start").is_better and beats_baseline(table)
 
 
 def test_the_contenders_score_what_scikit_learn_scores_on_the_same_folds():
@@ -120,7 +120,7 @@ def test_copied_rows_do_not_flatter_the_headline():
     X, y = pd.DataFrame(random.normal(size=(200, 3))).add_prefix("x"), random.normal(size=200)
     rows = np.tile(np.arange(200), 3)
     table = headline(KNNRegressor(1), dataset(X.iloc[rows], y[rows]), Validation())
-    assert table.rows_scored == 600 and table.lead("start", "baseline").size < 0
+    assert table.rows_scored == 600 and table.difference("start", "baseline").size < 0
     assert not beats_baseline(table)
 
 
