@@ -7,6 +7,7 @@ from knncore.evaluation.sweep import sweep_k
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import KNNClassifier, KNNRegressor
 from knncore.predict.files import predict_file
+from knncore.predict.imputer import KNNImputer
 from knncore.predict.nearest_neighbors import NearestNeighbors
 from knncore.predict.saving import load_model, save_model
 from knncore.search import build_index
@@ -16,6 +17,7 @@ __all__ = [
     "Dataset",
     "KNNClassifier",
     "KNNError",
+    "KNNImputer",
     "KNNRegressor",
     "NearestNeighbors",
     "Stop",

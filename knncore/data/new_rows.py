@@ -176,7 +176,7 @@ def labelled_rows(table: Table, data: Dataset, like: pd.DataFrame) -> pd.DataFra
                 _refuse(typed.unreadable[at], name, fault, "Correct that cell, or empty it.")
             if spelling.time == "clock":
                 cells = table.frame[given[name]].str.strip().where(cells.notna())
-            columns[name] = _as_in(like[name], cells, spelling, table.decimal)
+            columns[name] = as_in_column(like[name], cells, spelling, table.decimal)
     return pd.DataFrame({name: columns[name] for name in given})
 
 
@@ -191,9 +191,13 @@ def _is_long_codes(column: pd.Series) -> bool:
     return column.dtype.kind in "iu" and are_long_codes(column.dropna().to_numpy(float))
 
 
-def _as_in(column: pd.Series, cells: pd.Series, spelling: ColumnFormat, decimal: str) -> pd.Series:
+def as_in_column(
+    column: pd.Series, cells: pd.Series, spelling: ColumnFormat, decimal: str
+) -> pd.Series:
     """Typed cells in the form of the table's own column."""
     if spelling.time == "date":
+        if spelling.count is None and column.dtype.kind in "iuf":
+            return cells
         if spelling.count is not None:
             return pd.Series(as_count(cells.to_numpy(), spelling.count), cells.index)
         moments = pd.Series(as_moments(cells.to_numpy()), cells.index)

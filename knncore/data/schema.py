@@ -235,7 +235,7 @@ class TypedRows:
             for at, (places, _) in self.labels.items()
         }
 
-    def take(self, rows: slice) -> "TypedRows":
+    def take(self, rows: slice | Ints) -> "TypedRows":
         return replace(
             self,
             values=self.values[rows],

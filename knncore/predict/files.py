@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from knncore.arrays import Floats
 from knncore.data import Dataset, Table
 from knncore.data.new_rows import read_new_rows
 from knncore.data.reading.source import Source
@@ -204,15 +205,20 @@ def _predict(
             added |= {f"low {100 * level:g}%": bounds[:, 0], f"high {100 * level:g}%": bounds[:, 1]}
         except TooFewRowsError as error:
             notes[str(error)] = None
-        # A mean of 10.6 would otherwise be written as 10.599999999999998.
-        added = {n: np.array([float(f"{v:.14g}") for v in c.tolist()]) for n, c in added.items()}
+        added = {name: _rounded(column, 14) for name, column in added.items()}
     else:
         assert answers.weighted_probabilities is not None
         kind = "weighted share" if state.params.class_weight else "share"
         probabilities = answers.weighted_probabilities[:, 0].T.round(6)
         names = (f"{kind} {label}" for label in classes.tolist())
         added = {predicted: classes[values], **dict(zip(names, probabilities, strict=True))}
-    return pd.DataFrame(added | {"distance to nearest": nearest, "flags": _joined(flags)}), flags
+    added |= {"distance to nearest": _rounded(nearest, 11), "flags": _joined(flags)}
+    return pd.DataFrame(added), flags
+
+
+def _rounded(values: Floats, digits: int) -> Floats:
+    """A mean of 10.6 must not read 10.599999999999998, nor a last digit depend on the index."""
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
 def check_output(output: Path, *inputs: Source) -> None:
