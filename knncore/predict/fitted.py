@@ -12,7 +12,7 @@ from knncore.errors import KNNError
 from knncore.limits import check_k
 from knncore.predict.averages import Values, average, group_values
 from knncore.predict.params import Params
-from knncore.predict.pools import make_pools
+from knncore.predict.pools import make_pools, pooled_blocks
 from knncore.predict.predictions import Predictions
 from knncore.predict.ties import NeighbourBatch, Search
 from knncore.predict.training import TrainingData
@@ -32,7 +32,6 @@ from knncore.space.text.meaning import measures_meaning
 
 _USUAL_SHARE = 0.99
 _MANY_COPIES = 0.05
-_NO_POOLS = np.empty(0, np.int64)
 
 
 def embed_texts(
@@ -197,14 +196,14 @@ class FittedState:
         rules = (self.groups.counts, self.groups.of_row, own_rows.astype(np.int64), wanted)
         kernel = (kernel_number(self.params.weights), widths)
 
-        def finish(block: Neighbours, pool_entries: Ints = _NO_POOLS) -> Any:
+        def finish(block: Neighbours, pool_entries: Ints) -> Any:
             entries = (block.starts, block.groups, block.distances, pool_entries)
             return use(NeighbourBatch(block.queries, *entries, *rules, *kernel))
 
         # A bandwidth needs neighbour K+1, where there is one.
         k = min(int(wanted[-1]) + spare + (len(widths) > 0), len(self.training))
         points = self.index.validator.accept(points)
-        return list((self._pools or self.index).blocks(points, k, progress, finish))
+        return list(pooled_blocks(self.index, self._pools, points, k, progress, finish))
 
     def _grouped(self, targets: np.ndarray) -> ClassCounts | Values:
         groups, classes = self.groups, self.training.classes
@@ -234,6 +233,34 @@ def check_params(params: Params, training_data: TrainingData) -> None:
         reason := suitability.learned(training_data.features, used)
     ):
         raise KNNError(reason)
+
+
+class DistinctRows:
+    """Copies stand as one row. They are numbered as the `groups` of the model's index."""
+
+    def __init__(self, state: FittedState) -> None:
+        self._state = state
+        self.groups = state.index.groups
+        self._first_rows = self.groups.first_rows
+
+    def __len__(self) -> int:
+        return len(self._first_rows)
+
+    @cached_property
+    def queries(self) -> Points:
+        state = self._state
+        return state.space.transform(state.training.features.take(self._first_rows))
+
+    @property
+    def points(self) -> Points:
+        return self._state.space.points[self._first_rows]
+
+    @cached_property
+    def index(self) -> Index:
+        state = self._state
+        if len(self) == state.index.size:
+            return state.index
+        return index_points(self.points, state.space.geometry, state.params.algorithm)
 
 
 def nearest_others(

@@ -16,13 +16,14 @@ import numpy as np
 from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.predict.fitted import FittedState
+from knncore.predict.pools import distance_holding, make_pools, own_share, pooled_blocks
 from knncore.predict.repeats import find_repeats
 from knncore.predict.training import content_order, renumbered
 from knncore.progress import Progress, part
 from knncore.sampling import ESTIMATE_ROWS, MOST_SCORED_ROWS, affordable
 from knncore.search import Neighbours, index_points
 from knncore.space.features import Features
-from knncore.space.geometry import Geometry
+from knncore.space.geometry import TIE_TOLERANCE, Geometry
 from knncore.space.metrics import get_metric
 
 Splits = Sequence[tuple[Ints, Ints]]
@@ -56,18 +57,26 @@ class Difficulty:
 
     def __init__(self, points: Points, geometry: Geometry, errors: Floats) -> None:
         self._index, self._errors = index_points(points, geometry), errors
-        self._sums = np.bincount(self._index.groups.of_row, errors)
+        self._pools = make_pools(points, self._index.groups, geometry)
+        self._groups = groups = (self._pools or self._index).groups
+        self._sums = np.add.reduceat(errors[groups.rows], groups.starts[:-1])
 
     def at(
         self, points: Points, own: Ints | None = None, progress: Progress | None = None
     ) -> Floats:
         """`own` has each point's place among the calibration rows, to leave out, or -1."""
-        groups, means = self._index.groups, np.empty(points.shape[0])
+        groups, means = self._groups, np.empty(points.shape[0])
+        k = min(_NEIGHBOURS + (own is not None), len(self._errors))
 
-        def finish(found: Neighbours) -> None:
+        def finish(found: Neighbours, pool_entries: Ints) -> None:
             starts, entries = found.starts[:-1], found.groups[: found.starts[-1]]
-            sums = np.add.reduceat(self._sums[entries], starts)
-            counts = np.add.reduceat(groups.counts[entries], starts)
+            sums, counts = self._sums[entries], groups.counts[entries]
+            if len(pool_entries):
+                sums, counts = (own_share(each, found, pool_entries) for each in (sums, counts))
+                reach = distance_holding(found, counts, k) * (1 + TIE_TOLERANCE)
+                is_within = found.distances <= reach.repeat(np.diff(found.starts))
+                sums, counts = sums * is_within, counts * is_within
+            sums, counts = np.add.reduceat(sums, starts), np.add.reduceat(counts, starts)
             if own is not None:
                 places = own[found.queries]
                 is_own = entries == np.repeat(groups.of_row[places], np.diff(found.starts))
@@ -75,8 +84,8 @@ class Difficulty:
                 sums, counts = sums - has_own * self._errors[places], counts - has_own
             means[found.queries] = np.maximum(sums, 0) / counts
 
-        k = min(_NEIGHBOURS + (own is not None), len(self._errors))
-        list(self._index.blocks(self._index.validator.accept(points), k, progress, finish))
+        queries = self._index.validator.accept(points)
+        list(pooled_blocks(self._index, self._pools, queries, k, progress, finish))
         return means
 
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from knncore.arrays import Floats, Ints, Points
 from knncore.progress import Progress, part
-from knncore.search import Neighbours, RowGroups, index_points
+from knncore.search import Index, Neighbours, RowGroups, index_points
 from knncore.space.geometry import Geometry
 
 # A match costs about as much as 200 distances by brute force, so a level is rare only up to this
@@ -25,6 +25,7 @@ _SAMPLE, _MANY_LEVELS = 512, 64
 # In caps: farther than any query's code, so that no query matches a pool on a rare level.
 _BEYOND = 1e9
 _CELLS_AT_ONCE = 1_000_000
+_NO_POOLS = np.empty(0, np.int64)
 
 
 class Pools:
@@ -47,7 +48,13 @@ class Pools:
         self._index = index_points(pooled[groups.of_row], geometry)
         pools = self._index.groups
         self._pool_of_group = len(points) + pools.of_row[groups.first_rows]
-        self._inverted = self._one_hot(points).T.tocsr()
+        levels = self._one_hot(points)
+        self._inverted = levels.T.tocsr()
+        # A group with no rare level is all of its pool, and no query matches it. It must come under
+        # its own number, or a row of it that is left out would not be recognised.
+        self._entry_of_pool = len(points) + np.arange(len(pools.counts))
+        alone = np.flatnonzero(np.diff(levels.indptr) == 0)
+        self._entry_of_pool[self._pool_of_group[alone] - len(points)] = alone
         self.groups = replace(
             groups,
             starts=np.concatenate([groups.starts, len(groups.rows) + pools.starts[1:]]),
@@ -94,7 +101,7 @@ class Pools:
         of_match, of_pool = (numbers.repeat(np.diff(at)) for at in (matches.indptr, pools.starts))
         distances = self._distances(queries[pools.queries[of_match]], matches.indices)
         distances = np.concatenate([distances, pools.distances])
-        groups = np.concatenate([matches.indices, len(self._points) + pools.groups])
+        groups = np.concatenate([matches.indices, self._entry_of_pool[pools.groups]])
         owners = np.concatenate([of_match, of_pool])
         order = np.lexsort((distances, owners))
         groups, distances = groups[order].astype(np.int32), distances[order]
@@ -132,3 +139,37 @@ def make_pools(points: Points, groups: RowGroups, geometry: Geometry) -> Pools |
     pools = Pools(points[groups.first_rows], groups, geometry)
     count = len(pools.groups.counts) - len(groups.counts)
     return pools if count * _FEWEST_GROUPS_A_POOL <= len(groups.counts) else None
+
+
+def pooled_blocks(
+    index: Index,
+    pools: Pools | None,
+    queries: Points,
+    k: int,
+    progress: Progress | None,
+    finish: Callable[[Neighbours, Ints], Any],
+) -> Iterator[Any]:
+    """As `Pools.blocks`. Without pools the index answers, and the entries of pools are empty."""
+    if pools is not None:
+        return pools.blocks(queries, k, progress, finish)
+    return index.blocks(queries, k, progress, lambda found: finish(found, _NO_POOLS))
+
+
+def own_share(
+    totals: np.ndarray, found: Neighbours, pool_entries: Ints, listed: np.ndarray | None = None
+) -> np.ndarray:
+    """A total for each entry, with each pool's less those of its rows that have their own entries.
+
+    `listed` is what each such entry added to its pool's total, if that is not its own total.
+    """
+    if not len(matches := np.flatnonzero(pool_entries >= 0)):
+        return totals
+    pools = np.repeat(found.starts[:-1], np.diff(found.starts))[matches] + pool_entries[matches]
+    return totals - np.bincount(pools, (totals if listed is None else listed)[matches], len(totals))
+
+
+def distance_holding(found: Neighbours, sizes: np.ndarray, count: int) -> Floats:
+    """For each query, the distance at which its entries' sizes reach `count`, or else its last."""
+    running = np.r_[0, np.cumsum(sizes)]
+    reached = np.searchsorted(running, running[found.starts[:-1]] + count) - 1
+    return found.distances[np.minimum(reached, found.starts[1:] - 1)]

@@ -17,7 +17,8 @@ from knncore.errors import KNNError
 from knncore.limits import MAX_K
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import FittedState
-from knncore.predict.nearest_neighbors import NearestRows, local_outlier_factors, nearest_rows
+from knncore.predict.nearest_neighbors import NearestRows, nearest_rows
+from knncore.predict.outliers import local_outlier_factors
 from knncore.progress import Progress, silent
 from knncore.sampling import ESTIMATE_ROWS, TRIAL_ROWS, sample
 from knncore.search import index_points

@@ -2,14 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from knncore import Dataset, KNNError, KNNRegressor, NearestNeighbors, Validation
 from knncore.data import naming_columns
-from knncore.predict import nearest_neighbors
+from knncore.predict import intervals, outliers
 
 
 def mixed_table(rows=600):
@@ -60,7 +59,7 @@ def test_without_ties_outlier_scores_equal_scikit_learns(metric, k):
 @pytest.mark.parametrize("kept", [0, 10**6])
 @pytest.mark.parametrize("seed", range(4))
 def test_ties_and_copies_follow_the_definition_in_any_row_order(seed, kept, monkeypatch):
-    monkeypatch.setattr(nearest_neighbors, "_MOST_KEPT_NEIGHBOURS", kept)
+    monkeypatch.setattr(outliers, "_MOST_KEPT_NEIGHBOURS", kept)
     points, order = grid_with_copies(seed), np.random.default_rng(seed).permutation(90)
     finder = NearestNeighbors(3, metric="manhattan", scaling="none")
     assert_allclose(finder.fit(points).outlier_scores(), plain_factors(points, 3))
@@ -100,14 +99,82 @@ def test_planted_near_copies_are_found_and_nothing_else():
 
 
 @pytest.mark.parametrize("radius", [0, 0.02, 0.3, 0.8, 2])
-def test_groups_are_the_connected_components_of_all_pairs_within_the_radius(radius):
+def test_a_group_lies_within_the_radius_of_one_of_its_rows_in_any_row_order(radius):
     random = np.random.default_rng(2)
     points = random.uniform(0, 6, (40, 2)).repeat(9, axis=0) + random.normal(0, 0.01, (360, 2))
-    points = random.permutation(np.vstack([points, points[:5]]))
-    labels = connected_components(cdist(points, points) <= radius)[1]
-    groups = [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
-    found = NearestNeighbors(scaling="none").fit(points).near_duplicates(radius)
-    assert as_lists(found) == sorted(group for group in groups if len(group) > 1)
+    points = np.vstack([points, points[:5]])
+    groups = NearestNeighbors(scaling="none").fit(points).near_duplicates(radius)
+    is_near, grouped = cdist(points, points) <= radius, np.concatenate(groups)
+    assert all(is_near[np.ix_(group, group)].all(axis=1).any() for group in groups)
+    assert len(set(grouped)) == len(grouped)
+    alone = np.delete(np.arange(len(points)), grouped)
+    assert is_near[np.ix_(alone, alone)].sum() == len(alone)
+    order = random.permutation(len(points))
+    again = NearestNeighbors(scaling="none").fit(points[order]).near_duplicates(radius)
+    assert sorted(sorted(order[group]) for group in again) == as_lists(groups)
+
+
+def test_rows_in_a_line_do_not_chain_into_one_group():
+    groups = NearestNeighbors(scaling="none").fit(np.arange(300.0)[:, None]).near_duplicates(1)
+    assert max(map(len, groups)) == 3
+
+
+@pytest.mark.parametrize("size", [2, 5])
+@pytest.mark.parametrize("things", [10, 1_000])
+def test_the_default_radius_finds_the_near_copies_however_many_they_are(things, size):
+    random = np.random.default_rng(0)
+    of_row = np.r_[np.arange(1_000), np.arange(things).repeat(size - 1)]
+    points = random.normal(size=(1_000, 10))[of_row] + random.normal(0, 0.1, (len(of_row), 10))
+    groups = NearestNeighbors().fit(points).near_duplicates()
+    right = sum(len(group) == size and len(set(of_row[group])) == 1 for group in groups)
+    assert right >= things - max(1, 0.03 * things) and len(groups) - right <= 0.03 * things
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5, 30])
+def test_rows_that_are_near_by_chance_are_no_duplicates(columns):
+    assert (
+        not NearestNeighbors()
+        .fit(np.random.default_rng(0).random((2_000, columns)))
+        .near_duplicates()
+    )
+
+
+@pytest.mark.parametrize("matched", [0, 30, 500, 1_000])
+def test_the_proposed_cut_parts_matches_from_strangers(matched):
+    random = np.random.default_rng(0)
+    first, second = random.normal(size=(2, 1_000, 8))
+    second[:matched] = first[:matched] + random.normal(0, 0.1, (matched, 8))
+    found = NearestNeighbors().fit(first).match(second)
+    is_right = found.rows == np.arange(1_000)
+    assert (found.is_match() & is_right).sum() >= matched - max(2, 0.03 * matched)
+    assert (found.is_match() & ~is_right).sum() <= max(0.02 * matched, 1)
+    assert (found.runner_up_distances >= found.distances).all()
+
+
+@pytest.mark.parametrize("k", [1, 3, 4, 5, 20, 300])
+def test_an_odd_row_among_few_distinct_ones_is_odd_at_any_k(k):
+    random = np.random.default_rng(0)
+    cars = np.column_stack([random.choice([2, 4], 300), random.choice([3, 5], 300)])
+    scores = NearestNeighbors(k).fit(np.vstack([cars, [400, 3]])).outlier_scores()
+    assert scores[-1] > 5 and scores[:-1].max() < 1.5
+
+
+def test_pooling_rare_levels_changes_no_outlier_score_and_no_interval(monkeypatch):
+    random = np.random.default_rng(0)
+    # Some rows have only the one common level.
+    levels = {name: pd.Categorical(random.integers(-40, 300, 900).clip(0)) for name in "ab"}
+    table = pd.DataFrame(levels).assign(rooms=random.integers(3, size=900))
+    table, y = pd.concat([table, table[:4]]), random.normal(size=904)
+
+    def answers():
+        scores = [NearestNeighbors(k).fit(table).outlier_scores() for k in (2, 12)]
+        return np.column_stack([*scores, KNNRegressor().fit(table, y).predict_interval(table)])
+
+    assert KNNRegressor().fit(table, y).trained_._pools is not None
+    pooled = answers()
+    for module in (outliers, intervals):
+        monkeypatch.setattr(module, "make_pools", lambda *_: None)
+    assert_allclose(pooled, answers(), rtol=1e-9, atol=1e-12)
 
 
 @pytest.mark.parametrize("radius", [-1, np.nan, "near"])

@@ -70,3 +70,12 @@ def test_pools_change_no_prediction_or_explanation(metric, with_common, weights)
                 assert_array_equal(
                     found.weighted_probabilities == 0, expected.weighted_probabilities == 0
                 )
+
+
+def test_a_row_with_no_rare_level_is_left_out_of_its_own_neighbours():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({n: pd.Categorical(random.integers(-60, 300, 900).clip(0)) for n in "ab"})
+    y, rows = random.normal(size=900), np.arange(900)
+    pooled, plain = (KNNRegressor(algorithm=a).fit(X, y).trained_ for a in ("auto", "brute"))
+    assert pooled.groups is not pooled.index.groups
+    assert_allclose(*(each.predict_left_out(rows, [1, 3]).values for each in (pooled, plain)))
