@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +25,7 @@ from knncore.limits import MAX_CELLS
 from knncore.predict.estimators import KNNModel, KNNRegressor, check_is_current
 from knncore.predict.flags import flag_rows
 from knncore.predict.intervals import LEVEL, TooFewRowsError
+from knncore.predict.reasons import find_reasons
 from knncore.progress import Progress, part
 from knncore.threads import within_n_jobs
 
@@ -92,6 +93,8 @@ def predict_file(
     *,
     output: str | os.PathLike[str] | None = None,
     level: float = LEVEL,
+    reasons: bool = False,
+    neighbours: int = 0,
     progress: Progress | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
@@ -111,6 +114,10 @@ def predict_file(
         A CSV file to write, whole or not at all.
     level : float
         Of a regression's intervals.
+    reasons : bool
+        Adds the features that count most for each row. It takes a search for each feature.
+    neighbours : int
+        Adds that many of each row's nearest training rows, by their numbers from 1.
     **reading
         The overrides of `read_table`.
 
@@ -130,7 +137,8 @@ def predict_file(
                 validation.calibrate(model, data)
             if not model.trained_.space.schema.has_names:
                 named = Table(data.schema.read(table, strict=False).frame())
-        whole = replace(predict_table(model, named, progress, level), source=table).table()
+        found = predict_table(model, named, progress, level, reasons, neighbours)
+        whole = replace(found, source=table).table()
         if file is not None:
             write_csv(whole, file, table)
     return whole
@@ -160,10 +168,14 @@ def predict_table(
     table: Table,
     progress: Progress | None = None,
     level: float = LEVEL,
+    reasons: bool = False,
+    neighbours: int = 0,
+    names: Sequence[Any] | None = None,
 ) -> FilePredictions:
     """Every row of `table`, in its order.
 
     Where there are too few training rows for an interval at `level`, a note says so in its place.
+    `names` has what to call each row of the training X, as a neighbour.
     """
     classes, rows = model.trained_.training.classes, len(table.frame)
     if not rows:
@@ -180,6 +192,10 @@ def predict_table(
     for step, start in enumerate(starts):
         some, report = typed.take(slice(start, start + size)), part(progress, step, len(starts))
         piece, flags = _predict(model, some, level, notes, report)
+        if neighbours:
+            piece = _with_columns(piece, nearest_columns(model, some, neighbours, names))
+        if reasons:
+            piece = _with_columns(piece, {"counts most": reason_phrases(model, some)})
         pieces.append(piece)
         counts.update((flags != "").sum().to_dict())
     added = pd.concat(pieces).set_axis(table.frame.index)
@@ -207,13 +223,54 @@ def _predict(
             notes[str(error)] = None
         added = {name: _rounded(column, 14) for name, column in added.items()}
     else:
-        assert answers.weighted_probabilities is not None
-        kind = "weighted share" if state.params.class_weight else "share"
-        probabilities = answers.weighted_probabilities[:, 0].T.round(6)
-        names = (f"{kind} {label}" for label in classes.tolist())
+        probabilities = answers.probabilities[:, 0].T.round(6)
+        names = (f"share {label}" for label in classes.tolist())
         added = {predicted: classes[values], **dict(zip(names, probabilities, strict=True))}
     added |= {"distance to nearest": _rounded(nearest, 11), "flags": _joined(flags)}
     return pd.DataFrame(added), flags
+
+
+def nearest_columns(
+    model: KNNModel, rows: TypedRows, count: int, names: Sequence[Any] | None = None
+) -> dict[str, np.ndarray]:
+    """The names and targets of each row's nearest training rows, a column for each rank."""
+    training = model.trained_.training
+    positions = model.kneighbors(rows, min(count, len(training)), return_distance=False)
+    index = getattr(model._table, "index", pd.RangeIndex(training.given_rows))
+    called = np.asarray(
+        names if names is not None else index + 1 if index.dtype.kind in "iu" else index
+    )
+    columns = {}
+    for rank, nearest in enumerate(np.transpose(positions), 1):
+        columns[f"nearest {rank}"] = called[nearest]
+        columns[f"nearest {rank} {_target_name(model)}"] = model._targets[nearest]
+    return columns
+
+
+def reason_phrases(
+    model: KNNModel, rows: TypedRows, label: int | None = None, progress: Progress | None = None
+) -> np.ndarray:
+    """For each row, such as "Contract is monthly; calls is high". See `find_reasons`."""
+    state, schema = model.trained_, rows.schema
+    found = find_reasons(state, model.features(rows), model.n_neighbors, label, progress)
+    phrases, cells = np.full(found.features.shape, "", dtype=object), rows.frame()
+    for at in np.unique(found.features[found.features >= 0]).tolist():
+        row, rank = np.nonzero(found.features == at)
+        name, column = schema.names[at], cells.iloc[row, at]
+        if at in schema.categories:
+            phrases[row, rank] = f"{name} is " + column.astype("str").fillna("missing")
+        elif schema.kinds[at] == "text":
+            phrases[row, rank] = f"the words of {name}"
+        else:
+            low, high = ("early", "late") if schema.format[name].time else ("low", "high")
+            is_high = column > np.nanmean(state.training.features.values[:, at])
+            phrases[row, rank] = np.where(is_high, f"{name} is {high}", f"{name} is {low}")
+    return np.array(["; ".join(filter(None, row)) for row in phrases.tolist()], dtype=object)
+
+
+def _with_columns(added: pd.DataFrame, more: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """The distance and the flags stay last."""
+    return pd.concat([added.iloc[:, :-2], pd.DataFrame(more), added.iloc[:, -2:]], axis=1)
 
 
 def _rounded(values: Floats, digits: int) -> Floats:
