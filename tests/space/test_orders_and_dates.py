@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from knn_explorer.state.library_models import training_dataset
-from knncore import Dataset, KNNError, KNNRegressor, Validation, load_model, save_model, sweep_k
+from knncore import Dataset, KNNRegressor, Validation, load_model, save_model, sweep_k
 from knncore.data import conform
 from knncore.space.encoders import CYCLE_NAMES, varying_cycles
 from knncore.space.features import read_features
@@ -115,12 +115,12 @@ def test_a_date_obeys_the_rules_under_every_metric(metric):
     )
 
 
-def test_dates_of_any_type_agree_and_an_ambiguous_one_is_refused():
+def test_dates_of_any_type_agree_and_an_ambiguous_one_is_warned_of():
     days = pd.DataFrame({"day": MOMENTS.normalize()})
     model = KNNRegressor().fit(days, Y)
     for same in (days.day.dt.date, days.day.astype("str"), days.day.dt.tz_localize("UTC")):
         assert (model.predict(same.to_frame()) == model.predict(days)).all()
-    with pytest.raises(KNNError, match=r"'01/02/2024'.*year-month-day"):
+    with pytest.warns(UserWarning, match=r"'01/02/2024'.*year-month-day"):
         model.predict(pd.DataFrame({"day": ["01/02/2024"]}))
 
 
