@@ -69,6 +69,15 @@ BUILT_IN: dict[str, BuiltIn] = {
     "circles": _shape("Circles", "One generated ring inside another.", generated.circles),
     "spirals": _shape("Spirals", "Two generated arms that wind together.", generated.spirals),
     "wave": _shape("Wave", "A generated surface whose true height is known.", generated.wave, "y"),
+    "cbf": BuiltIn(
+        "Cylinder, bell, funnel",
+        "Generated series of three shapes, which come early or late (after Saito 1994).",
+        "class",
+        ("t32", "t48"),
+        truth=generated.cylinder_bell_funnel,
+        default_rows=400,
+        default_overlap=0.4,
+    ),
     "penguins": BuiltIn(
         "Penguins",
         "344 Palmer penguins of three species, with categories and missing values "

@@ -12,6 +12,7 @@ from knncore.arrays import Floats
 from knncore.data.dates import is_clock, is_date
 from knncore.data.kinds import POSTAL_NAME, Kind, kind_of
 from knncore.data.orders import own_order
+from knncore.data.series import FEWEST_STEPS, find_steps, sampled_rows
 from knncore.data.wording import quoted
 from knncore.errors import KNNError
 from knncore.sampling import ESTIMATE_ROWS
@@ -22,6 +23,8 @@ CLOCK = "A time of day."
 ROW_NUMBER = "A row number."
 ID = "An ID, not a measurement."
 CHOICE = "Left out by choice."
+_EMPTY = "It is empty."
+_CONSTANT = "The same in every row."
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
 _CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "phone", "ticket"}
 _ROW_NAME = re.compile(r"unnamed:? ?\d*|index|idx|#|row ?(?:names?|id|index)?|index level \d|obs")
@@ -86,6 +89,10 @@ def choose_features(
         else:
             # The few values of a store_id name things; their sizes mean nothing.
             kinds[name] = "category" if kind == "number" and is_named_as_id(name) else str(kind)
+    if steps := _steps_left_out(frame, kinds, left_out):
+        kinds |= dict.fromkeys(steps, "number")
+        kinds = {name: kinds[name] for name in frame if name in kinds}
+        left_out = {name: reason for name, reason in left_out.items() if name not in kinds}
     if not kinds:
         # With nothing else to go on, the words of titles or product names are the data.
         for name in [name for name, reason in left_out.items() if reason == NAMES]:
@@ -104,6 +111,27 @@ def choose_features(
             "Add a feature, set a column's kind to bring it back, or check the separator."
         )
     return kinds, left_out
+
+
+def _steps_left_out(
+    frame: pd.DataFrame, kinds: Mapping[str, str], left_out: Mapping[str, str]
+) -> list[str]:
+    """The constant and empty columns of a series, which are steps in time like any other."""
+    idle = {name for name, reason in left_out.items() if reason in (_CONSTANT, _EMPTY)}
+    names = [
+        name
+        for name, dtype in frame.dtypes.items()
+        if (dtype.kind in "iuf" and (name in idle or kinds.get(name) == "number"))
+        or left_out.get(name) == _EMPTY
+    ]
+    if idle.isdisjoint(names) or len(names) < FEWEST_STEPS:
+        return []
+    some = frame.iloc[sampled_rows(len(frame), len(names))][names]
+    if (steps := find_steps(some.to_numpy(float, na_value=np.nan), names)) is None:
+        return []
+    # Empty columns at either end belong to no row's series.
+    filled = [at for at in range(steps.start, steps.stop) if left_out.get(names[at]) != _EMPTY]
+    return [name for name in names[filled[0] : filled[-1] + 1] if name in idle]
 
 
 def words_of(name: object) -> list[str]:
@@ -130,7 +158,7 @@ def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
     """Why a column is no feature, whatever the target; None if it is one."""
     present = column.dropna() if column.hasnans else column
     if present.empty:
-        return "It is empty."
+        return _EMPTY
     if re.fullmatch(r"__index_level_\d+__", str(column.name)):
         return "The unnamed index of a saved DataFrame."
     if is_date(column):
@@ -143,7 +171,7 @@ def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:
     if (kind == "number" or len(present) == len(column)) and (
         present.array == present.array[0]
     ).all():
-        return "The same in every row."
+        return _CONSTANT
     if kind == "number":
         return _numbering(str(column.name), present.to_numpy(dtype=np.float64))
     if kind == "category":

@@ -13,6 +13,7 @@ from knncore.arrays import Floats
 FEATURES = ["x1", "x2"]
 # Each class's curve is this many points. They lie closer than the least noise, so none shows.
 _ALONG = np.linspace(0, 1, 400)
+_MEAN_HEIGHT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,44 @@ class Wave:
         return np.asarray(np.sin(2 * x1) + np.cos(1.5 * x2) / 2)
 
 
-Truth = Curves | Wave
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Even classes of series: one of the class's shapes, at a normal height, plus white noise."""
+
+    shapes: Floats
+    """Classes by shapes by steps, from 0 to 1."""
+    labels: list[str]
+    """The classes, in the order of the columns of `expected`."""
+    spread: float
+    """The standard deviation of the noise."""
+    noise_variance = None
+
+    def draw(self, rows: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+        """A fresh sample, in random order."""
+        random = np.random.default_rng(seed)
+        classes = random.permutation(np.arange(rows) % len(self.shapes))
+        series = self.shapes[classes, random.integers(self.shapes.shape[1], size=rows)]
+        series *= random.normal(_MEAN_HEIGHT, 1, (rows, 1))
+        series += self.spread * random.standard_normal(series.shape)
+        y = pd.Series(pd.Index(self.labels).take(classes), name="class")
+        return pd.DataFrame(series, columns=[f"t{n + 1}" for n in range(series.shape[1])]), y
+
+    def expected(self, X: ArrayLike) -> Floats:
+        """The true probability of each class at each row."""
+        series, variance = np.asarray(X, dtype=np.float64), self.spread**2
+        log_density = np.empty((len(series), len(self.shapes)))
+        for start in range(0, len(series), 1024):
+            block = slice(start, start + 1024)
+            for label, shapes in enumerate(self.shapes):
+                # The height integrates out, and what all shapes have in common is left out.
+                precision = 1 + np.square(shapes).sum(axis=1) / variance
+                pull = _MEAN_HEIGHT + series[block] @ shapes.T / variance
+                exponents = (pull**2 / precision - np.log(precision)) / 2
+                log_density[block, label] = logsumexp(exponents, axis=1)
+        return np.asarray(softmax(log_density, axis=1))
+
+
+Truth = Curves | Wave | Events
 
 
 def toy(overlap: float) -> Curves:
@@ -102,6 +140,19 @@ def spirals(overlap: float) -> Curves:
 def wave(overlap: float) -> Wave:
     """A rippled surface. The noise's standard deviation is the overlap."""
     return Wave(overlap**2)
+
+
+def cylinder_bell_funnel(overlap: float) -> Events:
+    """A plateau, a rise and a fall, after Saito (1994), in 128 steps.
+
+    His events last 32 to 96 steps. These may be as short as 8, so that comparing step with step
+    fails even with hundreds of rows.
+    """
+    starts, durations = np.mgrid[16:33, 8:97].reshape(2, -1, 1)
+    elapsed = (np.arange(128) - starts) / durations
+    cylinder = ((elapsed >= 0) & (elapsed <= 1)).astype(np.float64)
+    shapes = np.stack([cylinder * elapsed, cylinder, cylinder * (1 - elapsed)])
+    return Events(shapes, ["bell", "cylinder", "funnel"], 0.6 + overlap)
 
 
 def _arc(radius: float, start: float, end: float, centre: tuple[float, float] = (0, 0)) -> Floats:

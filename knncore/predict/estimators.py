@@ -41,6 +41,7 @@ from knncore.progress import Progress, part
 from knncore.space.features import Features
 from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.metrics import METRICS, MetricLike
+from knncore.space.warping import DEFAULT_WINDOW
 from knncore.threads import within_n_jobs
 
 
@@ -319,6 +320,8 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         A name in `knncore.space.metrics.METRICS`, or a function of two rows.
     p : float
         The power of the `minkowski` metric.
+    window : float
+        How far the `dtw` metric may shift a step, as a share of the series' length, from 0 to 1.
     weights : str
         The kernel that weighs a neighbour by its distance, such as "uniform" or "distance".
     scaling : {"standard", "minmax", "robust", "quantile", "none"}
@@ -347,6 +350,7 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         *,
         metric: str = "euclidean",
         p: float = 2,
+        window: float = DEFAULT_WINDOW,
         weights: str = "uniform",
         scaling: str = "standard",
         feature_weights: Mapping[Hashable, float] | None = None,
@@ -361,6 +365,7 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.p = p
+        self.window = window
         self.weights = weights
         self.scaling = scaling
         self.feature_weights = feature_weights
@@ -408,6 +413,7 @@ class KNNRegressor(RegressorMixin, KNNModel):
         *,
         metric: str = "euclidean",
         p: float = 2,
+        window: float = DEFAULT_WINDOW,
         weights: str = "uniform",
         scaling: str = "standard",
         feature_weights: Mapping[Hashable, float] | None = None,
@@ -419,6 +425,7 @@ class KNNRegressor(RegressorMixin, KNNModel):
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.p = p
+        self.window = window
         self.weights = weights
         self.scaling = scaling
         self.feature_weights = feature_weights

@@ -77,8 +77,8 @@ def fit_space(
     features = training.features
     if not get_metric(params.metric).supervised:
         embed_texts([params], features, progress)
-        weights = params.feature_weights
-        return Space(features, params.metric, params.p, params.scaling, weights, params.text)
+        options = params.scaling, params.feature_weights, params.text, params.window
+        return Space(features, params.metric, params.p, *options)
     source = learned or _supervision(params, training)
     return LearnedSpace(features, source, params.feature_weights, progress)
 

@@ -26,6 +26,7 @@ from knncore.search import Index, Neighbours
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import MetricLike, get_metric
+from knncore.space.warping import DEFAULT_WINDOW
 from knncore.threads import within_n_jobs
 
 _FIRST_K = 16
@@ -52,6 +53,7 @@ class NearestNeighbors(NeighborsBase):
         radius: float = 1.0,
         metric: MetricLike = "euclidean",
         p: float = 2,
+        window: float = DEFAULT_WINDOW,
         scaling: str = "standard",
         feature_weights: Mapping[Hashable, float] | None = None,
         algorithm: str = "auto",
@@ -61,6 +63,7 @@ class NearestNeighbors(NeighborsBase):
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.p = p
+        self.window = window
         self.scaling = scaling
         self.feature_weights = feature_weights
         self.algorithm = algorithm

@@ -9,6 +9,7 @@ from knncore.predict.costs import Costs, Threshold
 from knncore.predict.weighting import KERNELS
 from knncore.space.metrics import SPELLINGS
 from knncore.space.text.column import TEXTS
+from knncore.space.warping import DEFAULT_WINDOW, checked_window
 
 TIE_BREAKS = ("nearest", "prior", "first")
 AGGREGATES = ("mean", "median")
@@ -30,6 +31,7 @@ class Params:
     aggregate: str = "mean"
     algorithm: str = "auto"
     text: str = "words"
+    window: float = DEFAULT_WINDOW
 
     def __post_init__(self) -> None:
         if isinstance(self.metric, str):
@@ -39,6 +41,7 @@ class Params:
         if self.costs is not None or self.threshold is not None:
             # They need shares that are probabilities, and already say what each class is worth.
             object.__setattr__(self, "class_weight", None)
+        checked_window(self.window)
         require_choice("text", self.text, TEXTS)
         require_choice("weights", self.weights, KERNELS)
         require_choice("tie_break", self.tie_break, TIE_BREAKS)

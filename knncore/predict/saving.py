@@ -29,6 +29,7 @@ from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.learned.space import LearnedSpace
 from knncore.space.text.model import text_model
 from knncore.space.text.model_files import DOWNLOAD_COMMAND, INSTALL_COMMAND, is_ready
+from knncore.space.warping import DEFAULT_WINDOW
 
 MODEL = "model"
 """The name of the document."""
@@ -55,6 +56,7 @@ class _Params(_Typed):
     feature_weights: dict[Any, float] | None
     algorithm: str
     text: str = "words"
+    window: float = DEFAULT_WINDOW
     weights: str = "uniform"
     tie_break: str = "nearest"
     class_weight: str | dict[Any, float] | None = None

@@ -27,8 +27,10 @@ from knncore.search.kernels.arrays import take_rows
 from knncore.search.kernels.product import suits_product
 from knncore.search.lsh import LSH
 from knncore.search.pairwise import Pairwise
+from knncore.search.warped import Warped
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import MetricLike, fit_metric
+from knncore.space.warping import DEFAULT_WINDOW
 
 # Up to this width, a tree that has been built always wins.
 _NARROW = 5
@@ -126,6 +128,7 @@ def build_index(
     metric: MetricLike = "euclidean",
     algorithm: str = "auto",
     p: float = 2,
+    window: float = DEFAULT_WINDOW,
     **options: Any,
 ) -> Index:
     """Index a table of numbers as it is: nothing is scaled, filled or dropped.
@@ -140,6 +143,8 @@ def build_index(
         All but "lsh" are exact, and give the same answer.
     p : float
         Minkowski's power, above 0.
+    window : float
+        How far "dtw" may shift a step, as a share of the series' length, from 0 to 1.
     **options
         `leaf_size` for "kd_tree", and `effort` and `seed` for "lsh".
 
@@ -149,7 +154,7 @@ def build_index(
     """
     points = checked_points(points, "points")
     _require_rows(points)
-    embedding = fit_metric(metric, p, points)
+    embedding = fit_metric(metric, p, points, window=window)
     index = index_points(embedding.embed_training(points), embedding.geometry, algorithm, **options)
     index.validator = QueryValidator(points.shape[1], sparse.issparse(points), embedding.embed)
     return index
@@ -166,6 +171,8 @@ def index_points(
             raise KNNError(f"The {algorithm} index has no option {name!r}. Leave it out.")
     groups = group_rows(points)
     distinct = take_rows(points, groups.first_rows).astype(np.float64, copy=False)
+    if geometry.pair == "dtw" and algorithm in ("auto", "brute"):
+        return Warped(distinct, groups, geometry)
     if geometry.pair is not None:
         return Pairwise(distinct, groups, geometry, algorithm)
     return ALGORITHMS[algorithm](distinct, groups, geometry, **options)
@@ -188,6 +195,7 @@ def warm_up() -> None:
         (words, "cosine", "lsh"),
         (points[:20], "canberra", "brute"),
         (words, "jaccard", "brute"),
+        (points[:20], "dtw", "brute"),
     ):
         build_index(rows, metric, algorithm).query(rows[:2], 1)
 

@@ -19,6 +19,8 @@ from knncore.search.kernels.postings import column_lists, postings_per_row
 from knncore.search.kernels.rerank import padded, select_panel
 from knncore.search.kernels.top_k import Output, TopK
 from knncore.space.geometry import Geometry, PairFunction
+from knncore.space.series import series_of
+from knncore.space.warping import warping_distances
 
 _PANEL_QUERIES = 16
 _PANEL_DISTANCES = 2_000_000
@@ -42,8 +44,8 @@ class Pairwise(KernelIndex):
     ) -> None:
         if algorithm not in ("auto", "brute", "naive"):
             raise KNNError(
-                f"The {algorithm} index doesn't suit Canberra, Bray-Curtis, Jaccard or a function "
-                "of your own, under which every pair is measured. Use auto or brute."
+                f"The {algorithm} index doesn't suit Canberra, Bray-Curtis, Jaccard, DTW or a "
+                "function of your own, under which every pair is compared. Use auto or brute."
             )
         super().__init__(points, groups, geometry)
         self.algorithm = "naive" if algorithm == "naive" else "brute"
@@ -71,6 +73,8 @@ class Pairwise(KernelIndex):
 def _measurer(points: Points, geometry: Geometry, algorithm: str) -> _Measurer:
     if callable(geometry.pair):
         return _ByFunction(points, geometry.pair)
+    if geometry.pair == "dtw":
+        return _ByWarping(points, geometry)
     if algorithm == "naive":
         return _ByPairs(points, geometry)
     return (_ByLists if sparse.issparse(points) else _ByBlocks)(points, geometry)
@@ -85,6 +89,20 @@ class _ByFunction:
 
     def measure(self, queries: Points, lines: Floats) -> None:
         measure_with(self._function, kernel_rows(self._points), kernel_rows(queries), lines)
+
+
+class _ByWarping:
+    """Dynamic time warping of one whole pair at a time: the definition."""
+
+    def __init__(self, points: Floats, geometry: Geometry) -> None:
+        self._points, self._geometry = points, geometry
+        self.pace = 20 + 3 * geometry.steps * (1 + min(2 * geometry.window, 1) * geometry.steps)
+
+    def measure(self, queries: Points, lines: Floats) -> None:
+        geometry, points = self._geometry, self._points
+        lengths = geometry.lengths(points)
+        for query, line in zip(series_of(queries, geometry), lines, strict=False):
+            warping_distances(query, points, lengths, geometry.window, line)
 
 
 class _ByBlocks:

@@ -35,18 +35,29 @@ class Geometry:
 
     With a `pair`, the distance is not made of differences, and none of the above applies. It is a
     function of two points, or a ratio whose terms are each multiplied by the column's `weights`.
+
+    The pair "dtw" warps series within a `window`. A point's first `steps` columns are its series.
+    One more column, if there is one, says how many of those count.
     """
 
     p: float = 2.0
     caps: Floats | None = None
     cosine: bool = False
     sphere_radius: float | None = None
-    pair: Ratio | PairFunction | None = None
+    pair: Ratio | Literal["dtw"] | PairFunction | None = None
     weights: Floats | None = None
+    window: float = 0.0
+    steps: int = 0
 
     def on_columns(self, columns: Ints) -> "Geometry":
         caps, weights = (None if a is None else a[columns] for a in (self.caps, self.weights))
-        return replace(self, caps=caps, weights=weights)
+        return replace(self, caps=caps, weights=weights, steps=min(self.steps, len(columns)))
+
+    def lengths(self, points: Floats) -> Ints:
+        """Of each point's series."""
+        if points.shape[1] == self.steps:
+            return np.full(len(points), self.steps)
+        return points[:, self.steps].astype(np.int64).clip(1, self.steps)
 
     def from_norm(self, norms: Floats) -> Floats:
         """The distances between points whose differences have these p-norms."""

@@ -12,12 +12,13 @@ from scipy import sparse
 from knncore.arrays import Points
 from knncore.data.schema import Schema
 from knncore.errors import KNNError, require_choice
-from knncore.space import embeddings, encoders, globe, suitability
+from knncore.space import embeddings, encoders, globe, series, suitability
 from knncore.space.embeddings import ColumnInfo, Embedding
 from knncore.space.encoders import Encoding
 from knncore.space.features import Features
 from knncore.space.geometry import PairFunction
 from knncore.space.scaling import SCALINGS
+from knncore.space.warping import DEFAULT_WINDOW
 
 MetricLike: TypeAlias = str | PairFunction
 
@@ -29,13 +30,16 @@ class Metric:
     """What it is for, in one line of the sidebar."""
     formula: str
     fit: Callable[[Points, ColumnInfo, float], Embedding]
-    """From the training points, their columns and p."""
+    """From the training points, their columns, and p or, if it uses one, the window."""
     why_unsuited: Callable[[Features], str | None] = suitability.any_table
     encoding: Encoding = encoders.with_codes
     takes_sparse: bool = True
     uses_scaling: bool = True
     undoes_linear_scaling: bool = False
     uses_p: bool = False
+    uses_window: bool = False
+    """It reads a row as a series. Every scaling but none standardises the row by itself, and a
+    feature's weight counts only if it is 0."""
     supervised: bool = False
     """It learns from the target, so it must be fitted inside each fold."""
     worth_tuning: bool = True
@@ -60,6 +64,8 @@ class Metric:
         """The first scaling that gives the same distances as this one. None if all do."""
         if not self.uses_scaling:
             return None
+        if self.uses_window:
+            return "none" if scaling == "none" else "standard"
         return "standard" if self.undoes_linear_scaling and SCALINGS[scaling].is_linear else scaling
 
 
@@ -224,6 +230,19 @@ METRICS: dict[str, Metric] = {
         own_axes=globe.map_axes,
         stand_in="euclidean",
     ),
+    "dtw": Metric(
+        "DTW",
+        "For series: shapes, early or late.",
+        "√ min Σ (aᵢ − bⱼ)² along a path",
+        series.dtw,
+        suitability.series,
+        series.encode,
+        takes_sparse=False,
+        uses_window=True,
+        tried_scalings=("standard", "none"),
+        is_specialised=True,
+        stand_in="euclidean",
+    ),
 }
 
 SPELLINGS = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
@@ -256,7 +275,11 @@ def why_unsuited(metric: MetricLike, features: Features) -> str | None:
 
 
 def fit_metric(
-    metric: MetricLike, p: float, points: Points, columns: ColumnInfo | None = None
+    metric: MetricLike,
+    p: float,
+    points: Points,
+    columns: ColumnInfo | None = None,
+    window: float = DEFAULT_WINDOW,
 ) -> Embedding:
     """Fit a metric to training points. Without `columns`, all are numbers of weight 1."""
     entry = get_metric(metric)
@@ -266,7 +289,7 @@ def fit_metric(
         raise KNNError(_why_not_sparse(entry))
     width = points.shape[1]
     columns = columns or ColumnInfo(np.ones(width), np.zeros(width, dtype=bool), np.ones(width))
-    return entry.fit(points, columns, float(p))
+    return entry.fit(points, columns, window if entry.uses_window else float(p))
 
 
 def _why_not_sparse(entry: Metric) -> str:

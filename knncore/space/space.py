@@ -19,6 +19,7 @@ from knncore.space.metrics import Metric, MetricLike, fit_metric, get_metric
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.meaning import Meaning, measures_meaning
 from knncore.space.transforms import tidy
+from knncore.space.warping import DEFAULT_WINDOW
 
 # Past this many one-hot columns, nearly all zeros, cosine is faster on a sparse matrix.
 _WIDEST_DENSE_ONE_HOT = 256
@@ -35,6 +36,7 @@ class Space:
         scaling: str = "standard",
         feature_weights: Mapping[Hashable, float] | None = None,
         text: str = "words",
+        window: float = DEFAULT_WINDOW,
     ) -> None:
         entry = get_metric(metric)
         require_choice("scaling", scaling, SCALINGS)
@@ -52,7 +54,8 @@ class Space:
         is_date = (np.array(self.schema.kinds) == "date")[self.sources]
         parts = 1 / np.where(is_date, np.bincount(self.sources)[self.sources], 1)
         column_weights = weights[self.sources] if self._encoders else np.ones(1)
-        embedding = fit_metric(metric, p, columns, ColumnInfo(column_weights, is_category, parts))
+        info = ColumnInfo(column_weights, is_category, parts)
+        embedding = fit_metric(metric, p, columns, info, window)
         self.geometry = embedding.geometry
         self._embed, self._terms = embedding.embed, embedding.terms
         self.points = _in_row_order(embedding.embed_training(columns))

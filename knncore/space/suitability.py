@@ -6,10 +6,13 @@ The rules read the schema, a column or two, and at most a thousand rows, so they
 import numpy as np
 
 from knncore.arrays import Floats
+from knncore.data.series import FEWEST_STEPS, find_steps, sampled_rows
+from knncore.data.wording import listed
 from knncore.sampling import ROUGH_ESTIMATE_ROWS
 from knncore.space import globe
 from knncore.space.encoders import yes_codes
 from knncore.space.features import Features
+from knncore.space.series import step_positions
 
 # A number with more values than this is a measurement, which two rows seldom share.
 _MOST_REPEATING_VALUES = 20
@@ -120,6 +123,23 @@ def places(features: Features) -> str | None:
     if named := globe.named_coordinates(features.schema):
         return globe.why_not_degrees(features.values[:, named])
     return "Haversine is for places, and no two features are named latitude and longitude."
+
+
+def series(features: Features) -> str | None:
+    positions = step_positions(features.schema)
+    names = [features.schema.names[at] for at in positions]
+    some = features.values[sampled_rows(len(features), len(names))]
+    if (steps := find_steps(some[:, positions], names)) is None:
+        return (
+            f"DTW is for series: {FEWEST_STEPS} or more numbers in a row, each of which follows "
+            "the one before, such as a recording or a spectrum."
+        )
+    if others := names[: steps.start] + names[steps.stop :]:
+        return (
+            f"DTW reads every number as a step of the series, and {listed(others)} can't be. "
+            f"Leave {'it' if len(others) == 1 else 'them'} out."
+        )
+    return None
 
 
 def _is_plain_numbers(features: Features) -> bool:

@@ -29,6 +29,7 @@ spaces = st.fixed_dictionaries(
         "metric": st.sampled_from([name for name in METRICS if name != "haversine"]),
         "scaling": st.sampled_from(list(SCALINGS)),
         "p": st.sampled_from([0.5, 3]),
+        "window": st.sampled_from([0.1, 0.5]),
     }
 )
 
@@ -81,7 +82,9 @@ def test_row_order_column_order_and_index_never_change_a_vote(table, k, space, r
     if algorithm == "kd_tree" and plain.trained_.space.geometry.pair:
         algorithm = "brute"
     other = KNNClassifier(k, **space, **rules, algorithm=algorithm)
-    other.fit(rows.iloc[order, ::-1], labels[order])
+    # The order of a series' columns is its time axis.
+    columns = slice(None, None, 1 if METRICS[space["metric"]].uses_window else -1)
+    other.fit(rows.iloc[order, columns], labels[order])
     assert_array_equal(other.predict(queries), plain.predict(queries))
     assert_allclose(other.predict_proba(queries), plain.predict_proba(queries), atol=1e-9)
 

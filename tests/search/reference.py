@@ -2,6 +2,8 @@
 
 import math
 from decimal import Decimal
+from fractions import Fraction
+from itertools import product
 
 import numpy as np
 from hypothesis import strategies as st
@@ -85,3 +87,15 @@ def searches(draw, powers=(2.0, 2.0, 1.0, math.inf, 0.3, 0.5, 1.7, 3.0, 40.0, "c
         geometry = Geometry(p, caps if random.random() < 0.3 else None)
     k = min(size, random.choice([1, 2, 5, 12, 60, 600]))
     return rows[:size], rows[size:], geometry, int(k)
+
+
+def warped(a, b, window):
+    """Dynamic time warping by its recurrence, on the whole table. `window` is exact as written."""
+    radius = math.floor(Fraction(str(window)) * max(len(a), len(b)))
+    behind, ahead = radius + max(0, len(b) - len(a)), radius + max(0, len(a) - len(b))
+    best = {(-1, -1): 0.0}
+    for i, j in product(range(len(a)), range(len(b))):
+        if -behind <= i - j <= ahead:
+            before = (best.get(cell, math.inf) for cell in ((i - 1, j - 1), (i - 1, j), (i, j - 1)))
+            best[i, j] = math.hypot(min(before), a[i] - b[j])
+    return best[len(a) - 1, len(b) - 1]

@@ -11,7 +11,7 @@ from knncore.studies.one_row import strip_metrics
 from tests.space.test_space import TEXTS, as_text
 
 RANDOM = np.random.default_rng(0)
-SPECIALISED = {"correlation", "spearman", "jaccard", "canberra", "braycurtis", "haversine"}
+SPECIALISED = {"correlation", "spearman", "jaccard", "canberra", "braycurtis", "haversine", "dtw"}
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,7 @@ SPECIALISED = {"correlation", "spearman", "jaccard", "canberra", "braycurtis", "
         (load_dataset("penguins").X, set()),
         (load_dataset("california").X, {"haversine"}),
         (load_dataset("digits").X, {"correlation", "spearman", "canberra", "braycurtis"}),
+        (load_dataset("cbf").X, {"correlation", "spearman", "dtw"}),
         (pd.DataFrame(RANDOM.choice(["yes", "no"], (30, 4))), {"jaccard"}),
         (pd.DataFrame(RANDOM.choice(["red", "blue"], (30, 4))), set()),
         (as_text(TEXTS), {"jaccard"}),

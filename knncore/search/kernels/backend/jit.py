@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from knncore.compiling import kernels_of
-from knncore.space import geometry
+from knncore.space import geometry, warping
 
 # Kernels allocate nothing, so they can do without numba's reference counts (`_nrt`), which would
 # cost an atomic operation each time an array is passed on.
@@ -16,7 +16,8 @@ INLINED: Any = {**_OPTIONS, "forceinline": True}
 
 _INTERNAL: Any = {**INLINED, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-_SOURCES = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(geometry.__file__)]
+_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
+_SOURCES += [Path(geometry.__file__), Path(warping.__file__)]
 
 kernel = kernels_of(_SOURCES, **_OPTIONS)
 

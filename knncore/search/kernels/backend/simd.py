@@ -110,6 +110,7 @@ _operator(operator.mul, "fmul")
 _operator(operator.truediv, "fdiv")
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+"""Where either lane is NaN, both of these give the second value."""
 at_most = _lanewise(_bits, types.int64)
 """A mask with one bit set for each lane that is at most the second value."""
 
@@ -132,6 +133,28 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
 
     return types.void(array, types.intp, Vector(array.dtype)), generate
+
+
+@intrinsic
+def transpose(typing: Any, array: Any, start: Any) -> Any:
+    """Turn the square of sixteen vectors at flat position `start` on its side, in place."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first, half = _address(context, builder, signature, arguments), LANES // 2
+        places = [builder.gep(first, [cgutils.int32_t(row)]) for row in range(LANES)]
+        rows = [builder.load(place, align=1) for place in places]
+        # Interleaving each row with the one half the square on moves one bit of a lane's number.
+        zips = [
+            ir.Constant(ir.VectorType(cgutils.int32_t, LANES), lanes)
+            for lanes in (np.arange(2 * LANES).reshape(2, LANES).T.reshape(2, LANES).tolist())
+        ]
+        for _ in range(half.bit_length()):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, lanes) for a, b in pairs for lanes in zips]
+        for place, row in zip(places, rows, strict=True):
+            builder.store(row, place, align=1)
+
+    return types.void(array, types.intp), generate
 
 
 @intrinsic
