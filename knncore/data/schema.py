@@ -4,6 +4,7 @@ A fitted model, a loaded one, a file, the command and the forms all read their c
 `Schema.read`, so the same cells give the same answer everywhere.
 """
 
+import re
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,8 @@ from knncore.limits import MAX_MAGNITUDE, check_shape
 
 MISSING_CATEGORY = -1
 UNSEEN_CATEGORY = -2
+
+_WORD = re.compile(r"\w\w")
 
 
 @dataclass(frozen=True, eq=False)
@@ -314,6 +317,26 @@ def column_kinds(X: pd.DataFrame) -> dict[Hashable, Kind]:
             )
         kinds[name] = kind
     return kinds
+
+
+def with_strings_as_text(X: Any) -> pd.DataFrame | sparse.csr_array:
+    """For a model that goes by spelling: names in plain strings are text, and not categories.
+
+    A column stays a category if it is declared one, is a choice between two labels, or holds
+    mostly single letters and signs, such as A+.
+    """
+    frame = as_table(X)
+    if sparse.issparse(frame):
+        return frame
+    given, formats = TableFormat.of(frame), {}
+    for name, column in frame.items():
+        is_open = given[name].kind is None and not isinstance(column.dtype, pd.CategoricalDtype)
+        if is_open and types.infer_dtype(column) == "string" and kind_of(column) == "category":
+            labels = column.dropna().unique().tolist()
+            is_choice = len(labels) <= 2 and len(labels) < column.count()
+            if not is_choice and 2 * len(list(filter(_WORD.search, labels))) > len(labels):
+                formats[name] = replace(given[name], kind="text")
+    return replace(given, columns={**given.columns, **formats}).attach(frame)
 
 
 def conform(rows: Any, like: pd.DataFrame) -> pd.DataFrame:

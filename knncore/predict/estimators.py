@@ -20,7 +20,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.data.schema import as_table
+from knncore.data.schema import as_table, with_strings_as_text
 from knncore.errors import KNNError, require_choice
 from knncore.limits import MAX_K, check_k
 from knncore.predict.costs import Costs, Threshold
@@ -50,6 +50,7 @@ class NeighborsBase(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
 
     n_neighbors: int
     metric: MetricLike
+    text: str
     n_jobs: int | None
 
     def params(self) -> Params:
@@ -139,6 +140,9 @@ class NeighborsBase(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         starts = np.arange(len(rows) + 1) * rows.shape[1]
         return self._graph(distances.ravel(), rows.ravel(), starts, mode)
 
+    def _declared(self, X: Any) -> Any:
+        return with_strings_as_text(X) if self.text == "characters" else X
+
     def _graph(self, distances: Floats, rows: Ints, starts: Ints, mode: str) -> sparse.csr_array:
         require_choice("mode", mode, ("connectivity", "distance"))
         edges = distances if mode == "distance" else np.ones(len(rows))
@@ -178,7 +182,7 @@ class KNNModel(NeighborsBase):
     __metadata_request__predict: ClassVar = {"progress": UNUSED}
 
     def training_data(self, X: Any, y: Any) -> TrainingData:
-        training = read_training_data(X, y, is_classifier(self))
+        training = read_training_data(self._declared(X), y, is_classifier(self))
         require_two_classes(training)
         return training
 
@@ -287,7 +291,7 @@ class KNNModel(NeighborsBase):
     ) -> Self:
         """Unlike `fit`, this takes fewer rows than K, and lists of classes yet to be seen."""
         check_k(self.n_neighbors, MAX_K)
-        training = read_training_data(table, targets, is_classifier(self))
+        training = read_training_data(self._declared(table), targets, is_classifier(self))
         for labels in classes:
             training = training if labels is None else with_classes(training, labels)
         return self._fit_targets(table, targets, training, learned=learned)
@@ -336,8 +340,8 @@ class KNNClassifier(ClassifierMixin, KNNModel):
         That label wins from that probability up. It and `costs` replace `class_weight`.
     algorithm : str
         The index. Every one but "lsh" is exact.
-    text : str
-        How texts are compared, such as "words" or "meaning".
+    text : {"words", "meaning", "characters"}
+        How texts are compared. Under "characters", names in plain strings are texts too.
     n_jobs : int, optional
         The most threads to use. By default, every core.
     """

@@ -37,8 +37,13 @@ _MANY_COPIES = 0.05
 def embed_texts(
     variants: Iterable[Params], features: Features, progress: Progress | None
 ) -> Progress | None:
-    """Embed the text columns that any of `variants` places by meaning. A space would do so itself,
-    but without progress, and on an executor's worker. Returns the progress for what follows."""
+    """Embed the text columns that any of `variants` places by meaning, and count the n-grams of
+    those placed by characters. A space would do so itself, but without progress, and on an
+    executor's worker, which has no texts. Returns the progress for what follows."""
+    variants = list(variants)
+    if any(each.text == "characters" for each in variants):
+        for column in features.texts.values():
+            column.source.counted()
     weights = [
         each.feature_weights
         for each in variants

@@ -78,7 +78,7 @@ class NearestNeighbors(NeighborsBase):
                 f"The {metric.label} metric learns from a target, and there is none. "
                 "Choose another metric, or a target."
             )
-        return without_targets(X)
+        return without_targets(self._declared(X))
 
     @within_n_jobs
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
@@ -195,8 +196,8 @@ class Words:
     """
 
     def __init__(self, training: Features, position: int) -> None:
-        counts = training.blocks[position]
         self.position = position
+        counts = self._counts(training)
         self.idf: Floats | None = None
         self.sources = np.full(counts.shape[1], position)
         if training.schema.kinds[position] != SPARSE:
@@ -207,12 +208,29 @@ class Words:
             self.sources = self.sources[is_known]
 
     def __call__(self, rows: Features) -> Points:
-        counts = rows.blocks[self.position]
+        counts = self._counts(rows)
         if self.idf is None:
             return counts
         known = renumbered(counts, self.columns, len(self.idf))
         known.data *= self.idf[known.indices]
         return normalize(known, copy=False)
+
+    def _counts(self, rows: Features) -> sparse.csr_array:
+        return rows.blocks[self.position]
+
+
+class Characters(Words):
+    """The same over the training rows' character n-grams, so that a misspelt word stays near."""
+
+    def __init__(self, training: Features, position: int) -> None:
+        self._ngrams = pd.Index(training.texts[position].source.counted()[1])
+        super().__init__(training, position)
+
+    def _counts(self, rows: Features) -> sparse.csr_array:
+        counts, ngrams = rows.texts[self.position].ngrams()
+        if np.array_equal(ngrams, self._ngrams):
+            return counts
+        return renumbered(counts, self._ngrams.get_indexer(ngrams), len(self._ngrams))
 
 
 def _rows_differ(counts: sparse.csr_array) -> bool:

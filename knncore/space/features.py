@@ -32,7 +32,7 @@ class Features:
     blocks: dict[int, sparse.csr_array] = field(default_factory=dict)
     """The word counts of each text column."""
     texts: dict[int, TextColumn] = field(default_factory=dict)
-    """The same columns whole, to be placed by meaning."""
+    """The same columns whole, to be placed by meaning or by characters."""
     vocabularies: dict[int, pd.Index] = field(default_factory=dict)
 
     def __len__(self) -> int:

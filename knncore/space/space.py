@@ -12,7 +12,7 @@ from knncore.data.schema import MISSING_CATEGORY, Schema
 from knncore.errors import KNNError, require_choice
 from knncore.limits import MAX_CELLS
 from knncore.space.embeddings import ColumnInfo
-from knncore.space.encoders import Codes, Encoder, OneHot, Words
+from knncore.space.encoders import Characters, Codes, Encoder, OneHot, Words
 from knncore.space.features import Features
 from knncore.space.geometry import Geometry
 from knncore.space.metrics import Metric, MetricLike, fit_metric, get_metric
@@ -43,9 +43,7 @@ class Space:
         self.schema = training.schema
         weights = checked_weights(self.schema, feature_weights)
         encoders = entry.encoding(training, weights, scaling if entry.uses_scaling else "none")
-        self._set_encoders(
-            _by_meaning(encoders, training, metric) if text == "meaning" else encoders
-        )
+        self._set_encoders(_with_texts_by(text, encoders, training, metric))
         self._is_sparse = self._choose_storage(len(training), entry)
 
         columns = _in_row_order(self.columns(training))
@@ -149,16 +147,21 @@ def checked_weights(schema: Schema, given: Mapping[Hashable, float] | None) -> F
     return weights
 
 
-def _by_meaning(encoders: list[Encoder], training: Features, metric: MetricLike) -> list[Encoder]:
-    """With `Meaning` in the place of each text column's words."""
+def _with_texts_by(
+    text: str, encoders: list[Encoder], training: Features, metric: MetricLike
+) -> list[Encoder]:
+    """With the encoder that `text` names in the place of each text column's words."""
     texts = [e for e in encoders if isinstance(e, Words) and e.position in training.texts]
-    if texts and not measures_meaning(metric):
+    if text == "words" or not texts:
+        return encoders
+    if text == "meaning" and not measures_meaning(metric):
         raise KNNError(
             f"The {get_metric(metric).label} metric can't compare texts by meaning. Use cosine, "
             "or compare them by words."
         )
     others = (encoder for encoder in encoders if encoder not in texts)
-    return [*others, *(Meaning(training, words.position) for words in texts)]
+    kind = Meaning if text == "meaning" else Characters
+    return [*others, *(kind(training, words.position) for words in texts)]
 
 
 def _powers_of_differences(first: Points, second: Points, geometry: Geometry) -> sparse.coo_array:

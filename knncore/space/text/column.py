@@ -1,17 +1,19 @@
-"""A text column, which is embedded only when asked, and then once for all its folds."""
+"""A text column, which is embedded or cut into n-grams only when asked, once for all its folds."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.progress import Progress
+from knncore.space.text.characters import count_ngrams
 from knncore.space.text.model import text_model
 
-TEXTS = ("words", "meaning")
+TEXTS = ("words", "meaning", "characters")
 """The values of the estimators' `text`."""
 
 
@@ -26,12 +28,23 @@ class _Source:
     cells: pd.Series | None
     vectors: dict[int, np.ndarray] = field(default_factory=dict)
     model: str | None = None
+    ngrams: tuple[sparse.csr_array, Ints] | None = None
+    """As `count_ngrams` gives them, for all rows."""
+
+    def all_cells(self) -> pd.Series:
+        if self.cells is None:
+            raise KNNError("These rows were copied without their texts. Fit the model again.")
+        return self.cells
+
+    def counted(self) -> tuple[sparse.csr_array, Ints]:
+        self.ngrams = self.ngrams or count_ngrams(strings(self.all_cells()))
+        return self.ngrams
 
     def __deepcopy__(self, memo: object) -> "_Source":
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        # An executor's workers get the vectors, so they need neither the texts nor the model.
+        # An executor's workers get the vectors and counts, and need neither texts nor model.
         return {**vars(self), "cells": None, "vectors": dict(self.vectors)}
 
 
@@ -50,9 +63,12 @@ class TextColumn:
         return replace(self, rows=self.rows[rows])
 
     def cells(self) -> pd.Series:
-        if self.source.cells is None:
-            raise KNNError("These rows were copied without their texts. Fit the model again.")
-        return self.source.cells.iloc[self.rows]
+        return self.source.all_cells().iloc[self.rows]
+
+    def ngrams(self) -> tuple[sparse.csr_array, Ints]:
+        """These rows by the whole column's character n-grams, and those n-grams."""
+        counts, ngrams = self.source.counted()
+        return counts[self.rows], ngrams
 
     def followed_by(self, other: "TextColumn") -> "TextColumn":
         return TextColumn.of(pd.concat([self.cells(), other.cells()]))

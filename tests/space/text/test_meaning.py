@@ -20,7 +20,6 @@ from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import compare
 from knncore.evaluation.other_models import OtherModel
 from knncore.space.text import cache, model_files
-from knncore.space.text.column import TEXTS
 from knncore.space.text.model import TextModel
 from knncore.studies.metrics.leaderboard import leaderboard
 from tests.space.text.tables import TOPICS, frame
@@ -116,7 +115,8 @@ def test_the_leaderboard_and_tune_set_words_against_meaning(text_model, executor
 def test_the_other_models_get_the_same_vectors(text_model):
     context = make_context(by_meaning(), X, Y, 5, None)
     words, meaning = (
-        OtherModel("linear", context, by_meaning(text=text).params()).evaluate() for text in TEXTS
+        OtherModel("linear", context, by_meaning(text=text).params()).evaluate()
+        for text in ("words", "meaning")
     )
     assert compare(meaning, words).is_better
 
