@@ -22,6 +22,7 @@ from knncore.predict.matching import NEIGHBOURS, Matches, propose_cut
 from knncore.predict.outliers import local_outlier_factors
 from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress, part
+from knncore.sampling import FINE_ESTIMATE_ROWS, sample
 from knncore.search import Index, Neighbours
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
@@ -245,7 +246,7 @@ class NearestRows:
     @cached_property
     def cut(self) -> float:
         """The default radius."""
-        return propose_cut(self.distances, is_one_table=True)
+        return propose_cut(self.distances)
 
 
 def nearest_rows(state: FittedState, progress: Progress | None = None) -> NearestRows:
@@ -294,4 +295,7 @@ def best_matches(
     distances, rows = distinct.index.query(points, min(NEIGHBOURS, len(distinct)), progress)
     runners_up = distances[:, 1] if len(distinct) > 1 else np.full(len(rows), np.inf)
     best = distinct.groups.first_rows[rows[:, 0]]
-    return Matches(best, distances[:, 0].copy(), runners_up.copy(), propose_cut(distances))
+    some = distinct.queries[sample(len(distinct), FINE_ESTIMATE_ROWS)]
+    own_nearest = distinct.index.query(some, min(2, len(distinct)))[0][:, -1]
+    cut = propose_cut(distances, own_nearest)
+    return Matches(best, distances[:, 0].copy(), runners_up.copy(), cut)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from knncore.arrays import Floats, Ints
@@ -11,6 +12,7 @@ from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, part
 from knncore.sampling import TRIAL_ROWS, sample
 from knncore.space.features import Features
+from knncore.space.text.column import TextColumn
 
 MOST_REASONS = 3
 _MOST_FEATURES_TRIED = 20
@@ -82,7 +84,9 @@ def _effects(
 def _without(rows: Features, at: int) -> Features:
     """A number becomes the training mean, and a label one that differs from all."""
     if at in rows.blocks:
-        return replace(rows, blocks=rows.blocks | {at: sparse.csr_array(rows.blocks[at].shape)})
+        blocks = rows.blocks | {at: sparse.csr_array(rows.blocks[at].shape)}
+        texts = rows.texts | {at: TextColumn.of(pd.Series([""] * len(rows)))}
+        return replace(rows, blocks=blocks, texts=texts)
     values = rows.values.copy(order="F")
     values[:, at] = UNSEEN_CATEGORY if at in rows.schema.levels else np.nan
     return replace(rows, values=values)

@@ -58,7 +58,8 @@ def space_of(params: Params, features: Features) -> Space:
     """The space of these rows. With no target, a metric that learns gives way to its stand-in."""
     entry = get_metric(params.metric)
     metric = entry.stand_in if entry.supervised and entry.stand_in else params.metric
-    return Space(features, metric, params.p, params.scaling, params.feature_weights, params.text)
+    options = params.scaling, params.feature_weights, params.text, params.window
+    return Space(features, metric, params.p, *options)
 
 
 def table_dimensions(model: NeighborsBase, X: Any) -> int:

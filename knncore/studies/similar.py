@@ -25,6 +25,7 @@ from knncore.search import index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import METRICS, why_unsuited
+from knncore.space.text.characters import plain_spelling
 
 # A category with more values than this, such as an artist, helps to tell which row is meant.
 _FEW_LEVELS = 20
@@ -71,8 +72,8 @@ class RowNames:
     """All the label columns together."""
 
     def find(self, typed: str) -> Ints:
-        """The rows whose labels hold every word, in any case and accents. Best matches first."""
-        wanted = _searchable(pd.Series([" ".join(typed.split())], dtype="str")).iloc[0]
+        """The rows whose labels hold every word, the best matches first."""
+        wanted = plain_spelling(typed)
         labels = self.folded_labels.iloc[: None if wanted else 0]
         for word in wanted.split()[:_MOST_WORDS]:
             labels = labels[labels.str.contains(word, regex=False)]
@@ -106,9 +107,11 @@ def _as_name(column: pd.Series) -> pd.Series:
 
 
 def _searchable(cells: pd.Series) -> pd.Series:
-    """In lower case and without accents, as people type a search."""
-    plain = cells.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
-    return plain.str.lower().str.replace("\u2019", "'").str.replace("ı", "i")
+    """As people type a search: without case, accents or punctuation."""
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(
+        np.array([*map(plain_spelling, distinct), ""], object)[codes], cells.index, "str"
+    )
 
 
 @dataclass(frozen=True, eq=False)
