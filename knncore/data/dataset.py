@@ -71,6 +71,11 @@ class Dataset:
         """Reads new rows as X's were."""
         return Schema.of(self.X)
 
+    @cached_property
+    def measured(self) -> dict[Hashable, Any]:
+        """What higher layers have worked out of these rows. It travels with them in a pickle."""
+        return {}
+
     @property
     def format(self) -> TableFormat:
         """How the table's cells were written: its units, missing codes, dates and layout."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -44,8 +43,6 @@ _FEWEST_TIMES = 5
 _TIME_NAME = re.compile(r"year|yr|month|week|day|hour|date|time|timestamp|period|step|t")
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 _IN_ORDER = 0.95
-
-_found: "WeakKeyDictionary[Dataset, Dependence]" = WeakKeyDictionary()
 
 
 def find_copies(training_data: TrainingData) -> Repeats | None:
@@ -156,9 +153,9 @@ class Dependence:
 
 def find_dependence(data: Dataset) -> Dependence:
     """Measured once for each Dataset, with a plain model, so every model gets the same folds."""
-    if data not in _found:
-        _found[data] = _measured(data)
-    return _found[data]
+    if "dependence" not in data.measured:
+        data.measured["dependence"] = _measured(data)
+    return data.measured["dependence"]
 
 
 def _measured(data: Dataset) -> Dependence:

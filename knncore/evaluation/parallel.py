@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import partial
 from itertools import islice
 from typing import Any, Generic, TypeVar
@@ -74,7 +75,10 @@ class ParallelMap(Generic[Shared]):
 
         # Not the shared pool: a task waits for its own search there, which could deadlock it.
         with ThreadPoolExecutor(together, "knncore-fold") as threads:
-            started = (threads.submit(function, self._shared, task, check) for task in tasks)
+            started = (
+                threads.submit(copy_context().run, function, self._shared, task, check)
+                for task in tasks
+            )
             ahead = deque(islice(started, together))
             try:
                 for step in range(len(tasks)):
