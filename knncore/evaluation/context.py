@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 
-from knncore.arrays import Floats, Ints
+from knncore.arrays import Ints
 from knncore.data.wording import counted
 from knncore.errors import KNNError
 from knncore.evaluation import held_out
@@ -25,7 +25,7 @@ from knncore.evaluation.folds import (
     run_splitter,
     splits_groups,
 )
-from knncore.evaluation.scores import Score, Scoring, choose_score
+from knncore.evaluation.scores import Score, Scoring, choose_score, class_counts
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import embed_texts
 from knncore.predict.params import Params
@@ -102,24 +102,57 @@ class Context:
 
     def scored(self, predictions: Iterable[Predictions]) -> ScoreTable:
         """The scores of each column of any predictions, which come fold after fold."""
-        folds = zip(self.folds, predictions, self.block_of_row, strict=True)
-        targets = self.training_data.targets
-        return self.gathered(
-            [score_by_block(self.score, targets[f.test], p, b) for f, p, b in folds]
-        )
+        folds = zip(range(len(self.folds)), predictions, strict=True)
+        return self.gathered([self.by_block(fold, each) for fold, each in folds])
 
-    def gathered(self, by_fold: Sequence[Floats]) -> ScoreTable:
-        """The table of what `score_by_block` gave for each fold."""
-        fold_scores = np.array([scores[0] for scores in by_fold])
-        if np.isnan(fold_scores).any():
+    def by_block(self, fold: int, predictions: Predictions) -> np.ndarray:
+        """All that `gathered` needs of one fold's predictions. Their columns are its last axis."""
+        truth, blocks = self.training_data.targets[self.folds[fold].test], self.block_of_row[fold]
+        if not self._is_pooled:
+            return score_by_block(self.score, truth, predictions, blocks)
+        classes = len(np.asarray(self.training_data.classes))
+        rows = (np.flatnonzero(blocks == at) for at in range(blocks.max() + 1))
+        return np.array([class_counts(truth[r], predictions.take(r), classes) for r in rows])
+
+    def gathered(self, by_fold: Sequence[np.ndarray]) -> ScoreTable:
+        """The table of what `by_block` gave for each fold."""
+        if self._is_pooled:
+            table = ScoreTable.pooled(self.score, self._blocks, np.concatenate(by_fold))
+        else:
+            scores, parts = np.array([s[0] for s in by_fold]), np.vstack([s[1:] for s in by_fold])
+            table = ScoreTable(self.score, self._blocks, scores, parts)
+        if np.isnan(table.fold_scores).any():
             raise KNNError(
                 f"A test fold has no {self.score.label}, since it holds only one value of the "
                 "target, or none of the class that is scored. Use fewer folds, or another score."
             )
+        return table
+
+    @cached_property
+    def _blocks(self) -> Blocks:
         fractions = [np.bincount(blocks) / len(blocks) for blocks in self.block_of_row]
         folds = np.repeat(np.arange(len(fractions)), [len(each) for each in fractions])
-        blocks = Blocks(folds, np.concatenate(fractions), self.repeats)
-        return ScoreTable(self.score, blocks, fold_scores, np.vstack([s[1:] for s in by_fold]))
+        weights = None
+        if self._is_pooled or not self._are_folds_equal:
+            targets = self.training_data.targets
+            weights = np.array([self.score.fold_weight(targets[f.test]) for f in self.folds])
+        rows, groups = self.rows_scored, self.training_data.groups
+        units = rows if groups is None else len(pd.unique(groups[held_out.scored_rows(self.folds)]))
+        return Blocks(folds, np.concatenate(fractions), self.repeats, weights, rows, units)
+
+    @property
+    def _are_folds_equal(self) -> bool:
+        """As equal as the rows allow. Their plain mean is then the score, as in scikit-learn."""
+        return bool(np.ptp([len(fold.test) for fold in self.folds]) <= 1)
+
+    @cached_property
+    def _is_pooled(self) -> bool:
+        """A score of classes is no mean over rows, so no weights make up for uneven folds, or for
+        one that lacks a class. Such folds are scored together."""
+        if not self.score.counts_classes or len(self.folds) == self.repeats:
+            return False
+        tested = {np.unique(self.training_data.targets[f.test]).tobytes() for f in self.folds}
+        return len(tested) > 1 or not self._are_folds_equal
 
     @cached_property
     def baseline(self) -> Estimate:
@@ -135,7 +168,7 @@ class Context:
             # A single fold's own error comes from its blocks, so it gets more where that is cheap.
             count = int(np.clip(80_000 // self.rows_scored, _BLOCKS, 100))
         rows = Rows.of(self.training_data)
-        return [_blocks(rows.take(fold.test), count, self.seed) for fold in self.folds]
+        return [_divided(rows.take(fold.test), count, self.seed) for fold in self.folds]
 
     def with_folds(self, folds: Iterable[Fold]) -> "Context":
         """With these folds, less any that have no training rows or no test rows."""
@@ -274,7 +307,7 @@ def _given_folds(training_data: TrainingData, cv: Any) -> list[Fold]:
     return [Fold(*split) for split in given_splits(training_data, cv)]
 
 
-def _blocks(rows: Rows, count: int, seed: int) -> Ints:
+def _divided(rows: Rows, count: int, seed: int) -> Ints:
     if rows.times is None:
         return assign_folds(rows, count, seed)
     periods = np.searchsorted(np.sort(rows.times), rows.times) * count // rows.count

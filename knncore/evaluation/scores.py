@@ -50,12 +50,16 @@ class Score:
     as_percent: bool = False
     is_of_one_class: bool = False
     uses_costs: bool = False
+    counts_classes: bool = False
+    """Its formula takes `class_counts`, which add up over any parts of the rows."""
     judges_probabilities: bool = False
     """It reads the probabilities without class weights, and ignores the class that is predicted."""
     is_absolute: bool = False
     """For regression: errors count by their size, not its square."""
     is_relative: bool = False
     """For regression: errors count as a fraction of their target."""
+    is_over_variance: bool = False
+    """For regression: squared errors count as a fraction of the targets' variance."""
     positive: int | None = None
     """The position of the class that it is of."""
     costs: Floats | None = field(default=None, compare=False)
@@ -63,11 +67,22 @@ class Score:
 
     def measure(self, truth: np.ndarray, predictions: Predictions) -> Floats:
         """A number for each column of predictions, or NaN where the rows don't define it."""
+        if self.counts_classes:
+            classes = int(max(truth.max(), predictions.values.max(), self.positive or 0)) + 1
+            return self.of_counts(class_counts(truth, predictions, classes))
         if self.is_of_one_class:
             return self.formula(truth, predictions, self.positive)
         if self.uses_costs:
             return self.formula(truth, predictions, self.costs)
         return self.formula(truth, predictions)
+
+    def of_counts(self, counts: Ints) -> Floats:
+        """The same, from the rows' `class_counts`."""
+        return self.formula(*(counts[:, self.positive] if self.is_of_one_class else counts))
+
+    def fold_weight(self, truth: np.ndarray) -> float:
+        """What a fold's score weighs among folds of other sizes, so that each row counts once."""
+        return len(truth) * (float(truth.var()) if self.is_over_variance else 1)
 
     def suits(self, targets: Any) -> bool:
         """Whether it is defined on these targets, which are of its task."""
@@ -102,7 +117,7 @@ class Score:
         if error is not None and error <= _EQUAL * abs(value):
             error = None
         if self.as_percent:
-            return f"{value:.1%}" + ("" if error is None else f" ± {error:.1%}")
+            return f"{value:.1%}" + ("" if error is None else f" ± {max(error, 0.001):.1%}")
         text = f"{value:.3f}" if self.higher_is_better else number(value)
         if error is None:
             return text
@@ -123,23 +138,20 @@ def accuracy(truth: Ints, predictions: Predictions) -> Floats:
     return (predictions.values == truth[:, None]).mean(axis=0)
 
 
-def balanced_accuracy(truth: Ints, predictions: Predictions) -> Floats:
+def balanced_accuracy(hits: Ints, predicted: Ints, actual: Ints) -> Floats:
     """The mean recall of the classes that occur."""
-    hits, _, actual = _class_counts(truth, predictions)
-    return (hits[:, actual > 0] / actual[actual > 0]).mean(axis=1)
+    return (hits / np.maximum(actual, 1)).sum(axis=0) / (actual > 0).sum(axis=0)
 
 
-def f1_macro(truth: Ints, predictions: Predictions) -> Floats:
+def f1_macro(hits: Ints, predicted: Ints, actual: Ints) -> Floats:
     """The mean F1 of the classes that occur or are predicted."""
-    hits, predicted, actual = _class_counts(truth, predictions)
     either = predicted + actual
-    return (2 * hits / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1)
+    return (2 * hits / np.maximum(either, 1)).sum(axis=0) / (either > 0).sum(axis=0)
 
 
-def f1(truth: Ints, predictions: Predictions, positive: int) -> Floats:
-    is_actual, is_predicted = truth == positive, predictions.values == positive
-    either = is_actual.sum() + is_predicted.sum(axis=0) if is_actual.any() else np.nan
-    return 2 * is_predicted[is_actual].sum(axis=0) / either
+def f1(hits: Ints, predicted: Ints, actual: Ints) -> Floats:
+    """From the counts of its one class."""
+    return 2 * hits / np.where(actual > 0, predicted + actual, np.nan)
 
 
 def average_precision(truth: Ints, predictions: Predictions, positive: int) -> Floats:
@@ -217,17 +229,18 @@ def _squared_errors(truth: Ints, probabilities: Floats) -> Floats:
     return np.maximum(np.einsum("rkc,rkc->rk", probabilities, probabilities) - 2 * own + 1, 0)
 
 
-def _class_counts(truth: Ints, predictions: Predictions) -> tuple[Ints, Ints, Ints]:
-    """Right and all predictions, as Ks by classes, and the true count of each class."""
+def class_counts(truth: Ints, predictions: Predictions, classes: int) -> Ints:
+    """The right predictions, all predictions and the true rows, each as classes by Ks."""
     ks = predictions.values.shape[1]
-    classes = int(max(truth.max(), predictions.values.max())) + 1
     cells = predictions.values + np.arange(ks) * classes
     hits = np.bincount(cells[predictions.values == truth[:, None]], minlength=ks * classes)
     predicted = np.bincount(cells.ravel(), minlength=ks * classes)
-    return hits.reshape(ks, -1), predicted.reshape(ks, -1), np.bincount(truth, minlength=classes)
+    actual = np.tile(np.bincount(truth, minlength=classes), ks)
+    return np.reshape([hits, predicted, actual], (3, ks, classes)).swapaxes(1, 2)
 
 
 _OF_CLASSES = partial(Score, for_classification=True)
+_OF_COUNTS = partial(_OF_CLASSES, counts_classes=True)
 _OF_NUMBERS = partial(Score, for_classification=False, higher_is_better=False)
 _OF_PROBABILITIES = partial(_OF_CLASSES, needs_probabilities=True, judges_probabilities=True)
 
@@ -235,9 +248,9 @@ SCORES = {
     score.name: score
     for score in (
         _OF_CLASSES("accuracy", "accuracy", accuracy, as_percent=True),
-        _OF_CLASSES("balanced_accuracy", "balanced accuracy", balanced_accuracy, as_percent=True),
-        _OF_CLASSES("f1_macro", "macro F1", f1_macro),
-        _OF_CLASSES("f1", "F1", f1, is_of_one_class=True),
+        _OF_COUNTS("balanced_accuracy", "balanced accuracy", balanced_accuracy, as_percent=True),
+        _OF_COUNTS("f1_macro", "macro F1", f1_macro),
+        _OF_COUNTS("f1", "F1", f1, is_of_one_class=True),
         _OF_CLASSES("roc_auc", "ROC AUC", roc_auc, needs_probabilities=True),
         _OF_PROBABILITIES(
             "average_precision",
@@ -249,7 +262,7 @@ SCORES = {
         _OF_CLASSES("cost", "cost per row", cost, higher_is_better=False, uses_costs=True),
         _OF_NUMBERS("rmse", "RMSE", rmse),
         _OF_NUMBERS("mae", "MAE", mae, is_absolute=True),
-        _OF_NUMBERS("r2", "R²", r2, higher_is_better=True),
+        _OF_NUMBERS("r2", "R²", r2, higher_is_better=True, is_over_variance=True),
         _OF_NUMBERS(
             "mape",
             "percentage error",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,7 +14,7 @@ import pandas as pd
 from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context
-from knncore.evaluation.estimates import Estimate, ScoreTable, compare, score_by_block
+from knncore.evaluation.estimates import Estimate, ScoreTable, compare
 from knncore.evaluation.held_out import FoldModel, notes_on_folds
 from knncore.evaluation.parallel import ParallelMap
 from knncore.evaluation.scores import Score, Scoring
@@ -69,8 +69,9 @@ class Sweep:
 
     @property
     def fold_scores(self) -> Floats:
-        """Folds by Ks."""
-        return self.by_k.fold_scores
+        """Each fold's own score, as folds by Ks."""
+        alone = self.by_k.scored_alone
+        return self.by_k.fold_scores if alone is None else alone
 
     @property
     def mean_scores(self) -> Floats:
@@ -79,7 +80,7 @@ class Sweep:
     @cached_property
     def best_k(self) -> int:
         """The K with the best mean score; of equals, the largest."""
-        return int(self.ks[self.score.best(self.mean_scores)])
+        return int(self.ks[self.by_k.best_column])
 
     @property
     def best_score(self) -> float:
@@ -88,7 +89,7 @@ class Sweep:
     @property
     def standard_error(self) -> float:
         """Of the best K's score."""
-        return self.at(self.best_k).fold_error
+        return self.at(self.best_k).standard_error
 
     @cached_property
     def expected(self) -> Estimate:
@@ -101,8 +102,7 @@ class Sweep:
 
     @property
     def expected_error(self) -> float:
-        """The best K's standard error. A perfect score has none, though the pick may still miss."""
-        return self.standard_error or self.expected.fold_error
+        return self.expected.error
 
     @property
     def baseline(self) -> float:
@@ -160,8 +160,8 @@ class Sweep:
 
     @cached_property
     def _is_close(self) -> np.ndarray:
-        reach = self.standard_error + 1e-12 * abs(self.best_score)
-        return np.abs(self.mean_scores - self.best_score) <= reach
+        reach = self.at(self.best_k).error + 1e-12 * abs(self.best_score)
+        return (np.abs(self.mean_scores - self.best_score) <= reach) & self.by_k.can_be_picked
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,9 +266,12 @@ def sweeps(
         for task in tasks[::folds]:
             by_block, seen, recalls = zip(*islice(arriving, folds), strict=True)
             rows = context.smallest_training(task.params)
+            # Where every training row votes, even classes tie and the nearest row decides. That
+            # says nothing of the same K on all the rows.
+            takes_all = (np.array(task.ks) == rows) & (len(task.ks) > 1)
             yield Sweep(
                 ks=np.array(task.ks),
-                by_k=context.gathered(by_block),
+                by_k=replace(context.gathered(by_block), barred=takes_all),
                 constant=constant,
                 training_scores=np.mean(seen, axis=0) if training_scores else None,
                 largest_possible_k=min(MAX_K, rows),
@@ -286,20 +289,20 @@ def spread_ks(largest: int, count: int = 28) -> list[int]:
 
 def _score_fold(
     context: Context, task: _Task, progress: Progress
-) -> tuple[Floats, Floats | None, float]:
+) -> tuple[np.ndarray, Floats | None, float]:
     """The fold's scores by block, its training scores, and the recall of its index."""
     training_data, score, fold = context.training_data, context.score, context.folds[task.fold]
     model = FoldModel(training_data, fold, task.params, part(progress, 0, 2))
     classes = training_data.classes
     width = len(classes) if score.needs_probabilities and classes is not None else 1
     size = max(1, _MOST_PREDICTIONS // (len(fold.test) * width))
-    truth, starts, batches = training_data.targets[fold.test], range(0, len(task.ks), size), []
+    starts, batches = range(0, len(task.ks), size), []
     for step, start in enumerate(starts):
         report = part(part(progress, 1, 2), step, len(starts))
         predictions = model.predict(
             task.ks[start : start + size], score.needs_probabilities, report
         )
-        batches.append(score_by_block(score, truth, predictions, context.block_of_row[task.fold]))
+        batches.append(context.by_block(task.fold, predictions))
 
     state, on_training = model.fits[0], None
     if task.with_training_scores:
@@ -308,7 +311,7 @@ def _score_fold(
         predictions = state.predict(seen.features, task.ks, score.needs_probabilities)
         on_training = score.measure(seen.targets, predictions)
     recall = state.recall(training_data.features.take(fold.test[:TRIAL_ROWS]), task.ks[-1])
-    return np.hstack(batches), on_training, recall
+    return np.concatenate(batches, axis=-1), on_training, recall
 
 
 def _notes(

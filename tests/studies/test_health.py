@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.model_selection import (
-    cross_val_score,
+    cross_val_predict,
 )
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -108,7 +108,9 @@ def test_the_scores_with_and_without_copies_are_scikit_learns_on_the_same_folds(
     data, nearest = Dataset.from_table(table, "target"), KNeighborsClassifier(1)
     measures = health(table, {"n_neighbors": 1, "scaling": "none"}).findings["repeats"].measures
     expected = {
-        name: cross_val_score(nearest, data.X, data.y, cv=Validation(method).cv(data)).mean()
+        name: np.mean(
+            cross_val_predict(nearest, data.X, data.y, cv=Validation(method).cv(data)) == data.y
+        )
         for name, method in (("with", "folds"), ("without", "auto"))
     }
     assert measures == pytest.approx(expected)
