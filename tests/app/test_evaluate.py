@@ -52,7 +52,7 @@ def test_the_headline_is_the_sweeps_figure_and_then_the_picks():
     assert f"cost per row {work.score.text(work.sweep().score_at(1))} ±" in words(app)
     checked(app.switch_page("pages/choose_k.py").run())
     checked(next(b for b in app.button if b.label.startswith("Use K=")).click().run())
-    figure = work.score.text(work.sweep().expected_score, work.sweep().standard_error)
+    figure = work.score.text(work.sweep().expected_score, work.sweep().expected_error)
     assert f"expect cost per row {figure}" in words(app.switch_page("pages/evaluate.py").run())
     assert f"costs {figure} a row" in turn_to(app, "decision")
 

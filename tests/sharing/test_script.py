@@ -55,9 +55,7 @@ def test_the_exported_script_gives_the_pages_scores_and_predictions(
     value, error = map(float, expected.split(" +/- "))
     assert f"Expect {label} {text(value)} {'±' if error else 'on new rows'}" in words(app)
     said = words(app.switch_page("pages/evaluate.py").run())
-    # Only a perfect score has no margin.
-    after = "on new rows" if float(at_k) == 1 else "±"
-    assert f"At K=7, expect {label} {text(float(at_k))} {after}" in said
+    assert f"At K=7, expect {label} {text(float(at_k))} ±" in said
 
     rows = work.source.table.frame[:20].to_csv(index=False).encode()
     (tmp_path / "new.csv").write_bytes(rows)
