@@ -2,6 +2,8 @@
 
 from knncore.data import Dataset, load_dataset, read_table
 from knncore.errors import KNNError
+from knncore.evaluation.headline import headline
+from knncore.evaluation.picks import Pick
 from knncore.evaluation.report import evaluate
 from knncore.evaluation.sweep import sweep_k
 from knncore.evaluation.validation import Validation
@@ -11,6 +13,7 @@ from knncore.predict.imputer import KNNImputer
 from knncore.predict.nearest_neighbors import NearestNeighbors
 from knncore.predict.saving import load_model, save_model
 from knncore.search import build_index
+from knncore.studies.picking import rescore
 from knncore.studies.tuning import Stop, tune
 
 __all__ = [
@@ -20,14 +23,17 @@ __all__ = [
     "KNNImputer",
     "KNNRegressor",
     "NearestNeighbors",
+    "Pick",
     "Stop",
     "Validation",
     "build_index",
     "evaluate",
+    "headline",
     "load_dataset",
     "load_model",
     "predict_file",
     "read_table",
+    "rescore",
     "save_model",
     "sweep_k",
     "tune",

@@ -1,24 +1,26 @@
 """What each rule for turning probabilities into a class costs, on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from knncore.arrays import Ints
+from knncore.arrays import Floats, Ints
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable
 from knncore.evaluation.held_out import pooled, scored_rows
 from knncore.evaluation.scores import Scoring, choose_score
-from knncore.predict.costs import class_position, reaches
+from knncore.predict.costs import class_position, decision_matrix, reaches
 from knncore.predict.estimators import KNNModel
+from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
-from knncore.progress import Progress, part
+from knncore.progress import Progress, part, silent
 
 THRESHOLDS = np.append(np.arange(101) / 100, np.inf)
 """The first flags every row and the last none. A model can take those in between."""
-_FLAG_ALL, _FLAG_NONE = 0, len(THRESHOLDS) - 1
+_STEPS = np.arange(1, len(THRESHOLDS) - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +36,8 @@ class ByThreshold:
 
     @property
     def best(self) -> int:
-        """The best that a model can take. Of equals, the middle one, furthest from a change."""
-        gains = (self.table.score.sign * self.table.means[_FLAG_ALL + 1 : _FLAG_NONE]).round(12)
-        equals = np.flatnonzero(gains == gains.max())
-        return int(equals[len(equals) // 2]) + 1
+        """The best that a model can take."""
+        return _middle_best(self.table.take(_STEPS)) + int(_STEPS[0])
 
     def expected(self, at: int) -> Estimate:
         """For a threshold picked by these scores: the worse of its own and the nested one."""
@@ -106,10 +106,7 @@ def decision(
 def _thresholds(
     context: Context, priced: Context, by_fold: list[Predictions], positive: int
 ) -> Thresholds:
-    flags = (reaches(each.probabilities[:, 0, positive], THRESHOLDS) for each in by_fold)
-    decided = [
-        Predictions(np.where(each, positive, 1 - positive).astype(np.int16)) for each in flags
-    ]
+    decided = [_decided(each.probabilities[:, 0], positive, THRESHOLDS) for each in by_fold]
     # A row that is held out several times is counted once.
     rows, firsts = np.unique(scored_rows(context.folds), return_index=True)
     is_flagged = reaches(pooled(by_fold).probabilities[firsts, 0, positive], THRESHOLDS)
@@ -117,3 +114,73 @@ def _thresholds(
     hits, false_alarms = is_flagged[is_positive].sum(axis=0), is_flagged[~is_positive].sum(axis=0)
     scores = None if context.score.needs_probabilities else ByThreshold(context.scored(decided))
     return Thresholds(hits, false_alarms, ByThreshold(priced.scored(decided)), scores)
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdSweep:
+    """The held-out score of each threshold on one class, at one K."""
+
+    k: int
+    largest_possible_k: int
+    flagged: Any
+    thresholds: Floats
+    by_threshold: ScoreTable
+    constant: Estimate
+    best_score: float
+    """Of any K with any threshold."""
+    expected: Estimate
+    """What picking both scores on rows that had no part in the pick."""
+
+    @property
+    def best_threshold(self) -> float:
+        return float(self.thresholds[_middle_best(self.by_threshold)])
+
+    def at(self, threshold: float) -> Estimate:
+        return self.by_threshold.at(self.thresholds.tolist().index(threshold))
+
+
+def sweep_thresholds(
+    context: Context, params: Params, k: int, ks: Sequence[int], progress: Progress | None = None
+) -> ThresholdSweep:
+    """Every whole percent, and the threshold of `params`. `ks` are those that could be picked."""
+    classes, largest = context.training_data.classes, context.smallest_training(params)
+    assert params.threshold is not None and classes is not None
+    # It refuses a threshold that a model would.
+    decision_matrix(None, params.threshold, classes, np.bincount(context.training_data.targets))
+    flagged, own = params.threshold
+    k, pickable = min(k, largest), [each for each in ks if each < largest] or [largest]
+    tried, positive = sorted({k, *pickable}), class_position(flagged, classes, "threshold")
+    by_fold = context.predict(params, tried, True, part(progress, 0, 2))
+
+    def scored(k: int, thresholds: Floats, step: int) -> ScoreTable:
+        (progress or silent)((1 + step / len(pickable)) / 2)
+        shares = (each.probabilities[:, tried.index(k)] for each in by_fold)
+        return context.scored(_decided(each, positive, thresholds) for each in shares)
+
+    both = ScoreTable.joined(
+        [scored(each, THRESHOLDS[_STEPS], step) for step, each in enumerate(pickable)]
+    )
+    thresholds = np.union1d(THRESHOLDS[_STEPS], [own])
+    return ThresholdSweep(
+        k=k,
+        largest_possible_k=largest,
+        flagged=flagged,
+        thresholds=thresholds,
+        by_threshold=scored(k, thresholds, len(pickable)),
+        constant=context.baseline,
+        best_score=both.best().value,
+        expected=both.nested(),
+    )
+
+
+def _decided(probabilities: Floats, positive: int, thresholds: Floats) -> Predictions:
+    """A column for each threshold, from rows by two classes."""
+    is_flagged = reaches(probabilities[:, positive], thresholds)
+    return Predictions((is_flagged if positive else ~is_flagged).astype(np.int16))
+
+
+def _middle_best(table: ScoreTable) -> int:
+    """The best column. Of equals, the middle one, which is furthest from a change."""
+    gains = (table.score.sign * table.means).round(12)
+    equals = np.flatnonzero(gains == gains.max())
+    return int(equals[len(equals) // 2])

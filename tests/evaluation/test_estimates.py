@@ -1,9 +1,19 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
+from sklearn import metrics
+from sklearn.model_selection import (
+    KFold,
+    PredefinedSplit,
+    RepeatedKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+    cross_val_score,
+)
 
-from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
+from benchmarks import error_bars
+from knncore import KNNClassifier, KNNRegressor, evaluate, load_dataset, sweep_k
 from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import compare, score_by_block, t_statistic
 from knncore.evaluation.folds import Rows, forward_folds
@@ -101,3 +111,74 @@ def test_a_splitter_splits_the_rows_as_given_when_a_target_is_missing(splitter):
     given = sweep_k(KNNRegressor(), X, y, [3], list(splitter.split(X)))
     np.testing.assert_array_equal(ours.fold_scores, given.fold_scores)
     assert ours.notes == ("Dropped 1 row with no target.",)
+
+
+@pytest.mark.parametrize("is_classification", [True, False])
+def test_the_true_score_lies_within_two_errors_about_19_times_in_20(is_classification):
+    names = ["toy", "moons"] if is_classification else ["wave", "heavy tails"]
+    held = [error_bars.coverage(name, rows, 60)[0] for name in names for rows in (100, 400)]
+    assert 0.9 <= np.mean(held) <= 0.97
+
+
+def test_rows_that_are_all_right_still_have_an_error():
+    X, y = np.r_[np.arange(20), np.arange(20) + 100][:, None], [0] * 20 + [1] * 20
+    sweep = sweep_k(KNNClassifier(), X, y, range(1, 8))
+    assert (sweep.expected_score, sweep.expected_error) == (1, 1 / 40)
+
+
+UNEVEN = PredefinedSplit(
+    np.random.default_rng(0).permutation(np.repeat(range(4), [644, 168, 77, 2]))
+)
+
+
+def noisy_rows(rows=891):
+    random = np.random.default_rng(1)
+    X = random.normal(size=(rows, 2))
+    return X, X[:, 0] + random.normal(size=rows)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "theirs"),
+    [
+        ("accuracy", metrics.accuracy_score),
+        ("balanced_accuracy", metrics.balanced_accuracy_score),
+        ("f1_macro", lambda *both: metrics.f1_score(*both, average="macro")),
+        ("f1", metrics.f1_score),
+        ("mae", metrics.mean_absolute_error),
+    ],
+)
+def test_on_uneven_folds_each_row_counts_once(scoring, theirs):
+    X, y = noisy_rows()
+    model, y = (KNNRegressor(), y) if scoring == "mae" else (KNNClassifier(), y > 0.4)
+    once = theirs(y, cross_val_predict(model, X, y, cv=UNEVEN))
+    sweep = sweep_k(model, X, y, range(1, 20), UNEVEN, scoring)
+    assert sweep.score_at(5) == pytest.approx(once)
+    assert evaluate(model, X, y, UNEVEN, scoring).scores[scoring] == pytest.approx(once)
+    assert sweep.at(5).error < 0.06
+    assert 0 <= sweep.score.sign * (sweep.best_score - sweep.expected_score) < 0.05
+    if scoring == "accuracy":
+        assert sweep.baseline == pytest.approx(1 - y.mean())
+
+
+def test_a_fold_of_two_close_targets_does_not_decide_r2():
+    X, y = noisy_rows()
+    y[UNEVEN.test_fold == 3] = [2, 2.001]
+    once = metrics.r2_score(y, cross_val_predict(KNNRegressor(), X, y, cv=UNEVEN))
+    assert sweep_k(KNNRegressor(), X, y, [5], UNEVEN, "r2").best_score == pytest.approx(once, 0.02)
+
+
+@pytest.mark.parametrize("cv", [5, RepeatedKFold(n_splits=2, n_repeats=3, random_state=0)])
+def test_a_class_that_is_never_predicted_counts_in_full_though_few_folds_have_it(cv):
+    X, y = noisy_rows(26)[0], ["A"] * 25 + ["B"]
+    report = evaluate(KNNClassifier(), X, y, cv, "balanced_accuracy")
+    assert report.scores["balanced_accuracy"] == report.baseline.value == pytest.approx(0.5)
+    assert report.scores["f1_macro"] == pytest.approx(25 / 51)
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy", "f1_macro", "r2"])
+def test_folds_as_equal_as_the_rows_allow_give_scikit_learns_mean(scoring):
+    X, y = noisy_rows(203)
+    model, y = (KNNRegressor(), y) if scoring == "r2" else (KNNClassifier(), y > 0.4)
+    cv = KFold() if scoring == "r2" else StratifiedKFold()
+    theirs = cross_val_score(model, X, y, cv=cv, scoring=scoring).mean()
+    assert sweep_k(model, X, y, [5], cv, scoring).best_score == pytest.approx(theirs, 1e-12)
