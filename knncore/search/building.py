@@ -155,7 +155,10 @@ def build_index(
     points = checked_points(points, "points")
     _require_rows(points)
     embedding = fit_metric(metric, p, points, window=window)
-    index = index_points(embedding.embed_training(points), embedding.geometry, algorithm, **options)
+    embedded = embedding.embed_training(points)
+    if embedded is points and sparse.issparse(points):
+        embedded = points.copy()
+    index = index_points(embedded, embedding.geometry, algorithm, **options)
     index.validator = QueryValidator(points.shape[1], sparse.issparse(points), embedding.embed)
     return index
 
@@ -163,14 +166,19 @@ def build_index(
 def index_points(
     points: Points, geometry: Geometry, algorithm: str = "auto", **options: Any
 ) -> Index:
-    """Index points that are already embedded. Its queries must be embedded in the same way."""
+    """Index points that are already embedded. Its queries must be embedded in the same way.
+
+    Sparse points may be kept without a copy, so they must not change afterwards.
+    """
     require_choice("algorithm", algorithm, ALGORITHMS)
     _require_rows(points)
     for name in options:
         if name not in list(inspect.signature(ALGORITHMS[algorithm]).parameters)[3:]:
             raise KNNError(f"The {algorithm} index has no option {name!r}. Leave it out.")
     groups = group_rows(points)
-    distinct = take_rows(points, groups.first_rows).astype(np.float64, copy=False)
+    if not sparse.issparse(points) or len(groups.counts) < points.shape[0]:
+        points = take_rows(points, groups.first_rows)
+    distinct = points.astype(np.float64, copy=False)
     if geometry.pair == "dtw" and algorithm in ("auto", "brute"):
         return Warped(distinct, groups, geometry)
     if geometry.pair is not None:

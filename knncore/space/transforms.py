@@ -6,10 +6,12 @@ from scipy import sparse
 from knncore.arrays import Floats, Ints, Points
 from knncore.compiling import kernels_of
 from knncore.errors import KNNError
+from knncore.threads import ordered_map, thread_count
 
 _MAX_WHITENED_COLUMNS = 1_000
 # A direction with less than this fraction of the largest variance is rounding, not data.
 _FLAT = 1e-12
+_PART_VALUES = 100_000
 
 
 def unchanged(points: Points) -> Points:
@@ -78,33 +80,55 @@ def unit_rows(points: Points, weights: Floats, are_queries: bool = False) -> Poi
         units /= np.where(peaks == 0, 1.0, peaks)[:, None]
         units[:, spare] = peaks == 0
         return units / np.sqrt(np.square(units).sum(axis=1, keepdims=True))
-    given = points.indptr.astype(np.int64), points.indices.astype(np.int32), points.data.copy()
-    return sparse.csr_array(_sparse_unit_rows(*given, weights.copy(), spare), (rows, width + 2))
+    return _sparse_unit_rows(points, weights, spare)
 
 
-@kernels_of([__file__], nogil=True)
-def _sparse_unit_rows(
-    old_starts: Ints, old_columns: Ints, old_values: Floats, weights: Floats, spare: int
-) -> tuple[Floats, Ints, Ints]:
-    room = len(old_values) + len(old_starts)
-    values, columns = np.empty(room), np.empty(room, np.int32)
-    starts, end = np.zeros(len(old_starts), np.int32), 0
+def _sparse_unit_rows(points: sparse.csr_array, weights: Floats, spare: int) -> sparse.csr_array:
+    rows, width = points.shape
+    starts, columns = points.indptr.astype(np.int64), points.indices.astype(np.int32)
+    given = np.require(points.data, np.float64, ["C", "W"]), np.array(weights, np.float64)
+    values, parts = np.empty(len(columns)), min(thread_count(), 1 + len(columns) // _PART_VALUES)
+    cuts = np.linspace(0, rows, parts + 1).astype(np.int64)
+
+    def scale(part: int) -> bool:
+        return _to_unit_length(starts[cuts[part] : cuts[part + 1] + 1], columns, *given, values)
+
+    has_zeros = any(list(ordered_map(scale, range(parts))))
+    # scipy would widen the columns to match wide starts.
+    narrow = starts.astype(np.int32) if len(values) < 2**31 else starts
+    units = sparse.csr_array((values, columns, narrow), (rows, width + 2))
+    if has_zeros:
+        units.eliminate_zeros()
+    if not len(empty := np.flatnonzero(np.diff(units.indptr) == 0)):
+        return units
+    added = np.ones(len(empty)), (empty, np.full(len(empty), spare))
+    return units + sparse.csr_array(added, units.shape)
+
+
+@kernels_of([__file__], nogil=True, error_model="numpy")
+def _to_unit_length(
+    starts: Ints, columns: Ints, given: Floats, weights: Floats, values: Floats
+) -> bool:
+    """Fill `values` for the rows that `starts` bounds. Returns whether any of them is 0."""
+    zeros = 0
     for row in range(len(starts) - 1):
-        peak = total = 0.0
-        for entry in range(old_starts[row], old_starts[row + 1]):
-            columns[end] = old_columns[entry]
-            values[end] = old_values[entry] * weights[old_columns[entry]]
-            peak = max(peak, abs(values[end]))
-            end += values[end] != 0
-        if peak == 0:
-            columns[end], values[end], peak, end = spare, 1.0, 1.0, end + 1
-        for entry in range(starts[row], end):
-            values[entry] /= peak
+        entries, total = range(np.uint64(starts[row]), np.uint64(starts[row + 1])), 0.0
+        for entry in entries:
+            values[entry] = given[entry] * weights[np.uint64(columns[entry])]
             total += values[entry] ** 2
-        for entry in range(starts[row], end):
-            values[entry] /= np.sqrt(total)
-        starts[row + 1] = end
-    return values[:end], columns[:end], starts
+        if not 1e-200 < total < 1e200:
+            # Dividing by the peak first keeps the squares in range.
+            peak = total = 0.0
+            for entry in entries:
+                peak = max(peak, abs(values[entry]))
+            for entry in entries:
+                values[entry] /= peak or 1.0
+                total += values[entry] ** 2
+        factor = 1 / np.sqrt(total or 1.0)
+        for entry in entries:
+            values[entry] *= factor
+            zeros += values[entry] == 0
+    return zeros > 0
 
 
 def whitening_matrix(points: Floats) -> Floats:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from knncore.search import build_index, index_points
+from knncore.search.kernels import rough_lists
 from knncore.space.geometry import Geometry
 from tests.search.reference import assert_exact, decimal_distance, searches
 
@@ -100,3 +101,44 @@ def test_inverted_lists_are_exact_with_columns_of_every_frequency(size, k):
     rows[[3, -3]] = 0
     points, queries = sparse.csr_array(rows[:size]), sparse.csr_array(rows[size - 2 :])
     assert_equals_naive(points, queries, "cosine", "inverted", k)
+
+
+def hard_sparse_rows(kind, random, size):
+    shares = np.r_[1, 0.6, 0.3, 0.15, np.full(60, 0.03)]
+    rows = random.random((size, len(shares))) * (random.random((size, len(shares))) < shares)
+    if kind == "signed":
+        return rows * random.choice([-1, 1], rows.shape)
+    if kind == "nearly copies":
+        copies = rows[random.integers(8, size=size)]
+        return copies * (
+            1 + random.normal(size=rows.shape) * 10 ** random.uniform(-9, -2, (size, 1))
+        )
+    if kind == "one vast column":
+        return rows * np.r_[10 ** random.uniform(1, 9), np.ones(63)]
+    if kind == "vast in some rows":
+        return rows * np.r_[1, 1, 1e6, np.ones(60), 1e4]
+    if kind == "of every size":
+        return rows * 10 ** random.uniform(-40, 0, rows.shape)
+    if kind == "mostly unrelated":
+        return rows[:, 4:] * (random.random((size, 60)) < 0.1)
+    return np.ceil(2 * rows)
+
+
+@pytest.mark.parametrize("tile", [128, 2**16])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "signed",
+        "nearly copies",
+        "one vast column",
+        "vast in some rows",
+        "of every size",
+        "mostly unrelated",
+        "counts",
+    ],
+)
+def test_rough_lists_never_rank_what_they_cannot_tell_apart(kind, tile, monkeypatch):
+    monkeypatch.setattr(rough_lists, "_TILES", (tile,))
+    for seed, k in enumerate([1, 4, 20, 300]):
+        rows = sparse.csr_array(hard_sparse_rows(kind, np.random.default_rng(seed), 3_040))
+        assert_equals_naive(rows[40:], rows[:42], "cosine", "inverted", k)

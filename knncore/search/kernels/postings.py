@@ -17,7 +17,9 @@ def column_lists(rows: SparseRows, width: int) -> SparseRows:
     cuts = np.linspace(0, size, parts + 1).astype(np.int64)
     counts = np.zeros((parts, width), np.int64)
     for part in range(parts):
-        _count(rows.columns[rows.starts[cuts[part]] : rows.starts[cuts[part + 1]]], counts[part])
+        count_columns(
+            rows.columns[rows.starts[cuts[part]] : rows.starts[cuts[part + 1]]], counts[part]
+        )
     starts = np.concatenate([[0], counts.sum(axis=0).cumsum()])
     cursors = starts[:-1] + counts.cumsum(axis=0) - counts
     members, values = np.empty(stored, np.int32), np.empty(stored)
@@ -35,7 +37,7 @@ def postings_per_row(lists: SparseRows, size: int) -> float:
 
 
 @kernel
-def _count(columns: Ints, counts: Ints) -> None:
+def count_columns(columns: Ints, counts: Ints) -> None:
     for column in columns:
         counts[unsigned(column)] += 1
 

@@ -59,7 +59,7 @@ def rerank(
     size, bound, limit, reach, block = 0, NO_BOUND, top_k.k, np.inf, -1
     for slot in range(proposed):
         group = top_k.groups[slot]
-        rdist = _rdist(top_k.rdists[slot], margin, points, group, queries, query, distance)
+        rdist = measured(top_k.rdists[slot], margin, points, group, queries, query, distance)
         if rdist <= bound:
             size = append(top_k, size, rdist, group)
     while True:
@@ -75,7 +75,7 @@ def rerank(
         while near:
             group, near = block * LANES + first_lane(near), near & (near - 1)
             if group < len(top_k.counts) and estimates[group] > cut:
-                rdist = _rdist(estimates[group], margin, points, group, queries, query, distance)
+                rdist = measured(estimates[group], margin, points, group, queries, query, distance)
                 if rdist <= bound:
                     size = append(top_k, size, rdist, group)
 
@@ -128,7 +128,7 @@ def _next_within(estimates: Floats, first: int, bound: float) -> tuple[int, int]
 
 
 @inlined
-def _rdist(
+def measured(
     estimate: float,
     margin: Margin,
     points: Any,
@@ -137,6 +137,7 @@ def _rdist(
     query: int,
     distance: Distance,
 ) -> float:
+    """A point's reduced distance: from its estimate, if that is as good as exact."""
     error = margin.relative * estimate + margin.absolute
     if error <= _AS_GOOD_AS_EXACT * estimate:
         if distance.kind != POWERS:

@@ -99,9 +99,12 @@ def _operator(symbol: Any, instruction: str) -> None:
     )
 
 
-def _bits(builder: Any, a: Any, b: Any) -> Any:
-    mask = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))
-    return builder.zext(mask, ir.IntType(64))
+def _comparison(symbol: str) -> Any:
+    def bits(builder: Any, a: Any, b: Any) -> Any:
+        mask = builder.bitcast(builder.fcmp_ordered(symbol, a, b), ir.IntType(LANES))
+        return builder.zext(mask, ir.IntType(64))
+
+    return _lanewise(bits, types.int64)
 
 
 _operator(operator.add, "fadd")
@@ -111,8 +114,9 @@ _operator(operator.truediv, "fdiv")
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 """Where either lane is NaN, both of these give the second value."""
-at_most = _lanewise(_bits, types.int64)
+at_most = _comparison("<=")
 """A mask with one bit set for each lane that is at most the second value."""
+unequal = _comparison("!=")
 
 
 @intrinsic
@@ -123,6 +127,21 @@ def load(typing: Any, array: Any, start: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=1)
 
     return Vector(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def load_halves(typing: Any, array: Any, start: Any) -> Any:
+    """As `load`, from an array of the high sixteen bits of float32s (bfloat16)."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        halves, wholes = (ir.VectorType(ir.IntType(bits), LANES) for bits in (16, 32))
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), halves.as_pointer())
+        bits = builder.zext(builder.load(address, align=1), wholes)
+        bits = builder.shl(bits, ir.Constant(wholes, [16] * LANES))
+        return builder.bitcast(bits, context.get_value_type(signature.return_type))
+
+    return Vector(types.float32)(array, types.intp), generate
 
 
 @intrinsic
