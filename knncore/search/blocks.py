@@ -47,7 +47,7 @@ class KernelIndex(Index):
         """A guess at the number of groups that one query looks at."""
         return len(self.groups.counts)
 
-    def _order(self, queries: Points) -> Ints:
+    def _order(self, queries: Points, k: int) -> Ints:
         """The order in which to answer the queries."""
         return np.arange(queries.shape[0])
 
@@ -67,7 +67,7 @@ class KernelIndex(Index):
             block = self._block(queries, chunk, distance, k)
             return finish(block), chunk[len(block.queries) :]
 
-        waiting, answered = self._order(queries), 0
+        waiting, answered = self._order(queries, k), 0
         step = self._step(len(waiting), distance, k)
         while len(waiting):
             chunks = [waiting[start : start + step] for start in range(0, len(waiting), step)]

@@ -1,5 +1,6 @@
 """The KD-tree as an index, and as a picture: its nodes, and one query's way through them."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -18,12 +19,17 @@ from knncore.search.kernels.distance import POWERS, Distance, distance_for
 from knncore.search.kernels.hashing import sort_by_label
 from knncore.search.kernels.kd_build import Tree, build_tree
 from knncore.search.kernels.kd_walk import SCRATCH, find_leaves, search_tree
+from knncore.search.kernels.tiles import LARGEST_K, in_strips, new_tile
 from knncore.search.kernels.top_k import Output, TopK, new_output, new_top_k
 from knncore.space.geometry import Geometry
 
 # A tree under this size stays in the CPU's cache in whatever order the queries come.
 _CACHED_BYTES = 400_000
 _MAX_LEAF_SIZE = 4096
+# Tiles need the points row by row, and far more queries than points.
+_MOST_TILED_POINTS = 30_000
+_FEWEST_TILED = 1_000
+_SAMPLE = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +75,7 @@ class KDTree(KernelIndex):
         super().__init__(points, groups, geometry)
         caps = distance_for(geometry, self._squarable).caps
         self._tree: Tree = build_tree(kernel_rows(points), caps, int(leaf_size))
+        self._points: Floats = points if len(points) <= _MOST_TILED_POINTS else points[:0].copy()
 
     def nodes(self) -> dict[int, Node]:
         """Every node by its number, level by level, in the coordinates that the metric embeds."""
@@ -105,14 +112,26 @@ class KDTree(KernelIndex):
     def _groups_per_query(self, k: int) -> float:
         return min(len(self.groups.counts), (k + 40) * 2 ** min(self._values / 2, 20))
 
-    def _order(self, queries: Points) -> Ints:
-        """By leaf, so that each query finds in the cache what the one before it read."""
+    def _order(self, queries: Points, k: int) -> Ints:
+        """In tiles or else by leaf, so that a query finds in the cache what the last one read."""
+        if self._takes_tiles(k) and len(queries) >= max(_FEWEST_TILED, 4 * LANES * self.size / k):
+            some = queries[:: len(queries) // _SAMPLE | 1]
+            low, high = some.min(axis=0), some.max(axis=0)
+            across, up, *others = np.argsort(low - high).tolist()
+            is_flat = self.geometry.sphere_radius or (low == high)[others].all()
+            if is_flat and high[up] > low[up]:
+                return in_strips(queries, across, up, low, high)
         if self._tree.blocks.nbytes < _CACHED_BYTES or len(queries) < 2:
-            return super()._order(queries)
+            return super()._order(queries, k)
         leaves, order = np.empty((2, len(queries)), np.int32)
         find_leaves(self._tree, kernel_rows(queries), leaves)
         sort_by_label(leaves, np.zeros((1 << self._tree.depth) + 1, np.int64), order)
         return order.astype(np.int64)
+
+    def _takes_tiles(self, k: int) -> bool:
+        """They need the triangle inequality, and scores that are reduced distances."""
+        is_plain = not self.geometry.cosine and self.geometry.p in (1, 2, math.inf)
+        return is_plain and k <= LARGEST_K and len(self._points) > 0 and self._values > 1
 
     def _answer(self, queries: Points, distance: Distance, top_k: TopK, output: Output) -> int:
         return self._walk(queries, distance, top_k, output, np.empty(0, np.int64))
@@ -120,5 +139,7 @@ class KDTree(KernelIndex):
     def _walk(
         self, queries: Points, distance: Distance, top_k: TopK, output: Output, path: Ints
     ) -> int:
-        scratch = aligned((SCRATCH,))
-        return search_tree(self._tree, kernel_rows(queries), distance, top_k, output, scratch, path)
+        is_tiled = self._takes_tiles(top_k.k) and distance.kind != POWERS
+        points = kernel_rows(self._points if is_tiled else self._points[:0])
+        room = aligned((SCRATCH,)), path, new_tile(self._values, top_k.k if is_tiled else 0)
+        return search_tree(self._tree, kernel_rows(queries), distance, top_k, output, *room, points)

@@ -7,7 +7,7 @@ from scipy import sparse
 from knncore.search import build_index, index_points
 from knncore.search.kernels import rough_lists
 from knncore.space.geometry import Geometry
-from tests.search.reference import assert_exact, decimal_distance, searches
+from tests.search.reference import answers, assert_exact, decimal_distance, searches
 
 DENSE = ["naive", "brute", "kd_tree", "auto"]
 
@@ -142,3 +142,35 @@ def test_rough_lists_never_rank_what_they_cannot_tell_apart(kind, tile, monkeypa
     for seed, k in enumerate([1, 4, 20, 300]):
         rows = sparse.csr_array(hard_sparse_rows(kind, np.random.default_rng(seed), 3_040))
         assert_equals_naive(rows[40:], rows[:42], "cosine", "inverted", k)
+
+
+def plane_points(kind, random):
+    if kind == "a lattice with copies":
+        return random.integers(-6, 7, (300, 2)) / 4
+    if kind == "a tight cluster":
+        return np.vstack([random.normal(size=(400, 2)) * 1e-7, random.normal(size=(30, 2))])
+    if kind == "a few":
+        return random.normal(size=(5, 2)).repeat(20, axis=0)
+    return random.normal(size=(400, 2))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "haversine"])
+@pytest.mark.parametrize("kind", ["a cloud", "a lattice with copies", "a tight cluster", "a few"])
+def test_a_grid_that_is_answered_in_tiles_equals_the_plain_loop(kind, metric):
+    points = plane_points(kind, np.random.default_rng(0))
+    grid = np.mgrid[-2:2:65j, -2.5:2.5:81j].reshape(2, -1).T
+    for k in (1, 15, 60):
+        assert_equals_naive(points, grid, metric, "kd_tree", k)
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-120, 1, 1e140])
+@pytest.mark.parametrize("p", [1, 2])
+def test_tiles_keep_every_tie_on_a_slice_with_a_category(p, scale):
+    random = np.random.default_rng(1)
+    points = random.integers(-4, 5, (150, 4)) / 2 * scale
+    grid = np.mgrid[-1:1:33j, -1:1:33j, 0.5:1, 1:2].reshape(4, -1).T * scale
+    geometry = Geometry(p, np.array([np.inf, np.inf, np.inf, 0.25]) * scale)
+    tiled, plain = (
+        answers(index_points(points, geometry, name), grid, 12) for name in ("kd_tree", "naive")
+    )
+    assert [set(groups) for groups, _ in tiled] == [set(groups) for groups, _ in plain]

@@ -24,10 +24,16 @@ def expand_groups(
         own = slice(starts[query], starts[query + 1])
         near, near_groups = found[own], groups[own]
         filled, tied = 0, False
-        for entry in range(len(near)):
+        for entry in range(len(near) - 1):
+            tied |= near[unsigned(entry + 1)] <= near[entry] * (1 + TIE_TOLERANCE)
+        if len(member_starts) > len(member_rows):
+            # With no copies, each group is the row of its own number.
+            for entry in range(k):
+                line[entry], distance_line[entry] = near_groups[entry], near[entry]
+            filled = k
+        for entry in range(len(near) if filled < k else 0):
             group = unsigned(near_groups[entry])
             first, count = member_starts[group], member_starts[group + unsigned(1)]
-            tied |= entry > 0 and near[entry] <= near[entry - 1] * (1 + TIE_TOLERANCE)
             for member in range(first, min(count, first + k - filled)):
                 line[unsigned(filled)] = member_rows[unsigned(member)]
                 distance_line[unsigned(filled)] = near[entry]

@@ -20,13 +20,25 @@ from knncore.search.kernels.distance import (
     rdist_to_dist,
 )
 from knncore.search.kernels.kd_build import Tree, first_leaf
-from knncore.search.kernels.top_k import Output, TopK, append, finish_query, tighten
+from knncore.search.kernels.tiles import (
+    MOST_CANDIDATES,
+    Tile,
+    collect_lane,
+    place_tile,
+    rank_candidates,
+    write_lane,
+)
+from knncore.search.kernels.top_k import Output, TopK, append, close_query, tighten, write_nearest
 
 # The walk goes down this many levels at a step, to a floor of sixteen boxes measured at once.
 _LEVELS_PER_STEP = 4
 _MOST_FLOORS = 8
 _LEAF_SCORES = _MOST_FLOORS * LANES
 SCRATCH = _LEAF_SCORES + LANES
+# A tile is tried if evenly spread points would give it no more candidates than this.
+_EXPECTED_CANDIDATES = 200
+# Where one fails, the next would too.
+_AFTER_NO_TILE = 2 * LANES
 
 
 @kernel
@@ -49,14 +61,47 @@ def search_tree(
     output: Output,
     scratch: Floats,
     path: Ints,
+    tile: Tile,
+    points: Floats,
 ) -> int:
-    """Answer the queries. A `path` that isn't empty receives the nodes entered, in order."""
-    for query in range(len(queries)):
-        bound = _inherited_bound(distance, queries, query, output)
-        size, looked = _walk(tree, queries[query], distance, top_k, bound, scratch, path)
-        if finish_query(top_k, distance, size, output, query, looked):
+    """Answer the queries. A `path` that isn't empty receives the nodes entered, in order.
+
+    Given the `points`, queries that lie close together share a walk from the centre of their tile.
+    """
+    # A walk for this many tightens its bound as soon as it has more candidates than a tile takes.
+    wide = TopK(
+        MOST_CANDIDATES // 2 - 2, top_k.counts, top_k.rdists, top_k.groups, top_k.sort_scratch
+    )
+    query, first, candidates, tile_bound = 0, -LANES, 0, NO_BOUND
+    widest = (_EXPECTED_CANDIDATES / top_k.k) ** (1 / queries.shape[1])
+    next_tile = 1 if len(points) else len(queries)
+    while query < len(queries):
+        kept = size = looked = 0
+        if query < first + LANES:
+            kept, looked = write_lane(tile, query - first, top_k, output, query), candidates
+            if not kept:
+                size = collect_lane(tile, query - first, candidates, tile_bound, top_k)
+        else:
+            if next_tile <= query <= len(queries) - LANES:
+                tile_bound = _tile_bound(tile, distance, queries, query, output, widest)
+                next_tile, is_tile = query + _AFTER_NO_TILE, tile_bound < NO_BOUND
+            else:
+                is_tile = False
+            origin = tile.centre if is_tile else queries[query]
+            bound = tile_bound if is_tile else _inherited_bound(distance, queries, query, output)
+            size, looked, bound = _walk(
+                tree, origin, distance, wide if is_tile else top_k, bound, scratch, path
+            )
+            if is_tile:
+                if bound == tile_bound and size <= MOST_CANDIDATES:
+                    rank_candidates(tile, distance, points, top_k.groups[:size], bound)
+                    first, next_tile, candidates = query, query + LANES, size
+                continue
+        kept = kept or write_nearest(top_k, distance, size, output, query)
+        query += 1
+        if close_query(distance, kept, output, query - 1, looked):
             break
-    return query + 1
+    return query
 
 
 @inlined
@@ -67,9 +112,26 @@ def _inherited_bound(distance: Distance, queries: Floats, query: int, output: Ou
         return NO_BOUND
     radius = output.distances[output.starts[query] - 1]
     step = rdist_to_dist(distance, dense_rdist(distance, queries[query], queries[query - 1]))
-    if step >= radius:
-        return NO_BOUND
-    reach = (radius + step) * (1 + 1e-6)
+    return _as_bound(distance, radius + step) if step < radius else NO_BOUND
+
+
+@inlined
+def _tile_bound(
+    tile: Tile, distance: Distance, queries: Floats, query: int, output: Output, widest: float
+) -> float:
+    """The same from a tile's centre, which adds the way out to any of its queries and back.
+
+    There is none if that makes the radius `widest` times as long.
+    """
+    radius = output.distances[output.starts[query] - 1]
+    spread, step = place_tile(tile, distance, queries, query)
+    reach = radius + step + 2 * spread
+    return _as_bound(distance, reach) if reach < widest * radius else NO_BOUND
+
+
+@inlined
+def _as_bound(distance: Distance, radius: float) -> float:
+    reach = radius * (1 + 1e-6)
     return min(reach * reach if distance.kind == SQUARES else reach, NO_BOUND)
 
 
@@ -82,8 +144,8 @@ def _walk(
     bound: float,
     scratch: Floats,
     path: Ints,
-) -> tuple[int, int]:
-    """Collect one query's candidates. Returns their number, and that of the points looked at."""
+) -> tuple[int, int, float]:
+    """Collect one query's candidates. Returns their number, the points looked at, and the bound."""
     size = looked = steps = floor = 0
     limit = top_k.k if bound == NO_BOUND else 2 * top_k.k + 4
     reach = score_bound(distance, bound)
@@ -115,7 +177,7 @@ def _walk(
         if size >= limit:
             size, bound, limit = tighten(top_k, distance.ties, size, bound)
             reach = score_bound(distance, bound)
-    return size, looked
+    return size, looked, bound
 
 
 @inlined

@@ -99,6 +99,14 @@ def finish_query(
     top_k: TopK, distance: Distance, size: int, output: Output, query: int, looked: int
 ) -> bool:
     """Record a query's neighbours. Returns whether the block is full."""
+    return close_query(
+        distance, write_nearest(top_k, distance, size, output, query), output, query, looked
+    )
+
+
+@inlined
+def write_nearest(top_k: TopK, distance: Distance, size: int, output: Output, query: int) -> int:
+    """Sort the candidates into the output. Returns how many of them are neighbours."""
     start = output.starts[query]
     rdists, groups = output.distances[start : start + size], output.groups[start : start + size]
     sort_into(top_k.rdists, top_k.groups, top_k.sort_scratch, rdists, groups)
@@ -111,9 +119,17 @@ def finish_query(
     bound = tie_bound(distance.ties, rdists[kept - 1])
     while kept < size and rdists[kept] <= bound:
         kept += 1
+    return kept
+
+
+@inlined
+def close_query(distance: Distance, kept: int, output: Output, query: int, looked: int) -> bool:
+    """Turn the neighbours' reduced distances into distances. Returns whether the block is full."""
+    start = output.starts[query]
+    rdists = output.distances[start : start + kept]
     for slot in range(kept):
         rdists[slot] = rdist_to_dist(distance, rdists[slot])
-    chords_to_arcs(distance, rdists[:kept])
+    chords_to_arcs(distance, rdists)
     output.starts[query + 1] = start + kept
     output.looked[query + 1] = output.looked[query] + looked
     return start + kept >= output.room or output.looked[query + 1] >= output.max_looked

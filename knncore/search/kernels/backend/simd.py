@@ -209,6 +209,14 @@ def as_float64(typing: Any, vector: Any) -> Any:
     return Vector(types.float64)(vector), generate
 
 
+@intrinsic
+def as_float32(typing: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fptrunc(arguments[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float32)(vector), generate
+
+
 def _each_lane(name: str) -> Any:
     def operation(typing: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
