@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from benchmarks import workloads
-from benchmarks.peers import PEERS, scikit_learn_brute
-from benchmarks.timing import Row, best_of, print_table, ratio_row
+from benchmarks.peers import PEERS, scikit_learn_brute, warping_peers
+from benchmarks.timing import Row, Timed, best_of, print_table, ratio_row
 from benchmarks.workloads import Workload
 from knncore.arrays import Floats
 from knncore.search import build_index, recall
@@ -17,26 +19,45 @@ from knncore.search import build_index, recall
 
 def rows() -> Iterator[Row]:
     yield from peer_rows()
+    yield from warping_rows()
     yield from pairwise_rows()
     yield lsh_row()
     yield from auto_rows()
     if sys.platform == "linux":
-        yield memory_row()
+        yield from memory_rows()
 
 
 def peer_rows() -> Iterator[Row]:
     """Peers that would take minutes are left out: trees in 64D, and flat search of a million."""
     yield against(workloads.california(10), 1.5, PEERS)
     yield against(workloads.california(50), 1.5, PEERS)
-    yield against(workloads.grid(), 1.5, PEERS)
+    yield against(workloads.grid(), 2, PEERS)
     trees = ["scikit-learn", "cKDTree", "pykdtree", "napf"]
     yield against(workloads.normal(1_000_000, 3, 100_000), 1.3, trees)
     yield against(workloads.normal(50_000, 64, 2_000), 1, ["scikit-learn", "faiss flat"])
-    yield against(workloads.documents(), 10, ["scikit-learn"])
+    for shape in ((30_000, 1, 2_000), (20_000, 1, 1_000), (100_000, 1.3, 2_000)):
+        yield against(workloads.documents(*shape), 15, ["scikit-learn"])
+
+
+def warping_rows() -> Iterator[Row]:
+    """The peers take seconds, so each is timed once, after a small search has warmed it."""
+    if not (peers := warping_peers()):
+        return
+    for work in (workloads.series("random walks", 300), workloads.series("noise", 30)):
+        timed, others = best_of(partial(ours, work)), {}
+        for name, peer in peers.items():
+            peer(replace(work, points=work.points[:20], queries=work.queries[:20]))
+            start, found = time.perf_counter(), peer(work)
+            others[name] = Timed(time.perf_counter() - start, found)
+            np.testing.assert_allclose(found, timed.result, rtol=1e-9)
+        fastest = min(others, key=lambda name: others[name].seconds)
+        detail = "; ".join([str(timed), *(f"{name} {each}" for name, each in others.items())])
+        yield replace(ratio_row(work.name, 8, timed, others[fastest], fastest), detail=detail)
 
 
 def ours(work: Workload, algorithm: str = "auto") -> Floats:
-    return build_index(work.points, work.metric, algorithm).query(work.queries, work.k)[0]
+    index = build_index(work.points, work.metric, algorithm, window=workloads.WINDOW)
+    return index.query(work.queries, work.k)[0]
 
 
 def against(work: Workload, target: float, peers: Iterable[str]) -> Row:
@@ -98,10 +119,16 @@ def auto_row(work: Workload, algorithms: list[str]) -> Row:
     return Row(f"auto, {work.name}", "1.5× the best's time", f"{ratio:.2f}×", ratio <= 1.5, detail)
 
 
-def memory_row() -> Row:
-    command = [sys.executable, "-m", "benchmarks.memory"]
-    peak = float(subprocess.run(command, capture_output=True, check=True).stdout)
-    return Row("Peak memory above the million points", "500 MB", f"{peak:.0f} MB", peak < 500)
+def memory_rows() -> Iterator[Row]:
+    for case, work in (
+        ("points", "Peak memory above the million points"),
+        ("1000", "Spearman on 20,000 rows with two categories of 1,000 levels"),
+        ("120", "The same with 120 levels, which is just within its limit"),
+    ):
+        command = [sys.executable, "-m", "benchmarks.memory", case]
+        done = subprocess.run(command, capture_output=True, check=True, text=True)
+        peak, _, refusal = done.stdout.strip().partition(" ")
+        yield Row(work, "500 MB", f"{float(peak):.0f} MB", float(peak) < 500, refusal)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 from scipy import sparse
+from scipy.stats import zscore
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
@@ -12,6 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from knncore.arrays import Floats, Points
 from knncore.data import load_dataset
 from knncore.space.metrics import MetricLike, get_metric
+
+WINDOW = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,23 @@ def normal(size: int, width: int, queries: int, metric: str = "euclidean") -> Wo
     return Workload(name, rows[:size], rows[size:], 10, metric)
 
 
-def documents(metric: str = "cosine") -> Workload:
-    """TF-IDF of documents of 30 words, drawn by Zipf's law from ranks 101 to 30,100."""
-    size, length, odds = 52_000, 30, 1 / np.arange(101, 30_101)
+def documents(vocabulary: int = 30_000, exponent: float = 1, queries: int = 2_000) -> Workload:
+    """TF-IDF of documents of 30 words, drawn by Zipf's law from the words after the first 100."""
+    size, length, odds = 50_000 + queries, 30, 1 / np.arange(101, 101 + vocabulary) ** exponent
     words = np.random.default_rng(0).choice(len(odds), size * length, p=odds / odds.sum())
     counts = sparse.csr_array((np.ones(len(words)), (np.arange(size).repeat(length), words)))
     rows = sparse.csr_array(TfidfTransformer().fit_transform(counts))
-    name = f"50,000 sparse TF-IDF rows, 2,000 queries, K=10, {metric}"
-    return Workload(name, rows[:50_000], rows[50_000:], 10, metric)
+    name = f"50,000 sparse TF-IDF rows of {vocabulary:,} words (Zipf {exponent:g})"
+    name += f", {queries:,} queries, K=10, cosine"
+    return Workload(name, rows[:50_000], rows[50_000:], 10, "cosine")
+
+
+def series(kind: str, queries: int) -> Workload:
+    """Standardised series of 200 steps. Lower bounds rule out most walks, and no noise."""
+    noise = np.random.default_rng(0).standard_normal((3_000 + queries, 200))
+    rows = zscore(noise.cumsum(axis=1) if kind == "random walks" else noise, axis=1)
+    name = f"DTW, 3,000 series of 200 ({kind}), {queries} queries, K=10, window {WINDOW}"
+    return Workload(name, rows[:3_000], rows[3_000:], 10, "dtw")
 
 
 def clusters() -> Workload:
