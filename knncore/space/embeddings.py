@@ -14,6 +14,8 @@ from knncore.space import transforms
 from knncore.space.geometry import Geometry, PairFunction
 from knncore.space.transforms import unit_rows, whiten, whitening_matrix
 
+_CELLS_AT_ONCE = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class ColumnInfo:
@@ -158,8 +160,13 @@ def _cosine_of_centred(prepare: Callable[[Floats], Floats], weights: Floats) -> 
 def _centred_units(
     points: Floats, prepare: Callable[[Floats], Floats], weights: Floats, are_queries: bool
 ) -> Points:
-    rows = np.ascontiguousarray(prepare(points), dtype=np.float64)
-    return unit_rows(transforms.centred_rows(rows, weights**2), weights, are_queries)
+    # A few rows at a time, since ranking and centring each take several copies of them.
+    units, step = np.empty((len(points), len(weights) + 2)), _CELLS_AT_ONCE // len(weights) + 1
+    for start in range(0, len(points), step):
+        rows = np.ascontiguousarray(prepare(points[start : start + step]), dtype=np.float64)
+        centred = transforms.centred_rows(rows, weights**2)
+        units[start : start + step] = unit_rows(centred, weights, are_queries)
+    return units
 
 
 def _absolute_terms(first: Points, second: Points, weights: Floats) -> Points:

@@ -15,6 +15,8 @@ from sklearn.preprocessing import normalize
 from knncore.arrays import Floats, Ints, Points
 from knncore.data.schema import Schema
 from knncore.data.table import YES_AND_NO
+from knncore.data.wording import quoted
+from knncore.errors import KNNError
 from knncore.space.features import SPARSE, Features
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.words import renumbered
@@ -27,6 +29,9 @@ _SHORTEST_MONTH = 28
 _SECONDS_A_DAY = 86_400
 # A category with more levels is no yes or no, however they are spelled.
 _MOST_SPELLINGS = 6
+# Past both of these, one-hot columns would take hundreds of megabytes and swamp the profile.
+_MOST_PROFILE_LEVELS = 256
+_MOST_PROFILE_CELLS = 5_000_000
 
 
 class Encoder(Protocol):
@@ -260,6 +265,21 @@ def with_indicators(training: Features, weights: Floats, scaling: str) -> list[E
     numbers, categories = _positions(training, weights)
     indicators = _indicators(training, categories)
     return [Numbers(training, numbers, scaling), *indicators, *_dates_and_words(training, weights)]
+
+
+def as_profiles(training: Features, weights: Floats, scaling: str) -> list[Encoder]:
+    """As `with_indicators`, for metrics that centre each row, after which no cell is 0."""
+    encoders = with_indicators(training, weights, scaling)
+    one_hot = [encoder for encoder in encoders if isinstance(encoder, OneHot)]
+    columns = sum(len(encoder.sources) for encoder in one_hot)
+    if columns > _MOST_PROFILE_LEVELS and columns * len(training) > _MOST_PROFILE_CELLS:
+        widest = max(one_hot, key=lambda encoder: len(encoder.sources))
+        raise KNNError(
+            f"Correlation and Spearman need a column for each category value, which makes "
+            f"{columns * len(training):,} cells here, and the limit is {_MOST_PROFILE_CELLS:,}. "
+            f"Leave {quoted(training.schema.names[widest.position])} out, or use cosine."
+        )
+    return encoders
 
 
 def as_sets(training: Features, weights: Floats, scaling: str) -> list[Encoder]:

@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from scipy.spatial import distance
 from sklearn.base import clone
 
-from knncore import KNNError, KNNRegressor, build_index, sweep_k
+from knncore import KNNError, KNNRegressor, NearestNeighbors, build_index, sweep_k
 from tests.space.test_space import TEXTS, as_text, distances
 
 RATIOS = ["canberra", "braycurtis", "jaccard"]
@@ -182,3 +182,18 @@ def test_a_function_finds_each_number_where_the_table_has_it():
 def test_a_function_that_returns_no_distance_is_refused(returned):
     with pytest.raises(KNNError, match="metric function returned"):
         build_index(ROWS, lambda a, b: returned).query(QUERIES, 1)
+
+
+@pytest.mark.parametrize("metric", PROFILES)
+def test_a_profile_refuses_a_large_category_before_it_takes_the_memory(metric):
+    table = pd.DataFrame({"size": np.arange(6_000.0), "shop": pd.Categorical(np.r_[:6_000] % 900)})
+    with pytest.raises(KNNError, match="Leave 'shop' out"):
+        NearestNeighbors(metric=metric).fit(table)
+    NearestNeighbors(metric=metric).fit(table[:300])
+
+
+@pytest.mark.parametrize("metric", PROFILES)
+def test_a_profile_is_the_same_in_a_table_of_any_size(metric):
+    rows = np.random.default_rng(0).normal(size=(2_500, 100))
+    finder = NearestNeighbors(metric=metric, scaling="none").fit(rows[:9])
+    assert (finder.transform(rows)[::-400] == finder.transform(rows[::-400])).all()
