@@ -14,6 +14,7 @@ from knncore.predict.ties import (
     empty_tie_weights,
     inlined,
     member_groups,
+    sum_entries,
     weigh_by_kernel,
     weigh_ties,
 )
@@ -29,6 +30,8 @@ class Values(NamedTuple):
 
     of_row: Floats
     sums: Floats
+    extremes: tuple[float, float, float, float]
+    """The two least and the two greatest, in order."""
     starts: Ints
     in_groups: Floats
     distinct: Floats
@@ -36,9 +39,13 @@ class Values(NamedTuple):
 
 def group_values(groups: RowGroups, targets: Floats, median: bool) -> Values:
     members, values = member_groups(groups), targets[groups.rows]
-    sums = np.bincount(members, weights=values).astype(np.float64)
+    sums = np.bincount(members, values, len(groups.counts)).astype(np.float64)
+    # A row of a pool comes twice in the groups.
+    once = targets[np.bincount(groups.rows, minlength=len(targets)) > 0]
+    ends = np.clip([0, 1, len(once) - 2, len(once) - 1], 0, len(once) - 1)
+    extremes = tuple(np.partition(once, ends)[ends].tolist())
     ordered = values[np.lexsort((values, members))] if median else np.empty(0)
-    return Values(targets.copy(), sums, groups.starts, ordered, np.unique(ordered))
+    return Values(targets.copy(), sums, extremes, groups.starts, ordered, np.unique(ordered))
 
 
 def average(values: Values, search: Search, shape: tuple[int, int]) -> Predictions:
@@ -50,20 +57,11 @@ def average(values: Values, search: Search, shape: tuple[int, int]) -> Predictio
 
 @compiled
 def _means(batch: NeighbourBatch, ties: TieWeights, values: Values, results: Floats) -> None:
-    groups, pool_entries, sums = batch.groups, batch.pool_entries, values.sums
     rows, weights, insides, edges, fractions = ties
     totals, has_bandwidth = np.empty(len(rows)), len(batch.bandwidths) > 0
     for query in range(len(batch.queries)):
-        row, first = batch.queries[query], batch.starts[query]
-        entries = batch.starts[query + 1] - first
-        own_entry = weigh_ties(batch, query, ties)
-        for entry in range(entries):
-            totals[entry] = sums[groups[first + entry]]
-        for entry in range(entries if len(pool_entries) else 0):
-            if pool_entries[first + entry] >= 0:
-                totals[pool_entries[first + entry]] -= totals[entry]
-        if own_entry >= 0:
-            totals[own_entry] -= values.of_row[batch.own_rows[row]]
+        row, own_entry = batch.queries[query], weigh_ties(batch, query, ties)
+        sum_entries(batch, query, own_entry, values.sums, values.of_row, totals)
 
         inside_sum = inside_weight = tied_sum = tied_weight = 0.0
         inside = edge = 0

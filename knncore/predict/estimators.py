@@ -74,7 +74,8 @@ class NeighborsBase(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         """The points that the model measures: X filled, scaled, weighted and embedded.
 
         Under `euclidean`, `manhattan`, `chebyshev` and `minkowski` on numbers, and under
-        `mahalanobis` and `learned`, the plain distance between two points is the model's.
+        `mahalanobis` and `learned`, the plain distance between two points is the model's. Under
+        `forest`, the last columns hold the row's leaf in each tree.
 
         Parameters
         ----------
@@ -255,7 +256,9 @@ class KNNModel(NeighborsBase):
         classes = self.trained_.training.classes
         return values if classes is None else classes[values]
 
-    def explain(self, X: Any = None, *, row: int | None = None) -> Explanation:
+    def explain(
+        self, X: Any = None, *, row: int | None = None, without: Iterable[int] = ()
+    ) -> Explanation:
         """The neighbours, weights and feature contributions behind one prediction.
 
         Parameters
@@ -263,6 +266,9 @@ class KNNModel(NeighborsBase):
         X : one new row, as a frame, a Series or a dict
         row : int
             In place of X, the position of a training row, which is left out of its own neighbours.
+        without : list of int
+            Training rows to strike out, from an explanation's `rows`. The next nearest take their
+            places, and nothing is fitted again.
         """
         check_is_fitted(self)
         if (X is None) == (row is None):
@@ -277,7 +283,7 @@ class KNNModel(NeighborsBase):
                 raise KNNError(f"Row {row!r} is not among the training rows. Pick one that is.")
             own_row = int(np.searchsorted(training.rows, row))
             query = training.features.take(np.array([own_row]))
-        explanation = explain(self.trained_, query, self.n_neighbors, own_row)
+        explanation = explain(self.trained_, query, self.n_neighbors, own_row, without)
         if isinstance(self._table, pd.DataFrame):
             return replace(explanation, neighbours=self._table.iloc[explanation.rows])
         return explanation
@@ -406,7 +412,8 @@ class KNNRegressor(RegressorMixin, KNNModel):
 
     Parameters
     ----------
-    aggregate : {"mean", "median"}
+    aggregate : {"mean", "median", "adjusted"}
+        "adjusted" is the mean once each neighbour is corrected for how it differs from the query.
 
     The others are as for `KNNClassifier`.
     """
@@ -437,6 +444,11 @@ class KNNRegressor(RegressorMixin, KNNModel):
         self.algorithm = algorithm
         self.text = text
         self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse &= self.aggregate != "adjusted"
+        return tags
 
     @within_n_jobs
     def predict_interval(

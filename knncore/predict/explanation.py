@@ -1,16 +1,21 @@
 """Explains one prediction: its neighbours, their weights, and each feature's share of distance."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.errors import KNNError
+from knncore.predict.adjusting import corrections
+from knncore.predict.averages import Values
 from knncore.predict.costs import cost_matrix
 from knncore.predict.fitted import FittedState
 from knncore.predict.ties import empty_tie_weights, weigh_by_kernel, weigh_ties
+from knncore.predict.training import TrainingData
 from knncore.predict.votes import ClassCounts, class_weights
 from knncore.sampling import ESTIMATE_ROWS
 from knncore.space.features import Features
@@ -42,11 +47,25 @@ class Explanation:
     """As `Params.rule`."""
     expected_costs: pd.Series | None = None
     """Of predicting each class, where the model has costs."""
+    corrections: pd.DataFrame | None = None
+    """Of an adjusted answer, `rows` by the features that count: what each target gains for that
+    feature's difference. The prediction is `weights @ (targets + corrections.sum(axis=1))`."""
 
 
-def explain(state: FittedState, query: Features, k: int, own_row: int = -1) -> Explanation:
-    """Explain one row's prediction, leaving training row `own_row` out unless it is -1."""
+def explain(
+    state: FittedState, query: Features, k: int, own_row: int = -1, without: Iterable[int] = ()
+) -> Explanation:
+    """Explain one row's prediction, leaving training row `own_row` out unless it is -1.
+
+    The rows `without`, numbered as `Explanation.rows` are, are struck out, and the next nearest
+    take their places. What was fitted stays: the scaling, a learned metric and the class weights.
+    """
     space, training = state.space, state.training
+    if len(struck := np.setdiff1d(_positions(training, without), own_row)):
+        left = len(training) - len(struck) - (own_row >= 0)
+        if not left:
+            raise KNNError("Every training row is struck out, so none can answer. Restore one.")
+        state, k = state.without(struck), min(k, left)
     point = space.transform(query)
     rows, distances, seats, weights = next(weighted_neighbours(state, point, [k], own_row))
     targets = training.targets[rows]
@@ -70,7 +89,11 @@ def explain(state: FittedState, query: Features, k: int, own_row: int = -1) -> E
     shares = seats[some] @ space.contributions(
         query.take(np.zeros_like(rows[some])), training.features.take(rows[some])
     )
-    names, gaps = space.schema.names, space.missing(query)[0]
+    names, gaps, by_feature = space.schema.names, space.missing(query)[0], None
+    if state.coordinates is not None and isinstance(values := state.grouped_targets, Values):
+        near = training.features.take(rows), targets, weights
+        cells = corrections(space, values, state.coordinates, query, *near, own_row)
+        by_feature = pd.DataFrame(cells, training.rows[rows], list(names)).iloc[:, space.used]
     return Explanation(
         prediction=prediction,
         class_shares=class_shares,
@@ -84,7 +107,19 @@ def explain(state: FittedState, query: Features, k: int, own_row: int = -1) -> E
         rests_on_nothing=bool(gaps[space.used].all()),
         rule=state.params.rule,
         expected_costs=expected_costs,
+        corrections=by_feature,
     )
+
+
+def _positions(training: TrainingData, rows: Iterable[int]) -> Ints:
+    """Among the training rows, of rows that are given by their positions in X."""
+    if isinstance(rows, str) or not isinstance(rows, Iterable):
+        raise KNNError(f"without is {rows!r}. Give a list of rows, from an explanation's rows.")
+    given = list(rows)
+    for row in given:
+        if isinstance(row, bool) or not isinstance(row, Integral) or row not in training.rows:
+            raise KNNError(f"Row {row!r} is not among the training rows. Pick one that is.")
+    return np.searchsorted(training.rows, np.array(given, dtype=np.int64))
 
 
 def weighted_neighbours(

@@ -1,6 +1,7 @@
 """The fitted state of a model, which predicts at any number of Ks from one search."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,11 +11,12 @@ import numpy as np
 from knncore.arrays import Floats, Ints, Points
 from knncore.errors import KNNError
 from knncore.limits import check_k
+from knncore.predict.adjusting import adjust, group_coordinates, why_not_adjusted
 from knncore.predict.averages import Values, average, group_values
 from knncore.predict.params import Params
 from knncore.predict.pools import make_pools, pooled_blocks
 from knncore.predict.predictions import Predictions
-from knncore.predict.ties import NeighbourBatch, Search
+from knncore.predict.ties import NeighbourBatch, Search, without_rows
 from knncore.predict.training import TrainingData
 from knncore.predict.votes import ClassCounts, count_classes, given_weights, vote
 from knncore.predict.weighting import bandwidths, kernel_number
@@ -25,7 +27,7 @@ from knncore.space import suitability
 from knncore.space.features import Features
 from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.learned.sample import Supervision
-from knncore.space.learned.space import LearnedSpace
+from knncore.space.learned.space import SPACES
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 from knncore.space.text.meaning import measures_meaning
@@ -85,7 +87,7 @@ def fit_space(
         options = params.scaling, params.feature_weights, params.text, params.window
         return Space(features, params.metric, params.p, *options)
     source = learned or _supervision(params, training)
-    return LearnedSpace(features, source, params.feature_weights, progress)
+    return SPACES[params.metric](features, source, params.feature_weights, progress)
 
 
 class FittedState:
@@ -104,6 +106,9 @@ class FittedState:
     ) -> None:
         self.params = params
         self.training = training
+        adjusts = params.aggregate == "adjusted"
+        if adjusts and (reason := why_not_adjusted(params, training.features)):
+            raise KNNError(reason)
         self.space = fit_space(params, training, progress, learned)
         self.index = index_points(self.space.points, self.space.geometry, params.algorithm)
         self._pools = (
@@ -113,6 +118,16 @@ class FittedState:
         )
         self.groups = (self._pools or self.index).groups
         self.grouped_targets = self._grouped(training.targets)
+        self.coordinates = group_coordinates(self.space, self.groups) if adjusts else None
+        self._struck = 0
+
+    def without(self, rows: Ints) -> "FittedState":
+        """The same fit, in whose predictions these training rows are never neighbours."""
+        state = copy(self)
+        state.groups = without_rows(self.groups, rows)
+        state.grouped_targets = state._grouped(self.training.targets)
+        state._struck = len(self.training) - int(np.count_nonzero(np.bincount(state.groups.rows)))
+        return state
 
     def predict(
         self,
@@ -123,9 +138,9 @@ class FittedState:
     ) -> Predictions:
         """The predictions for new rows at each of the ascending `ks`."""
         progress = embed_texts([self.params], rows, progress)
-        own_rows = np.full(len(rows), -1)
-        search = partial(self.find, self.space.transform(rows), own_rows, ks, progress)
-        return _combine(self.grouped_targets, search, own_rows, len(ks), probabilities)
+        points, own_rows = self.space.transform(rows), np.full(len(rows), -1)
+        search = partial(self.find, points, own_rows, ks, progress)
+        return self._combine(self.grouped_targets, search, points, own_rows, ks, probabilities)
 
     def predict_left_out(
         self,
@@ -137,7 +152,7 @@ class FittedState:
         """The predictions for training rows, each left out of its own neighbours by its number."""
         points = self.space.transform(self.training.features.take(rows))
         search = partial(self.find, points, rows, ks, progress)
-        return _combine(self.grouped_targets, search, rows, len(ks), probabilities)
+        return self._combine(self.grouped_targets, search, points, rows, ks, probabilities)
 
     def predict_for_targets(
         self,
@@ -151,14 +166,14 @@ class FittedState:
 
         Each is coded as `training.targets` is. One search, held in memory, serves them all.
         """
-        own_rows = np.full(len(rows), -1)
-        blocks = self.find(self.space.transform(rows), own_rows, ks, progress)
+        points, own_rows = self.space.transform(rows), np.full(len(rows), -1)
+        blocks = self.find(points, own_rows, ks, progress)
 
         def replay(use: Callable[[NeighbourBatch], Any]) -> object:
             return [use(block) for block in blocks]
 
         for each in targets:
-            yield _combine(self._grouped(each), replay, own_rows, len(ks), probabilities)
+            yield self._combine(self._grouped(each), replay, points, own_rows, ks, probabilities)
 
     def nearest_distances(self, rows: Features, progress: Progress | None = None) -> Floats:
         """From each new row to its nearest training row."""
@@ -193,7 +208,7 @@ class FittedState:
         use: Callable[[NeighbourBatch], Any] = lambda batch: batch,
     ) -> list[Any]:
         """`use` of each block of the one search. `own_rows` has a row to leave out, or -1."""
-        spare = int((own_rows >= 0).any())
+        spare = int((own_rows >= 0).any()) + self._struck
         wanted = np.array([check_k(k, len(self.training) - spare) for k in ks], dtype=np.int64)
         if (np.diff(wanted) <= 0).any():
             raise ValueError(f"The Ks must ascend: {list(ks)}")
@@ -216,13 +231,20 @@ class FittedState:
             return group_values(groups, targets, self.params.aggregate == "median")
         return count_classes(groups, targets, classes, self.params)
 
-
-def _combine(
-    targets: ClassCounts | Values, search: Search, own_rows: Ints, ks: int, probabilities: bool
-) -> Predictions:
-    if isinstance(targets, ClassCounts):
-        return vote(targets, search, own_rows, ks, probabilities)
-    return average(targets, search, (len(own_rows), ks))
+    def _combine(
+        self,
+        targets: ClassCounts | Values,
+        search: Search,
+        points: Points,
+        own_rows: Ints,
+        ks: Sequence[int],
+        probabilities: bool,
+    ) -> Predictions:
+        if isinstance(targets, ClassCounts):
+            return vote(targets, search, own_rows, len(ks), probabilities)
+        if self.coordinates is not None:
+            return adjust(targets, self.coordinates, points, search, len(ks))
+        return average(targets, search, (len(own_rows), len(ks)))
 
 
 def unsupervised(params: Params) -> Params:

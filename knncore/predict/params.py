@@ -12,7 +12,7 @@ from knncore.space.text.column import TEXTS
 from knncore.space.warping import DEFAULT_WINDOW, checked_window
 
 TIE_BREAKS = ("nearest", "prior", "first")
-AGGREGATES = ("mean", "median")
+AGGREGATES = ("mean", "median", "adjusted")
 
 
 @dataclass(frozen=True)

@@ -147,6 +147,22 @@ def weigh_by_kernel(batch: NeighbourBatch, query: int, ties: TieWeights, j: int)
 
 
 @inlined
+def sum_entries(
+    batch: NeighbourBatch, query: int, own_entry: int, sums: Floats, targets: Floats, totals: Floats
+) -> None:
+    """Fill `totals` with the sum of the targets of each entry's rows. `sums` are by group."""
+    first, pool_entries = batch.starts[query], batch.pool_entries
+    entries = batch.starts[query + 1] - first
+    for entry in range(entries):
+        totals[entry] = sums[batch.groups[first + entry]]
+    for entry in range(entries if len(pool_entries) else 0):
+        if pool_entries[first + entry] >= 0:
+            totals[pool_entries[first + entry]] -= totals[entry]
+    if own_entry >= 0:
+        totals[own_entry] -= targets[batch.own_rows[batch.queries[query]]]
+
+
+@inlined
 def _next_distance(distances: Floats, rows: Ints, start: int) -> float:
     """The distance of the first row from entry `start` on. Infinite if there is none."""
     for entry in range(start, len(distances)):
@@ -158,3 +174,11 @@ def _next_distance(distances: Floats, rows: Ints, start: int) -> float:
 def member_groups(groups: RowGroups) -> Ints:
     """The group or pool of each of `groups.rows`."""
     return np.repeat(np.arange(len(groups.counts)), groups.counts)
+
+
+def without_rows(groups: RowGroups, rows: Ints) -> RowGroups:
+    """The same groups under the same numbers, less these rows. Some may be left empty."""
+    is_kept = ~np.isin(groups.rows, rows)
+    counts = np.bincount(member_groups(groups)[is_kept], minlength=len(groups.counts))
+    starts = np.append(0, counts.cumsum())
+    return RowGroups(groups.of_row, starts, groups.rows[is_kept], counts.astype(np.int32))

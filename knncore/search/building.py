@@ -12,6 +12,7 @@ from knncore.arrays import Floats, Points
 from knncore.errors import KNNError, require_choice
 from knncore.progress import Progress
 from knncore.search.brute import Brute, Naive
+from knncore.search.forest import ForestIndex
 from knncore.search.index import (
     Index,
     Neighbours,
@@ -181,6 +182,8 @@ def index_points(
     distinct = points.astype(np.float64, copy=False)
     if geometry.pair == "dtw" and algorithm in ("auto", "brute"):
         return Warped(distinct, groups, geometry)
+    if geometry.pair == "forest":
+        return ForestIndex(distinct, groups, geometry, algorithm)
     if geometry.pair is not None:
         return Pairwise(distinct, groups, geometry, algorithm)
     return ALGORITHMS[algorithm](distinct, groups, geometry, **options)

@@ -38,20 +38,25 @@ class Geometry:
 
     The pair "dtw" warps series within a `window`. A point's first `steps` columns are its series.
     One more column, if there is one, says how many of those count.
+
+    The pair "forest" is the Euclidean distance over a point's first `axes` columns, plus the
+    `leaf_distances` of the others, which each hold the point's leaf in one tree.
     """
 
     p: float = 2.0
     caps: Floats | None = None
     cosine: bool = False
     sphere_radius: float | None = None
-    pair: Ratio | Literal["dtw"] | PairFunction | None = None
+    pair: Ratio | Literal["dtw", "forest"] | PairFunction | None = None
     weights: Floats | None = None
     window: float = 0.0
     steps: int = 0
+    axes: int = 0
 
     def on_columns(self, columns: Ints) -> "Geometry":
         caps, weights = (None if a is None else a[columns] for a in (self.caps, self.weights))
-        return replace(self, caps=caps, weights=weights, steps=min(self.steps, len(columns)))
+        steps, axes = min(self.steps, len(columns)), min(self.axes, len(columns))
+        return replace(self, caps=caps, weights=weights, steps=steps, axes=axes)
 
     def lengths(self, points: Floats) -> Ints:
         """Of each point's series."""
@@ -65,3 +70,11 @@ class Geometry:
             diameter = 2 * self.sphere_radius
             return diameter * np.arcsin(np.minimum(norms / diameter, 1))
         return norms**2 / 2 if self.cosine else norms
+
+
+def leaf_distances(trees: int) -> Floats:
+    """By the number of trees in which two points share a leaf: log((trees + 1) / (shared + 1)).
+
+    So under exp(-distance), a neighbour's weight is in proportion to its shared leaves plus one.
+    """
+    return np.log((trees + 1) / np.arange(1, trees + 2))

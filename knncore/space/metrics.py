@@ -52,6 +52,8 @@ class Metric:
     """Where it reads only two features: their positions, across and up."""
     is_discrete: bool = False
     """It asks only whether values agree, and not by how much they differ."""
+    can_adjust: bool = True
+    """Two points differ by a sum over the features, which `aggregate="adjusted"` corrects for."""
     stand_in: str | None = None
     """The metric that takes its place on random numbers or, if it learns, without a target."""
 
@@ -72,7 +74,7 @@ class Metric:
 def _refuse_without_target(points: Points, columns: ColumnInfo, p: float) -> Embedding:
     """Given a target, `FittedState` builds a `LearnedSpace` and never comes here."""
     raise KNNError(
-        "The learned metric learns from a target, and there is none here. "
+        "This metric learns from a target, and there is none here. "
         "Use it in KNNClassifier or KNNRegressor, or choose another metric."
     )
 
@@ -112,6 +114,7 @@ METRICS: dict[str, Metric] = {
         embeddings.cosine,
         suitability.cosine,
         encoding=encoders.with_one_hot,
+        can_adjust=False,
     ),
     "mahalanobis": Metric(
         "Mahalanobis",
@@ -158,6 +161,19 @@ METRICS: dict[str, Metric] = {
         tried_scalings=(),
         stand_in="euclidean",
     ),
+    "forest": Metric(
+        "Forest",
+        "Learned, for features that interact.",
+        "0.8 learned − log share of leaves",
+        _refuse_without_target,
+        suitability.learned,
+        uses_scaling=False,
+        takes_sparse=False,
+        supervised=True,
+        worth_tuning=False,
+        tried_scalings=(),
+        stand_in="euclidean",
+    ),
     "correlation": Metric(
         "Correlation",
         "A profile's shape, not its level.",
@@ -168,6 +184,7 @@ METRICS: dict[str, Metric] = {
         takes_sparse=False,
         tried_scalings=("standard", "none"),
         is_specialised=True,
+        can_adjust=False,
         stand_in="cosine",
     ),
     "spearman": Metric(
@@ -180,6 +197,7 @@ METRICS: dict[str, Metric] = {
         takes_sparse=False,
         tried_scalings=("none",),
         is_specialised=True,
+        can_adjust=False,
         stand_in="cosine",
     ),
     "jaccard": Metric(
@@ -192,6 +210,7 @@ METRICS: dict[str, Metric] = {
         uses_scaling=False,
         is_specialised=True,
         is_discrete=True,
+        can_adjust=False,
         stand_in="manhattan",
     ),
     "canberra": Metric(
@@ -228,6 +247,7 @@ METRICS: dict[str, Metric] = {
         worth_tuning=False,
         is_specialised=True,
         own_axes=globe.map_axes,
+        can_adjust=False,
         stand_in="euclidean",
     ),
     "dtw": Metric(
@@ -239,6 +259,7 @@ METRICS: dict[str, Metric] = {
         series.encode,
         takes_sparse=False,
         uses_window=True,
+        can_adjust=False,
         tried_scalings=("standard", "none"),
         is_specialised=True,
         stand_in="euclidean",

@@ -57,12 +57,12 @@ def learned(features: Features, used: list[int] | None = None) -> str | None:
     positions = range(len(features.schema.kinds)) if used is None else used
     if any(position in features.blocks for position in positions):
         return (
-            "The learned metric doesn't suit text or sparse data, which has a column for every "
+            "A learned metric doesn't suit text or sparse data, which has a column for every "
             "word. Use cosine, or leave the text out."
         )
     if len(positions) > _WIDEST_LEARNED:
         return (
-            f"The learned metric takes up to {_WIDEST_LEARNED:,} features, and there are "
+            f"A learned metric takes up to {_WIDEST_LEARNED:,} features, and there are "
             f"{len(positions):,}. Choose another metric, or leave columns out."
         )
     return None

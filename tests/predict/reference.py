@@ -70,6 +70,20 @@ def average(distances, values, k, weights="uniform", aggregate="mean"):
     raise AssertionError("the weights never reached half")
 
 
+def adjusted(differences, values, k, weights="uniform"):
+    """`differences` has each row less the query, and the distance is Euclidean."""
+    distances = np.linalg.norm(differences, axis=1)
+    given = np.array(row_weights(list(distances), k, weights), float)
+    given /= given.sum()
+    penalty = (given @ given) * (given @ distances**2)
+    if penalty == 0:
+        return given @ values
+    centred = differences - given @ differences
+    system = (centred.T * given) @ centred + penalty * np.eye(centred.shape[1])
+    slopes = np.linalg.solve(system, (centred.T * given) @ values)
+    return np.clip(given @ (values - differences @ slopes), min(values), max(values))
+
+
 @st.composite
 def tables_with_ties(draw, mixed=False):
     """Training rows, labels, values and queries on a coarse grid, so that much ties."""

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 
 from knncore import KNNClassifier, KNNRegressor
 from knncore.predict.weighting import KERNELS
@@ -32,6 +33,7 @@ spaces = st.fixed_dictionaries(
         "window": st.sampled_from([0.1, 0.5]),
     }
 )
+adjusting_spaces = spaces.filter(lambda space: METRICS[space["metric"]].can_adjust)
 
 
 @given(tables_with_ties(), ks, votes)
@@ -87,6 +89,25 @@ def test_row_order_column_order_and_index_never_change_a_vote(table, k, space, r
     other.fit(rows.iloc[order, columns], labels[order])
     assert_array_equal(other.predict(queries), plain.predict(queries))
     assert_allclose(other.predict_proba(queries), plain.predict_proba(queries), atol=1e-9)
+
+
+@given(tables_with_ties(mixed=True), ks, adjusting_spaces, weightings)
+def test_row_order_column_order_and_index_never_change_an_adjusted_mean(table, k, space, weights):
+    rows, _, values, queries = table
+    order = np.random.default_rng(k).permutation(len(rows))
+    plain = KNNRegressor(k, **space, weights=weights, aggregate="adjusted").fit(rows, values)
+    other = clone(plain).set_params(algorithm="naive").fit(rows.iloc[order, ::-1], values[order])
+    assert_allclose(other.predict(queries), plain.predict(queries), atol=1e-9)
+    ours, theirs = (m.explain(queries[:1]).corrections for m in (plain, other))
+    assert_allclose(theirs.set_axis(order[theirs.index]).reindex_like(ours), ours, atol=1e-9)
+
+
+@given(tables_with_ties(mixed=True), ks, adjusting_spaces, weightings)
+def test_adjusted_means_from_one_search_are_those_of_separate_fits(table, k, space, weights):
+    rows, _, values, queries = table
+    model = KNNRegressor(k, **space, weights=weights, aggregate="adjusted").fit(rows, values)
+    swept = model.trained_.predict(model.features(queries), range(1, 11)).values
+    assert_allclose(swept[:, k - 1], model.predict(queries), atol=1e-9)
 
 
 @given(tables_with_ties(mixed=True), ks, spaces, averages)

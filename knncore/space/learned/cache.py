@@ -7,11 +7,11 @@ import numpy as np
 from cachetools import LRUCache
 
 from knncore.arrays import Ints
-from knncore.progress import Progress
+from knncore.progress import Progress, part
 from knncore.space.features import Features
 from knncore.space.learned.learned_map import LearnedMap
 from knncore.space.learned.sample import Supervision
-from knncore.space.learned.training import learn_map
+from knncore.space.learned.training import learn_map, with_forest
 
 _MOST_BYTES = 64 * 2**20
 # Each entry's Python objects, which outweigh the arrays of a tiny map.
@@ -33,6 +33,22 @@ def cached_map(
     if found is None:
         progress(0.0)
         found = learn_map(training, positions, supervision, progress)
+        with _lock:
+            _maps[key] = found
+    progress(1.0)
+    return found
+
+
+def cached_forest(
+    training: Features, positions: Ints, supervision: Supervision, progress: Progress
+) -> LearnedMap:
+    """`cached_map` with a forest, remembered too."""
+    key = _digest(training, positions, supervision) + b"forest"
+    with _lock:
+        found = _maps.get(key)
+    if found is None:
+        plain = cached_map(training, positions, supervision, part(progress, 0, 2))
+        found = with_forest(plain, training, supervision, part(progress, 1, 2))
         with _lock:
             _maps[key] = found
     progress(1.0)

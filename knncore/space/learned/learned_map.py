@@ -10,6 +10,7 @@ from knncore.arrays import Bools, Floats, Ints
 from knncore.errors import KNNError
 from knncore.space.encoders import trend_and_cycles, varying_cycles
 from knncore.space.features import Features
+from knncore.space.learned.forest import DAMAGED, Forest
 from knncore.space.learned.kernels import sum_vectors
 from knncore.space.learned.sample import level_keys
 
@@ -44,11 +45,18 @@ class Knots:
         return Knots(self.positions[own], self.is_category[own], np.array([0, len(values)]), values)
 
     def locate(self, rows: Features) -> tuple[Ints, Floats]:
-        """Rows by features: the knot at or below each cell, and the fraction to the next.
+        """Rows by features: the knot at or below each cell, and the fraction to the next."""
+        found = self.places(rows, np.float64)
+        below = found.astype(np.int32)
+        return below + self.starts[:-1].astype(np.int32), found - below
 
-        A number beyond the outer knots counts as the nearer of them.
+    def places(self, rows: Features, dtype: type = np.float32) -> np.ndarray:
+        """Rows by features: each cell's place among its feature's knots, counted from 0.
+
+        A number beyond the outer knots counts as the nearer of them. Trees split on these, which
+        keep their digits in float32 whatever a column's units.
         """
-        found = np.empty((len(self.positions), len(rows)))
+        found: np.ndarray = np.empty((len(self.positions), len(rows)), dtype)
         for feature, span in enumerate(self.spans()):
             cells, known = rows.values[:, self.positions[feature]], self.values[span][:-1]
             if self.is_category[feature]:
@@ -56,9 +64,7 @@ class Knots:
             else:
                 between = np.interp(cells, known, np.arange(len(known)))
                 found[feature] = np.where(np.isnan(cells), len(known), between)
-        found = np.ascontiguousarray(found.T)
-        below = found.astype(np.int32)
-        return below + self.starts[:-1].astype(np.int32), found - below
+        return np.ascontiguousarray(found.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +76,8 @@ class LearnedMap:
     """One row a knot. The columns are the training points' principal axes, the widest first."""
     steps: int
     """The steps of training that were kept. At 0, no step helped on held-out rows."""
+    forest: Forest | None = None
+    """For the forest metric. It splits on the `places` among the knots."""
 
     def transform(self, rows: Features) -> Floats:
         """Each row's point, which is the same to the last bit whatever rows come with it."""
@@ -93,7 +101,8 @@ class LearnedMap:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All of it, as arrays of numbers that `np.savez` can store."""
-        return {**vars(self.knots), "vectors": self.vectors, "steps": np.array(self.steps)}
+        own = {**vars(self.knots), "vectors": self.vectors, "steps": np.array(self.steps)}
+        return own if self.forest is None else own | self.forest.arrays()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "LearnedMap":
@@ -109,8 +118,8 @@ class LearnedMap:
             and np.isfinite(np.delete(knots.values, knots.starts[1:] - 1)).all()
             and np.isfinite(vectors).all()
         ):
-            raise KNNError("The stored learned metric is damaged. Fit the model again.")
-        return cls(knots, vectors, int(arrays["steps"]))
+            raise KNNError(DAMAGED)
+        return cls(knots, vectors, int(arrays["steps"]), Forest.from_arrays(arrays, len(sizes)))
 
 
 class WithCycles:

@@ -1,4 +1,4 @@
-"""The space of the learned metric, and a summary of what it learned."""
+"""The spaces of the learned metric and the forest metric, and a summary of what was learned."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -15,8 +15,10 @@ from knncore.progress import Progress, silent
 from knncore.space import suitability
 from knncore.space.encoders import with_codes
 from knncore.space.features import Features
-from knncore.space.geometry import Geometry
-from knncore.space.learned.cache import cached_map
+from knncore.space.geometry import Geometry, leaf_distances
+from knncore.space.learned.cache import cached_forest, cached_map
+from knncore.space.learned.forest import DAMAGED, LEAF, Forest
+from knncore.space.learned.kernels import Singles
 from knncore.space.learned.learned_map import LearnedMap, WithCycles
 from knncore.space.learned.sample import Supervision
 from knncore.space.space import Space, checked_weights
@@ -24,6 +26,9 @@ from knncore.space.space import Space, checked_weights
 LEARNED_KERNEL = "exponential"
 LEARNED_K = 50
 """The vote that the metric is trained for. Its kernel fades far rows, so K can be generous."""
+
+# The forest adds to every distance, so the map's part is shortened to leave the kernel as wide.
+_MAP_FACTOR = 0.8
 
 _MOST_LEVELS = 30
 # Under exp(-distance), a neighbour this far away keeps half of its weight.
@@ -68,6 +73,8 @@ class LearnedSpace(Space):
     seen. `columns` and `sources` describe the features, and not the axes of `points`.
     """
 
+    _has_forest = False
+
     def __init__(
         self,
         training: Features,
@@ -84,15 +91,22 @@ class LearnedSpace(Space):
         self._with_cycles = WithCycles(training, self.used)
         positions = np.flatnonzero(np.isin(self._with_cycles.sources, self.used))
         if isinstance(source, Supervision):
-            source = cached_map(self._with_cycles(training), positions, source, progress or silent)
+            learn = cached_forest if self._has_forest else cached_map
+            source = learn(self._with_cycles(training), positions, source, progress or silent)
         elif sorted(source.knots.positions) != positions.tolist():
             raise KNNError("The stored learned metric is for other columns. Fit the model again.")
         self.map = source
         self._weighted = source.weighted(weights[self._with_cycles.sources])
-        self.geometry = Geometry()
+        self.geometry = self._geometry()
         self.points = self.transform(training)
 
+    def _geometry(self) -> Geometry:
+        return Geometry()
+
     def transform(self, rows: Features) -> Floats:
+        return self._on_map(rows)
+
+    def _on_map(self, rows: Features) -> Floats:
         return self._weighted.transform(self._with_cycles(rows))
 
     def contributions(self, first: Features, second: Features) -> Floats:
@@ -100,7 +114,7 @@ class LearnedSpace(Space):
 
         A pair's values add up to 1. One is negative where its feature offsets the others.
         """
-        whole = self.transform(first) - self.transform(second)
+        whole = self._on_map(first) - self._on_map(second)
         sums = np.zeros((len(whole), len(self.schema.names)))
         pair = map(self._with_cycles, (first, second))
         parts = zip(*map(self._weighted.contributions, pair), strict=True)
@@ -113,6 +127,51 @@ class LearnedSpace(Space):
     def summary(self) -> LearnedSummary:
         """What was learned, with the feature weights applied."""
         return _summarise(self._weighted, self._with_cycles(self._training))
+
+
+class ForestSpace(LearnedSpace):
+    """A point is the learned map's, followed by the row's leaf in each tree of a random forest.
+
+    Trees split where a feature matters given the others, which a sum over features can't express.
+    They ignore a feature's units, so of the weights only 0 changes them. `summary` is the map's.
+    """
+
+    _has_forest = True
+
+    @property
+    def _forest(self) -> Forest:
+        if self.map.forest is None:
+            raise KNNError(DAMAGED)
+        return self.map.forest
+
+    def _geometry(self) -> Geometry:
+        return Geometry(pair="forest", axes=self.map.vectors.shape[1])
+
+    def transform(self, rows: Features) -> Floats:
+        return np.hstack(
+            [_MAP_FACTOR * self._on_map(rows), self._forest.leaves(self._places(rows))]
+        )
+
+    def contributions(self, first: Features, second: Features) -> Floats:
+        """The map's part of the distance is split as under the learned metric. The forest's part is
+        split evenly among the trees that part the pair, and goes to the feature that parts it."""
+        lengths = _MAP_FACTOR * np.linalg.norm(self._on_map(first) - self._on_map(second), axis=1)
+        sums = super().contributions(first, second) * lengths[:, None]
+        partings = self._forest.partings(self._places(first), self._places(second))
+        apart = np.count_nonzero(partings != LEAF, axis=1)
+        each = leaf_distances(partings.shape[1])[::-1][apart] / np.maximum(apart, 1)
+        pairs, trees = np.nonzero(partings != LEAF)
+        features = self._with_cycles.sources[self.map.knots.positions[partings[pairs, trees]]]
+        np.add.at(sums, (pairs, features), each[pairs])
+        totals = sums.sum(axis=1, keepdims=True)
+        return sums / np.where(totals == 0, 1.0, totals)
+
+    def _places(self, rows: Features) -> Singles:
+        return self.map.knots.places(self._with_cycles(rows))
+
+
+SPACES = {"learned": LearnedSpace, "forest": ForestSpace}
+"""Of the metrics that learn from the target."""
 
 
 def _summarise(learned: LearnedMap, training: Features) -> LearnedSummary:

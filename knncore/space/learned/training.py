@@ -1,7 +1,7 @@
 """Learns a map: several descents side by side, each on its own split, and stopped together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,7 @@ from knncore.arrays import Floats, Ints
 from knncore.limits import MAX_CELLS
 from knncore.progress import Progress, part
 from knncore.space.features import Features
+from knncore.space.learned.forest import grow_forest
 from knncore.space.learned.kernels import Singles, neighbour_loss, spread_gradient, sum_vectors
 from knncore.space.learned.learned_map import Knots, LearnedMap, fit_knots, standard_scores
 from knncore.space.learned.sample import (
@@ -72,6 +73,28 @@ def learn_map(
     return LearnedMap(knots, np.einsum("ka,ab->kb", vectors, axes), rounds * _STEPS_A_ROUND)
 
 
+def with_forest(
+    learned: LearnedMap, training: Features, supervision: Supervision, progress: Progress
+) -> LearnedMap:
+    """The map, with a forest that is grown on the sample that it learned from."""
+    knots = learned.knots
+    rows: Ints = np.arange(len(training))
+    if len(knots.positions):
+        rng = np.random.default_rng(0)
+        rows = draw_sample(training, np.sort(knots.positions), supervision, rng).rows
+    # Class weights are left to the map and the vote: trees that took them predicted no better.
+    places, targets = knots.places(training.take(rows)), _targets(supervision, rows)
+    return replace(learned, forest=grow_forest(places, targets, supervision.classify, progress))
+
+
+def _targets(supervision: Supervision, rows: Ints) -> Singles:
+    """Some rows' classes, or the standard scores of their numbers."""
+    targets = supervision.targets[rows]
+    return (targets if supervision.classify else standard_scores(targets, targets)).astype(
+        np.float32
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class _Basis:
     """The knots' vectors are `matrix` times the coefficients, of which there is one row a knot.
@@ -130,7 +153,6 @@ class _Problem:
 
 
 def _problem(rows: Features, knots: Knots, sample: Sample, supervision: Supervision) -> _Problem:
-    targets = supervision.targets[sample.rows]
     weights = (
         np.ones(len(rows)) if supervision.weights is None else supervision.weights[sample.rows]
     )
@@ -141,7 +163,7 @@ def _problem(rows: Features, knots: Knots, sample: Sample, supervision: Supervis
         fractions.astype(np.float32),
         knots.starts,
         _fit_basis(knots, rows),
-        (targets if supervision.classify else standard_scores(targets, targets)).astype(np.float32),
+        _targets(supervision, sample.rows),
         (weights / weights.mean()).astype(np.float32),
         sample.groups.astype(np.int32),
         supervision.classify,
