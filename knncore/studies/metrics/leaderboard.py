@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Difference, Estimate, ScoreTable, compare
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.sweep import Sweep, sweeps
+from knncore.predict.adjusting import why_not_adjusted
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.progress import Progress, part
@@ -22,21 +24,25 @@ from knncore.space.features import Features, read_features
 from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL
 from knncore.space.metrics import METRICS, why_unsuited
 from knncore.space.scaling import SCALINGS
-from knncore.space.text.meaning import why_meaning_is_not_tried
+from knncore.space.warping import DEFAULT_WINDOW
+from knncore.studies.metrics.options import texts_to_try, windows_to_try
 from knncore.threads import within_n_jobs
 
 # Quantile scaling is fitted column by column, and past this it would take most of the time.
 _WIDEST_FOR_QUANTILES = 200
 # Minkowski's p where the model's own would repeat another metric.
 _SPARE_P = 3.0
-# The learned metric is also tried at these, whatever the range of Ks.
+# The metrics that learn are also tried at these, whatever the range of Ks.
 _GENEROUS_KS = range(10, LEARNED_K + 1, 10)
+# Columns that a table of the board has only where they apply.
+_OPTIONAL = ("text", "aggregate", "window")
 
 
 @dataclass(frozen=True)
 class Candidate:
     """`scaling` is None where it makes no difference, and `p` except for Minkowski. `weights` is
-    None unless the metric is trained for a kernel of its own, and `text` for a table without any.
+    None unless the metric is trained for a kernel of its own, `text` for a table without any,
+    `aggregate` for a classifier or a median, and `window` except for DTW.
     """
 
     metric: str
@@ -44,10 +50,16 @@ class Candidate:
     p: float | None = None
     weights: str | None = None
     text: str | None = None
+    aggregate: str | None = None
+    window: float | None = None
 
     def parameters(self) -> dict[str, str | float]:
         """What to set on a model, or on its `Params`."""
         return {name: value for name, value in vars(self).items() if value is not None}
+
+    def applied_to(self, params: Params) -> Params:
+        changes: dict[str, Any] = self.parameters()
+        return replace(params, **changes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +144,10 @@ class Leaderboard:
         return board if entry is self.best else worse, entry.sweep.expected_error
 
     def table(self) -> pd.DataFrame:
+        unused = {n for n in _OPTIONAL if not any(getattr(each, n) for each in self.scored)}
         return pd.DataFrame(
             {
-                **{n: v for n, v in vars(entry.candidate).items() if n != "text" or v},
+                **{n: v for n, v in vars(entry.candidate).items() if n not in unused},
                 "best_k": entry.sweep.best_k,
                 self.score.name: entry.sweep.best_score,
                 "behind_best": entry.behind.size,
@@ -144,15 +157,22 @@ class Leaderboard:
             for entry in self.entries
         )
 
-    def entry_for(self, metric: str, scaling: str, p: float, text: str = "words") -> Entry | None:
+    def entry_for(
+        self,
+        metric: str,
+        scaling: str,
+        p: float,
+        text: str = "words",
+        aggregate: str = "mean",
+        window: float = DEFAULT_WINDOW,
+    ) -> Entry | None:
         """The entry that measures as a model with these parameters does."""
         if metric == "minkowski":
             metric = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(p, metric)
         scaling = METRICS[metric].equivalent_scaling(scaling) or scaling
+        asked = vars(Candidate(metric, scaling, p, None, text, aggregate, window))
         for entry in self.entries:
-            own = entry.candidate
-            is_alike = own.scaling in (None, scaling) and own.p in (None, p)
-            if own.metric == metric and is_alike and own.text in (None, text):
+            if all(asked[n] in (None, v) for n, v in entry.candidate.parameters().items()):
                 return entry
         return None
 
@@ -184,6 +204,7 @@ def leaderboard(
     seed: int = 0,
     max_scored_rows: int = QUICK_SCORED_ROWS,
     supervised: bool = True,
+    adjusted: bool = True,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Leaderboard:
@@ -192,13 +213,17 @@ def leaderboard(
     Parameters
     ----------
     model : KNNClassifier or KNNRegressor
-        It gives all but the metric, the scaling and K, and is left untouched.
+        It gives all but the metric, the scaling and K, and is left untouched. DTW is
+        tried at several windows, and texts by each way to compare them.
     X, y, ks, cv, scoring, seed, executor, progress
         As in `sweep_k`. A big table is sampled, which the result's `notes` say.
     max_scored_rows : int
         Score a sample of this many held-out rows.
     supervised : bool
-        Whether to try the learned metric too, which is the slowest.
+        Whether to try `learned` and `forest` too, which are the slowest.
+    adjusted : bool
+        Whether to try those two and Euclidean with the adjusted mean too, which is slow at many Ks.
+        A median stays a median.
 
     Returns
     -------
@@ -214,6 +239,7 @@ def leaderboard(
         seed=seed,
         max_scored_rows=max_scored_rows,
         supervised=supervised,
+        adjusted=adjusted,
         executor=executor,
         progress=progress,
     )
@@ -231,32 +257,37 @@ def growing_leaderboard(
     seed: int = 0,
     max_scored_rows: int = QUICK_SCORED_ROWS,
     supervised: bool = True,
+    adjusted: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Leaderboard]:
-    """As `leaderboard`, but yields the board after each candidate.
+    """As `leaderboard`, but yields the board after each candidate, and adjusts only if asked.
 
-    The learned metric is slow, so it comes last. Without `supervised` it is left waiting, for
+    The metrics that learn are slow, so they come last. Without `supervised` they are left for
     `supervised_sweeps`.
     """
     context, params = _context_and_params(model, X, y, cv, scoring, seed, max_scored_rows)
     features, ks = context.training_data.features, list(ks) if isinstance(ks, Iterable) else ks
     unsuited = _unsuited(features)
-    fixed, last = candidates(features, params.p), _supervised_candidates(features)
-    notes: tuple[str, ...] = ()
+    windows, of_windows = ([], ()) if "dtw" in unsuited else windows_to_try(context)
+    texts, of_texts = texts_to_try(features, params.text)
+    by_text = [_text_candidates(features, text) for text in texts if text != "words"]
+    fixed = [
+        _with_aggregates(tried, context, params, adjusted)
+        for tried in (candidates(features, params.p, windows), *by_text)
+    ]
+    last = _with_aggregates(_supervised_candidates(features), context, params, adjusted)
+    notes = (*of_windows, *of_texts)
     if _is_too_wide_for_quantiles(features):
-        notes = (f"Quantile scaling is not tried on over {_WIDEST_FOR_QUANTILES} features.",)
-    by_meaning = _meaning_candidates(features) if features.texts else []
-    if by_meaning and params.text == "words" and (why := why_meaning_is_not_tried(features)):
-        by_meaning, notes = [], (*notes, why)
-    stages = [tried for tried in (fixed, by_meaning, last if supervised else []) if tried]
+        notes += (f"Quantile scaling is not tried on over {_WIDEST_FOR_QUANTILES} features.",)
+    stages = [tried for tried in (*fixed, last if supervised else []) if tried]
     scored: dict[Candidate, Sweep] = {}
     for stage, tried in enumerate(stages):
         arriving = _swept(context, params, tried, ks, executor, part(progress, stage, len(stages)))
         with closing(arriving):
             for candidate, found in arriving:
                 scored = scored | {candidate: found}
-                pending = tuple(c for c in (*fixed, *by_meaning, *last) if c not in scored)
+                pending = tuple(c for c in chain(*fixed, last) if c not in scored)
                 yield _ranked(scored, unsuited, pending, notes)
 
 
@@ -270,14 +301,21 @@ def supervised_sweeps(
     *,
     seed: int = 0,
     max_scored_rows: int = QUICK_SCORED_ROWS,
+    adjusted: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[dict[Candidate, Sweep]]:
-    """What `Leaderboard.with_sweeps` takes: nothing as the work starts, and then all of it."""
-    yield {}
+    """What `Leaderboard.with_sweeps` takes: nothing as the work starts, and then all so far."""
+    found: dict[Candidate, Sweep] = {}
+    yield found
     context, params = _context_and_params(model, X, y, cv, scoring, seed, max_scored_rows)
-    tried = _supervised_candidates(context.training_data.features)
-    yield dict(_swept(context, params, tried, ks, executor, progress))
+    tried = _with_aggregates(
+        _supervised_candidates(context.training_data.features), context, params, adjusted
+    )
+    with closing(_swept(context, params, tried, ks, executor, progress)) as arriving:
+        for candidate, sweep in arriving:
+            found = found | {candidate: sweep}
+            yield found
 
 
 def distinct_p(p: float) -> float:
@@ -285,8 +323,13 @@ def distinct_p(p: float) -> float:
     return _SPARE_P if p in (1, 2, math.inf) else p
 
 
-def candidates(features: Features, p: float) -> list[Candidate]:
-    """Each fixed metric that suits, with each scaling that changes it, the commonest first."""
+def candidates(
+    features: Features, p: float, windows: Iterable[float] = (DEFAULT_WINDOW,)
+) -> list[Candidate]:
+    """Each fixed metric that suits, with each scaling that changes it, the commonest first.
+
+    DTW is the slowest, so it comes last, at each of `windows`.
+    """
     has_numbers = "number" in features.schema.kinds
     suited = {name: entry for name, entry in METRICS.items() if not why_unsuited(name, features)}
     found = (
@@ -299,17 +342,19 @@ def candidates(features: Features, p: float) -> list[Candidate]:
         for scaling in SCALINGS
         if scaling != "quantile" or not _is_too_wide_for_quantiles(features)
         for name, metric in suited.items()
-        if scaling in metric.tried_scalings
+        if scaling in metric.tried_scalings and not metric.uses_window
     )
-    return list(dict.fromkeys(found))
+    scalings = suited["dtw"].tried_scalings if "dtw" in suited else ()
+    warped = (Candidate("dtw", scaling, window=w) for w in windows for scaling in scalings)
+    return [*dict.fromkeys(found), *warped]
 
 
-def _meaning_candidates(features: Features) -> list[Candidate]:
-    """Cosine, which the vectors were trained for, and Euclidean where that ranks differently."""
+def _text_candidates(features: Features, text: str) -> list[Candidate]:
+    """Cosine, which suits texts of unit length, and Euclidean where that ranks otherwise."""
     kinds = features.schema.kinds
     metrics = ["cosine", "euclidean"] if len(kinds) > 1 else ["cosine"]
     scaling = "standard" if "number" in kinds else None
-    return [Candidate(metric, scaling, text="meaning") for metric in metrics]
+    return [Candidate(metric, scaling, text=text) for metric in metrics]
 
 
 def _supervised_candidates(features: Features) -> list[Candidate]:
@@ -319,6 +364,23 @@ def _supervised_candidates(features: Features) -> list[Candidate]:
         for name, metric in METRICS.items()
         if metric.supervised and not why_unsuited(name, features)
     ]
+
+
+def _with_aggregates(
+    tried: list[Candidate], context: Context, params: Params, adjusted: bool
+) -> list[Candidate]:
+    """Each with the mean, and then if asked a few with the adjusted mean."""
+    if context.training_data.classes is not None or params.aggregate == "median":
+        return tried
+    few = (
+        replace(each, aggregate="adjusted")
+        for each in tried
+        if METRICS[each.metric].supervised
+        or (each.metric == "euclidean" and each.scaling in ("standard", None))
+    )
+    features = context.training_data.features
+    few = (c for c in few if adjusted and not why_not_adjusted(c.applied_to(params), features))
+    return [*(replace(each, aggregate="mean") for each in tried), *few]
 
 
 def _is_too_wide_for_quantiles(features: Features) -> bool:
@@ -352,8 +414,7 @@ def _swept(
 ) -> Generator[tuple[Candidate, Sweep], None, None]:
     if any(METRICS[candidate.metric].supervised for candidate in tried):
         ks = [*ks, *_GENEROUS_KS]
-    changes: list[dict[str, Any]] = [candidate.parameters() for candidate in tried]
-    arriving: Any = sweeps(context, [replace(params, **c) for c in changes], ks, progress, executor)
+    arriving: Any = sweeps(context, [c.applied_to(params) for c in tried], ks, progress, executor)
     with closing(arriving):
         yield from zip(tried, arriving, strict=True)
 

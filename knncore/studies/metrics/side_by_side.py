@@ -10,6 +10,7 @@ from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
 from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel
+from knncore.predict.adjusting import why_not_adjusted
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, part
@@ -88,7 +89,10 @@ def side_by_side(
     pictures, row_predictions, unsuited = {}, {}, {}
     for step, metric in enumerate(metrics):
         own = _with_metric(model, metric)
-        if reason := why_unsuited(metric, training_data.features):
+        reason = why_unsuited(metric, training_data.features)
+        if own.params().aggregate == "adjusted":
+            reason = reason or why_not_adjusted(own.params(), training_data.features)
+        if reason:
             unsuited[metric] = reason
             continue
         sketched, report = sketch_of_all_rows(own, plane, data), part(progress, step, len(metrics))

@@ -15,8 +15,8 @@ from knncore.predict.weighting import KERNELS
 from knncore.space.encoders import varying_cycles
 from knncore.space.metrics import METRICS, get_metric, why_unsuited
 from knncore.space.scaling import SCALINGS
-from knncore.space.text.column import TEXTS
 from knncore.space.text.meaning import measures_meaning
+from knncore.studies.metrics.options import texts_to_try, windows_to_try
 from knncore.studies.tuning.objective import Choice, Objective
 
 _FALSE_DISCOVERIES = 0.05
@@ -101,19 +101,42 @@ class CandidateStep:
 Batch = Callable[[Choice], list[CandidateStep]]
 
 
-class CandidateSteps:
-    """The batches of one round, in the order in which they tend to pay."""
+def other_aggregate(objective: Objective, now: Choice) -> list[Choice]:
+    """The adjusted mean for the mean, where it is defined, and the reverse. A median stays."""
+    if now.aggregate not in ("mean", "adjusted"):
+        return []
+    other = replace(now, aggregate="adjusted" if now.aggregate == "mean" else "mean")
+    return [other] if objective.where_defined(other) == other else []
 
-    def __init__(self, objective: Objective, tries_texts: bool = False) -> None:
-        self._texts = TEXTS if tries_texts else ()
+
+class CandidateSteps:
+    """The batches of one round, in the order in which they tend to pay.
+
+    `notes` says what is left untried.
+    """
+
+    def __init__(self, objective: Objective, start: Choice) -> None:
+        features, self._start = objective.context.training_data.features, start
+        self._texts, self.notes = texts_to_try(features, start.text)
+        if objective.params.algorithm not in ("auto", "brute"):
+            # An index that the model names takes either sparse counts or dense vectors.
+            is_dense = start.text == "meaning"
+            self._texts, self.notes = [t for t in self._texts if (t == "meaning") == is_dense], ()
         self._relevance = relevance(objective.context.training_data)
         self._kinds = np.array(objective.context.training_data.features.schema.kinds)
-        self._metrics = [name for name in METRICS if _suits(objective, name)]
+        self._metrics = [
+            n for n, m in METRICS.items() if not m.uses_window and _suits(objective, n)
+        ]
+        self._windows: list[float] = []
+        if start.metric == "dtw" or _suits(objective, "dtw"):
+            self._windows, notes = windows_to_try(objective.context)
+            self.notes += notes
 
     def round(self) -> Iterator[Batch]:
         ranked = np.argsort(-self._relevance.strength, kind="stable").tolist()
         features = [partial(self.one_feature, at) for at in ranked if self._relevance.varies[at]]
-        yield from (self.texts, self.by_relevance, self.metrics, self.weightings)
+        # Warping comes before any feature is dropped, which would cut a step out of the series.
+        yield from (self.texts, self.warpings, self.by_relevance, self.metrics, self.weightings)
         yield from (partial(self.scalings, _LINEAR), self.categories)
         yield from features[:_LEADING_FEATURES]
         # Weights can't undo a nonlinear scaling. Tried before them, it could win by doing their
@@ -122,22 +145,34 @@ class CandidateSteps:
         yield from features[_LEADING_FEATURES:]
 
     def texts(self, now: Choice) -> list[CandidateStep]:
-        metric = now.metric if measures_meaning(now.metric) else "cosine"
-        others = (text for text in self._texts if text != now.text)
-        return [CandidateStep("text", replace(now, text=text, metric=metric)) for text in others]
+        others = (replace(now, text=text) for text in self._texts if text != now.text)
+        choices = (c if _measures_texts(c) else replace(c, metric="cosine") for c in others)
+        return [CandidateStep("text", choice) for choice in choices]
+
+    def warpings(self, now: Choice) -> list[CandidateStep]:
+        """Every window at once, the narrowest first, so that it wins among equals."""
+        if now.metric == "dtw":
+            return [CandidateStep("window", replace(now, window=each)) for each in self._windows]
+        whole = replace(now, metric="dtw", factors=self._start.factors)
+        return [
+            CandidateStep("metric", replace(whole, scaling=scaling, window=window))
+            for window in self._windows
+            for scaling in METRICS["dtw"].tried_scalings
+        ]
 
     def metrics(self, now: Choice) -> list[CandidateStep]:
-        names = (name for name in self._metrics if now.text == "words" or measures_meaning(name))
-        return [CandidateStep("metric", replace(now, metric=name)) for name in names]
+        choices = (replace(now, metric=name) for name in self._metrics)
+        return [CandidateStep("metric", choice) for choice in choices if _measures_texts(choice)]
 
     def weightings(self, now: Choice) -> list[CandidateStep]:
         return [CandidateStep("weights", replace(now, weights=name)) for name in KERNELS]
 
     def scalings(self, names: list[str], now: Choice) -> list[CandidateStep]:
         has_numbers = ((self._kinds == "number") & (np.array(now.factors) > 0)).any()
-        if not has_numbers or not get_metric(now.metric).uses_scaling:
+        distinct = filter(None, map(get_metric(now.metric).equivalent_scaling, names))
+        if not has_numbers:
             return []
-        return [CandidateStep("scaling", replace(now, scaling=name)) for name in names]
+        return [CandidateStep("scaling", replace(now, scaling=name)) for name in distinct]
 
     def by_relevance(self, now: Choice) -> list[CandidateStep]:
         """Drops or reweights features together, since one of many irrelevant ones gains little."""
@@ -184,12 +219,16 @@ class CandidateSteps:
 
     def _reweighted(self, now: Choice, kind: str, factors: np.ndarray) -> list[CandidateStep]:
         """The step, unless it leaves nothing to measure. A constant feature is left as it is."""
-        if get_metric(now.metric).own_axes:
-            # It reads two features of its own choosing, and weights don't stretch them.
+        if (metric := get_metric(now.metric)).own_axes or metric.uses_window:
+            # It reads a place or a series as a whole, and weights don't stretch that.
             return []
         varies = self._relevance.varies
         choice = now.with_factors(np.where(varies, factors, now.factors).tolist())
         return [CandidateStep(kind, choice)] if factors[varies].any() else []
+
+
+def _measures_texts(choice: Choice) -> bool:
+    return choice.text != "meaning" or measures_meaning(choice.metric)
 
 
 def _suits(objective: Objective, metric: str) -> bool:
@@ -198,6 +237,7 @@ def _suits(objective: Objective, metric: str) -> bool:
     if not get_metric(metric).worth_tuning or why_unsuited(metric, context.training_data.features):
         return False
     params = replace(objective.params, metric=metric, scaling="none", feature_weights=None)
+    params = replace(params, aggregate="mean")
     if params.algorithm == "auto":
         params = replace(params, text="words")
     try:

@@ -13,11 +13,11 @@ from knncore.evaluation.parallel import ParallelMap
 from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import embed_texts
+from knncore.predict.params import Params
 from knncore.predict.weighting import KERNELS
 from knncore.progress import Progress
 from knncore.space.metrics import get_metric
-from knncore.space.text.meaning import why_meaning_is_not_tried
-from knncore.studies.tuning.candidates import Batch, CandidateStep, CandidateSteps
+from knncore.studies.tuning.candidates import Batch, CandidateStep, CandidateSteps, other_aggregate
 from knncore.studies.tuning.objective import Choice, Objective, Outcome
 
 _KS = (*range(1, 11), 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 75, 100, 140, 200, 300, 500)
@@ -28,6 +28,8 @@ MIN_T_OVER_BASELINE = 3.0
 """Settings not this far ahead of the baseline may be all noise, and must gain by as much."""
 # K is one smooth choice, which is hard to overfit.
 _MIN_T_FOR_K = 1.0
+# Slopes need more neighbours than a mean does.
+_MOST_K_FOR_SLOPES = 100
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Step:
     Attributes
     ----------
     kind : str
-        "k", "text", "metric", "scaling", "weights", "weight" (of one feature), "drop",
-        "categories" (all their weights) or "relevance" (all weights, by each feature's own).
+        "k", "text", "metric", "window", "scaling", "weights", "aggregate", "weight" (of one
+        feature), "drop", "categories" (all their weights) or "relevance" (each by its own).
     features : tuple
         The names of those whose weights changed.
     change : str
@@ -82,7 +84,7 @@ class Tuning:
     notes : tuple of str
         Any sampling, and any repeated rows.
     learned_won : bool or None
-        Whether the learned metric beat the greedy search's settings. None if it was not tried.
+        Whether `learned` or `forest` was kept. None if they were not tried.
     """
 
     model: KNNModel
@@ -111,10 +113,14 @@ class Tuning:
 
     def __repr__(self) -> str:
         choice, text = self.choice, self.score.text
+        named = {"metric": choice.metric, "scaling": choice.scaling, "weights": choice.weights}
+        optional = ("window", "text", "aggregate")
+        named |= {
+            n: v for n in optional if (v := getattr(choice, n)) not in (None, getattr(Params, n))
+        }
         lines = (
-            f"K={choice.k}, metric={choice.metric!r}, scaling={choice.scaling!r}, "
-            f"weights={choice.weights!r}, on {len(self.names) - len(self.dropped):,} of "
-            f"{len(self.names):,} features.",
+            f"K={choice.k}, {', '.join(f'{n}={v!r}' for n, v in named.items())}, on "
+            f"{len(self.names) - len(self.dropped):,} of {len(self.names):,} features.",
             f"The search's own {self.score.label} went from {text(self.start_score)} to "
             f"{text(self.search_score)} ({self.ended or 'running'}; evaluations: "
             f"{self.evaluations}).",
@@ -134,19 +140,13 @@ class GreedySearch:
         self._model, self._budget, self._score = model, budget, context.score
         self._names = context.training_data.features.schema.names
         self._parallel, self._clusters = ParallelMap(objective, executor), objective.clusters
-        self._executor, self._sent = executor, set[int]()
+        self._executor, self._sent = executor, set[tuple[int, bool, bool]]()
         self._largest_k = objective.context.smallest_training(objective.params)
         start = Choice.of(model, self._names)
         self._best = Outcome(replace(start, k=min(start.k, self._largest_k)), np.nan, np.empty(0))
         self._notes = objective.context.notes
         if start.k > self._largest_k:
             self._notes += (f"K starts at {self._largest_k}, the rows in the smallest fold.",)
-        features = objective.context.training_data.features
-        # An index that the model names takes either sparse words or dense vectors.
-        self._tries_texts = bool(features.texts) and objective.params.algorithm in ("auto", "brute")
-        is_unasked = self._tries_texts and start.text == "words"
-        if is_unasked and (why := why_meaning_is_not_tried(features)):
-            self._tries_texts, self._notes = False, (*self._notes, why)
         self._start_score = np.nan
         self._baseline_losses = objective.baseline_losses()
         self._steps: list[Step] = []
@@ -177,12 +177,20 @@ class GreedySearch:
         yield
         self._try([CandidateStep("k", self.choice)], progress, max(50, 2 * self.choice.k))
         yield
-        candidates, steps_before = CandidateSteps(self._objective, self._tries_texts), -1
-        while len(self._steps) > steps_before and self.evaluations < self._budget:
+        candidates, steps_before = CandidateSteps(self._objective, self.choice), -1
+        self._notes += candidates.notes
+        # Adjusting would slow every evaluation after it, so it is tried once, with the last.
+        most = self._budget - len(other_aggregate(self._objective, self.choice))
+        while len(self._steps) > steps_before and self.evaluations < most:
             steps_before = len(self._steps)
             for batch in candidates.round():
-                yield from self._follow(batch, progress)
-        self.ended = "budget" if self.evaluations == self._budget else "settled"
+                yield from self._follow(batch, most, progress)
+        ended = "budget" if self.evaluations >= most else "settled"
+        for choice in other_aggregate(self._objective, self.choice):
+            most_k = max(_MOST_K_FOR_SLOPES, 2 * choice.k)
+            self._try([CandidateStep("aggregate", choice)], progress, most_k)
+            yield
+        self.ended = ended
 
     def _begin(self, progress: Progress) -> None:
         (start,) = self._evaluate([(self.choice, (self.choice.k,))], progress)
@@ -193,15 +201,16 @@ class GreedySearch:
             )
         self._best, self._start_score = start, start.score
 
-    def _follow(self, batch: Batch, progress: Progress) -> Iterator[None]:
-        """Try a batch, and again for as long as it gains by rescaling weights."""
-        while self.evaluations < self._budget:
-            fresh = {
-                step.choice: step for step in batch(self.choice) if self._is_fresh(step.choice)
-            }
+    def _follow(self, batch: Batch, most: int, progress: Progress) -> Iterator[None]:
+        """Try a batch, and again while it gains by rescaling weights, up to `most` evaluations."""
+        while self.evaluations < most:
+            defined = self._objective.where_defined
+            proposed = (replace(step, choice=defined(step.choice)) for step in batch(self.choice))
+            fresh = {step.choice: step for step in proposed if self._is_fresh(step.choice)}
             if not fresh:
                 return
-            kept = self._try(list(fresh.values()), progress, 2 * self.choice.k + 4)
+            steps = list(fresh.values())[: most - self.evaluations]
+            kept = self._try(steps, progress, 2 * self.choice.k + 4)
             yield
             if kept not in ("weight", "categories"):
                 return
@@ -252,10 +261,10 @@ class GreedySearch:
         variants = [choice.params(objective.params, self._names) for choice in choices]
         embed_texts(variants, objective.context.training_data.features, progress)
         columns = objective.context.training_data.features.texts
-        embedded = {at for at, column in columns.items() if column.is_embedded}
-        if embedded != self._sent:
-            # An executor's workers hold a copy from before these had their vectors.
-            self._parallel, self._sent = ParallelMap(objective, self._executor), embedded
+        ready = {(at, c.is_embedded, c.source.ngrams is not None) for at, c in columns.items()}
+        if (ready := {each for each in ready if any(each[1:])}) != self._sent:
+            # An executor's workers hold a copy from before these had their vectors or n-grams.
+            self._parallel, self._sent = ParallelMap(objective, self._executor), ready
 
     def _evaluate(
         self, tasks: list[tuple[Choice, tuple[int, ...]]], progress: Progress
@@ -273,12 +282,18 @@ def _in_words(kind: str, features: tuple[Hashable, ...], before: Choice, after: 
     pairs = zip(before.factors, after.factors, strict=True)
     old, new = next(((old, new) for old, new in pairs if old != new), (1.0, 1.0))
     subject = str(features[0]) if len(features) == 1 else f"{len(features):,} features"
+    mean = "adjusted mean" if after.aggregate == "adjusted" else "plain mean"
+    also = "" if after.aggregate == before.aggregate else f", {mean}"
+    if get_metric(after.metric).uses_window:
+        also += f", window {after.window:g}"
     return {
         "k": f"K={after.k}",
         "text": f"Texts by {after.text}",
-        "metric": f"{get_metric(after.metric).label} metric",
+        "metric": f"{get_metric(after.metric).label} metric{also}",
+        "window": f"Window {after.window:g}",
         "scaling": f"{'No' if after.scaling == 'none' else after.scaling.capitalize()} scaling",
         "weights": f"{KERNELS[after.weights].label} weighting",
+        "aggregate": mean.capitalize(),
         "weight": f"{subject} × {new / old:.2g}" if old else f"Restore {subject}",
         "drop": f"Drop {subject}",
         "categories": f"Categories × {new / (old or 1):.2g}",

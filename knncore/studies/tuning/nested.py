@@ -33,7 +33,7 @@ class Nested:
     choices: tuple[Choice, ...]
     is_finished: bool
     is_learning: bool = False
-    """The greedy searches have ended, and the learned metric is being tried."""
+    """The greedy searches have ended, and the metrics that learn are being tried."""
 
 
 @dataclass(frozen=True, eq=False)

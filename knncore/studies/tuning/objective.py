@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from knncore.arrays import Floats, Ints
 from knncore.evaluation.context import Context
 from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel, constant_predictions, pooled, scored_rows
 from knncore.evaluation.scores import brier, row_losses
+from knncore.predict.adjusting import why_not_adjusted
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
@@ -20,6 +21,7 @@ from knncore.progress import Progress, part
 from knncore.sampling import ESTIMATE_ROWS, affordable, cells_per_row
 from knncore.space.encoders import Numbers
 from knncore.space.metrics import get_metric
+from knncore.space.warping import DEFAULT_WINDOW
 
 # A search makes many evaluations, so its sample is smaller than a study's. One evaluation compares
 # at most about `_MOST_WORK` cells: scored rows × training rows × columns.
@@ -42,14 +44,18 @@ class Choice:
     weights: str
     factors: tuple[float, ...]
     text: str = "words"
+    aggregate: str | None = None
+    """None for a classifier."""
+    window: float = DEFAULT_WINDOW
 
     @classmethod
     def of(cls, model: KNNModel, names: Sequence[Hashable]) -> "Choice":
         params = model.params()
         given = params.feature_weights or {}
         factors = tuple(float(given.get(name, 1)) for name in names)
-        k = model.n_neighbors
-        return cls(k, params.metric, params.scaling, params.weights, factors, params.text)
+        chosen = params.metric, params.scaling, params.weights, factors, params.text
+        aggregate = None if is_classifier(model) else params.aggregate
+        return cls(model.n_neighbors, *chosen, aggregate, params.window)
 
     def with_factors(self, factors: Iterable[float]) -> "Choice":
         """New weights are rounded before they are scored, so a short link holds them exactly."""
@@ -70,8 +76,10 @@ class Choice:
         return clone(model).set_params(n_neighbors=self.k, **self._parameters(names))
 
     def _parameters(self, names: Sequence[Hashable]) -> dict[str, Any]:
-        chosen = {"metric": self.metric, "scaling": self.scaling, "weights": self.weights}
-        return {**chosen, "text": self.text, "feature_weights": self.feature_weights(names)}
+        chosen = {
+            n: v for n, v in vars(self).items() if n not in ("k", "factors") and v is not None
+        }
+        return {**chosen, "feature_weights": self.feature_weights(names)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +90,8 @@ class Outcome:
     score: float
     losses: Floats
     """Of each scored row: the squared or absolute error, or for classes the Brier score."""
+    error: float = np.inf
+    """The score's standard error. Infinite where it is a mean loss, which `losses` judge better."""
 
     @property
     def loss(self) -> float:
@@ -104,7 +114,23 @@ class Objective:
         rows = affordable(_MOST_ROWS, ESTIMATE_ROWS * width, _MOST_WORK, _FEWEST_ROWS)
         cells = min(rows, len(context.training_data)) * width
         scored = affordable(_MOST_SCORED, cells, _MOST_WORK, _FEWEST_SCORED)
-        return cls(context.sampled(rows, scored), params)
+        sampled, notes = context.sampled(rows, scored), context.notes
+        # These stand beside a held-out score of other rows, so they say whose sample they are.
+        if (taken := len(sampled.training_data)) < len(context.training_data):
+            notes += (
+                f"The search uses a sample of {taken:,} of {len(context.training_data):,} rows.",
+            )
+        if sampled.rows_scored < context.sampled(rows).rows_scored:
+            notes += (f"The search chooses its steps on a sample of {scored:,} of its own rows.",)
+        return cls(replace(sampled, notes=notes), params)
+
+    def where_defined(self, choice: Choice) -> Choice:
+        """The same settings, with the plain mean if they have an adjusted one that is undefined."""
+        if choice.aggregate != "adjusted":
+            return choice
+        features = self.context.training_data.features
+        params = choice.params(self.params, features.schema.names)
+        return replace(choice, aggregate="mean") if why_not_adjusted(params, features) else choice
 
     @property
     def clusters(self) -> Ints | None:
@@ -123,11 +149,12 @@ class Objective:
         predictions = self._predictions(choice, ks, progress)
         losses, scores = self._losses(predictions), score.measure(self.context.truth, predictions)
         at = score.best(scores)
-        slack = self._slack(scores[at], predictions.values[:, at])
-        is_behind = score.sign * (scores[at] - scores) > slack
+        error = self._error(scores[at], predictions.values[:, at])
+        # Among the Ks within half an error of the best score, the loss decides.
+        is_behind = score.sign * (scores[at] - scores) > error / 2
         means = np.where(is_behind, np.inf, losses.mean(axis=0))
         at = int(np.flatnonzero(means <= means.min() * (1 + _NEGLIGIBLE))[-1])
-        return Outcome(replace(choice, k=ks[at]), float(scores[at]), losses[:, at].copy())
+        return Outcome(replace(choice, k=ks[at]), float(scores[at]), losses[:, at].copy(), error)
 
     def baseline_losses(self) -> Floats:
         """Each scored row's loss under the best constant prediction."""
@@ -135,30 +162,28 @@ class Objective:
         score, weights = self.context.score, self._row_weights()
         return self._losses(constant_predictions(scored, len(scored), score, weights))[:, 0]
 
-    def _slack(self, best: float, predicted: np.ndarray) -> float:
-        """How far a K's score may trail the `best`, which `predicted` earned, and still be chosen.
-
-        It is half a standard error, within which the loss decides. A score that is itself a mean
-        loss needs no such limit.
-        """
+    def _error(self, best: float, predicted: np.ndarray) -> float:
+        """`Outcome.error` of the score `best`, which `predicted` earned."""
         score, truth = self.context.score, self.context.truth
         if not score.for_classification or score.formula is brier:
             return np.inf
         if score.costs is not None:
-            return 0.5 * float(score.costs[truth, predicted].std() / np.sqrt(len(truth)))
+            return float(score.costs[truth, predicted].std() / np.sqrt(len(truth)))
         counts = np.unique(truth, return_counts=True)[1]
         if score.positive is not None:
             rows = max(1.0, float(np.count_nonzero(truth == score.positive)))
         else:
             rows = len(truth) if score.name == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
-        return 0.5 * float(np.sqrt(max(best * (1 - best), 1 / rows) / rows))
+        return float(np.sqrt(max(best * (1 - best), 1 / rows) / rows))
 
     def _predictions(self, choice: Choice, ks: tuple[int, ...], progress: Progress) -> Predictions:
         context = self.context
         params = choice.params(self.params, context.training_data.features.schema.names)
-        params = replace(params, scaling="none", algorithm="auto")
-        uses_scaling = get_metric(choice.metric).uses_scaling
-        tables = self._scaled_for(choice.scaling if uses_scaling else "none")
+        # Columns are scaled once for many evaluations. A series is scaled by its own metric.
+        metric = get_metric(choice.metric)
+        by_column = metric.uses_scaling and not metric.uses_window
+        params = replace(params, scaling="none" if by_column else choice.scaling, algorithm="auto")
+        tables = self._scaled_for(choice.scaling if by_column else "none")
         pieces = []
         for at, (fold, training_data) in enumerate(zip(context.folds, tables, strict=True)):
             report = part(progress, at, len(tables))

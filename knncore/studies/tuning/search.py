@@ -1,4 +1,4 @@
-"""`tune`: the greedy search, then the learned metric beside it, as a stream of results."""
+"""`tune`: the greedy search, then the metrics that learn beside it, as a stream of results."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -18,11 +18,11 @@ from knncore.predict.fitted import check_params, unsupervised
 from knncore.progress import Progress, silent
 from knncore.space.metrics import get_metric
 from knncore.studies.tuning.greedy import GreedySearch, Tuning
-from knncore.studies.tuning.learned import Contest, try_learned
+from knncore.studies.tuning.learned import try_learned
 from knncore.threads import within_n_jobs
 
 BUDGET = 150
-# Trying the learned metric counts as this many evaluations, and needs a budget of three times that.
+# Trying the metrics that learn counts as this many evaluations, and needs three times that budget.
 _LEARNED_EVALUATIONS = 10
 _LEAST_BUDGET_FOR_LEARNED = 30
 
@@ -49,7 +49,7 @@ class WholeSearch(GreedySearch):
         self._start = self.choice
         self._learned_won: bool | None = None
         if is_learned:
-            self._notes += ("The greedy search starts from Euclidean, and not the learned metric.",)
+            self._notes += ("The greedy search starts from Euclidean, and not a learned metric.",)
 
     @property
     def tries_learned(self) -> bool:
@@ -62,24 +62,21 @@ class WholeSearch(GreedySearch):
         return super().batches(lambda done: progress(done * self._budget / self._whole_budget))
 
     def finish(self, progress: Progress) -> None:
-        """Try the learned metric. `progress` gets the fraction done of that alone."""
+        """Try the metrics that learn. `progress` gets the fraction done of that alone."""
         if not self.tries_learned:
             return
         ended, self.ended = self.ended, None
-        scores = (self._start_score, self._best.score)
-        contest = Contest(self._model, self.evaluations, self.choice, *scores)
-        (won,) = self._parallel.map(try_learned, [contest], progress)
+        path = ((self._start, self._start_score), *((s.choice, s.score) for s in self._steps))
+        (won,) = self._parallel.map(try_learned, [path], progress)
         self.evaluations, self.ended = self.evaluations + self._reserved, ended
         self._learned_won = won is not None
         if won is None:
             return
-        outcome, t = won
-        # Steps that claim a better score led nowhere, and would make this one look like a loss.
-        sign = self._score.sign
-        self._steps = [step for step in self._steps if sign * (outcome.score - step.score) >= 0]
-        choice = self._steps[-1].choice if self._steps else self._start
-        self._best = replace(self._best, choice=choice, score=self.result().search_score)
-        self._keep("metric", outcome, t)
+        # The later steps led nowhere, and would make this one look like a loss.
+        del self._steps[won.steps :]
+        choice, score = path[won.steps]
+        self._best = replace(self._best, choice=choice, score=score)
+        self._keep("metric", won.outcome, won.t)
 
 
 def _can_learn(model: KNNModel, context: Context) -> bool:
@@ -105,9 +102,10 @@ def tune(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Search K, the metric, the scaling, the weighting and a weight for each feature.
+    """Search K, the metric, the scaling, the weighting, each feature's weight and the aggregate.
 
-    The learned metric is tried last, and kept if it does better on rows that neither learned from.
+    It also picks the window of `dtw` for series, and how to compare texts. `learned` and `forest`
+    are tried last, on held-out folds, and the better is kept unless it is clearly behind.
 
     Parameters
     ----------

@@ -124,7 +124,7 @@ def test_the_other_models_get_the_same_vectors(text_model):
 def test_studies_say_why_they_keep_to_words():
     words = by_meaning(text="words")
     board, found = leaderboard(words, X, Y, [1, 3]), tune(words, X, Y, budget=3)
-    assert {entry.candidate.text for entry in board.entries} == {found.model.text} == {"words"}
+    assert {found.model.text} < {e.candidate.text for e in board.entries} == {"words", "characters"}
     assert all("not on this machine" in each.notes[-1] for each in (board, found))
 
 

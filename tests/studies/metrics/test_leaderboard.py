@@ -9,6 +9,7 @@ from sklearn.base import clone
 from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
 from knncore.studies.metrics.leaderboard import growing_leaderboard, leaderboard, supervised_sweeps
 from tests.app.tables import AWKWARD
+from tests.studies.tuning.tables import curve, misspelt, peaks
 
 KS = range(1, 12)
 WINE = load_dataset("wine")
@@ -70,7 +71,7 @@ def test_a_scaling_that_changes_nothing_is_not_a_row(board):
     np.testing.assert_allclose(listed.fold_scores, robust.fold_scores)
     table = AWKWARD["categories"]
     votes = leaderboard(KNNClassifier(), table.drop(columns="class"), table["class"], KS)
-    assert [entry.candidate.scaling for entry in votes.entries] == [None] * 8
+    assert [entry.candidate.scaling for entry in votes.entries] == [None] * 9
 
 
 def test_a_metric_that_does_not_suit_is_listed_with_the_reason(board):
@@ -96,11 +97,12 @@ def test_rows_arrive_before_the_rest_is_computed():
     assert 0 < max(done) < 0.1
 
 
-def test_the_learned_metric_comes_last_with_its_own_kernel_and_ks_and_can_be_added_later(board):
+def test_metrics_that_learn_come_last_with_their_own_kernel_and_ks_and_can_be_added_later(board):
     terms = (KNNClassifier(), WINE.X, WINE.y, KS)
     fixed = leaderboard(*terms, supervised=False)
-    (learned,) = fixed.pending
-    assert fixed.waits_for_learning and list(board.scored)[-1] == learned
+    learned, forest = fixed.pending
+    assert fixed.waits_for_learning and list(board.scored)[-2:] == [learned, forest]
+    assert forest.parameters() == {"metric": "forest", "weights": "exponential"}
     assert learned.parameters() == {"metric": "learned", "weights": "exponential"}
     assert board.scored[learned].ks[-1] == 50
     *_, more = supervised_sweeps(*terms)
@@ -118,3 +120,28 @@ def test_a_wide_table_goes_without_quantile_scaling_and_is_told():
     board = leaderboard(KNNRegressor(), X, X[:, 0], [1], cv=2)
     assert board.entry_for("euclidean", "quantile", 2) is None
     assert "Quantile scaling is not tried" in board.notes[-1]
+
+
+def test_a_regression_is_also_tried_adjusted_and_the_board_is_the_same_from_either_mean():
+    (X, y), model = curve(120), KNNRegressor(aggregate="adjusted")
+    board = leaderboard(model, X, y, KS, cv=3)
+    adjusted = [entry for entry in board.entries if entry.candidate.aggregate == "adjusted"]
+    assert sorted(each.candidate.metric for each in adjusted) == ["euclidean", "forest", "learned"]
+    assert board.entry_for("forest", "standard", 2, aggregate="adjusted") in adjusted
+    for entry in (*adjusted, board.entry_for("cosine", "standard", 2)):
+        own = clone(model).set_params(**entry.candidate.parameters())
+        expected = sweep_k(own, X, y, entry.sweep.ks, 3).fold_scores
+        np.testing.assert_allclose(entry.sweep.fold_scores, expected)
+    pd.testing.assert_frame_equal(leaderboard(KNNRegressor(), X, y, KS, 3).table(), board.table())
+    median = leaderboard(KNNRegressor(aggregate="median"), X, y, [3], 2, supervised=False)
+    assert "aggregate" not in median.table()
+
+
+def test_a_series_is_tried_at_each_window_and_text_by_its_characters():
+    board = leaderboard(KNNClassifier(), *peaks(), KS, supervised=False)
+    assert board.best.candidate.metric == "dtw"
+    assert set(board.table().window.dropna()) == {0.02, 0.05, 0.1, 0.2, 0.5}
+    expected = sweep_k(KNNClassifier(metric="dtw", scaling="robust", window=0.05), *peaks(), KS)
+    entry = board.entry_for("dtw", "robust", 2, window=0.05)
+    np.testing.assert_allclose(entry.sweep.fold_scores, expected.fold_scores)
+    assert leaderboard(KNNClassifier(), *misspelt(), KS).best.candidate.text == "characters"

@@ -97,3 +97,9 @@ def test_a_specialised_ball_is_drawn_from_scipys_distances(metric):
     spot = [first[30], second[80], *example.row[2:]]
     expected = cdist([spot], [example.row], metric).item()
     assert distances_on_plane(metric)[30, 80] == pytest.approx(expected)
+
+
+def test_a_metric_that_cannot_adjust_is_not_drawn_for_a_model_that_does():
+    data, model = load_dataset("wave"), KNNRegressor(aggregate="adjusted")
+    found = side_by_side(model, data, tuple(data.X.columns), ("manhattan", "cosine"))
+    assert list(found.pictures) == ["manhattan"] and "adjusted" in found.unsuited["cosine"]

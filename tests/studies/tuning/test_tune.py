@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, ShuffleSplit, train_test_split
 
 from knncore import KNNClassifier, KNNError, KNNRegressor, Stop, load_dataset, sweep_k, tune
+from knncore.space.learned.space import SPACES
 from knncore.studies.tuning import tune_live
 from tests.studies.tuning.tables import curve, noisy_toy
 
@@ -45,7 +46,7 @@ def test_each_step_scores_what_a_model_with_its_settings_scores(name, model, sco
         applied = step.choice.applied_to(model, found.names)
         sweep = sweep_k(applied, X, y, [step.choice.k], cv, scoring)
         assert step.score == pytest.approx(sweep.best_score, rel=1e-9)
-        assert step.gain >= 0 and step.clearance > (0 if step.choice.metric == "learned" else 1)
+        assert step.gain >= 0 and step.clearance > (0 if step.choice.metric in SPACES else 1)
 
 
 @pytest.mark.parametrize("seed", range(3))
