@@ -1,4 +1,4 @@
-"""How soon the leaderboard has its first row, and all its fixed metrics."""
+"""How soon the leaderboard has its first row, its fixed metrics, and those that learn."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks.timing import Row, best_of, print_table
 from knncore import KNNClassifier, KNNRegressor, load_dataset
+from knncore.space.learned.cache import clear_learned_maps
 from knncore.studies.metrics.leaderboard import growing_leaderboard
 
 FIRST_ROW_SECONDS = 1.0
@@ -26,19 +27,28 @@ def customers(count: int = 7_000) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def rows() -> Iterator[Row]:
-    california = load_dataset("california")
+    california, series = load_dataset("california"), load_dataset("cbf", rows=1_000)
     cases = {
         "7,000 rows of 19 mixed columns": (KNNClassifier(), *customers()),
         "California": (KNNRegressor(), california.X, california.y),
+        "1,000 series": (KNNClassifier(), series.X, series.y),
     }
     for name, terms in cases.items():
-        yield _row(name, partial(growing_leaderboard, *terms, supervised=False))
+        yield _row(name, partial(growing_leaderboard, *terms))
 
 
 def _row(name: str, boards: partial) -> Row:
-    first, whole = best_of(lambda: next(boards()), 3), best_of(lambda: deque(boards()), 2)
+    def afresh() -> deque:
+        clear_learned_maps()
+        return deque(boards())
+
+    first, fixed = (
+        best_of(lambda: next(boards()), 3),
+        best_of(lambda: deque(boards(supervised=False)), 2),
+    )
+    whole = best_of(afresh, 2)
     target, met = f"under {FIRST_ROW_SECONDS:g} s", first.seconds < FIRST_ROW_SECONDS
-    detail = f"all {len(whole.result)} fixed rows {whole}"
+    detail = f"the {len(fixed.result)} fixed rows {fixed}; all {len(whole.result)} {whole}"
     return Row(f"The leaderboard's first row, {name}", target, str(first), met, detail)
 
 
