@@ -24,7 +24,7 @@ RUN pip install --no-deps . \
 WORKDIR /
 RUN export NUMBA_CACHE_DIR=/opt/knn/kernels NUMBA_CPU_FEATURES="" \
     && for cpu in generic "$(/src/deploy/cpu-level)"; do \
-        NUMBA_CPU_NAME=$cpu python -c "from knn_explorer.hosting.warming import warm_kernels as w; w()" \
+        NUMBA_CPU_NAME=$cpu python -c "from knn_explorer.jobs.warming import warm_kernels as w; w()" \
         || exit 1; \
     done \
     && chmod -R a+rX /opt/knn/kernels \
@@ -32,10 +32,14 @@ RUN export NUMBA_CACHE_DIR=/opt/knn/kernels NUMBA_CPU_FEATURES="" \
 
 FROM ${BASE}
 COPY --from=build /opt/knn /opt/knn
+# A new volume takes this folder's owner and permissions.
+RUN install -d -o 10001 -g 10001 -m 700 /store
+VOLUME /store
 # Few malloc arenas, or each visitor's thread would keep the memory that it has freed.
 ENV PATH=/opt/knn/bin:$PATH \
     HF_HOME=/opt/knn/models \
     HOME=/tmp \
+    KNN_HOME=/store \
     MALLOC_ARENA_MAX=2 \
     PYTHONDONTWRITEBYTECODE=1 \
     STREAMLIT_SERVER_ADDRESS=0.0.0.0 \

@@ -36,7 +36,7 @@ $(BIN)/python:
 # Compiling here spares the first visitor the wait.
 .venv/compiled: .venv/installed-package $(shell find knncore -name '*.py')
 	@echo "Compiling the search. This happens once, and takes about a minute."
-	$(BIN)/python -c "from knn_explorer.hosting.warming import warm_kernels as w; w()"
+	$(BIN)/python -c "from knn_explorer.jobs.warming import warm_kernels as w; w()"
 	touch $@
 
 .venv/installed-%: %.txt | $(BIN)/python

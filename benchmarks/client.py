@@ -8,13 +8,16 @@ from typing import Any
 
 import requests
 from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import connect
 
-from knn_explorer.state.browsers import COOKIE
+from knn_explorer.session.tab import COOKIE
 
 _PATIENCE_SECONDS = 600
+# A fragment that reruns this often is following a job.
+_LONGEST_POLL_SECONDS = 5
 
 
 class Client:
@@ -40,6 +43,7 @@ class Client:
         """What the last run drew: each element's kind and content."""
         self.heard = bytearray()
         """Every byte that the server has sent."""
+        self._polls: dict[str, float] = {}
 
     def close(self) -> None:
         self.socket.close()
@@ -51,6 +55,11 @@ class Client:
 
     def choose(self, label: str, option: str) -> float:
         return self._run(WidgetState(id=self._widget("selectbox", label), string_value=option))
+
+    def slide(self, label: str, option: str) -> float:
+        state = WidgetState(id=self._widget("slider", label))
+        state.string_array_value.data.append(option)
+        return self._run(state)
 
     def press(self, label: str) -> float:
         return self._run(WidgetState(id=self._widget("button", label), trigger_value=True))
@@ -89,16 +98,21 @@ class Client:
         return next(w.id for k, w in self.elements if k == kind and w.label.startswith(label))
 
     def _run(self, *states: WidgetState, query: str = "") -> float:
-        """Seconds until the page is whole."""
-        request = BackMsg()
-        request.rerun_script.page_name = self.page
-        request.rerun_script.query_string = query
-        request.rerun_script.widget_states.widgets.extend(states)
-        start = time.perf_counter()
+        """Seconds until the page is whole, with every job that it follows, as a browser would."""
+        start = asked = time.perf_counter()
+        self._rerun(query_string=query, widget_states={"widgets": states})
+        while self._polls:
+            fragment, interval = next(iter(self._polls.items()))
+            time.sleep(max(0, asked + interval - time.perf_counter()))
+            asked = time.perf_counter()
+            self._rerun(fragment_id=fragment, is_auto_rerun=True)
+        return time.perf_counter() - start
+
+    def _rerun(self, **state: Any) -> None:
+        request = BackMsg(rerun_script=ClientState(page_name=self.page, **state))
         self.socket.send(request.SerializeToString())
         while self._until("script_finished").script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN:
             pass
-        return time.perf_counter() - start
 
     def _until(self, wanted: str) -> ForwardMsg:
         while True:
@@ -107,7 +121,10 @@ class Client:
             message = ForwardMsg.FromString(content)
             if message.HasField("new_session"):
                 self.session_id = message.new_session.initialize.session_id
-                self.elements = []
+                if not message.metadata.run.fragment_ids:
+                    self.elements, self._polls = [], {}
+            elif 0 < message.auto_rerun.interval < _LONGEST_POLL_SECONDS:
+                self._polls[message.auto_rerun.fragment_id] = message.auto_rerun.interval
             elif kind := message.delta.new_element.WhichOneof("type"):
                 self.elements.append((kind, getattr(message.delta.new_element, kind)))
             if message.HasField(wanted):

@@ -1,17 +1,19 @@
 """The hosted app under load, on loopback. Run as `python -m benchmarks.load [part ...]`.
 
-Each part starts its own server, makes a fixed number of requests, and stops it.
+Each part starts its own server, makes a fixed number of requests, and stops it. With CHECKOUT set
+to the folder of another checkout, that one is served, so that two can be compared.
 """
 
 import gzip
 import io
+import os
 import statistics
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import pandas as pd
@@ -20,7 +22,7 @@ import requests
 
 from benchmarks.client import Client
 from benchmarks.timing import Row, print_table
-from tests.browser.driving import serving
+from tests.browser.driving import ROOT, serving
 
 MB = 2**20
 PAGES = [
@@ -37,6 +39,8 @@ PAGES = [
     "speed",
 ]
 VISITORS = 15
+TEAM, TUNERS, ACTIONS, PAUSE_SECONDS = 50, 5, 12, 5
+ORDINARY_PAGES = ["", "data", "choose-k", "evaluate", "predict", "similar"]
 
 
 class Server:
@@ -48,13 +52,18 @@ class Server:
 
     @property
     def memory(self) -> int:
-        return self.process.memory_info().rss
+        """With its workers. A page that several of them share counts once."""
+        total = 0
+        for each in [self.process, *self.process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                total += each.memory_full_info().pss
+        return total
 
     def _watch(self, cap: int) -> None:
         try:
             while (memory := self.memory) < cap:
                 self.peak = max(self.peak, memory)
-                time.sleep(0.02)
+                time.sleep(0.25)
             self.process.kill()
         except psutil.Error:
             pass
@@ -63,10 +72,12 @@ class Server:
 @contextmanager
 def server(**options: str) -> Iterator[Server]:
     """With the image's allocator setting, and the memory limit of the team recipe."""
-    with serving(env={"MALLOC_ARENA_MAX": "2", **options}) as (url, process):
+    checkout = os.environ.get("CHECKOUT", str(ROOT))
+    env = {"MALLOC_ARENA_MAX": "2", "PYTHONPATH": checkout, **options}
+    with serving(env=env, cwd=checkout) as (url, process):
         with closing(Client(url)) as first:
             first.visit("")
-        time.sleep(5)
+        time.sleep(10)
         yield Server(url, psutil.Process(process.pid), 4096 * MB)
 
 
@@ -113,31 +124,115 @@ def crowd() -> Iterator[Row]:
     )
 
 
-def neighbour() -> Iterator[Row]:
-    def change_metric(seed: int) -> float:
-        # A toy set of its own each time, so that nothing comes from the cache.
-        with closing(Client(app.url)) as client:
-            client.visit("", f"seed={seed}")
-            return client.choose("Metric", "Manhattan")
+@contextmanager
+def tuning(url: str, count: int) -> Iterator[list[str]]:
+    """Visitors who tune California over and over, each on folds of their own. Yields the errors."""
+    errors, is_over, have_begun = list[str](), threading.Event(), threading.Barrier(count + 1)
 
-    with server() as app, closing(Client(app.url)) as tuner, ThreadPoolExecutor(1) as pool:
-        idle = [change_metric(seed) for seed in range(1, 10)]
-        tuner.visit("tune", "data=california")
-        tuning, busy = pool.submit(tuner.press, "Tune"), []
-        for seed in range(10, 40):
-            seconds = change_metric(seed)
-            if tuning.done():
-                break
-            busy.append(seconds)
+    def tune(seed: int) -> None:
+        with closing(Client(url)) as client:
+            client.visit("tune", f"data=california&seed={seed}&tune.budget=500")
+            have_begun.wait()
+            while not is_over.is_set():
+                client.press("Tune")
+                errors.extend(client.errors)
+
+    with ThreadPoolExecutor(count) as pool:
+        tuners = [pool.submit(tune, 1_000 + number) for number in range(count)]
+        have_begun.wait()
+        time.sleep(1)
+        try:
+            yield errors
+        finally:
+            is_over.set()
+    for each in tuners:
+        each.result()
+
+
+def neighbour() -> Iterator[Row]:
+    def choose_k(seed: int) -> float:
+        # A seed of its own each time, so that nothing comes from the cache.
+        with closing(Client(app.url)) as client:
+            query = f"data=california&metric=learned&validation=repeated&seed={seed}"
+            seconds = client.visit("choose-k", query)
+            assert "is best" in client.words and not client.errors
+            return seconds
+
+    with server() as app:
+        idle = [choose_k(seed) for seed in range(1, 4)]
+        with tuning(app.url, 4) as errors:
+            busy = [choose_k(seed) for seed in range(4, 7)]
     ratio = statistics.median(busy) / statistics.median(idle)
     yield Row(
-        "A change of metric on the toy set, while another visitor tunes California",
-        "at most 3× idle",
+        "Choose K on California, with the learned metric and repeated folds, while four tune",
+        "at most 2× idle",
         f"{ratio:.1f}×",
-        ratio <= 3 and not tuner.errors,
-        f"median of {len(busy)}: {statistics.median(busy):.2f} s, slowest {max(busy):.2f} s; "
-        f"idle {statistics.median(idle):.2f} s",
+        ratio <= 2 and not errors,
+        f"median of 3: {statistics.median(busy):.1f} s, slowest {max(busy):.1f} s; "
+        f"idle {statistics.median(idle):.1f} s {errors or ''}",
     )
+
+
+def team() -> Iterator[Row]:
+    """Each visitor has a table of their own, and turns pages, moves K and changes the metric."""
+
+    def arrive(url: str, number: int) -> Client:
+        client = Client(url)
+        client.visit("")
+        client.upload(f"{marker(number)}.csv", table(500 + 100 * number, 4 + number % 8, number))
+        return client
+
+    def act(client: Client, number: int, pause: float) -> list[float]:
+        random, waits = np.random.default_rng(number), []
+        with closing(client):
+            for step in range(ACTIONS):
+                # The first pause spreads the visitors out.
+                time.sleep(pause * (1 if step else random.random()))
+                kind = random.choice(["page", "page", "k", "metric"])
+                if kind == "metric":
+                    metrics = ["Euclidean", "Manhattan", "Chebyshev", "Cosine"]
+                    waits.append(client.choose("Metric", str(random.choice(metrics))))
+                elif kind == "k" and client.page:
+                    waits.append(client.slide("K,", str(random.integers(1, 21))))
+                else:
+                    waits.append(client.visit(str(random.choice(ORDINARY_PAGES))))
+                errors.extend(client.errors)
+        return waits
+
+    numbers, errors = range(TEAM - TUNERS), list[str]()
+    with server() as app:
+        idle = np.concatenate([act(arrive(app.url, number), number, 0) for number in numbers])
+    with server() as app, ThreadPoolExecutor(TEAM) as pool:
+        clients = [arrive(app.url, number) for number in numbers]
+        with tuning(app.url, TUNERS) as of_tuners:
+            busy = np.concatenate([*pool.map(act, clients, numbers, [PAUSE_SECONDS] * TEAM)])
+    errors += of_tuners
+    (slow_idle, slow, own) = np.percentile([idle, busy, busy / idle], 95, axis=1)
+    yield Row(
+        f"{TEAM} visitors who pause {PAUSE_SECONDS} s between actions, {TUNERS} of them tuning",
+        "95th percentile at most 5× idle, under 4 GB, no error",
+        f"{slow / slow_idle:.1f}×, {app.peak / MB:,.0f} MB, {len(errors)} errors",
+        slow <= 5 * slow_idle and app.peak < 4096 * MB and not errors,
+        f"{len(busy)} actions: 95th percentile {slow:.2f} s, idle {slow_idle:.2f} s; median "
+        f"{np.median(busy):.2f} s, idle {np.median(idle):.2f} s; 95% within {own:.1f} times "
+        f"their own idle time {errors[:3] or ''}",
+    )
+
+
+def alone() -> Iterator[Row]:
+    """The seconds to compare between checkouts. `benchmarks.pages` has those of a browser."""
+    with server() as app:
+        for name, data in (("the toy set", "toy"), ("California", "california")):
+            runs = []
+            for seed in range(1, 6):
+                with closing(Client(app.url)) as client:
+                    client.visit("dimensions", f"data={data}&seed={seed}&dimensions.part=cube")
+                    runs.append([client.visit(page) for page in PAGES])
+                    assert not client.errors
+            waits = dict(zip(PAGES, np.median(runs, axis=0), strict=True))
+            each = ", ".join(f"{page or 'explore'} {wait:.2f}" for page, wait in waits.items())
+            total = f"{sum(waits.values()):.1f} s"
+            yield Row(f"One visitor opens each page on {name}", "", total, True, each)
 
 
 def turnover() -> Iterator[Row]:
@@ -227,7 +322,7 @@ def limits() -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[], Iterator[Row]]] = {
-    part.__name__: part for part in (crowd, neighbour, turnover, sizes, limits)
+    part.__name__: part for part in (crowd, neighbour, team, alone, turnover, sizes, limits)
 }
 
 if __name__ == "__main__":

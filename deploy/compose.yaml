@@ -15,7 +15,9 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     networks: [inside]
-    volumes: ["${KNN_TABLES:-./tables}:/data:ro"]
+    volumes:
+      - projects:/store
+      - ${KNN_TABLES:-./tables}:/data:ro
     environment:
       KNN_ALLOWED_HOSTS: ${KNN_HOST:?Set KNN_HOST to the name that people will type}
       KNN_DATA_DIR: /data
@@ -24,6 +26,7 @@ services:
       KNN_IDLE_MINUTES:
       KNN_MAX_FILE_MB:
       KNN_SCHEDULER:
+      KNN_STORE_MB:
       KNN_TEXT_MODEL:
       KNN_THREADS:
       KNN_UPLOAD_MEMORY_MB:
@@ -55,3 +58,4 @@ networks:
 
 volumes:
   certificates:
+  projects:

@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
-from knn_explorer.hosting.config import config
+from knn_explorer.config import config
 from knn_explorer.predict_command import predict_command
+from knn_explorer.store.database import Store
 from knncore import KNNError
 
 
@@ -30,7 +31,7 @@ def _serve() -> None:
     if "--help" in sys.argv:
         print("To predict with a saved model, see: knn-explorer predict --help\n")
     try:
-        config()
+        Store(config().home, config().store_bytes).close()
     except KNNError as error:
         sys.exit(f"knn-explorer: {error}")
     cli.main(["run", str(app_path()), *sys.argv[1:]], prog_name="knn-explorer")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.boundary_figure import plane_note
 from knn_explorer.ui.layout import chart, notes, why

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update, visitor, workspace
-from knn_explorer.state.workspace import largest_k
+from knn_explorer.session.tab import update, workspace
+from knn_explorer.session.workspace import largest_k
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, notes, why
@@ -29,7 +29,7 @@ with result:
     with st.container(horizontal=True, vertical_alignment="center"):
         picked = work.pick("choose-k", sweep.expected_score, sweep.expected_error)
         # As stored, another page's pick stays tied to the settings that earned its score.
-        earlier = visitor().settings.tuned
+        earlier = work.project.settings.tuned
         is_tuned = earlier is not None and earlier.by != "choose-k"
         st.button(
             f"Using K={sweep.best_k}" if settings.k == sweep.best_k else f"Use K={sweep.best_k}",

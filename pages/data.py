@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update, visitor, workspace
+from knn_explorer.session.tab import session, update, workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.layout import why
 from knn_explorer.ui.reading_controls import sheet_picker
@@ -12,7 +12,7 @@ from knn_explorer.views.data.rescue import refused_settings, rescue
 
 PARTS = {"overview": overview, "columns": columns, "distributions": distributions}
 
-work, refused = workspace(), refused_settings(visitor())
+work, refused = workspace(), refused_settings(session())
 
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Data", width="stretch")
@@ -26,6 +26,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
 if refused is None:
     PARTS[part](work)
 else:
-    rescue(visitor(), refused)
+    rescue(session(), refused)
 
 why("data")

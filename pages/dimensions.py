@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.layout import chart, notes, why
 from knn_explorer.ui.score_sentences import lowered_k_sentence

@@ -1,6 +1,6 @@
 """How good is this model, where is it wrong, and what should I decide?"""
 
-from knn_explorer.state.visitor import workspace
+from knn_explorer.session.tab import workspace
 from knn_explorer.ui.layout import why
 from knn_explorer.ui.tabs import Part, show_tabs
 from knn_explorer.views.evaluate.by_column import by_column

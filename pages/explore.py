@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from knn_explorer.session.tab import workspace
 from knn_explorer.shell.welcome import welcome_or_title
-from knn_explorer.state.visitor import workspace
 from knn_explorer.views.explore import boundary_view, map_view, options
 from knn_explorer.views.explore.choice import chosen_picture
 
@@ -11,8 +11,7 @@ work = workspace()
 heading = st.container(horizontal=True, vertical_alignment="center")
 with heading:
     welcome_or_title(work, "Explore")
-with st.container(key="asking-picture"):
-    picture = chosen_picture(work)
+picture = chosen_picture(work)
 with heading:
     options.picture_switch(work, picture)
 if picture == "map":

@@ -1,6 +1,6 @@
 """Does the distance or the scaling matter here, and where?"""
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.layout import chart, notes, why
 from knn_explorer.ui.tabs import headline, show_tabs

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import workspace
+from knn_explorer.session.tab import workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.layout import why
 from knn_explorer.views.predict.adding import adding

@@ -5,6 +5,7 @@ A debootstrap tree with Debian's Python stands in for the base image, so no regi
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from tests.browser import driving
 
 BUILDAH = ["buildah", "--storage-driver", "vfs"]
 BASE, IMAGE = "knn-stand-in-base", "knn-explorer"
+USER = 10001
 CERTIFICATES = "etc/ssl/certs/ca-certificates.crt"
 
 
@@ -39,8 +41,13 @@ def make_base() -> None:
 
 def use(container: str, command: list[str], cpu: str | None) -> None:
     """Serve under a sub-path, from a root that the image's user can't write to."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        tempfile.TemporaryDirectory() as store,
+        tempfile.TemporaryFile("w+") as log,
+    ):
         Path(scratch).chmod(0o1777)
+        os.chown(store, USER, USER)
         variables = {
             "STREAMLIT_SERVER_ADDRESS": "127.0.0.1",
             "STREAMLIT_SERVER_BASE_URL_PATH": "tools/knn",
@@ -48,6 +55,7 @@ def use(container: str, command: list[str], cpu: str | None) -> None:
             "PYTHONUNBUFFERED": "1",
         } | ({"NUMBA_CPU_NAME": cpu} if cpu else {})
         run = [*BUILDAH, "run", "--isolation", "chroot", "--volume", f"{scratch}:/tmp"]
+        run += ["--volume", f"{store}:/store", "--env=KNN_HOME=/store"]
         run += [f"--env={name}={value}" for name, value in variables.items()]
         serving = driving.serving(
             command=[*run, container, "--", *command], path="/tools/knn", log=log
@@ -64,6 +72,10 @@ def use(container: str, command: list[str], cpu: str | None) -> None:
             rows = "".join(f"{at % 7},{at % 5},{'ab'[at % 7 > 3]}\n" for at in range(60))
             driving.upload(page, "small.csv", f"x,y,class\n{rows}")
             assert b"mean_accuracy" in driving.download(page, "Curve as CSV")
+            driving.go_to(page, "Tune")
+            driving.press(page, "Tune")
+            expect(driving.lead(page)).to_contain_text("never saw")
+            assert list(Path(store, "files").iterdir()), "the upload is not in the store"
             port = url.split(":")[2].split("/")[0]
             subprocess.run(
                 [*run, f"--env=STREAMLIT_SERVER_PORT={port}", container, "healthy"], check=True
@@ -74,7 +86,7 @@ def use(container: str, command: list[str], cpu: str | None) -> None:
         writable = ["find", "/", "-xdev", "-writable", "-type", "d", "-not", "-path", "*/tmp*"]
         found = subprocess.run([*run, container, "--", *writable], capture_output=True, text=True)
         print(f"CPU target {cpu or 'as detected'}: served, healthy, nothing compiled.")
-        print("Writable besides /tmp:", found.stdout.split() or "nothing")
+        print("Writable besides /tmp and the store:", found.stdout.split() or "nothing")
 
 
 def main() -> None:

@@ -1,10 +1,15 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 # So that no result depends on whether this machine has downloaded the text model.
 os.environ["KNN_TEXT_MODEL"] = "absent"
+
+# No test touches the user's own store. Each server that one starts gets another folder.
+_HOME = tempfile.TemporaryDirectory(prefix="knn-tests-")
+os.environ["KNN_HOME"] = _HOME.name
 
 # No deadline: a test's first example may wait for a kernel to compile.
 settings.register_profile(

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.state.settings import CODECS
+from knn_explorer.session.settings import CODECS
 
 ROOT = Path(__file__).parents[1]
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,6 +4,7 @@ A request's inputs, such as its table, cross by reference. The worker asks for o
 meets it, and keeps it for the next job, and a result that refers to one brings no copy back.
 """
 
+import hashlib
 import io
 import pickle
 import threading
@@ -19,15 +20,21 @@ class Packed(NamedTuple):
     buffers: list[Any]
 
     @classmethod
-    def of(cls, value: object, inputs: Mapping[Hashable, object]) -> "Packed":
-        keys = {id(each): key for key, each in inputs.items() if each is not None}
+    def of(
+        cls, value: object, inputs: Mapping[Hashable, object], by_value: bool = False
+    ) -> "Packed":
+        """`by_value` gives equal values the same pickle, whichever of their parts are shared."""
+        # A value with two keys goes by its first.
+        keys = {id(each): key for key, each in reversed(list(inputs.items()))}
         file, buffers = io.BytesIO(), list[Any]()
 
         class Pickler(pickle.Pickler):
             def persistent_id(self, part: object) -> Hashable:
                 return keys.get(id(part))
 
-        Pickler(file, 5, buffer_callback=buffers.append).dump(value)
+        pickler = Pickler(file, 5, buffer_callback=buffers.append)
+        pickler.fast = by_value
+        pickler.dump(value)
         return cls(file.getvalue(), buffers)
 
     @property
@@ -40,6 +47,15 @@ class Packed(NamedTuple):
                 return input_of(key)
 
         return Unpickler(io.BytesIO(self.head), buffers=self.buffers).load()
+
+
+def digest(value: object, inputs: Mapping[Hashable, object]) -> str:
+    """Stands for all of a value's contents, with each input's key in the place of that input."""
+    packed = Packed.of(value, inputs, by_value=True)
+    found = hashlib.sha256(packed.head)
+    for buffer in packed.buffers:
+        found.update(buffer.raw())
+    return found.hexdigest()[:32]
 
 
 class Channel:

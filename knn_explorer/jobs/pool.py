@@ -7,7 +7,7 @@ so that their memory stays bounded.
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
@@ -18,7 +18,7 @@ from knn_explorer.jobs.cache import Cache
 from knn_explorer.jobs.messages import Channel, Packed
 from knn_explorer.jobs.processes import Processes, Worker
 from knn_explorer.jobs.worker import JobError, detached
-from knncore import KNNError
+from knncore import KNNError, caching
 from knncore.progress import Progress
 
 Result = TypeVar("Result")
@@ -40,16 +40,20 @@ _DIED = (
 class Request(Generic[Result]):
     """`key` stands for all that the result depends on."""
 
-    key: Hashable
+    key: str
     study: Callable[[Progress], Any]
     """It must pickle. It returns the result, or an iterator of ever fuller ones."""
     project: str
+    label: str = ""
+    """What a page calls it, such as "Scoring each K"."""
     is_public: bool = False
     """Nothing of the project's own goes into it, so other projects share the job and its result."""
     inputs: Mapping[Hashable, object] = field(default_factory=dict)
     """Large values that `study` may hold, each by a key that stands for it."""
     is_big: bool = False
     """It needs much memory."""
+    table: Hashable = None
+    """Requests with the same one share the engine's caches, such as that of learned maps."""
     keep: Callable[[Result], object] | None = None
     """Gets the last result once the job has finished or is stopped. Such a job is a lasting one:
     it goes on with nobody watching, and gives way to others from its start."""
@@ -90,6 +94,7 @@ class Job(Generic[Result]):
 
     def __init__(self, pool: "Pool", request: Request[Result], status: Status[Result]) -> None:
         self.status, self.key, self._project = status, request.key, request.project
+        self.label, self.is_lasting = request.label, request.keep is not None
         self._pool, self._owner = pool, request.owner
 
     @property
@@ -189,13 +194,28 @@ class Pool:
             if (time.monotonic() - started) * (1 - done) / max(done, 0.2) > QUICK_SECONDS:
                 raise _TooSlow
 
+        earlier = caching.scope.set(scope := self._scope(request))
         try:
             status.latest = request.study(progress)
         except KNNError as error:
             status.state, status.error = "failed", detached(error)
+        finally:
+            caching.scope.reset(earlier)
+            self._keep_scope(request, scope)
         status.size = Packed.of(status.latest, request.inputs).size
         self._cache(request, request.owner, status)
         return status
+
+    def _scope(self, request: Request[Any]) -> caching.Scope:
+        key = caching.Scope, request.table
+        scope = self.cache.get(request.owner, key) or caching.Scope()
+        # A project's own rows may be put to a table that is everyone's.
+        scope.parent = None if request.is_public else self.cache.get(None, key)
+        return scope
+
+    def _keep_scope(self, request: Request[Any], scope: caching.Scope) -> None:
+        if scope.size:
+            self.cache.put(request.owner, (caching.Scope, request.table), scope, scope.size)
 
     def _line_of(self, run: _Run) -> list[_Run]:
         return self._lines[run.request.is_big, run.request.keep is not None]
@@ -241,18 +261,26 @@ class Pool:
             if kind == "input":
                 others = {key: each for key, each in inputs.items() if each is not inputs[value]}
                 channel.send(Packed.of(inputs[value], others))
-                continue
-            latest = value.unpacked(inputs.__getitem__) if kind == "result" else status.latest
-            with self._changed:
-                if run.ended.is_set():
-                    return None, False
-                status.state, status.latest = "running", latest
-                if kind == "result":
-                    status.size = value.size
-                else:
-                    status.done, status.ticks = value, status.ticks + 1
-                    status.shared_ticks += len(self._runs) > 1
-                    self._end_if_unwatched(run)
+            elif kind == "cache":
+                channel.send(self._scope(request).entries(value))
+            elif kind == "result":
+                self._note(run, latest=value.unpacked(inputs.__getitem__), size=value.size)
+            else:
+                shared = status.shared_ticks + (len(self._runs) > 1)
+                self._note(
+                    run, value[1], done=value[0], ticks=status.ticks + 1, shared_ticks=shared
+                )
+
+    def _note(self, run: _Run, cached: Sequence[caching.Entry] = (), **news: object) -> None:
+        """What comes after a run's end, from a worker that is being killed, is dropped."""
+        with self._changed:
+            if not run.ended.is_set():
+                vars(run.status).update(news, state="running")
+                scope = self._scope(run.request)
+                for entry in cached:
+                    scope.put(entry)
+                self._keep_scope(run.request, scope)
+                self._end_if_unwatched(run)
 
     def _finish(self, run: _Run, error: Exception | None) -> None:
         if run.ended.is_set():

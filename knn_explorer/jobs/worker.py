@@ -14,6 +14,7 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -22,7 +23,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from knn_explorer.jobs.messages import Channel, Packed
-from knncore import KNNError
+from knncore import KNNError, caching
 from knncore.threads import set_thread_count
 
 _TICK_SECONDS = 0.25
@@ -93,6 +94,34 @@ def _fork_on_request(requests: socket.socket) -> list[int]:
     os._exit(0)
 
 
+class _ServersScope(caching.Scope):
+    """The server's caches for a job's table. Each is fetched when it is first read, and what is
+    added is sent back, so that no worker learns or embeds what an earlier one did."""
+
+    def __init__(self, fetch: Callable[[str], list[caching.Entry]]) -> None:
+        super().__init__()
+        self.added, self._fetch, self._fetched = SimpleQueue[caching.Entry](), fetch, set[str]()
+
+    def get(self, cache: str, key: Hashable) -> caching.Entry | None:
+        self._require(cache)
+        return super().get(cache, key)
+
+    def entries(self, cache: str) -> list[caching.Entry]:
+        self._require(cache)
+        return super().entries(cache)
+
+    def put(self, entry: caching.Entry) -> None:
+        super().put(entry)
+        self.added.put(entry)
+
+    def _require(self, cache: str) -> None:
+        with self._lock:
+            if cache not in self._fetched:
+                self._fetched.add(cache)
+                for entry in self._fetch(cache):
+                    super().put(entry)
+
+
 class _Worker:
     def __init__(self, channel: Channel) -> None:
         self._channel, self._inbox = channel, SimpleQueue[Any]()
@@ -110,11 +139,13 @@ class _Worker:
             call, keys, is_lasting = self._inbox.get()
             self._inputs = {key: self._inputs[key] for key in keys if key in self._inputs}
             self._done, ended = 0.0, threading.Event()
+            caching.shared = self._scope = _ServersScope(partial(self._ask, "cache"))
             ticker = threading.Thread(target=self._tick, args=(ended, is_lasting), daemon=True)
             ticker.start()
             error = self._run(call)
             ended.set()
             ticker.join()
+            self._send_progress()
             # A process can't raise its priority again, so one that has lowered it is not reused.
             self._send("ended", (error, self._nice == 0))
 
@@ -161,7 +192,11 @@ class _Worker:
             if (nice := niceness(time.process_time() - started, is_lasting)) > self._nice:
                 _lower_priority(nice - self._nice)
                 self._nice = nice
-            self._send("progress", self._done)
+            self._send_progress()
+
+    def _send_progress(self) -> None:
+        added = self._scope.added
+        self._send("progress", (self._done, [added.get() for _ in range(added.qsize())]))
 
 
 def _lower_priority(by: int) -> None:

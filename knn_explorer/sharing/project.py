@@ -1,22 +1,24 @@
-"""Saves the workspace as one `.knn` file, which is both the project and the model."""
+"""Saves a project whole as one `.knn` file, which is also its fitted model."""
 
 import io
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePath
+from typing import Any
 
-from knn_explorer.hosting import team
-from knn_explorer.hosting.jobs import turn
-from knn_explorer.state.project import PROJECT, project_document
-from knn_explorer.state.settings import UPLOAD, Settings
-from knn_explorer.state.sources import Upload, team_file
-from knn_explorer.state.visitor import Visitor
-from knn_explorer.state.workspace import Workspace
-from knncore import KNNError
+from knn_explorer.jobs.pool import Request
+from knn_explorer.session.project import File, Project
+from knn_explorer.session.settings import UPLOAD, Settings
+from knn_explorer.session.tables import keyed
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.store import team
+from knncore import Dataset, Validation
 from knncore.predict.archive import write_archive
-from knncore.predict.estimators import NeighborsBase
+from knncore.predict.estimators import KNNModel, NeighborsBase
 from knncore.predict.saving import MODEL, model_document
-from knncore.progress import Progress
+from knncore.progress import Progress, part
+
+PROJECT = "project"
+"""The name of the document."""
 
 
 def project_name(work: Workspace) -> str:
@@ -24,53 +26,49 @@ def project_name(work: Workspace) -> str:
     return f"{name.partition('.')[0] or 'project'}.knn"
 
 
-def project_writer(person: Visitor, work: Workspace) -> Callable[[], bytes]:
-    """Takes what is on show now. The function that it returns needs no Streamlit."""
-    upload = _table_file(person, work)
-    added = person.added.rows if person.added else None
-    settings = _portable(person.settings, work)
-    runs = [replace(r, settings=_portable(r.settings, work)) for r in person.table.runs.all]
-
-    def write() -> bytes:
-        with turn(work.is_big) as wait:
-
-            def take_turns(done: float) -> None:
-                wait(lambda place: None)
-
-            take_turns(0)
-            documents = {
-                MODEL: model_document(_fitted(work, take_turns), work.data, take_turns),
-                PROJECT: project_document(upload, settings, added, runs),
-            }
-            write_archive(file := io.BytesIO(), documents)
-        return file.getvalue()
-
-    return write
+def saving(work: Workspace) -> Request[bytes]:
+    """The job that gives the file of what is on show now."""
+    project, calls = _portable(work), work.private
+    records = [[*place, document] for place, document in work.history.records().items()]
+    files = [keyed(file, calls) for file in project.all_files()]
+    terms = work.finder, work.data, work.drawn_validation
+    document = project.document() | {"records": records}
+    return calls.request("Saving the project", _file, *terms, document, files)
 
 
-def _fitted(work: Workspace, progress: Progress) -> NeighborsBase:
-    if not work.data.has_target:
-        return work.settings.finder().fit(work.data.X)
-    return work.drawn_validation.fit(work.model, work.data, progress)
+def _file(
+    model: NeighborsBase,
+    data: Dataset,
+    validation: Validation,
+    document: dict[str, Any],
+    files: list[File],
+    progress: Progress | None = None,
+) -> bytes:
+    if isinstance(model, KNNModel):
+        validation.fit(model, data, part(progress, 0, 3))
+    else:
+        model.fit(data.X)
+    documents = {
+        MODEL: model_document(model, data, part(progress, 1, 3)),
+        PROJECT: document | {"contents": {file.fingerprint: file.content() for file in files}},
+    }
+    write_archive(written := io.BytesIO(), documents)
+    return written.getvalue()
 
 
-def _table_file(person: Visitor, work: Workspace) -> Upload | None:
-    if work.source.built_in is not None:
-        return None
-    data = work.settings.data
-    upload = person.table.upload if data == UPLOAD else team_file(data.removeprefix(team.PREFIX))
-    if upload is None or upload.fingerprint != work.source.fingerprint:
-        raise KNNError("The table's file has changed since it was opened. Reload the page.")
-    return upload
-
-
-def _portable(settings: Settings, work: Workspace) -> Settings:
+def _portable(work: Workspace) -> Project:
     """A team file becomes an upload, and a pick's held-out score stays valid if it was."""
-    if not settings.data.startswith(team.PREFIX):
-        return settings
-    moved = settings.changed(data=UPLOAD, file=work.source.fingerprint)
-    if (tuned := settings.tuned) is None or tuned.of != settings.digest():
-        return moved
-    is_of_these_rows = tuned.rows == work.rows_digest
-    rows = replace(work, settings=moved).rows_digest if is_of_these_rows else tuned.rows
-    return moved.changed(tuned=replace(tuned, of=moved.digest(), rows=rows))
+    project = work.project
+    if not project.settings.data.startswith(team.PREFIX):
+        return project
+    table: dict[str, Any] = {"data": UPLOAD, "file": work.source.fingerprint}
+
+    def moved(settings: Settings) -> Settings:
+        settings = settings.renamed(**table)
+        if settings.tuned is None or settings.tuned.rows != work.rows_digest:
+            return settings
+        rows = work.with_settings(**table).rows_digest
+        return settings.changed(tuned=replace(settings.tuned, rows=rows))
+
+    runs = tuple(replace(run, settings=moved(run.settings)) for run in project.runs)
+    return replace(project, settings=moved(project.settings), table=work.loader.file, runs=runs)

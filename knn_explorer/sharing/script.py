@@ -7,9 +7,8 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from knn_explorer.state.settings import DEFAULTS
-from knn_explorer.state.sources import READING
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.settings import DEFAULTS, READING
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.views.similar.compute import nearest
 from knn_explorer.views.similar.duplicates import chosen_share
 from knncore import Validation

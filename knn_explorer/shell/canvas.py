@@ -1,26 +1,45 @@
 """The dialog in which points are painted."""
 
-from importlib.resources import files
+from typing import Any
 
 import streamlit as st
+from pydantic import BaseModel
 
-from knn_explorer.state import painting
-from knn_explorer.state.visitor import visitor
-from knn_explorer.ui.layout import ask_for_page
+from knn_explorer.session import painting
+from knn_explorer.session.tab import session
+from knn_explorer.ui.components import Component
+from knn_explorer.ui.layout import ask_for_page, close_dialog
 from knn_explorer.ui.text import md
 from knn_explorer.ui.theme import class_colour, class_shape
 from knncore import KNNError
 
-_WEB = files("knn_explorer.shell") / "web"
-_HTML, _CSS, _JS = ((_WEB / f"canvas.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+_CANVAS = Component("knn_explorer.shell", "canvas")
 
 
-@st.dialog("Paint your own points", width="medium")
-def canvas_dialog(points: list[painting.Point], file: str | None) -> None:
-    """Start from the points of the painting with this fingerprint, or from none."""
+class _Event(BaseModel):
+    points: Any
+
+
+@st.dialog("Paint your own points", width="medium", on_dismiss=close_dialog)
+def canvas_dialog(is_continued: bool) -> None:
+    """Start from the points of the painting on show, or from none."""
+    tab = session()
+    if tab.has_actions:
+        st.rerun()
+
+    def hear(event: _Event) -> None:
+        try:
+            painting.open_painting(tab, event.points, is_continued)
+        except KNNError as error:
+            st.session_state["canvas-error"] = str(error)
+            return
+        close_dialog()
+        if not is_continued:
+            ask_for_page("explore")
+
     data = {
-        "id": file or "blank",
-        "points": points,
+        "id": tab.settings.file if is_continued else "blank",
+        "points": painting.painted_points(tab.work.source) if is_continued else [],
         "classes": [
             {"name": name, "colour": class_colour(at), "shape": class_shape(at)}
             for at, name in enumerate(painting.CLASSES)
@@ -30,15 +49,6 @@ def canvas_dialog(points: list[painting.Point], file: str | None) -> None:
         "least": painting.LEAST_POINTS,
         "most": painting.MOST_POINTS,
     }
-    mount = st.components.v2.component("canvas", html=_HTML, css=_CSS, js=_JS)
-    painted = mount(key="canvas", data=data, on_points_change=lambda: None).get("points")
-    if painted is None:
-        return
-    try:
-        painting.open_painting(visitor(), painted, is_continued=file is not None)
-    except KNNError as error:
+    _CANVAS.mount("canvas", data, _Event, hear)
+    if error := st.session_state.pop("canvas-error", None):
         st.error(md(error), icon=":material/block:")
-        return
-    if file is None:
-        ask_for_page("explore")
-    st.rerun()

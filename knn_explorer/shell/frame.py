@@ -1,27 +1,40 @@
 """The frame around every page: the menu, the sidebar, the notices and the error guard."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from knn_explorer.config import MB, config
+from knn_explorer.session.session import Session
+from knn_explorer.session.tab import session, update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.dialog import share_dialog
 from knn_explorer.shell import history, restore, tour
+from knn_explorer.shell.canvas import canvas_dialog
 from knn_explorer.shell.next_step import link_onward
 from knn_explorer.shell.no_target import run_or_offer_target, similar_rows_instead
+from knn_explorer.shell.projects import projects_dialog
 from knn_explorer.shell.score_notices import score_notices
 from knn_explorer.shell.sidebar import health_warning, sidebar
 from knn_explorer.shell.text_picker import prepare_meaning
-from knn_explorer.state.reaper import watch_for_release
-from knn_explorer.state.visitor import Visitor, update, visitor
 from knn_explorer.ui import controls
 from knn_explorer.ui.errors import show_error
-from knn_explorer.ui.layout import go_to_asked_page, page_script
+from knn_explorer.ui.jobs import unblocked, waiting_for_jobs
+from knn_explorer.ui.layout import go_to_asked_page, open_dialog, page_script, shown_dialog
 from knn_explorer.ui.text import md
 from knn_explorer.views.data.rescue import next_step, refused_settings
 
 HOME = "explore"
 _STYLES = files("knn_explorer.ui") / "styles"
+_SHORTCUTS = (files("knn_explorer.shell") / "web" / "shortcuts.js").read_text("utf-8")
+_DIALOGS: dict[str | None, Callable[[], None]] = {
+    "share": share_dialog,
+    "projects": projects_dialog,
+    "canvas": lambda: canvas_dialog(is_continued=False),
+    "paint-more": lambda: canvas_dialog(is_continued=True),
+}
 
 
 def run(menu: Mapping[str, Mapping[str, str]]) -> None:
@@ -40,68 +53,98 @@ def run(menu: Mapping[str, Mapping[str, str]]) -> None:
     st.set_page_config(page_title=f"{page.title} · KNN Explorer")
     go_to_asked_page(page.url_path or HOME)
     try:
-        _framed(page)
+        _style("app", f":root {{ --table-limit: '{config().max_file_bytes // MB} MB'; }}")
+        progress = st.empty()
+        with waiting_for_jobs(progress):
+            if (work := _opened(session())) is not None:
+                _framed(page, work, progress)
     except Exception as error:  # noqa: BLE001 - whatever it is, no traceback reaches the browser
         show_error(error)
 
 
-def _framed(page: st.Page) -> None:
-    person, address = visitor(), page.url_path or HOME
-    person.turn_to(address)
-    _style("app")
+def _opened(tab: Session) -> Workspace | None:
+    """Carry out what was asked for. None while a view waits for its upload."""
+    history.read_address(tab)
+    if not restore.open_awaited(tab):
+        restore.ask_for_upload(tab)
+        return None
+    history.write_address(work := tab.open())
+    return work
+
+
+def _framed(page: st.Page, work: Workspace, progress: DeltaGenerator) -> None:
+    tab, address = session(), page.url_path or HOME
+    add_figures = None
     # All that comes and goes is in one container, so the page below it keeps its place and state.
     with st.container(key="notices"):
-        history.read_address(person, address)
-        if not restore.open_awaited(person):
-            restore.ask_for_upload(person)
-            return
-        work = person.open()
-        history.write_address(person, work)
-        tour.bar()
-        _notices(person, address)
-        prepare_meaning(person, work)
-        has_scores = work.data.has_target and address not in ("speed", "similar")
-        add_figures = score_notices(work) if has_scores else None
+        tour.bar(address)
+        _notices(tab, address)
+        with unblocked(progress) as unfinished:
+            prepare_meaning(work)
+            if work.data.has_target and address not in ("speed", "similar"):
+                add_figures = score_notices(work)
     if work.settings.present:
         _style("present")
     if work.start.has_text:
         _style("marked_text")
     with st.sidebar:
         _share_and_tour(address)
-        about_data = sidebar(person, work, with_k=address != HOME)
+        about_data = sidebar(tab, work, with_k=address != HOME)
         controls.toggle("present", "Presentation size")
-        watch_for_release(person)
-    if run_or_offer_target(page, work) and not tour.is_on():
-        link_onward(address, work)
-    if add_figures is not None:
-        add_figures()
-    with about_data:
-        health_warning(work)
-    person.turn_to(address)
+        _watch(tab)
+        st.html(f"<script>{_SHORTCUTS}</script>", unsafe_allow_javascript=True)
+        if (dialog := _DIALOGS.get(shown_dialog())) is not None:
+            dialog()
+    if not unfinished:
+        with unblocked(progress):
+            if run_or_offer_target(page, work) and tour.step() is None:
+                link_onward(address, work)
+            if add_figures is not None:
+                add_figures()
+            with about_data:
+                health_warning(work)
+    work.loader.release()
 
 
 def _share_and_tour(address: str) -> None:
     with st.container(key="share-and-tour", horizontal=True):
-        if st.button("Share", icon=":material/share:", width="stretch"):
-            share_dialog()
+        st.button(
+            "Share", icon=":material/share:", width="stretch", on_click=open_dialog, args=("share",)
+        )
         st.button(
             "Tour", icon=":material/tour:", width="stretch", on_click=tour.start, args=(address,)
         )
 
 
-def _style(name: str) -> None:
-    st.html(f"<style>{(_STYLES / f'{name}.css').read_text('utf-8')}</style>")
+def _style(name: str, more: str = "") -> None:
+    st.html(f"<style>{(_STYLES / f'{name}.css').read_text('utf-8')}{more}</style>")
 
 
-def _notices(person: Visitor, address: str) -> None:
-    if person.refusal is not None:
+def _notices(tab: Session, address: str) -> None:
+    if tab.refusal is not None:
         kept = "The earlier data and settings are kept."
-        st.error(f"{md(person.refusal.message)} {kept}", icon=":material/block:")
+        st.error(f"{md(tab.refusal.message)} {kept}", icon=":material/block:")
         if address != "data":
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 st.button("Dismiss", on_click=update)
-                if (asked := refused_settings(person)) is not None:
-                    similar_rows_instead(person, asked)
-                    next_step(person, asked)
-    if notices := person.all_notices():
+                if (asked := refused_settings(tab)) is not None:
+                    similar_rows_instead(tab, asked)
+                    next_step(tab, asked)
+    if notices := tab.all_notices():
         st.warning("  \n".join(map(md, notices[:8])), icon=":material/warning:")
+
+
+def _watch(tab: Session) -> None:
+    """An open page says so when the time limit removes its data.
+
+    A page with a fragment on a timer is also drawn again once its connection is back. Without
+    that, the first click after a restart would go to a session that has no controls yet.
+    """
+    said, limit = tab.all_notices(), config().idle_seconds
+
+    @st.fragment(run_every=3600 if limit is None else min(30, limit))
+    def watch() -> None:
+        if tab.all_notices() != said:
+            st.rerun()
+
+    watch()

@@ -9,7 +9,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from knn_explorer.hosting.config import config
+from knn_explorer.config import config
 
 _POLICY_VIOLATION = 1008
 

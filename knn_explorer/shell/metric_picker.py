@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from knn_explorer.state.settings import DEFAULTS
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace, largest_k
+from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.tab import session, update
+from knn_explorer.session.workspace import Workspace, largest_k
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.metric_names import offered_metrics, unsuited
 from knn_explorer.ui.text import md
@@ -57,10 +57,10 @@ def _vote_for(metric: str, work: Workspace) -> dict[str, Any]:
     learns, learned = METRICS[metric].supervised, METRICS[settings.metric].supervised
     now = {"k": settings.k, "weights": settings.weights}
     if learns and not learned:
-        st.session_state[_EARLIER] = now
+        session().drafts[_EARLIER] = now
         return {"k": max(settings.k, LEARNED_K), "weights": LEARNED_KERNEL}
     if learned and not learns and settings.weights == LEARNED_KERNEL:
-        earlier = st.session_state.pop(_EARLIER, {"k": DEFAULTS.k, "weights": DEFAULTS.weights})
+        earlier = session().drafts.pop(_EARLIER, {"k": DEFAULTS.k, "weights": DEFAULTS.weights})
         is_k_brought = settings.k == min(LEARNED_K, largest_k(work.data))
         return earlier if is_k_brought else {"weights": earlier["weights"]}
     return {}

@@ -1,10 +1,11 @@
 """The link that ends each page. Data's summary picks its own, from the score."""
 
+from functools import partial
+
 import streamlit as st
 
-from knn_explorer.sharing.dialog import share_dialog
-from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.layout import next_page
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui.layout import next_page, open_dialog
 
 _NEXT = {
     "explore": ("choose-k", "find the best K"),
@@ -29,5 +30,7 @@ def link_onward(address: str, work: Workspace) -> None:
         next_page(*steps[address])
     elif address == "predict":
         label = "**Next: hand the model over**"
-        if st.button(label, "next-step", type="tertiary", icon=":material/arrow_forward:"):
-            share_dialog()
+        share = partial(open_dialog, "share")
+        st.button(
+            label, "next-step", on_click=share, type="tertiary", icon=":material/arrow_forward:"
+        )

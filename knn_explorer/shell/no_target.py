@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from knn_explorer.state.changes import after_change
-from knn_explorer.state.items import kept
-from knn_explorer.state.settings import Settings
-from knn_explorer.state.visitor import Visitor, show, update
-from knn_explorer.state.workspace import TargetNeeded, Workspace
+from knn_explorer.session.changes import after_change
+from knn_explorer.session.session import Session
+from knn_explorer.session.settings import Settings
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import TargetNeeded, Workspace
 from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.target_picker import NO_TARGET, target_picker
 from knncore import KNNError
@@ -29,20 +29,16 @@ def run_or_offer_target(page: st.Page, work: Workspace) -> bool:
     return True
 
 
-def similar_rows_instead(person: Visitor, refused: Settings) -> None:
+def similar_rows_instead(tab: Session, refused: Settings) -> None:
     """A button, if what was refused would open with no target."""
-    settings = after_change(refused, NO_TARGET)
-
-    def opens() -> bool:
-        try:
-            person.workspace_for(settings)
-        except KNNError:
-            return False
-        return True
-
-    is_offered = settings != refused and kept("frame.opens", settings, opens)
-    if is_offered and st.button("Find similar rows, with no target", icon=":material/search:"):
-        show(settings)
+    if (settings := after_change(refused, NO_TARGET)) == refused:
+        return
+    try:
+        tab.workspace_for(settings).checked()
+    except KNNError:
+        return
+    if st.button("Find similar rows, with no target", icon=":material/search:"):
+        tab.show("the change of target", settings)
         st.switch_page(page_script("similar"))
 
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from knn_explorer.hosting.jobs import job
-from knn_explorer.state.health import likely_leak
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.health import likely_leak
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.score_sentences import flattery_sentence, optimism_sentence
 from knn_explorer.ui.text import md
 from knncore import KNNError
@@ -19,11 +18,7 @@ from knncore.evaluation.dependence import find_dependence
 
 def score_notices(work: Workspace) -> Callable[[], None]:
     """Draw them. What it returns adds the figures, which are slow enough to come after the page."""
-    with (
-        st.container(key="asking-validation"),
-        job("Looking for copies, groups and drift", is_heavy=work.is_big),
-    ):
-        is_clean = find_dependence(work.data).rows.are_independent
+    is_clean = find_dependence(work.data).rows.are_independent
     if caveat := optimism_sentence(work):
         _line("Optimistic", "orange", caveat)
     add_figure = None if is_clean else _validation(work)
@@ -59,7 +54,7 @@ def _validation(work: Workspace) -> Callable[[], None] | None:
 
 def _flattery(work: Workspace) -> str:
     # The page itself says why a validation is refused.
-    with suppress(KNNError), st.container(key="asking-ignored"):
+    with suppress(KNNError):
         return flattery_sentence(work)
     return ""
 

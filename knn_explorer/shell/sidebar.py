@@ -3,13 +3,14 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from knn_explorer.shell.data_picker import data_picker, own_files
+from knn_explorer.session.health import traps
+from knn_explorer.session.session import Session
+from knn_explorer.session.settings import DEFAULTS, MAX_GENERATED_ROWS
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace, largest_k
 from knn_explorer.shell.metric_picker import metric_picker
+from knn_explorer.shell.projects import data_picker, undo_and_projects
 from knn_explorer.shell.text_picker import text_picker
-from knn_explorer.state.health import traps
-from knn_explorer.state.settings import DEFAULTS, MAX_GENERATED_ROWS
-from knn_explorer.state.visitor import Visitor, update
-from knn_explorer.state.workspace import Workspace, largest_k
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.cost_controls import cost_controls, costs_text
 from knn_explorer.ui.kernel_shape import WIDTH, kernel_svg
@@ -25,16 +26,15 @@ from knncore.studies.boundary import k_steps
 _ROW_STEPS = (20, 50, 100, 200, 400, 1_000, 2_000, 5_000, 10_000, MAX_GENERATED_ROWS)
 
 
-def sidebar(person: Visitor, work: Workspace, with_k: bool) -> DeltaGenerator:
+def sidebar(tab: Session, work: Workspace, with_k: bool) -> DeltaGenerator:
     """Returns the place for `health_warning`, which is slow enough to come after the page."""
-    data_picker(person)
+    undo_and_projects(tab)
+    data_picker(tab, work)
     about_data = st.container(gap=None)
     name = work.data.target
     if work.source.built_in is None or name is None:
         target = f"Predicting **{md(shortened(name, 20))}**" if name else "**No target**"
         about_data.page_link(page_script("data"), label=target, icon=":material/edit:")
-    with about_data:
-        own_files(person)
     table_picker("Or upload a table", "sidebar-table")
     with st.container():
         if with_k:

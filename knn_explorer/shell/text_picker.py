@@ -1,24 +1,16 @@
 """The choice between words and meaning, with the download and the embedding that meaning needs."""
 
-from collections.abc import Hashable
-
-import numpy as np
 import streamlit as st
 
-from knn_explorer.hosting.jobs import job
-from knn_explorer.state.items import TabItem
-from knn_explorer.state.visitor import Visitor, update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.calls import Unfinished, result_of
+from knn_explorer.session.tab import update
+from knn_explorer.session.texts import embed
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
+from knn_explorer.ui.jobs import PATIENCE_SECONDS, follow, wait
 from knn_explorer.ui.text import md
 from knncore import KNNError
-from knncore.progress import part
 from knncore.space.text import model_files
-from knncore.space.text.column import strings
-from knncore.space.text.model import text_model
-
-# Held here, the vectors count in the memory budget, and no other visitor's work pushes them out.
-_VECTORS = TabItem[tuple[Hashable, list[list[np.ndarray]]]]("text.vectors")
 
 
 def text_picker(work: Workspace) -> None:
@@ -31,29 +23,29 @@ def text_picker(work: Workspace) -> None:
             controls.segments("text", "Compare texts by", labels.TEXTS, width="stretch", help=about)
 
 
-def prepare_meaning(person: Visitor, work: Workspace) -> None:
+def prepare_meaning(work: Workspace) -> None:
     """Before any study: embed the table's texts, or say what is needed for that."""
     if work.settings.text == "meaning":
         _embed(work)
-    elif person.settings.text == "meaning" and work.start.has_text:
+    elif work.project.settings.text == "meaning" and work.start.has_text:
         _offer_the_model()
 
 
 def _embed(work: Workspace) -> None:
-    if (held := _VECTORS.get()) is not None and held[0] == work.key:
+    job = work.submit("Embedding the texts", embed, work.data)
+    if wait(job, PATIENCE_SECONDS / 2):
+        result_of(job)
         return
-    names = [name for name, kind in work.data.kinds.items() if kind == "text"]
-    place = st.empty()
-    with place.container(horizontal=True, vertical_alignment="center"):
+
+    def stop() -> None:
+        job.discard()
+        update(text="words")
+
+    with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"Embedding the texts of {len(work.data.X):,} rows. Each is done only once.")
-        st.button("Stop", icon=":material/stop:", on_click=update, kwargs={"text": "words"})
-    with job("Embedding the texts") as progress:
-        vectors = [
-            text_model().embed(strings(work.data.X[name]), part(progress, step, len(names)))
-            for step, name in enumerate(names)
-        ]
-    _VECTORS.set((work.key, vectors))
-    place.empty()
+        st.button("Stop", icon=":material/stop:", on_click=stop)
+    follow(job, can_stop=False)
+    raise Unfinished(job, is_followed=True)
 
 
 def _offer_the_model() -> None:

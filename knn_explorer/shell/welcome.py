@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.tab import session
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.shell import tour
-from knn_explorer.state.settings import DEFAULTS
-from knn_explorer.state.visitor import visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.shell.projects import keeping_sentence
 from knn_explorer.ui.uploader import table_picker
 
 _PURPOSE = "See how nearest neighbours predict, then choose K and the distance for your data."
@@ -13,7 +14,8 @@ _PURPOSE = "See how nearest neighbours predict, then choose K and the distance f
 
 def welcome_or_title(work: Workspace, title: str) -> None:
     """Someone who has picked or brought a table, or is on the tour, has found their way in."""
-    if work.settings.data != DEFAULTS.data or visitor().browser.uploads() or tour.is_on():
+    has_others = any(each.key != DEFAULTS.data for each in session().projects())
+    if work.settings.data != DEFAULTS.data or has_others or tour.step() is not None:
         st.title(title, width="stretch")
         return
     with st.container(key="welcome", horizontal=True, vertical_alignment="center", wrap=False):
@@ -22,5 +24,5 @@ def welcome_or_title(work: Workspace, title: str) -> None:
         own = st.popover("Use your own table", type="primary")
         with own, st.container(width=380):
             table_picker("A table with one row for each thing", "welcome-table")
-            st.caption("CSV, Excel, Parquet or a saved project. It is kept in memory alone.")
+            st.caption(f"CSV, Excel, Parquet or a saved project. {keeping_sentence()}")
         st.button("Take the tour", on_click=tour.start, args=("explore",))

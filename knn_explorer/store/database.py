@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from knn_explorer.config import MB
 from knncore import KNNError
 
-MB = 2**20
 MIGRATIONS = (
     """
     CREATE TABLE projects (
         id TEXT PRIMARY KEY, owner TEXT NOT NULL, key TEXT NOT NULL, head INTEGER NOT NULL,
-        changed REAL NOT NULL, used REAL NOT NULL
+        made REAL NOT NULL, changed REAL NOT NULL, used REAL NOT NULL
     );
     CREATE INDEX projects_by_owner ON projects (owner);
     CREATE TABLE steps (

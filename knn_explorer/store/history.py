@@ -43,6 +43,7 @@ class Entry:
     key: str
     name: str
     target: str | None
+    made: float
     changed: float
     holds_work: bool
     """It has a file, a record or a step to undo, and was not just looked at."""
@@ -56,7 +57,7 @@ def owner_of(cookie: str) -> str:
 def entries(store: Store, owner: str) -> list[Entry]:
     """The last used first."""
     query = """
-        SELECT key, name, target, changed, files != '[]'
+        SELECT key, name, target, made, changed, files != '[]'
             OR EXISTS (SELECT 1 FROM steps WHERE project = id AND number > 0)
             OR EXISTS (SELECT 1 FROM records WHERE project = id)
         FROM projects JOIN steps ON project = id AND number = head
@@ -68,6 +69,11 @@ def entries(store: Store, owner: str) -> list[Entry]:
 def idle_owners(store: Store, seconds: float) -> list[str]:
     query = "SELECT owner FROM projects GROUP BY owner HAVING max(used) < ?"
     return [owner for (owner,) in store.rows(query, time.time() - seconds)]
+
+
+def unused(store: Store, seconds: float) -> list["History"]:
+    rows = store.rows("SELECT owner, key FROM projects WHERE used < ?", time.time() - seconds)
+    return [History(store, *row) for row in rows]
 
 
 class History:
@@ -131,6 +137,8 @@ class History:
 
     def erase(self, but: State | None = None) -> None:
         """Erase its states, records and files, or leave it with the one state `but`."""
+        if self.head() is None:
+            return
         with self._store.transaction() as db:
             db.execute("UPDATE files SET writing_since = NULL WHERE project = ?", (self.id,))
             if but is None:
@@ -151,7 +159,7 @@ class History:
 
 
 _HEAD = "(SELECT head FROM projects WHERE id = :id)"
-_ENSURE = "INSERT OR IGNORE INTO projects VALUES (:id, :owner, :key, 0, :now, :now)"
+_ENSURE = "INSERT OR IGNORE INTO projects VALUES (:id, :owner, :key, 0, :now, :now, :now)"
 _ADVANCE = (
     f"DELETE FROM steps WHERE project = :id AND number NOT BETWEEN {_HEAD} - :most + 1 AND {_HEAD}",
     "UPDATE projects SET head = head + 1, changed = :now WHERE id = :id",

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from knn_explorer.state.stored import bad_value_notice
-from knn_explorer.state.visitor import update, visitor, workspace
+from knn_explorer.session.stored import bad_value_notice
+from knn_explorer.session.tab import session, update, workspace
 from knn_explorer.ui.text import md
 
 Value = TypeVar("Value")
@@ -86,12 +86,11 @@ def current(name: str, default: Any, is_valid: Callable[[Any], bool]) -> Any:
     if "." not in name:
         value = getattr(workspace().settings, name)
         return default if value is None else value
-    person = visitor()
-    value = dict(person.settings.options).get(name)
+    value = dict(session().settings.options).get(name)
     if value is None or is_valid(value):
         return default if value is None else value
     st.toast(md(bad_value_notice(name, value)), icon=":material/warning:", duration="long")
-    person.settings = person.settings.changed(**{name: None})
+    session().drop_option(name)
     return default
 
 

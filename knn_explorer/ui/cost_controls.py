@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from knn_explorer.state.settings import MAX_COSTS
-from knn_explorer.state.visitor import update, visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.settings import MAX_COSTS
+from knn_explorer.session.tab import session, update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.text import md
 from knncore.data.wording import counted, quoted, shortened
 from knncore.predict.costs import MAX_COST
@@ -86,12 +86,10 @@ def _cost(work: Workspace, label: str, cells: list[tuple[int, int]], place: str)
 
 
 def _set_costs(cells: Iterable[tuple[int, int]], cost: float) -> None:
-    person = visitor()
-    held = {(a, b): each for a, b, each in person.settings.costs} | dict.fromkeys(cells, cost)
+    tab = session()
+    held = {(a, b): each for a, b, each in tab.settings.costs} | dict.fromkeys(cells, cost)
     costs = tuple(sorted((*cell, each) for cell, each in held.items() if each != 1))
     if len(costs) > MAX_COSTS:
-        person.notices = [
-            f"That makes {len(costs)} costs, and a link holds {MAX_COSTS}. Clear some."
-        ]
+        tab.notices = [f"That makes {len(costs)} costs, and a link holds {MAX_COSTS}. Clear some."]
     else:
         update(costs=costs)

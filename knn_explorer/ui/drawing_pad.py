@@ -1,74 +1,69 @@
 """A pad to draw a row on, beside the picture that the model gets."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib.resources import files
 from typing import Annotated
 
 import numpy as np
 import streamlit as st
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field
 
-from knn_explorer.state.items import TabItem
-from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.pictures import picture_address
-from knncore.arrays import Floats
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui.components import Component
+from knn_explorer.ui.pictures import picture_address, query_picture, thumbnail
 from knncore.data.new_rows import written_cell
+from knncore.studies.one_row import Query
 from knncore.studies.pictures import Pictures, drawn_picture
 
-_WEB = files("knn_explorer.ui") / "web"
-_HTML, _CSS, _JS = ((_WEB / f"pad.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+_PAD = Component("knn_explorer.ui", "pad")
 _MOST_STROKES = 100
 _MOST_POINTS = 1_000
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Stroke = Annotated[list[tuple[_Share, _Share]], Field(min_length=1, max_length=_MOST_POINTS)]
-_STROKES = TypeAdapter[list[_Stroke]](Annotated[list[_Stroke], Field(max_length=_MOST_STROKES)])
 
 
-@dataclass(frozen=True)
-class _Drawing:
-    id: str
-    """The browser wipes its pad when this changes, and otherwise owns the strokes."""
-    draft: str
-    """The token of the form's draft that holds the strokes' pixels."""
+@dataclass
+class Drawing:
     strokes: list[_Stroke] = field(default_factory=list)
+    id: str = field(default_factory=lambda: secrets.token_hex(4))
+    """The browser wipes its pad when this changes, and otherwise owns the strokes."""
 
 
-def drawing_pad(
+class _Event(BaseModel):
+    id: str
+    strokes: list[_Stroke] = Field(max_length=_MOST_STROKES)
+
+
+def draw_picture(
     work: Workspace,
     pictures: Pictures,
-    picture: Floats,
+    query: Query,
     key: str,
-    draft: str,
-    start_draft: Callable[[dict[str, str]], str],
+    drawing: Drawing,
+    drawn: Callable[[dict[str, str]], None],
 ) -> None:
-    """`draft` is the token of the form's draft. `start_draft` takes cells, and gives a new one."""
-    item = TabItem[_Drawing](key)
-    drawing = item.get()
-    if drawing is None or drawing.draft != draft:
-        drawing = item.set(_Drawing(draft, draft))
-    pad = drawing.id
+    """The row as a picture, with a pad if one can be drawn. `drawn` gets a new drawing's cells."""
+    picture = query_picture(work, pictures, query)
+    if not pictures.has_background:
+        st.html(thumbnail(picture, "What the model gets", 220))
+        return
 
-    def drawn() -> None:
-        sent = st.session_state[key].get("drawing") or {}
-        try:
-            strokes = _STROKES.validate_python(sent.get("strokes"))
-        except ValidationError:
-            return
+    def hear(event: _Event) -> None:
         # A stroke that crossed with a change of row belongs to a pad that is gone.
-        if sent.get("id") == pad:
-            item.set(_Drawing(pad, start_draft(_cells(work, pictures, strokes)), strokes))
+        if event.id == drawing.id:
+            drawing.strokes = event.strokes
+            drawn(_cells(work, pictures, event.strokes))
 
     data = {
-        "id": pad,
+        "id": drawing.id,
         "strokes": drawing.strokes,
         "picture": picture_address(picture),
         "side": pictures.side,
         "mostStrokes": _MOST_STROKES,
         "mostPoints": _MOST_POINTS,
     }
-    mount = st.components.v2.component("pad", html=_HTML, css=_CSS, js=_JS)
-    mount(key=key, data=data, on_drawing_change=drawn)
+    _PAD.mount(key, data, _Event, hear)
 
 
 def _cells(work: Workspace, pictures: Pictures, strokes: list[_Stroke]) -> dict[str, str]:

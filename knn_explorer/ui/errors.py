@@ -2,11 +2,11 @@
 
 import logging
 import secrets
-import traceback
 from typing import Any
 
 import streamlit as st
 
+from knn_explorer.jobs.worker import without_message
 from knn_explorer.ui.text import md
 from knncore import KNNError
 
@@ -19,7 +19,7 @@ def show_error(error: Exception) -> bool:
         st.error(md(error), icon=":material/block:")
         return True
     error_id = secrets.token_hex(4)
-    log.error("Unexpected error %s: %s", error_id, _without_message(error))
+    log.error("Unexpected error %s: %s", error_id, without_message(error))
     st.error(
         f"Something went wrong here. Your data and settings are kept. Error ID: `{error_id}`",
         icon=":material/error:",
@@ -37,17 +37,13 @@ def keep_messages_out_of_the_log() -> None:
     def redacted(*args: Any, **kwargs: Any) -> logging.LogRecord:
         record = make_record(*args, **kwargs)
         if record.exc_info and (error := record.exc_info[1]) is not None:
-            record.exc_info, record.exc_text = None, _without_message(error)
+            record.exc_info, record.exc_text = None, without_message(error)
         record.msg = _type_if_error(record.msg)
         if isinstance(record.args, tuple):
             record.args = tuple(map(_type_if_error, record.args))
         return record
 
     logging.setLogRecordFactory(redacted)
-
-
-def _without_message(error: BaseException) -> str:
-    return "".join([f"{type(error).__name__}\n", *traceback.format_tb(error.__traceback__)])
 
 
 def _type_if_error(value: object) -> object:

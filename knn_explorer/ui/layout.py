@@ -6,10 +6,11 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from knn_explorer.state.visitor import workspace
+from knn_explorer.session.tab import workspace
 from knn_explorer.ui.text import md
 
 _ASKED_PAGE = "asked-page"
+_DIALOG = "dialog"
 _PRESENTING_FONT = 18
 _PRESENTING_LEGEND_FONT = 16
 _PRESENTING_SCALE = 1.4
@@ -27,7 +28,21 @@ def ask_for_page(address: str) -> None:
 
 def go_to_asked_page(current: str) -> None:
     if (address := st.session_state.pop(_ASKED_PAGE, current)) != current:
-        st.switch_page(page_script(address))
+        # With no query, the switch would leave bare addresses in the browser's history.
+        st.switch_page(page_script(address), query_params=st.query_params.to_dict())
+
+
+def open_dialog(name: str) -> None:
+    """The frame draws it on every run until it is closed, so that a job's end doesn't close it."""
+    st.session_state[_DIALOG] = name
+
+
+def close_dialog() -> None:
+    st.session_state.pop(_DIALOG, None)
+
+
+def shown_dialog() -> str | None:
+    return st.session_state.get(_DIALOG)
 
 
 def next_page(address: str, purpose: str) -> None:

@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 from sklearn.base import clone
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, GREY, finished
 from knncore.predict.estimators import KNNModel

@@ -1,18 +1,12 @@
 """Which metrics a page offers, and what each is called, alone or with its scaling."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
-from knncore.studies.metrics.leaderboard import Candidate, unsuited_metrics
-
-# The workspace imports Streamlit, which a notebook's figures must do without.
-if TYPE_CHECKING:
-    from knn_explorer.state.workspace import Workspace
+from knncore.studies.metrics.leaderboard import Candidate
 
 
 def metric_name(metric: str, p: float | None = None) -> str:
@@ -50,7 +44,7 @@ def candidate_name(candidate: Candidate) -> str:
 
 def unsuited(work: Workspace) -> dict[str, str]:
     """The reason for each metric that doesn't suit this table."""
-    return work.run("Checking which metrics suit", unsuited_metrics, work.data.X)
+    return work.loader.prepared.unsuited
 
 
 def of_general_metrics(reasons: dict[str, str]) -> dict[str, str]:

@@ -9,8 +9,7 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from knn_explorer.state.items import kept
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knncore.arrays import Floats
 from knncore.studies.one_row import Query
 from knncore.studies.pictures import Pictures, find_pictures
@@ -19,7 +18,7 @@ _MISSING = (170, 205, 235)
 
 
 def pictures_in(work: Workspace) -> Pictures | None:
-    return kept("pictures", work.key, lambda: find_pictures(work.data))
+    return work.run("Looking for pictures", find_pictures, work.data)
 
 
 def query_picture(work: Workspace, pictures: Pictures, query: Query) -> Floats:

@@ -1,10 +1,11 @@
 """The overrides for how a file is read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
+from knn_explorer.ui.text import md
 from knncore import KNNError
 from knncore.data import EncodingError, SheetError, Table
 
@@ -19,9 +20,9 @@ _ENCODINGS = {
     "cp1253": "Greek (cp1253)",
     "cp1254": "Turkish (cp1254)",
     "mac_roman": "Mac Roman",
-    "shift_jis": "Japanese (Shift JIS)",
+    "cp932": "Japanese (Shift JIS, cp932)",
     "gb18030": "Chinese (GB 18030)",
-    "big5": "Chinese (Big5)",
+    "cp950": "Chinese (Big5, cp950)",
     "cp949": "Korean (cp949)",
 }
 _SEPARATORS = {
@@ -59,9 +60,15 @@ def reading_controls(
             _box(f"{key}-{name}", name, options[name], change)
 
 
-def encoding_picker(key: str, encoding: str | None, change: Callable[..., None]) -> None:
-    """The one box that answers a refused encoding."""
-    _box(f"{key}-encoding", "encoding", encoding, change)
+def encoding_picker(
+    key: str, encoding: str | None, change: Callable[..., None], sample: Sequence[str] = ()
+) -> None:
+    """That one box, beside a few words as they were read, by which a person can judge it."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _box(f"{key}-encoding", "encoding", encoding, change)
+        if sample:
+            said = f"It reads **{md(' '.join(sample))}**. If that is garbled, choose another."
+            st.markdown(said, width="stretch")
 
 
 def sheet_picker(key: str, outcome: Outcome, change: Callable[..., None]) -> None:

@@ -1,21 +1,52 @@
-"""The row that is asked about: one of the data's own, or what the visitor made of it."""
+"""The row that is asked about: one of the data's own, or what the visitor made of it.
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+The form is a component, since Streamlit's own fields send a value only some time after it is
+typed, and are rebuilt when the page around them changes.
+"""
 
-import numpy as np
-import streamlit as st
+import re
+import secrets
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
 
-from knn_explorer.state.items import TabItem, kept
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.controls import hold
-from knn_explorer.ui.drawing_pad import drawing_pad
-from knn_explorer.ui.pictures import pictures_in, query_picture, thumbnail
-from knn_explorer.ui.row_fields import Draft, Fields
+from pydantic import BaseModel
+
+from knn_explorer.session.tab import session, update
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui.components import Component
+from knn_explorer.ui.drawing_pad import Drawing, draw_picture
+from knn_explorer.ui.pictures import pictures_in
 from knncore.data.new_rows import edited_row, written_row
+from knncore.data.wording import counted, shortened
 from knncore.studies.one_row import Query
-from knncore.studies.pictures import Pictures
+
+_FORM = Component("knn_explorer.ui", "form")
+_OPEN_LINES = 4
+_MOST_FIELDS = 24
+_MOST_CHOICES = 500
+_LONG_NUMBER = re.compile(r"-?\d+([.,])\d{10,}(e-\d+)?")
+
+
+@dataclass
+class _Draft:
+    """The cells that were typed over a row."""
+
+    row: int
+    cells: dict[str, str] = field(default_factory=dict)
+    drawing: Drawing = field(default_factory=Drawing)
+    token: str = field(default_factory=lambda: secrets.token_hex(4))
+    """The browser takes `cells` when this changes, and otherwise keeps its own."""
+
+
+class _Event(BaseModel):
+    draft: str
+    typed: list[tuple[str, str]]
+    isNew: bool = False
+    row: int | None = None
+    cells: list[tuple[str, str]] | None = None
+    """With `target`, a row to add, as it was shown."""
+    target: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +55,10 @@ class Asked:
     """Of the data's row that was picked."""
     number: int
     """That row's number in the table, from 1."""
-    fields: Fields
+    own: dict[str, str]
+    """That row's cells."""
     typed: dict[str, str]
-    """The cells that differ from that row's."""
+    """The cells that differ from them."""
     query: Query
 
     @property
@@ -36,11 +68,6 @@ class Asked:
     @property
     def key(self) -> Hashable:
         return self.position, *self.typed.items()
-
-
-def own_rows(work: Workspace) -> int:
-    """How many of the data's rows are the table's own. Added rows follow them."""
-    return int(work.data.X.index.searchsorted(len(work.source.table.frame)))
 
 
 @dataclass(frozen=True)
@@ -56,68 +83,131 @@ class RowForm:
         label = wanted - 1 if isinstance(wanted, int) and 0 < wanted < 2**31 else 0
         position = min(int(data.X.index.searchsorted(label)), self._rows(work) - 1)
         number, own = int(data.X.index[position]) + 1, written_row(data, position)
-        draft = self._draft.get()
-        if draft is None or draft.row != number:
-            draft = self._draft.set(Draft(number))
-        fields = Fields(work, own, draft)
-        typed = {name: cell for name, cell in fields.cells().items() if cell != own[name]}
+        drafts = session().drafts
+        if self._option not in drafts or drafts[self._option].row != number:
+            drafts[self._option] = _Draft(number)
+        typed = {
+            name: cell
+            for name, cell in drafts[self._option].cells.items()
+            if name in own and cell not in (own[name], _rounded(work, name, own[name]))
+        }
         query: Query = position
         if typed:
-            key = work.key, position, *typed.items()
-            query = kept(f"{self.page}.typed", key, lambda: edited_row(data, position, typed))
-        return Asked(position, number, fields, typed, query)
+            query = work.private.run("Reading your row", edited_row, data, position, typed)
+        return Asked(position, number, own, typed, query)
 
     def pick(self, number: int) -> None:
         """From a callback: ask about the row of this number, as it is."""
-        self._draft.clear()
+        session().drafts.pop(self._option, None)
         update(**{self._option: int(number)})
 
-    def draw(self, work: Workspace, asked: Asked) -> None:
-        rows, key = work.data.X.index[: self._rows(work)] + 1, self._option
+    def draw(
+        self,
+        work: Workspace,
+        asked: Asked,
+        add: Callable[[Callable[[], dict[str, str]]], None] | None = None,
+    ) -> None:
+        """With `add`, it has a field for the target, and a button. `add` gets a function that gives
+        the row, to call in its action, by when any drawing that came with the press is known."""
+        draft: _Draft = session().drafts[self._option]
+        numbers = work.data.X.index[: self._rows(work)] + 1
 
-        def stepped() -> None:
-            number = st.session_state[key]
-            # Stepping down must pass over a dropped row, or it would never get by.
-            is_down = number < asked.number
-            self.pick(rows[rows.searchsorted(number, "right") - 1] if is_down else number)
+        def drawn(cells: dict[str, str]) -> None:
+            draft.cells, draft.token = cells, secrets.token_hex(4)
 
-        def clear() -> None:
-            self._draft.set(Draft(asked.number, dict.fromkeys(asked.fields.own, "")))
+        def hear(event: _Event) -> None:
+            def row() -> dict[str, str]:
+                is_newly_drawn = draft.drawing.strokes and event.draft != draft.token
+                shown = asked.own | draft.cells if is_newly_drawn else dict(event.cells or ())
+                return shown | {work.data.y.name: event.target}
 
-        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-            hold(key, asked.number)
-            first, last = int(rows[0]), int(rows[-1])
-            st.number_input("Start from row", first, last, asked.number, key=key, on_change=stepped)
-            if asked.is_typed:
-                st.button("Reset", on_click=self.pick, args=(asked.number,))
-            else:
-                random = np.random.default_rng()
-                st.button("Random", on_click=lambda: self.pick(random.choice(rows)))
-            st.button("Clear", on_click=clear)
-        if (pictures := pictures_in(work)) is None:
-            asked.fields.draw()
-        else:
-            self._draw_picture(work, asked, pictures)
+            if event.draft == draft.token:
+                draft.cells = dict(event.typed)
+            if event.isNew:
+                draft.cells, draft.drawing = dict(event.typed), Drawing()
+            if event.row is not None:
+                # Stepping down must pass over a dropped row, or it would never get by.
+                is_down = event.row < draft.row
+                at = numbers.searchsorted(event.row, "right" if is_down else "left") - is_down
+                draft.row = int(numbers[min(max(at, 0), len(numbers) - 1)])
+                update(**{self._option: draft.row})
+            if event.cells is not None and add is not None:
+                add(row)
 
-    def _draw_picture(self, work: Workspace, asked: Asked, pictures: Pictures) -> None:
-        def start_draft(cells: dict[str, str]) -> str:
-            return self._draft.set(Draft(asked.number, cells)).token
-
-        picture, draft = query_picture(work, pictures, asked.query), asked.fields.draft.token
-        if pictures.has_background:
-            drawing_pad(work, pictures, picture, f"{self.page}-pad", draft, start_draft)
-        else:
-            st.html(thumbnail(picture, "What the model gets", 220))
-        with st.expander("As numbers"):
-            asked.fields.draw()
+        if (pictures := pictures_in(work)) is not None:
+            draw_picture(work, pictures, asked.query, f"{self.page}-pad", draft.drawing, drawn)
+        data = {
+            "draft": draft.token,
+            "typed": list(draft.cells.items()),
+            "row": asked.number,
+            "first": int(numbers[0]),
+            "last": int(numbers[-1]),
+            "groups": _groups(work, asked.own, pictures is not None),
+            "target": _target(work) if add else None,
+        }
+        _FORM.mount(f"{self.page}-form", data, _Event, hear)
 
     @property
     def _option(self) -> str:
         return f"{self.page}.row"
 
-    @property
-    def _draft(self) -> TabItem[Draft]:
-        return TabItem[Draft](f"{self.page}.draft")
-
     def _rows(self, work: Workspace) -> int:
-        return len(work.data.X) if self.offers_added_rows else own_rows(work)
+        return len(work.data.X) if self.offers_added_rows else work.own_rows
+
+
+def _groups(work: Workspace, own: dict[str, str], is_picture: bool) -> list[dict[str, Any]]:
+    """The features on show, the others that count, and those that don't."""
+    weights, kinds = dict(work.settings.feature_weights), work.data.kinds
+
+    def across(names: list[str]) -> int:
+        """Fields a line. Only numbers are short enough for three."""
+        are_numbers = all(kinds[name] == "number" for name in names)
+        return 3 if are_numbers and len(names) > 2 * _OPEN_LINES else 2
+
+    def cell(name: str) -> dict[str, Any]:
+        described: dict[str, Any] = {
+            "name": name,
+            "own": own[name],
+            "isText": kinds[name] == "text",
+        }
+        if kinds[name] in ("category", "ordered"):
+            described["choices"] = _choices(["", *work.data.X[name].cat.categories])
+        return described | {"shown": _rounded(work, name, own[name])}
+
+    weighted = [name for name in own if weights.get(name) != 0]
+    unweighted = [name for name in own if weights.get(name) == 0]
+    count = len(weighted) if len(weighted) > _MOST_FIELDS else _OPEN_LINES * across(weighted)
+    groups = {
+        None: weighted[:count],
+        counted(len(weighted[count:]), "more feature"): weighted[count:],
+        f"{counted(len(unweighted), 'feature')} of weight 0": unweighted,
+    }
+    return [
+        {
+            "title": title,
+            "across": across(names),
+            "cells": [cell(name) for name in sorted(names, key=lambda n: kinds[n] != "text")],
+        }
+        for title, names in ({"As numbers": list(own)} if is_picture else groups).items()
+        if names
+    ]
+
+
+def _target(work: Workspace) -> dict[str, Any]:
+    name = work.data.y.name
+    return {
+        "name": f"Add it with {shortened(name, 40)}",
+        "key": f"{name} {work.data.task}",
+        "choices": _choices(list(work.classes)) if work.is_classification else None,
+    }
+
+
+def _choices(labels: list[Any]) -> list[str] | None:
+    return [str(label) for label in labels] if len(labels) <= _MOST_CHOICES else None
+
+
+def _rounded(work: Workspace, name: str, cell: str) -> str:
+    """The data's own long numbers are rounded for the eye. The model gets every digit."""
+    if not (long := _LONG_NUMBER.fullmatch(cell)) or work.data.X[name].dtype.kind != "f":
+        return cell
+    return f"{float(cell.replace(',', '.')):.7g}".replace(".", long[1])

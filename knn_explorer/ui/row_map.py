@@ -1,15 +1,12 @@
 """The map of the rows that Explore and Similar draw: a draft at once, and then its layout."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import streamlit as st
-
-from knn_explorer.hosting.background import Background
-from knn_explorer.hosting.cache import MISSING
-from knn_explorer.hosting.shared import results
-from knn_explorer.state.items import kept
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.jobs.pool import Job
+from knn_explorer.session.calls import result_of
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui.jobs import follow
 from knncore.arrays import Floats, Ints
 from knncore.predict.estimators import NeighborsBase
 from knncore.space.metrics import get_metric
@@ -22,19 +19,20 @@ class RowMaps:
 
     graphs: list[Graph]
     coordinates: list[Floats]
-    settling: Background[list[Floats]] | None
-    """The layout under way, while `spots` are drafts."""
+    layout: Job[list[Floats]] | None
+    """The job that has not given its layout, while `spots` are drafts."""
 
     @property
     def rows(self) -> Ints:
         return self.graphs[0].rows
 
     def redraw_once_settled(self) -> None:
-        """Call it last on the page. Any click ends the wait, and the layout goes on."""
-        if self.settling is not None:
-            for _ in self.settling.watch("Laying out the map"):
-                pass
-            st.rerun()
+        """Call it last on the page. A layout that was stopped leaves the draft."""
+        if self.layout is None:
+            return
+        if self.layout.status.state in ("stopped", "failed"):
+            result_of(self.layout)
+        follow(self.layout)
 
 
 def row_maps(
@@ -45,15 +43,12 @@ def row_maps(
     rows = work.run(label, map_rows, models[-1], data, work.drawn_validation, among)
     graphs = [work.run(label, neighbour_graph, m, data, rows.drawn, rows.fitted) for m in models]
     # Keyed on the graphs themselves, so that only a change of distance lays them out again.
-    key = ("map", *(graph.digest for graph in graphs))
-    if (spots := results.get(work.owner, key)) is MISSING:
-        settling = kept("map.layout", key, lambda: work.in_background(layouts, graphs))
-        if settling.error is not None:
-            raise settling.error
-        if (spots := settling.latest) is None:
-            return RowMaps(graphs, [draft_layout(graph) for graph in graphs], settling)
-        results.put(work.owner, key, spots)
-    return RowMaps(graphs, spots, None)
+    request = work.loader.calls.request("Laying out the map", layouts, graphs)
+    key = work.loader.calls.key("map", [graph.digest for graph in graphs])
+    job = work.loader.pool.submit(replace(request, key=key, is_big=False))
+    if job.status.state == "finished":
+        return RowMaps(graphs, job.result(), None)
+    return RowMaps(graphs, [draft_layout(graph) for graph in graphs], job)
 
 
 def about_map(work: Workspace, maps: RowMaps) -> list[str]:

@@ -1,7 +1,7 @@
 """What every page says of a model's score, as plain text."""
 
-from knn_explorer.state.health import Leak
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.health import Leak
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.text import joined
 from knncore import Validation
 from knncore.data.wording import listed, quoted

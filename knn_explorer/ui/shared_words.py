@@ -6,12 +6,12 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.texts import common_words_of
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import notes
-from knncore.data import column_kinds
 from knncore.data.wording import shortened
 from knncore.space.text.column import strings
-from knncore.space.text.words import Passage, common_words, passages
+from knncore.space.text.words import Passage, passages
 
 MOST_MARKED = 50
 _LONGEST = 600
@@ -22,7 +22,7 @@ def marked_texts(work: Workspace, query: pd.Series, rows: Sequence[int]) -> list
     """As HTML, the texts of each of `rows`, which are positions in `work.data.X`."""
     if not work.start.has_text:
         return [""] * len(rows)
-    common = work.run("Counting words", _common, work.data.X)
+    common = work.run("Counting words", common_words_of, work.data)
     marked = [""] * len(rows)
     for (name, words), own in zip(common.items(), strings(query[list(common)]), strict=True):
         label = f"<b>{escape(shortened(name, 30))}:</b> " * (len(common) > 1)
@@ -64,9 +64,3 @@ def marked_html(parts: Sequence[Passage]) -> str:
             pieces.append(f'<mark class="{part.shared}">{shown}</mark>' if part.shared else shown)
         at += len(part.text)
     return "…" * (start > 0) + "".join(pieces) + "…" * (start + _LONGEST < length)
-
-
-def _common(X: pd.DataFrame) -> dict[str, frozenset[str]]:
-    return {
-        str(name): common_words(X[name]) for name, kind in column_kinds(X).items() if kind == "text"
-    }

@@ -1,15 +1,17 @@
 """A page of several parts, of which only the one on show is computed."""
 
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing
-from typing import TypeVar, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import streamlit as st
 
-from knn_explorer.state.visitor import visitor, workspace
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.jobs.pool import Job
+from knn_explorer.session.calls import Unfinished, result_of
+from knn_explorer.session.tab import session, workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
+from knn_explorer.ui.jobs import PATIENCE_SECONDS, follow, wait
 from knn_explorer.ui.layout import lead
 from knn_explorer.ui.text import md
 from knncore import KNNError
@@ -20,16 +22,15 @@ Part = tuple[str, Callable[[Workspace], None]]
 
 FINISHED = "finished"
 _SECONDS_TO_FIRST_DRAFT = 0.15
-_SECONDS_BETWEEN_DRAFTS = 0.7
+_SECONDS_BETWEEN_DRAFTS = 0.5
 
 
 def show_tabs(title: str, option: str, parts: Mapping[str, Part]) -> None:
     """`parts` maps each stable name to a label and what draws it. The first is the default."""
     names = {name: label for name, (label, _) in parts.items()}
-    person = visitor()
     # A tab that only another kind of table has gives way quietly.
-    if dict(person.settings.options).get(option, "") not in ("", *parts):
-        person.settings = person.settings.changed(**{option: None})
+    if dict(session().settings.options).get(option, "") not in ("", *parts):
+        session().drop_option(option)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, width="stretch")
         chosen = controls.segments(
@@ -45,36 +46,28 @@ def show_tabs(title: str, option: str, parts: Mapping[str, Part]) -> None:
 
 def headline(claim: str, *support: str) -> None:
     """The page's lead, from plain sentences: the first in bold."""
-    lead(_claimed(claim, *support))
+    lead(f"**{md(claim)}** {md(' '.join(support))}")
 
 
 def as_it_arrives(
-    results: Iterator[Result],
-    say: Callable[[Result], Sequence[str]],
-    draw: Callable[[Result, str], object],
-    is_before_a_wait: Callable[[Result], bool] = lambda result: False,
+    job: Job[Result], say: Callable[[Result], Sequence[str]], draw: Callable[[Result, str], object]
 ) -> Result:
-    """Show drafts of a slow study, then its last result.
+    """Show a job's last result, and return it. Until then the page ends here, on the latest draft.
 
-    `say` gives the headline's sentences. `draw` also gets a key for its chart. A draft that
-    `is_before_a_wait` is shown however soon it comes.
+    `say` gives the headline's sentences. `draw` also gets a key for its chart.
     """
-    sentence, picture = st.container(key="lead").empty(), st.empty()
-
-    def show(result: Result, key: str) -> None:
-        sentence.markdown(_claimed(*say(result)))
-        with picture.container():
-            draw(result, key)
-
-    due = time.monotonic() + _SECONDS_TO_FIRST_DRAFT
-    # A rerun can stop the script while it draws, and must end the study there too.
-    with closing(cast(Generator[Result, None, None], results)):
-        for count, result in enumerate(results):
-            if is_before_a_wait(result) or time.monotonic() > due:
-                show(result, f"draft-{count}")
-                due = time.monotonic() + _SECONDS_BETWEEN_DRAFTS
-    show(result, FINISHED)
-    return result
+    given_up = time.monotonic() + PATIENCE_SECONDS
+    while not wait(job, _SECONDS_TO_FIRST_DRAFT):
+        if job.status.latest is not None or time.monotonic() > given_up:
+            break
+    state, latest = job.status.state, job.status.latest
+    if latest is not None and state != "failed":
+        headline(*say(latest))
+        draw(latest, FINISHED if state == "finished" else "draft")
+    if state in ("waiting", "running"):
+        follow(job, redraw_seconds=_SECONDS_BETWEEN_DRAFTS)
+        raise Unfinished(job, is_followed=True)
+    return result_of(job)
 
 
 def slider(
@@ -84,7 +77,3 @@ def slider(
     return controls.steps(
         option, label, steps, default, format_func=form, label_visibility="collapsed"
     )
-
-
-def _claimed(claim: str, *support: str) -> str:
-    return f"**{md(claim)}** {md(' '.join(support))}"

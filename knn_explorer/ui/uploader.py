@@ -1,33 +1,23 @@
-"""A file picker that hands each file over once, and leaves no copy of it with Streamlit."""
+"""File pickers that hand each file over once, and leave no copy of it with Streamlit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from knn_explorer.hosting.config import MB, config
-from knn_explorer.state.browsers import browsers
-from knn_explorer.state.loading import FILE_GROWTH
-from knn_explorer.state.opening import is_project
-from knn_explorer.state.sources import Upload
-from knn_explorer.state.visitor import visitor
+from knn_explorer.config import MB, config
+from knn_explorer.session.project import File
+from knn_explorer.session.tab import session
 from knn_explorer.ui.layout import ask_for_page
 from knncore import KNNError
+from knncore.predict.archive import is_knn_file
 
 
-def file_picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: Any) -> None:
-    """Upload a file that a page reads, if there is room. `receive` gets its name and content."""
-
-    def within_budget(name: str, content: bytes) -> None:
-        browsers.require({id(content): FILE_GROWTH * len(content)})
-        receive(name, content)
-
-    picker(label, key, within_budget, **more)
-
-
-def picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: Any) -> None:
+def file_picker(label: str, key: str, receive: Callable[[File], None], **more: Any) -> None:
+    """`receive` gets the file, with the browser's locale to help detect its encoding."""
     turn = st.session_state.get(f"{key}-turn", 0)
 
     def picked() -> None:
@@ -39,33 +29,47 @@ def picker(label: str, key: str, receive: Callable[[str, bytes], None], **more: 
         # Streamlit would keep every file of a session until that ends.
         files: Any = context.uploaded_file_mgr
         files.remove_file(context.session_id, file.file_id)
+        reading = {"locale": session().locale}
         try:
-            receive(file.name, file.getvalue())
+            receive(replace(File.of(file.name, file.getvalue()), reading=reading))
         except KNNError as error:
-            visitor().notices = [str(error)]
+            session().notices = [str(error)]
 
     more.setdefault("max_upload_size", config().max_file_bytes // MB)
     st.file_uploader(label, key=f"{key}-{turn}", on_change=picked, **more)
 
 
-def table_picker(label: str, key: str, **more: Any) -> None:
+def table_picker(label: str, key: str) -> None:
     """Upload a table or a project, to become the data on every page."""
-    picker(label, key, _open_table, **more)
+    project_picker(label, key, _open_table)
 
 
-def _open_table(name: str, content: bytes) -> None:
-    if is_project(name, content):
-        visitor().awaited_project = Upload.of(name, content)
-        return
-    person, upload = visitor(), Upload.of(name, content)
-    awaited = person.awaited.values.get("file") if person.awaited else None
-    if awaited not in (None, upload.fingerprint):
+def project_picker(label: str, key: str, receive: Callable[[File], None], **more: Any) -> None:
+    """As `file_picker`, but a `.knn` file is opened instead.
+
+    A project holds its rows more than once, so it may be larger than any table.
+    """
+
+    def sorted_out(file: File) -> None:
+        # The name counts too, so that a file damaged at its start is refused as a project.
+        if is_knn_file(file.content()) or file.name.lower().endswith(".knn"):
+            session().awaited_project = file
+        else:
+            receive(file)
+
+    with st.container(key=f"takes-projects-{key}"):
+        file_picker(label, key, sorted_out, max_upload_size=None, **more)
+
+
+def _open_table(file: File) -> None:
+    tab = session()
+    if tab.awaited is None:
+        tab.receive(file)
+        ask_for_page("data")
+    elif tab.awaited.values.get("file") == file.fingerprint:
+        tab.keep_table(file)
+    else:
         raise KNNError(
-            f"“{name}” is not the file that this view was made from: its content differs. "
+            f"“{file.name}” is not the file that this view was made from: its content differs. "
             "Choose the original, or go on without it."
         )
-    is_asked_for = person.awaited is not None or person.tour_tables is not None
-    person.receive(upload)
-    if not is_asked_for:
-        person.settings = person.settings.changed(**{"data.part": None})
-        ask_for_page("data")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.text import capitalised
 from knncore.evaluation.scores import SCORES, scores_for

@@ -9,7 +9,11 @@ from knn_explorer.views.choose_k.sentences import best_k_sentence
 from knncore import KNNClassifier, load_dataset, sweep_k
 from knncore.evaluation.estimates import Blocks, ScoreTable
 from knncore.evaluation.validation import SCHEMES
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    run_page,
+    words,
+)
 from tests.app.tables import AWKWARD
 
 
@@ -33,7 +37,7 @@ def test_adopting_the_best_k_marks_scores_until_k_moves_on():
     app = run_page("choose-k", k=1)
     best = int(button(app, "Use K=").label.removeprefix("Use K="))
     checked(button(app, "Use K=").click().run())
-    assert app.session_state.visitor.settings.k == best
+    assert app.session_state.session.settings.k == best
     assert "Optimistic" in words(app)
     app.select_slider("setting-k").set_value(2).run()
     assert "Optimistic" not in words(app)
@@ -43,7 +47,7 @@ def test_a_best_k_at_the_edge_offers_a_wider_range():
     app = run_page("choose-k", data="diabetes", k_range=(1, 3))
     assert "edge of the range" in words(app)
     button(app, "Widen").click().run()
-    assert app.session_state.visitor.settings.k_range == (1, 10)
+    assert app.session_state.session.settings.k_range == (1, 10)
 
 
 def test_a_metric_that_does_not_suit_is_refused_and_the_earlier_one_survives():
@@ -90,7 +94,7 @@ def test_the_curve_is_of_the_score_itself_and_marks_or_names_the_k_in_use(scorin
 def test_the_range_widens_to_a_k_that_is_off_the_chart():
     app = run_page("choose-k", k=80)
     button(app, "Widen to your K=80").click().run()
-    assert app.session_state.visitor.settings.k_range == (1, 80)
+    assert app.session_state.session.settings.k_range == (1, 80)
 
 
 def test_only_a_perfect_score_says_that_new_rows_may_do_worse():

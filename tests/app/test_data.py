@@ -4,18 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.state.stored import from_link, to_link
+from knn_explorer.session.stored import from_link, to_link
 from knn_explorer.ui.layout import page_script
 from knn_explorer.views.choose_k.sentences import headline
 from knn_explorer.views.data.sentences import column_sentence
-from tests.app.running import checked, receive, run_page, words
+from tests.app.running import (
+    checked,
+    receive,
+    run_page,
+    words,
+)
 from tests.app.tables import AWKWARD
 from tests.data.reading.test_formats import xlsx
 from tests.studies.test_health import BASE, FAULTS
 
 
 def work(app):
-    return app.session_state.visitor.work
+    return app.session_state.session.work
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -44,23 +49,18 @@ def test_every_kind_of_table_gets_every_part(kind):
 def test_one_click_removes_a_finding_and_another_brings_it_back(fault, settings):
     check, table, _ = FAULTS[fault]
     app = run_page("data", table, **settings)
-    before = app.session_state.visitor.settings
+    before = app.session_state.session.settings
     checked(app.button(f"remedy-{check}").click().run())
     assert f"remedy-{check}" not in [button.key for button in app.button]
-    checked(app.button("undo-0").click().run())
-    assert app.session_state.visitor.settings == before
+    checked(app.button("undo").click().run())
+    assert app.session_state.session.settings == before
     assert app.button(f"remedy-{check}")
 
 
-def test_a_remedys_undo_outlasts_a_change_to_another_column_and_keeps_it():
-    check, table, _ = FAULTS["a leaking amount"]
-    app = run_page("data", table.reset_index())
-    checked(app.button(f"remedy-{check}").click().run())
-    checked(app.segmented_control("setting-data.part").set_value("columns").run())
-    checked(app.button("back-kind-0").click().run())
-    checked(app.segmented_control("setting-data.part").set_value("overview").run())
-    checked(app.button("undo-0").click().run())
-    assert work(app).settings.kinds == (("index", "number"),)
+def test_a_remedy_with_no_control_of_its_own_can_be_turned_off_in_any_later_view():
+    app = run_page("data", FAULTS["copies"][1], drop_repeats=True, k=9)
+    checked(app.button("turn-off-0").click().run())
+    assert (work(app).settings.drop_repeats, work(app).settings.k) == (False, 9)
 
 
 @pytest.mark.parametrize("table", [BASE, FAULTS["a leaking amount"][1]])
@@ -95,7 +95,7 @@ def test_an_order_is_set_by_hand_and_its_link_holds_no_label():
     checked(app.selectbox("kind-4").set_value("ordered").run())
     checked(app.multiselect("order-kind-4").set_value([3, 0, 2]).run())
     assert work(app).data.orders == {"medal": ["tin", "bronze", "silver", "gold"]}
-    settings, columns = app.session_state.visitor.settings, work(app).source.columns
+    settings, columns = app.session_state.session.settings, work(app).source.columns
     link = to_link(settings, columns)
     assert link["orders"] == '{"c5":[3,0,2,1]}'
     assert from_link(link).settings(columns) == (settings, [])

@@ -2,14 +2,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from knn_explorer.session.changes import after_change
+from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.workspace import class_labels
 from knn_explorer.sharing.script import script
-from knn_explorer.state.changes import after_change
-from knn_explorer.state.decision import class_labels
-from knn_explorer.state.settings import DEFAULTS
-from knn_explorer.state.sources import Upload
-from knn_explorer.views.evaluate.compute import LabelledFile
 from knncore import Dataset
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    run_page,
+    with_file,
+    with_settings,
+    words,
+)
 from tests.app.tables import AWKWARD
 
 RANDOM = np.random.default_rng(0)
@@ -19,15 +23,11 @@ FIVE_TO_ONE = ((0, 1, 5.0),)
 
 
 def turn_to(app, part):
-    person = app.session_state.visitor
-    person.settings = person.settings.changed(**{"evaluate.part": part})
-    return words(checked(app.run()))
+    return words(with_settings(app, **{"evaluate.part": part}))
 
 
 def give_test_file(app, table):
-    upload = Upload.of("test.csv", table.to_csv(index=False).encode())
-    app.session_state.visitor.table.items.put("evaluate.file", LabelledFile(upload), 0)
-    return turn_to(app, "file")
+    return turn_to(with_file(app, "test-file", table, "test.csv"), "file")
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -35,20 +35,20 @@ def test_every_kind_of_table_gets_every_tab_on_folds_and_on_a_file(kind):
     app = run_page("evaluate", AWKWARD[kind])
     assert "on new rows" in words(app)
     assert "This is no test" in give_test_file(app, AWKWARD[kind])
-    person = app.session_state.visitor
+    tab = app.session_state.session
     for source in ("folds", "file"):
-        person.settings = person.settings.changed(**{"evaluate.rows": source})
+        with_settings(app, **{"evaluate.rows": source})
         for part in ["mistakes", "columns"] + [
             "decision",
             "calibration",
-        ] * person.work.is_classification:
+        ] * tab.work.is_classification:
             turn_to(app, part)
             assert not app.error and not app.info
 
 
 def test_the_headline_is_the_sweeps_figure_and_then_the_picks():
     app = run_page("evaluate", LOANS, costs=FIVE_TO_ONE, validation="repeated", k=1)
-    work = app.session_state.visitor.work
+    work = app.session_state.session.work
     assert f"cost per row {work.score.text(work.sweep().score_at(1))} ±" in words(app)
     checked(app.switch_page("pages/choose_k.py").run())
     checked(next(b for b in app.button if b.label.startswith("Use K=")).click().run())
@@ -59,9 +59,9 @@ def test_the_headline_is_the_sweeps_figure_and_then_the_picks():
 
 def test_a_typed_cost_replaces_the_class_weights_and_reaches_the_script():
     app = run_page("evaluate", LOANS, **{"evaluate.part": "decision"})
-    assert app.session_state.visitor.work.model.class_weight == "balanced"
+    assert app.session_state.session.work.model.class_weight == "balanced"
     checked(app.main.number_input[0].set_value(5).run())
-    work = app.session_state.visitor.work
+    work = app.session_state.session.work
     assert (work.model.costs, work.model.class_weight) == ({("bad", "good"): 5}, None)
     assert "costs={('bad', 'good'): 5.0}" in script(work) and "scoring='cost'" in script(work)
     assert app.sidebar.number_input[0].value == 5
@@ -74,7 +74,7 @@ def test_a_typed_cost_replaces_the_class_weights_and_reaches_the_script():
 def test_costs_a_threshold_and_a_chosen_class_suit_the_other_pages(page):
     chosen = {"scoring": "f1", "positive_class": 1, "threshold": (0, 0.3)}
     app = run_page(page, LOANS[:120], costs=FIVE_TO_ONE, probe=(0.5, 0), **chosen)
-    assert not app.error and app.session_state.visitor.work.scoring == ("f1", "good")
+    assert not app.error and app.session_state.session.work.scoring == ("f1", "good")
 
 
 def test_a_test_files_copies_and_far_rows_are_told_apart():
@@ -102,5 +102,5 @@ def test_positions_of_classes_outlast_added_rows_but_not_a_new_target():
 
 def test_costs_for_classes_that_the_table_lacks_are_dropped():
     app = run_page("evaluate", data="iris", costs=((0, 7, 2.0), (1, 2, 3.0)), threshold=(0, 0.5))
-    settings = app.session_state.visitor.work.settings
+    settings = app.session_state.session.work.settings
     assert (settings.costs, settings.threshold) == (((1, 2, 3.0),), None)

@@ -1,15 +1,13 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.state.settings import Tuned
-from knn_explorer.state.stored import from_link
-from knn_explorer.ui import labels, row_map
+from knn_explorer.session.settings import Tuned
+from knn_explorer.session.stored import from_link
+from knn_explorer.ui import labels
 from knncore import Validation, sweep_k
 from knncore.studies.boundary import Edit
-from tests.app.running import checked, run_page, words
+from tests.app.running import checked, component, run_page, tab_of, with_settings, words
 from tests.app.tables import AWKWARD
 
 BUSY = {"probe": (0.4, 0.3), "voronoi": True, "edits": (Edit("add", value=1, spot=(0.5, 0.5)),)}
@@ -19,8 +17,7 @@ SIX_THAT_COUNT = _NUMBERS.assign(target=_NUMBERS.sum(axis=1) + _NUMBERS.a * _NUM
 
 def sent(app):
     """What the picture's component is given."""
-    (component,) = app.get("bidi_component")
-    return json.loads(component.proto.json)
+    return component(app, "explore")[1]
 
 
 def headline(app):
@@ -63,7 +60,7 @@ def test_the_page_says_which_model_it_draws_and_scores_both(axes):
 def test_choosing_one_axis_keeps_the_other(side, choice, expected):
     app = run_page("explore", data="california")
     checked(app.selectbox(f"axis-{side}").set_value(choice).run())
-    assert app.session_state.visitor.settings.axes == expected
+    assert app.session_state.session.settings.axes == expected
 
 
 def test_the_pictures_split_follows_a_validation_by_group():
@@ -107,7 +104,7 @@ def test_a_version_1_link_keeps_its_two_axes():
 @pytest.mark.parametrize("picture", [None, "map", "slice"])
 def test_the_headline_is_the_full_models_cross_validated_score(picture):
     app = run_page("explore", data="iris", k=7, picture=picture)
-    work = app.session_state.visitor.work
+    work = app.session_state.session.work
     expected = sweep_k(work.model, work.data.X, work.data.y, cv=Validation().cv(work.data)).at(7)
     assert f"full model has accuracy {expected.value:.1%} ± {expected.error:.1%}" in headline(app)
 
@@ -119,30 +116,20 @@ def test_an_edited_or_two_axis_model_has_its_own_headline(own):
 
 def test_picked_settings_are_headlined_by_the_picks_score():
     app = run_page("explore", data="iris")
-    person = app.session_state.visitor
     pick = Tuned("choose-k", "accuracy", 0.612, 0.01)
-    person.settings = person.settings.changed(tuned=pick).stamped()
-    assert "61.2%" in headline(checked(app.run()))
+    with_settings(app, tab_of(app).settings.changed(tuned=pick).stamped())
+    assert "61.2%" in headline(app)
 
 
-def test_only_a_change_of_distance_lays_the_map_out_again(monkeypatch):
-    calls, layouts = [], row_map.layouts
-
-    def counted(graphs):
-        calls.append(graphs)
-        return layouts(graphs)
-
-    monkeypatch.setattr(row_map, "layouts", counted)
+def test_only_a_change_of_distance_lays_the_map_out_again(started):
     app = run_page("explore", AWKWARD["gaps, regression"], picture="map")
-    person = app.session_state.visitor
     for changes, expected in (
         ({"k": 77, "weights": "distance", "folds": 4}, 1),
         ({"metric": "manhattan"}, 2),
         ({"metric": "euclidean"}, 2),
     ):
-        person.settings = person.settings.changed(**changes)
-        checked(app.run())
-        assert len(calls) == expected
+        with_settings(app, **changes)
+        assert started.count("Laying out the map") == expected
 
 
 def test_a_learned_space_is_drawn_beside_the_plain_one():

@@ -1,9 +1,21 @@
 """What a person brought or made stays, through other tables, other tabs and the tour."""
 
-from knn_explorer.state.settings import DEFAULTS, UPLOAD
+from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.tab import store
+from knn_explorer.store.history import entries
 from knn_explorer.ui.layout import page_script
 from knncore.studies.boundary import Edit
-from tests.app.running import checked, new_tab, receive, run_page, words
+from tests.app.running import (
+    add_row,
+    checked,
+    new_tab,
+    press,
+    receive,
+    run_page,
+    tab_of,
+    with_added,
+    words,
+)
 from tests.app.tables import AWKWARD
 
 TABLE = AWKWARD["20 rows"]
@@ -12,23 +24,13 @@ OTHER = AWKWARD["one feature"].to_csv(index=False).encode()
 POINTS = (Edit("add", value=1, spot=(0.5, 0.5)),)
 
 
-def person(app):
-    return app.session_state.visitor
-
-
 def listed(app):
     return [name for name in app.selectbox("setting-data").options if "(your file)" in name]
 
 
 def pick(app, label):
-    box = app.selectbox("setting-data")
-    files = {f"{UPLOAD}:{f}": each.name for f, each in person(app).browser.uploads().items()}
-    value = next((option for option, name in files.items() if name == label), label)
-    return checked(box.set_value(value).run())
-
-
-def press(app, label):
-    return checked(next(each for each in app.button if each.label.startswith(label)).click().run())
+    key = next((each.key for each in tab_of(app).projects() if each.name == label), label)
+    return checked(app.selectbox("setting-data").set_value(key).run())
 
 
 def set_metric(app, metric):
@@ -36,12 +38,23 @@ def set_metric(app, metric):
 
 
 def add(app, rows):
-    person(app).add_rows(person(app).work.source.table.frame[:rows])
-    return checked(app.run())
+    return with_added(app, range(rows))
+
+
+def added(app):
+    return len(tab_of(app).work.data.y) - tab_of(app).work.own_rows
+
+
+def remove(app, label):
+    """From My projects, which asks first."""
+    before = tab_of(press(app, "My projects")).projects()
+    checked(next(b for b in app.button if b.label == label).click().run())
+    assert tab_of(app).projects() == before
+    return press(app, "Yes, remove")
 
 
 def second_tab(app, page="choose-k", **query):
-    tab = new_tab(person(app).browser)
+    tab = new_tab(app)
     del tab.session_state["address"]
     tab.switch_page(page_script(page))
     tab.query_params.update(query)
@@ -57,8 +70,8 @@ def test_each_table_keeps_its_own_added_rows():
 
 def test_the_same_file_uploaded_again_has_its_settings_and_is_listed_once():
     app = set_metric(run_page("choose-k", TABLE), "manhattan")
-    assert person(receive(app, OTHER, "other.csv")).work.settings.metric == "euclidean"
-    assert person(receive(app, CONTENT, "table.csv")).work.settings.metric == "manhattan"
+    assert tab_of(receive(app, OTHER, "other.csv")).work.settings.metric == "euclidean"
+    assert tab_of(receive(app, CONTENT, "table.csv")).work.settings.metric == "manhattan"
     assert listed(app) == ["other.csv (your file)", "table.csv (your file)"]
 
 
@@ -69,63 +82,74 @@ def test_two_files_of_one_name_are_told_apart_and_a_refused_one_is_not_listed():
 
 def test_a_built_in_set_keeps_its_edits():
     app = run_page("choose-k", edits=POINTS)
-    assert person(pick(app, "moons")).settings.edits == ()
-    assert person(pick(app, "toy")).settings.edits == POINTS
+    assert tab_of(pick(app, "moons")).settings.edits == ()
+    assert tab_of(pick(app, "toy")).settings.edits == POINTS
 
 
 def test_choices_follow_to_a_built_in_set_unless_it_was_given_its_own():
     app = press(run_page("choose-k", data="wine", metric="chebyshev", k=1), "Use K=")
-    on_wine = person(app).settings
-    on_iris = person(pick(app, "iris")).settings
+    on_wine = tab_of(app).settings
+    on_iris = tab_of(pick(app, "iris")).settings
     assert (on_iris.metric, on_iris.tuned) == ("chebyshev", None)
     set_metric(pick(app, "moons"), "manhattan")
-    assert person(pick(app, "iris")).settings.metric == "manhattan"
-    assert person(pick(app, "wine")).settings == on_wine
+    assert tab_of(pick(app, "iris")).settings.metric == "manhattan"
+    assert tab_of(pick(app, "wine")).settings == on_wine
 
 
-def test_the_tour_neither_shows_nor_changes_ones_work_and_an_upload_made_in_it_stays():
+def test_the_tour_neither_shows_nor_changes_ones_work_and_leaves_nothing_behind():
     app = add(run_page("choose-k", edits=POINTS), 2)
-    before = person(app).settings
+    before, kept = tab_of(app).settings, entries(store(), tab_of(app).owner)
     press(app, "Tour")
-    assert (person(app).settings.edits, person(app).added) == ((), None)
-    assert person(second_tab(app)).settings == before
-    press(receive(app, CONTENT), "Leave")
-    assert (person(app).settings, len(person(app).added.rows)) == (before, 2)
-    assert listed(app) == ["next.csv (your file)"]
+    assert (tab_of(app).settings.edits, added(app)) == ((), 0)
+    assert tab_of(second_tab(app)).settings == before
+    press(set_metric(app, "manhattan"), "Leave")
+    assert (tab_of(app).settings, added(app)) == (before, 2)
+    assert entries(store(), tab_of(app).owner) == kept
 
 
-def test_a_new_tab_starts_on_the_last_change_unless_it_comes_by_a_link():
+def test_every_tab_shows_the_last_change_and_a_link_is_a_step_to_undo():
     first = run_page("choose-k", TABLE)
-    set_metric(second_tab(first), "manhattan")
-    assert person(checked(first.run())).work.settings.metric == "euclidean"
-    assert person(second_tab(first)).settings.metric == "manhattan"
-
     link = dict(first.query_params)
-    assert person(second_tab(first, **link)).settings == person(first).settings
-    assert person(second_tab(first, v=link["v"])).settings == DEFAULTS
+    set_metric(second_tab(first), "manhattan")
+    assert tab_of(second_tab(first)).settings.metric == "manhattan"
+    assert tab_of(checked(first.run())).settings.metric == "manhattan"
+
+    by_link = second_tab(first, **link)
+    assert tab_of(by_link).work.settings.metric == "euclidean"
+    assert tab_of(press(by_link, "Undo")).settings.metric == "manhattan"
+    assert tab_of(second_tab(first, v=link["v"])).settings == DEFAULTS
+
+
+def test_each_tab_keeps_its_own_part_of_a_page_and_that_is_no_step():
+    first = run_page("evaluate", TABLE)
+    second = second_tab(first, "evaluate")
+    checked(second.segmented_control("setting-evaluate.part").set_value("mistakes").run())
+    assert checked(first.run()).segmented_control("setting-evaluate.part").value == "scores"
+    assert second.button("undo").disabled
 
 
 def test_removing_a_file_leaves_the_others_and_another_tab_asks_for_it():
     app = receive(run_page("choose-k", TABLE), OTHER, "other.csv")
     other_tab = second_tab(app)
-    press(app, "Remove")
+    remove(app, "Remove")
     assert listed(app) == ["table.csv (your file)"] and "on 20 rows" in words(app)
     assert checked(other_tab.run()).title[0].value == "This view needs its file"
 
 
-def test_forgetting_drops_files_added_rows_and_settings_in_every_tab():
+def test_removing_all_drops_files_added_rows_and_settings_in_every_tab():
     app = add(pick(set_metric(run_page("choose-k", TABLE), "manhattan"), "iris"), 1)
     other_tab = second_tab(app)
-    press(app, "Forget my files")
-    assert (listed(app), person(app).settings, person(app).browser.held()) == ([], DEFAULTS, {})
+    remove(app, "Remove all")
+    assert (listed(app), tab_of(app).settings) == ([], DEFAULTS)
+    assert entries(store(), tab_of(app).owner) == []
     assert "on 150 rows" in words(checked(other_tab.run()))
-    assert person(receive(app, CONTENT)).work.settings.metric == "euclidean"
+    assert tab_of(receive(app, CONTENT)).work.settings.metric == "euclidean"
 
 
 def test_two_tabs_never_lose_each_others_added_rows():
     first = run_page("predict", TABLE, **{"predict.part": "add"})
     second = second_tab(first, "predict")
     for tab in (first, second, first, second):
-        press(tab, "Add row")
-    assert len(person(second).added.rows) == 4
-    assert len(person(press(first, "Remove the last")).added.rows) == 3
+        add_row(tab)
+    assert added(second) == 4
+    assert added(press(first, "Remove the last")) == 3

@@ -7,8 +7,13 @@ import pandas as pd
 import pytest
 
 from knn_explorer.views.predict.figures import feature_shares_figure
-from knncore.space.learned import cache
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    run_page,
+    tab_of,
+    with_settings,
+    words,
+)
 from tests.app.tables import AWKWARD
 from tests.space.learned.tables import mixed
 
@@ -21,7 +26,7 @@ def table():
 
 
 def vote(app):
-    settings = app.session_state.visitor.settings
+    settings = app.session_state.session.settings
     return settings.metric, settings.weights, settings.k
 
 
@@ -33,13 +38,13 @@ def test_choosing_it_brings_its_k_and_kernel_and_leaving_gives_the_earlier_ones_
     assert vote(app) == ("manhattan", "distance", 7)
 
 
-def test_adopting_its_row_applies_its_kernel_and_ranks_nothing_again(monkeypatch):
+def test_adopting_its_row_applies_its_kernel_and_ranks_nothing_again(started):
     app = run_page("metrics", table())
-    monkeypatch.delattr("knncore.studies.metrics.leaderboard.sweeps")
     for name, expected in (("Learned", "exponential"), ("Euclidean", "uniform")):
         picker = app.selectbox("leaderboard-picker")
         checked(picker.set_value(next(o for o in picker.options if o.startswith(name))).run())
         assert vote(app)[:2] == (name.lower(), expected)
+    assert started.count("Scoring each metric") == 1
 
 
 def test_its_tab_names_what_counts_and_the_values_that_are_alike():
@@ -65,29 +70,19 @@ def test_its_tab_says_why_it_has_nothing_to_draw(kind, reason):
         ("metrics", {"metrics.part": "learned"}),
     ],
 )
-def test_moving_k_learns_nothing_again(monkeypatch, address, options):
+def test_moving_k_learns_nothing_again(remembered, address, options):
     app = run_page(address, table(), **LEARNED, **options)
-    fits, learn = [], cache.learn_map
-    monkeypatch.setattr(cache, "learn_map", lambda *given: fits.append(1) or learn(*given))
-    person = app.session_state.visitor
-    person.settings = person.settings.changed(k=23)
-    checked(app.run())
-    assert person.work.settings.k == 23 and not fits
+    assert "learned maps" in remembered or address == "data"
+    remembered.clear()
+    # A new worker must find them too.
+    tab_of(app).pool.processes.forget(tab_of(app).work.history.id)
+    assert tab_of(with_settings(app, k=23)).work.settings.k == 23 and not remembered
 
 
 @pytest.mark.parametrize("part", ["distances", "hubs", "intrinsic"])
 def test_a_study_without_a_target_says_what_it_measures(part):
     app = run_page("dimensions", data="iris", **LEARNED, **{"dimensions.part": part})
     assert "Euclidean distance in place of the learned metric" in words(app)
-
-
-@pytest.mark.parametrize("how", ["forget", "free", "remove"])
-def test_a_map_goes_with_the_file_that_it_was_learned_from(how):
-    app = run_page("metrics", table(), **{"metrics.part": "learned"})
-    browser = app.session_state.visitor.browser
-    assert cache._maps
-    getattr(browser, how)(*{"forget": [], "free": ["Idle."], "remove": [browser.latest]}[how])
-    assert not cache._maps
 
 
 def test_a_negative_share_is_drawn_within_the_chart():

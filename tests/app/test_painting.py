@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 
-from knn_explorer.state.painting import MOST_POINTS, open_painting, painted_points
-from knn_explorer.state.settings import DEFAULTS
+from knn_explorer.session.painting import MOST_POINTS, open_painting, painted_points
+from knn_explorer.session.settings import DEFAULTS
 from knncore import KNNError
-from tests.app.running import checked, receive, run_page, words
+from tests.app.running import (
+    checked,
+    receive,
+    run_page,
+    with_settings,
+    words,
+)
 
 
 def strokes(classes):
@@ -19,16 +25,16 @@ def strokes(classes):
 
 def painted(points):
     app = run_page("data")
-    open_painting(app.session_state.visitor, points, is_continued=False)
-    return checked(app.run()), app.session_state.visitor
+    open_painting(app.session_state.session, points, is_continued=False)
+    return checked(app.run()), app.session_state.session
 
 
 def test_the_model_gets_the_painted_points_unscaled_and_not_as_a_series():
-    _, person = painted(points := strokes([0, 1]))
-    assert sorted(map(list, painted_points(person.work.source))) == sorted(points)
-    assert (list(person.work.data.X), person.work.classes) == (["x1", "x2"], ("A", "B"))
-    assert person.work.settings.scaling == "none"
-    assert person.work.drawn_validation.rows(person.work.data).are_independent
+    _, tab = painted(points := strokes([0, 1]))
+    assert sorted(map(list, painted_points(tab.work.source))) == sorted(points)
+    assert (list(tab.work.data.X), tab.work.classes) == (["x1", "x2"], ("A", "B"))
+    assert tab.work.settings.scaling == "none"
+    assert tab.work.drawn_validation.rows(tab.work.data).are_independent
 
 
 def test_classes_that_part_along_one_axis_are_not_called_a_leak():
@@ -37,21 +43,21 @@ def test_classes_that_part_along_one_axis_are_not_called_a_leak():
 
 
 def test_painting_on_keeps_the_model_and_the_earlier_painting():
-    app, person = painted(strokes([0, 1]))
-    person.show(person.settings.changed(k=9, metric="manhattan"))
-    open_painting(person, strokes([0, 1, 4]), is_continued=True)
+    app, tab = painted(strokes([0, 1]))
+    with_settings(app, k=9, metric="manhattan")
+    open_painting(tab, strokes([0, 1, 4]), is_continued=True)
     checked(app.run())
-    assert (person.work.settings.k, person.work.settings.metric) == (9, "manhattan")
-    assert person.work.classes == ("A", "B", "C")
-    assert len(person.browser.uploads()) == 2
+    assert (tab.work.settings.k, tab.work.settings.metric) == (9, "manhattan")
+    assert tab.work.classes == ("A", "B", "C")
+    assert [each.name for each in tab.projects()] == ["painting.csv"] * 2
 
 
 def test_points_that_make_no_table_are_refused_and_change_nothing():
-    person, good = run_page("data").session_state.visitor, strokes([0, 1])
+    tab, good = run_page("data").session_state.session, strokes([0, 1])
     for points in ([], strokes([0]), good[::10], [*good, [99, 0, 0]], good * MOST_POINTS, "A"):
         with pytest.raises(KNNError, match=r"(?i)paint"):
-            open_painting(person, points, is_continued=False)
-    assert (person.settings.data, person.browser.uploads()) == (DEFAULTS.data, {})
+            open_painting(tab, points, is_continued=False)
+    assert (tab.settings.data, tab.projects()) == (DEFAULTS.data, [])
 
 
 def test_another_file_of_the_same_name_is_not_offered_the_brush():

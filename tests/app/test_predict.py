@@ -2,12 +2,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.hosting.shared import results
-from knn_explorer.state.sources import Upload
-from knn_explorer.views.predict import batch
+from knn_explorer.jobs.cache import Cache
 from knncore import load_dataset
 from knncore.predict.estimators import KNNModel
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    add_row,
+    checked,
+    clear_form,
+    component,
+    run_page,
+    shown_cells,
+    tab_of,
+    type_cells,
+    with_file,
+    words,
+)
 from tests.app.tables import AWKWARD
 
 
@@ -19,10 +28,8 @@ def part(app, name):
     return checked(app.segmented_control("setting-predict.part").set_value(name).run())
 
 
-def with_file(app, text):
-    file = batch._File(Upload.of("n.csv", text.encode()))
-    app.session_state.visitor.table.items.put(batch._FILE.name, file, len(text))
-    return part(app, "file")
+def predicting(app, text):
+    return part(with_file(app, "new-rows", text), "file")
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -31,24 +38,21 @@ def test_every_kind_of_table_answers_a_row_a_file_and_an_added_row(kind):
     app = run_page("predict", table)
     assert "Row 1, left out, gets" in words(app)
     rows = table.iloc[1:9, :-1].to_csv(index=False)
-    assert "Predicted 8 rows" in words(with_file(app, rows))
+    assert "Predicted 8 rows" in words(predicting(app, rows))
     part(app, "add")
-    if "regression" in kind:
-        labelled(app.text_input, "Add the row").set_value("-4.5")
-    checked(labelled(app.button, "Add row").click().run())
+    add_row(app, "-4.5" if "regression" in kind else None)
     assert "With 1 added row, now among the neighbours" in words(app)
     part(app, "row")
-    checked(labelled(app.button, "Clear").click().run())
+    clear_form(app)
     assert "Rests on nothing" in words(app)
 
 
 def test_an_added_row_moves_the_answer_until_it_is_removed():
     app = run_page("predict", data="iris", k=1, **{"predict.part": "add"})
-    labelled(app.selectbox, "Add the row").set_value("virginica")
-    checked(labelled(app.button, "Add row").click().run())
+    add_row(app, "virginica")
     assert "moves from setosa to virginica" in words(app)
     checked(labelled(app.button, "Remove it").click().run())
-    assert len(app.session_state.visitor.work.data.y) == 150
+    assert len(app.session_state.session.work.data.y) == 150
 
 
 @pytest.mark.parametrize(
@@ -60,60 +64,61 @@ def test_an_added_row_moves_the_answer_until_it_is_removed():
 )
 def test_an_added_row_that_a_remedy_drops_is_said_not_to_be_learned(remedy, label, cause):
     app = run_page("predict", data="iris", **remedy, **{"predict.part": "add"})
-    box = labelled(app.selectbox, "Add the row")
-    box.options.append(label)
-    box.set_value(label)
-    checked(labelled(app.button, "Add row").click().run())
+    add_row(app, label)
     assert f"1 added row is not learned, since {cause} are dropped" in words(app)
     assert "With 1 added row" not in words(app)
 
 
 def test_the_form_folds_away_features_of_weight_0_and_those_that_do_not_fit():
     names = list(load_dataset("wine").X)
-    app = run_page("predict", data="wine")
-    assert len(labelled(app.expander, "1 more feature").text_input) == 1
-    app = run_page("predict", data="wine", feature_weights=((names[0], 0), (names[2], 0)))
-    folded = labelled(app.expander, "2 features of weight 0").text_input
-    assert [field.label for field in folded] == [names[0], names[2]]
+
+    def groups(**settings):
+        data = component(run_page("predict", data="wine", **settings), "form")[1]
+        return {each["title"]: [cell["name"] for cell in each["cells"]] for each in data["groups"]}
+
+    assert groups()["1 more feature"] == names[-1:]
+    folded = groups(feature_weights=((names[0], 0), (names[2], 0)))["2 features of weight 0"]
+    assert folded == [names[0], names[2]]
 
 
 def test_a_refused_added_row_leaves_the_data_as_it_was():
     app = run_page("predict", data="wave", **{"predict.part": "add"})
-    checked(labelled(app.button, "Add row").click().run())
+    add_row(app)
     assert "is empty" in words(app)
-    assert app.session_state.visitor.added is None
+    assert tab_of(app).work.project.added == ()
 
 
 def test_k_typed_rows_and_files_neither_refit_nor_enter_the_shared_cache(monkeypatch):
-    app = run_page("predict", data="toy")
+    app, owners, put = run_page("predict", data="toy"), set(), Cache.put
     monkeypatch.setattr(KNNModel, "fit", None)
-    monkeypatch.setattr(results, "put", None)
     checked(app.select_slider("setting-k").set_value(9).run())
-    checked(labelled(app.text_input, "x1").set_value("900").run())
+    monkeypatch.setattr(Cache, "put", lambda *given: owners.add(given[1]) or put(*given))
+    type_cells(app, {"x1": "900"})
     assert "Your row gets" in words(app)
     assert "Far from all training rows" in words(app)
-    assert "Predicted 1 row" in words(with_file(app, "X2,X1\n0.5,0.25\n"))
+    assert "Predicted 1 row" in words(predicting(app, "X2,X1\n0.5,0.25\n"))
     assert "900" not in str(app.query_params)
+    assert owners == {tab_of(app).work.history.id}
 
 
 def test_a_file_that_lacks_a_column_names_it():
-    assert "lack the column 'x2'" in words(with_file(run_page("predict"), "x1,z\n1,2\n"))
+    assert "lack the column 'x2'" in words(predicting(run_page("predict"), "x1,z\n1,2\n"))
 
 
 def test_stepping_passes_over_a_dropped_row():
     table = AWKWARD["20 rows"].copy()
     table.loc[1, "class"] = None
     app = run_page("predict", table)
-    assert "Row 3," in words(app.number_input("predict.row").set_value(2).run())
-    assert "Row 1," in words(app.number_input("predict.row").set_value(2).run())
+    assert "Row 3," in words(type_cells(app, {}, isNew=True, row=2))
+    assert "Row 1," in words(type_cells(app, {}, isNew=True, row=2))
 
 
 def test_the_form_rounds_the_data_s_long_numbers_and_keeps_typed_ones():
     app = run_page("predict")
-    assert labelled(app.text_input, "x1").value == "0.7564863"
+    assert shown_cells(app)["x1"] == "0.7564863"
     assert "Row 1, left out" in words(app)
-    checked(labelled(app.text_input, "x1").set_value("0.123456789012").run())
-    assert labelled(app.text_input, "x1").value == "0.123456789012"
+    type_cells(app, {"x1": "0.123456789012"})
+    assert shown_cells(app)["x1"] == "0.123456789012"
 
 
 def houses():
@@ -148,22 +153,22 @@ def test_votes_are_listed_only_when_rows_tie_and_weights_when_they_differ():
 def test_a_row_far_from_everything_is_never_firm():
     app = run_page("predict", data="iris")
     assert "Firm" in strip_label(app)
-    checked(app.text_input[1].set_value("9").run())
+    type_cells(app, {list(shown_cells(app))[1]: "9"})
     assert "Far from the data" in strip_label(app)
 
 
 def test_weighted_shares_are_not_offered_as_probabilities():
     app = run_page("predict", data="toy", class_weight="balanced")
     assert "class-weighted vote" in words(app) and "not probabilities" in words(app)
-    assert "not probabilities" in words(with_file(app, "x1,x2\n0.5,0.25\n"))
+    assert "not probabilities" in words(predicting(app, "x1,x2\n0.5,0.25\n"))
 
 
 def test_a_file_with_the_target_is_scored_and_a_bad_target_costs_only_the_score():
     rows = houses().assign(lat=lambda table: table.lat + 0.001)[:40]
-    app = with_file(run_page("predict", houses()), rows.to_csv(index=False))
+    app = predicting(run_page("predict", houses()), rows.to_csv(index=False))
     assert "On its 40 labelled rows, RMSE is" in words(app)
     assert "where the baseline gets" in words(app) and "intervals hold" in words(app)
     assert "house_id and the prediction" in labelled(app.selectbox, "Columns to download").options
     rows = load_dataset("iris").table.frame[:5].assign(species="rose")
-    app = with_file(run_page("predict", data="iris"), rows.to_csv(index=False))
+    app = predicting(run_page("predict", data="iris"), rows.to_csv(index=False))
     assert "Predicted 5 rows" in words(app) and "The file has no score" in words(app)

@@ -1,50 +1,57 @@
 import pytest
 
-from knn_explorer.state import runs
-from knn_explorer.state.runs import Runs
-from knn_explorer.state.settings import DEFAULTS
+from knn_explorer.session import project as projects
+from knn_explorer.session.project import Project, Run
+from knn_explorer.session.settings import DEFAULTS
 from knn_explorer.views.evaluate.run_scores import Scored, lead
 from knncore import Dataset, KNNClassifier, KNNError, evaluate, load_dataset
 from knncore.evaluation.estimates import compare
-from tests.app.running import checked, new_tab, run_page, words
+from tests.app.running import (
+    checked,
+    new_tab,
+    press,
+    run_page,
+    tab_of,
+    with_settings,
+    words,
+)
 
 TAB = {"evaluate.part": "runs"}
 
 
 def with_runs(app, **saved):
-    person = app.session_state.visitor
-    for name, changes in saved.items():
-        person.table.runs.save(name, person.settings.changed(**changes))
+    tab = tab_of(app)
+    new = [Run.of(name, tab.settings.changed(**changes)) for name, changes in saved.items()]
+    tab.act("saving runs", lambda project: project.with_runs(new))
     return checked(app.run())
 
 
 def names(app):
-    return [run.name for run in app.session_state.visitor.table.runs.all]
+    return [run.name for run in tab_of(app).work.project.runs]
 
 
 def test_a_run_is_saved_found_after_a_reload_gone_back_to_and_removed():
     app = run_page("evaluate", data="wine", k=3, scaling="none", **TAB)
     app.text_input("run-name").set_value(" *Raw* ")
     checked(app.button("save-run-button").click().run())
-    person = app.session_state.visitor
-    person.settings = person.settings.changed(k=9, scaling="standard")
-    checked(app.run())
+    with_settings(app, k=9, scaling="standard")
 
-    app = checked(new_tab(person.browser).switch_page("pages/evaluate.py").run())
+    app = checked(new_tab(app).switch_page("pages/evaluate.py").run())
     assert "The set-up in use leads" in words(app)
     assert "The other is clearly behind" in words(app)
     assert "K: 3 · scaling: None" in words(app)
     checked(app.button("back-*Raw*").click().run())
-    assert app.session_state.visitor.work.model.get_params()["scaling"] == "none"
-    assert names(app) == ["*Raw*", "Before going back"]
+    assert tab_of(app).work.model.get_params()["scaling"] == "none"
+    assert names(app) == ["*Raw*"]
     checked(app.button("remove-run-*Raw*").click().run())
-    assert names(app) == ["Before going back"]
+    assert names(app) == []
+    assert tab_of(press(press(app, "Undo"), "Undo")).settings.k == 9
 
 
 def test_runs_are_scored_on_the_folds_and_costs_in_use():
     app = run_page("evaluate", data="penguins", target="sex", costs=((0, 1, 5.0),), **TAB)
     changes = {"k": 1, "kinds": (("body_mass_g", "left_out"),), "costs": (), "validation": "loo"}
-    text, work = words(with_runs(app, other=changes)), app.session_state.visitor.work
+    text, work = words(with_runs(app, other=changes)), app.session_state.session.work
     assert work.score.text(work.held_out().scores["cost"]) in text
 
     data = Dataset.from_table(work.source.table, "sex", kinds=dict(changes["kinds"]))
@@ -62,18 +69,15 @@ def test_a_run_that_cannot_be_compared_says_why():
     assert "it predicts 'sex'" in text and "it keeps other rows" in text
 
 
-def test_adopting_a_k_saves_the_run_before_it_and_is_judged_by_its_held_out_score():
+def test_adopting_a_k_is_judged_by_its_held_out_score():
     app = run_page("choose-k", data="moons", k=1, **TAB)
     checked(next(b for b in app.button if b.label.startswith("Use K")).click().run())
-    person = app.session_state.visitor
-    assert [(r.name, r.settings.k) for r in person.table.runs.all] == [
-        (f"Before K={person.settings.k}", 1)
-    ]
-    picked = person.work.picked
+    tab = app.session_state.session
+    picked = tab.work.picked
     text = words(checked(app.switch_page("pages/evaluate.py").run()))
-    assert f"not saved** · {person.work.score.text(picked.held_out, picked.error)}" in text
+    assert f"not saved** · {tab.work.score.text(picked.held_out, picked.error)}" in text
 
-    person.settings = person.settings.changed(validation="loo")
+    with_settings(app, validation="loo")
     assert "Not compared: it was picked on these rows" in words(checked(app.run()))
 
 
@@ -92,16 +96,12 @@ def test_a_picks_verdict_must_hold_for_its_plain_and_its_held_out_score():
 
 
 def test_no_named_run_is_replaced_or_dropped(monkeypatch):
-    monkeypatch.setattr(runs, "MAX_RUNS", 3)
-    kept = Runs()
-    kept.keep_before("tuning", DEFAULTS.changed(k=1))
-    for k in (2, 3, 4):
-        kept.save("Mine", DEFAULTS.changed(k=k))
-    kept.keep_before("tuning", DEFAULTS.changed(k=6))
-    kept.save("Renamed", DEFAULTS.changed(k=4, voronoi=True))
+    monkeypatch.setattr(projects, "MAX_RUNS", 3)
+    kept = Project(DEFAULTS).with_runs(Run.of("Mine", DEFAULTS.changed(k=k)) for k in (2, 3, 4))
+    kept = kept.with_runs([Run.of("Renamed", DEFAULTS.changed(k=4, voronoi=True))], renames=True)
     with pytest.raises(KNNError, match="up to 3"):
-        kept.save("One more", DEFAULTS)
-    assert [(run.name, run.settings.k) for run in kept.all] == [
+        kept.with_runs([Run.of("One more", DEFAULTS)])
+    assert [(run.name, run.settings.k) for run in kept.runs] == [
         ("Mine", 2),
         ("Mine (2)", 3),
         ("Renamed", 4),

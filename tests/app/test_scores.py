@@ -5,17 +5,19 @@ import re
 import numpy as np
 import pytest
 
-from knn_explorer.state.changes import after_change
-from knn_explorer.state.settings import Settings, Tuned
-from knn_explorer.state.stored import from_link
+from knn_explorer.session.changes import after_change
+from knn_explorer.session.settings import Settings, Tuned
+from knn_explorer.session.stored import from_link
 from knncore.evaluation.validation import SCHEMES, Scheme
 from knncore.studies.tuning import nested
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    press,
+    run_page,
+    with_added,
+    words,
+)
 from tests.evaluation.tables import noise, visits
-
-
-def press(app, start):
-    return checked(next(b for b in app.button if b.label.startswith(start)).click().run())
 
 
 def expectations(app):
@@ -33,8 +35,8 @@ def test_the_page_says_what_it_did_and_what_shuffling_would_claim_and_can_be_ove
 
 def test_a_version_1_link_keeps_its_folds_and_is_offered_the_safer_ones():
     app = run_page("choose-k", visits(np.random.default_rng(0)))
-    person = app.session_state.visitor
-    person.awaited = from_link({"v": "1", "data": "upload", "file": person.settings.file})
+    tab = app.session_state.session
+    tab.awaited = from_link({"v": "1", "data": "upload", "file": tab.settings.file})
     assert "Validated by 5 shuffled folds" in words(checked(app.run()))
     assert "Use automatic" in [button.label for button in app.button]
 
@@ -61,8 +63,8 @@ def tuned():
 def test_a_tuned_score_is_the_same_on_every_page_and_goes_with_what_earned_it(tuned):
     (score,) = expectations(tuned)
     assert expectations(checked(tuned.switch_page("pages/choose_k.py").run())) == {score}
-    person = tuned.session_state.visitor
-    settings, column = person.settings, person.work.data.X.columns[0]
+    tab = tuned.session_state.session
+    settings, column = tab.settings, tab.work.data.X.columns[0]
     for change in (
         {"feature_weights": ((column, 0.123),)},
         {"kinds": ((column, "left_out"),)},
@@ -70,14 +72,13 @@ def test_a_tuned_score_is_the_same_on_every_page_and_goes_with_what_earned_it(tu
         {"k": settings.k + 1},
         {"seed": 1},
     ):
-        assert person.workspace_for(after_change(settings, change)).picked is None
-    assert person.workspace_for(after_change(settings, {"k_range": (1, 9)})).picked is not None
-    person.add_rows(person.work.source.table.frame[:1])
-    assert "no part in that" not in words(checked(tuned.run()))
+        assert tab.workspace_for(after_change(settings, change)).picked is None
+    assert tab.workspace_for(after_change(settings, {"k_range": (1, 9)})).picked is not None
+    assert "no part in that" not in words(with_added(tuned, [0]))
 
 
-def test_tuning_can_be_undone_on_its_own_page(tuned):
-    settings = press(tuned, "Undo tuning").session_state.visitor.work.settings
+def test_tuning_can_be_undone(tuned):
+    settings = press(tuned, "Undo").session_state.session.work.settings
     assert (settings.k, settings.feature_weights, settings.tuned) == (1, (), None)
 
 
@@ -101,10 +102,10 @@ def test_a_new_validation_scheme_reaches_the_sidebar_the_studies_and_the_inner_s
         return [(even, odd), (odd, even)]
 
     monkeypatch.setitem(SCHEMES, "halves", Scheme("Halves", lambda *_: "even and odd rows", halves))
-    app = run_page("metrics", data="iris", validation="halves", k_range=(1, 5))
+    app = run_page("choose-k", data="iris", validation="halves", k_range=(1, 5))
     assert "Halves" in app.selectbox("setting-validation").options
     assert "Validated by even and odd rows" in words(app)
-    work = app.session_state.visitor.work
+    work = app.session_state.session.work
     next(nested.tune_nested(work.model, work.data, work.settings.splitting(), None, 5))
     assert 75 in sizes
 
@@ -113,9 +114,9 @@ def test_a_new_validation_scheme_reaches_the_sidebar_the_studies_and_the_inner_s
 def test_a_picked_k_is_still_said_to_flatter_under_another_search_or_tie_rule(change):
     app = run_page("choose-k", data="iris", k=1)
     next(button for button in app.button if button.label.startswith("Use K")).click().run()
-    person = app.session_state.visitor
-    assert after_change(person.settings, {"k": 1}).tuned is None
-    person.settings = after_change(person.settings, change)
+    tab = app.session_state.session
+    assert after_change(tab.settings, {"k": 1}).tuned is None
+    tab.update(**change)
     assert "may flatter" in words(checked(app.switch_page("pages/evaluate.py").run()))
 
 

@@ -6,13 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from knn_explorer.session.stored import from_link, to_link
 from knn_explorer.sharing.script import script
-from knn_explorer.state.stored import from_link, to_link
 from knn_explorer.views.similar.sentences import oddity_text
 from knncore import Dataset
 from knncore.data import Table
 from knncore.studies.similar import Oddity
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    clear_form,
+    run_page,
+    type_cells,
+    words,
+)
 from tests.browser.driving import ROOT
 
 
@@ -45,9 +51,9 @@ def test_a_click_on_a_neighbour_makes_it_the_query():
 
 def test_a_described_row_is_compared_only_in_the_fields_that_it_fills():
     app, table = similar(), songs()
-    checked(next(b for b in app.button if b.label == "Clear").click().run())
+    clear_form(app)
     assert "Your row is blank" in words(app)
-    checked(next(box for box in app.text_input if box.label == "b").set_value("1.5").run())
+    type_cells(app, {"b": "1.5"})
     assert listed(app, "neighbour") == (table["b"] - 1.5).abs().nsmallest(5).index.tolist()
 
 
@@ -110,7 +116,7 @@ def test_dates_and_ordered_labels_are_told_as_written(part):
 def test_the_offer_brings_the_page_back():
     app = run_page("choose-k", songs(), task="similarity")
     checked(app.selectbox(key="offered-target").select("genre").run())
-    assert app.session_state.visitor.work.data.target == "genre"
+    assert app.session_state.session.work.data.target == "genre"
     assert "needs a target" not in words(app)
 
 
@@ -123,9 +129,9 @@ def test_a_file_with_no_usable_target_opens_without_one():
 
 def test_the_link_and_the_script_hold_with_no_target(tmp_path):
     app = similar(metric="manhattan", **{"similar.row": 8})
-    person = app.session_state.visitor
-    work, columns = person.work, person.work.source.columns
-    assert from_link(to_link(person.settings, columns)).settings(columns) == (person.settings, [])
+    tab = app.session_state.session
+    work, columns = tab.work, tab.work.source.columns
+    assert from_link(to_link(tab.settings, columns)).settings(columns) == (tab.settings, [])
 
     songs().to_csv(tmp_path / "songs.csv", index=False)
     command = [sys.executable, "-c", script(work), tmp_path / "songs.csv"]

@@ -1,6 +1,10 @@
 import pandas as pd
 
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    run_page,
+    type_cells,
+    words,
+)
 
 
 def test_a_date_is_typed_as_the_table_writes_it_and_a_bad_one_is_called_a_date():
@@ -9,8 +13,7 @@ def test_a_date_is_typed_as_the_table_writes_it_and_a_bad_one_is_called_a_date()
     app = run_page("similar", table, task="similarity", kinds=(("day", "date"),))
 
     def typed(cell):
-        (field,) = (each for each in app.text_input if each.label == "day")
-        return words(checked(field.set_value(cell).run()))
+        return words(type_cells(app, {"day": cell}))
 
     assert "“Row 5”, 100% alike" in typed("06/02/2024")
     assert "day needs a date" in typed("soon")

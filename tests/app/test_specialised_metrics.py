@@ -2,9 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.state.changes import carried
-from knn_explorer.state.settings import DEFAULTS
-from tests.app.running import run_page, words
+from knn_explorer.session.changes import carried
+from knn_explorer.session.settings import DEFAULTS
+from tests.app.running import (
+    run_page,
+    words,
+)
 
 RANDOM = np.random.default_rng(0)
 COUNTS = pd.DataFrame(RANDOM.poisson(3, (80, 6)), columns=list("abcdef"))

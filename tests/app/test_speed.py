@@ -3,13 +3,22 @@ from dataclasses import replace
 
 import pytest
 
-from knn_explorer.state.migrations import with_guesses_of
-from knn_explorer.state.settings import DEFAULTS
-from knn_explorer.views.speed import runs, sentences
+from knn_explorer.jobs.pool import Request
+from knn_explorer.session.migrations import with_guesses_of
+from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.views.speed import sentences
 from knn_explorer.views.speed.figures import benchmark_figure
 from knncore.studies.speed.benchmark import Benchmark
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    press,
+    run_page,
+    tab_of,
+    with_settings,
+    words,
+)
 from tests.app.tables import AWKWARD, HOSTILE_NAME
+from tests.jobs.studies import deaf
 from tests.studies.speed.clocks import timing
 
 ON_THE_TABLE = {"speed.data": "table", "speed.lsh_data": "table", "speed.budget": 30}
@@ -25,15 +34,8 @@ REFUSALS = {
 }
 
 
-def with_settings(app, **changes):
-    person = app.session_state.visitor
-    person.settings = person.settings.changed(**changes)
-    return checked(app.run())
-
-
 def only_run(app):
-    (run,) = app.session_state.visitor.tab_items.get("speed.runs").values()
-    return run
+    return list(tab_of(app).jobs)[-1].status
 
 
 def two_steps(axis, *tree_times):
@@ -68,17 +70,23 @@ def test_a_run_is_kept_until_asked_for_again_and_is_never_another_visitors():
     app = run_page("speed", data="iris", **ON_THE_TABLE)
     first = only_run(app)
     assert only_run(with_settings(app, present=True)) is first
-    assert only_run(run_page("speed", data="iris", **ON_THE_TABLE)).result is not first.result
-    checked(app.button("speed-replay-on").click().run())
-    assert only_run(app).is_finished
-    assert only_run(app).result is not first.result
+    assert only_run(run_page("speed", data="iris", **ON_THE_TABLE)).latest is not first.latest
+    assert only_run(press(app, "Measure again")).state == "finished"
+    assert only_run(app).latest is not first.latest
 
 
 @pytest.mark.parametrize("is_busy", [True, False])
-def test_the_page_says_when_others_were_computing(monkeypatch, is_busy):
-    monkeypatch.setattr(runs, "others_are_computing", lambda: is_busy)
-    app = run_page("speed", data="iris", **ON_THE_TABLE)
-    assert ("Other work was running" in words(app)) == is_busy
+def test_the_page_says_when_others_were_computing(is_busy):
+    tab = tab_of(app := run_page("choose-k", data="iris", **ON_THE_TABLE))
+    if is_busy:
+        tab.pool.submit(Request("deaf", deaf, "another", keep=lambda result: None))
+    said = words(checked(app.switch_page("pages/speed.py").run()))
+    tab.pool.forget("another")
+    assert ("Other jobs were running" in said) == is_busy
+
+
+def test_the_page_opens_on_a_second_of_timing():
+    assert run_page("speed", data="iris").selectbox("setting-speed.budget").value == 1
 
 
 def test_a_level_that_the_tree_no_longer_has_gives_way_to_its_deepest():

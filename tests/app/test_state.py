@@ -4,14 +4,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.hosting.cache import MISSING, Cache
-from knn_explorer.state import workspace
-from knn_explorer.state.changes import after_change, carried
-from knn_explorer.state.settings import DEFAULTS, UPLOAD, Tuned
+from knn_explorer.session import workspace
+from knn_explorer.session.changes import after_change, carried
+from knn_explorer.session.settings import DEFAULTS, UPLOAD, Tuned
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import page_script
 from knncore.studies.boundary import Edit
-from tests.app.running import checked, receive, run_page, words
+from tests.app.running import (
+    checked,
+    receive,
+    run_page,
+    with_added,
+    words,
+)
 from tests.app.tables import AWKWARD
 
 
@@ -26,10 +31,10 @@ from tests.app.tables import AWKWARD
 )
 def test_a_bad_upload_names_its_cause_and_loses_nothing(content, cause):
     app = run_page("choose-k", AWKWARD["20 rows"], metric="manhattan")
-    before = app.session_state.visitor.settings
+    before = app.session_state.session.settings
     receive(app, content)
     assert cause in app.error[0].value.replace("\\", "")
-    assert app.session_state.visitor.settings == before
+    assert app.session_state.session.settings == before
     assert "on 20 rows" in words(app)
 
 
@@ -96,20 +101,6 @@ def test_an_upload_never_inherits_a_risky_setting():
     assert carried(careless, UPLOAD) == {}
 
 
-def test_the_cache_is_bounded_in_bytes_and_keeps_owners_apart():
-    cache = Cache(20_000)
-    for key in "ab":
-        cache.put(None, key, np.zeros(1_000))
-    cache.get(None, "a")
-    cache.put("owner", "c", np.zeros(1_000))
-    assert cache.get(None, "b") is MISSING
-    assert cache.get(None, "a") is not MISSING
-    assert cache.get(None, "c") is cache.get("other", "c") is MISSING
-    cache.forget("owner")
-    assert cache.get("owner", "c") is MISSING
-    assert 8_000 < cache.bytes < 9_000
-
-
 def test_a_download_disarms_formulas_and_keeps_negative_numbers():
     table = pd.DataFrame({"=a": ["=1+1", "-2.5", "@x", "-1+cmd", None], "n": [-1, 2, -3, 4, 5]})
     lines = csv_bytes(table).decode("utf-8-sig").splitlines()
@@ -118,10 +109,9 @@ def test_a_download_disarms_formulas_and_keeps_negative_numbers():
 
 def test_a_new_seed_keeps_an_uploads_table_and_the_rows_added_to_it():
     app = run_page("choose-k", AWKWARD["20 rows"])
-    person = app.session_state.visitor
-    person.add_rows(person.work.source.table.frame[:2])
-    source = person.work.source
-    assert "on 22 rows" in words(checked(app.run()))
+    tab = app.session_state.session
+    source = tab.work.source
+    assert "on 22 rows" in words(with_added(app, [0, 1]))
     checked(app.number_input("setting-seed").set_value(1).run())
     assert "on 22 rows" in words(app)
-    assert person.work.source is source
+    assert tab.work.source is source

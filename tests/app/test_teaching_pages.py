@@ -5,7 +5,12 @@ import re
 import pytest
 
 from knn_explorer.ui.layout import page_script
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    run_page,
+    with_settings,
+    words,
+)
 from tests.app.tables import AWKWARD, HOSTILE_LABEL, HOSTILE_NAME
 
 PARTS = {
@@ -19,8 +24,7 @@ def each_part(address, table=None, **settings):
     option, parts = PARTS[address]
     app = run_page(address, table, **settings)
     for part in parts.split():
-        person = app.session_state.visitor
-        person.settings = person.settings.changed(**{option: part})
+        with_settings(app, **{option: part})
         yield part, checked(app.run())
 
 

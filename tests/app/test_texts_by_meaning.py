@@ -4,9 +4,14 @@ from html import unescape
 import pytest
 
 from knn_explorer.ui.shared_words import marked_html
-from knncore.space.text import cache, model_files
+from knncore.space.text import model_files
 from knncore.space.text.words import passages
-from tests.app.running import checked, run_page, words
+from tests.app.running import (
+    checked,
+    run_page,
+    tab_of,
+    words,
+)
 from tests.space.text.tables import TOPICS
 
 
@@ -45,7 +50,7 @@ def test_similar_marks_each_neighbours_words(text_model, text):
     app = run_page("similar", TOPICS, task="similarity", text=text)
     marked = [each.proto.body for each in app.get("html") if each.proto.body.startswith("<p")]
     assert len(marked) == 5 and all(">picture</mark>" in m and "<b>" not in m for m in marked)
-    assert app.session_state.visitor.work.finder.text == text
+    assert app.session_state.session.work.finder.text == text
 
 
 def test_a_view_that_asks_for_meaning_downloads_only_on_a_click(text_model, monkeypatch):
@@ -54,9 +59,9 @@ def test_a_view_that_asks_for_meaning_downloads_only_on_a_click(text_model, monk
     monkeypatch.setattr(model_files, "download", lambda: downloads.append(1))
     app = run_page("choose-k", TOPICS, text="meaning")
     assert "still compared by words" in words(app) and not downloads
-    assert app.session_state.visitor.work.model.text == "words"
+    assert app.session_state.session.work.model.text == "words"
     checked(next(b for b in app.button if b.label == "Download 91 MB").click().run())
-    assert app.session_state.visitor.work.model.text == "meaning"
+    assert app.session_state.session.work.model.text == "meaning"
     assert "still compared by words" not in words(app)
 
 
@@ -69,11 +74,12 @@ def test_a_server_without_the_model_says_how_to_get_it():
 @pytest.mark.parametrize("page", ["explore", "data", "metrics", "tune", "predict", "dimensions"])
 def test_pages_open_by_meaning(text_model, page):
     app = run_page(page, TOPICS, text="meaning")
-    assert not app.error and app.session_state.visitor.work.model.text == "meaning"
+    assert not app.error and app.session_state.session.work.model.text == "meaning"
 
 
-def test_forgetting_files_empties_what_was_kept_of_their_texts(text_model):
-    app = run_page("choose-k", TOPICS.assign(text=TOPICS["text"] + " again" * 60), text="meaning")
-    assert cache.word_counts and cache._recent_vectors
-    app.session_state.visitor.browser.forget()
-    assert not cache.word_counts and not cache._recent_vectors
+def test_a_table_is_embedded_once_for_every_page_and_worker(text_model, remembered):
+    app = run_page("choose-k", TOPICS, text="meaning")
+    assert (embedded := remembered.count("vectors")) >= TOPICS["text"].nunique()
+    tab_of(app).pool.processes.forget(tab_of(app).work.history.id)
+    checked(app.switch_page("pages/evaluate.py").run())
+    assert remembered.count("vectors") == embedded

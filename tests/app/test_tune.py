@@ -2,8 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knn_explorer.state.settings import Tuned
-from tests.app.running import checked, run_page, words
+from knn_explorer.session.settings import Tuned
+from tests.app.running import (
+    checked,
+    run_page,
+    with_settings,
+    words,
+)
 from tests.app.tables import AWKWARD
 from tests.studies.tuning.tables import curve, noisy_toy
 
@@ -40,7 +45,7 @@ def test_applied_settings_are_marked_and_tuning_again_gives_the_same_headline():
     app = press(run_page("tune", NOISY, **QUICK), "Tune")
     first = lead(app)
     assert "clear gain" in first and "noise0, noise1, noise2 and noise3" in words(app)
-    settings = press(app, "Use these settings").session_state.visitor.settings
+    settings = press(app, "Use these settings").session_state.session.settings
     assert dict(settings.feature_weights)["noise0"] == 0
     assert settings.tuned.by == "tune" and f"{settings.tuned.held_out:.1%}" in first
     assert "Optimistic" in words(app) and lead(app) == first
@@ -59,9 +64,7 @@ def test_settings_that_have_seen_the_rows_never_pass_for_untuned(seen):
 
 def test_a_result_is_not_shown_under_another_score():
     app = press(run_page("tune", AWKWARD["one feature"], **QUICK), "Tune")
-    person = app.session_state.visitor
-    person.settings = person.settings.changed(scoring="roc_auc")
-    assert "Untuned" in lead(checked(app.run()))
+    assert "Untuned" in lead(with_settings(app, scoring="roc_auc"))
 
 
 def test_the_page_says_when_knn_is_the_wrong_tool():
@@ -79,7 +82,7 @@ def test_a_slider_moves_the_score_which_never_passes_for_held_out():
     tuned = Tuned("tune", "accuracy", 0.9, 0.01)
     app = run_page("tune", NOISY, tuned=tuned, **{"tune.part": "hand"})
     checked(app.select_slider(f"tune-weight-{NOISY.columns[0]}").set_value(0.0).run())
-    settings = app.session_state.visitor.settings
+    settings = app.session_state.session.settings
     assert settings.feature_weights == ((NOISY.columns[0], 0.0),) and settings.tuned is None
     assert "worse than" in words(app) and "not a held-out one" in words(app)
     assert "Optimistic" in words(app)

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from contextlib import contextmanager
@@ -46,14 +47,14 @@ def free_port():
 
 
 @contextmanager
-def serving(*flags, env=None, command=None, cwd=ROOT, path="", log=None):
-    """Yield the address and the process of a new server."""
-    port = free_port()
+def serving(*flags, env=None, command=None, cwd=ROOT, path="", log=None, port=None):
+    """Yield the address and the process of a new server. Its store is new, or that of `env`."""
+    port, home = port or free_port(), tempfile.TemporaryDirectory(prefix="knn-server-")
     command = command or [sys.executable, "-m", "streamlit", "run", "app.py"]
     process = subprocess.Popen(
         [*command, f"--server.port={port}", "--server.headless=true", *flags],
         cwd=cwd,
-        env={**os.environ, **(env or {})},
+        env={**os.environ, "KNN_HOME": home.name, **(env or {})},
         stdout=log or subprocess.DEVNULL,
         stderr=log,
     )
@@ -67,6 +68,7 @@ def serving(*flags, env=None, command=None, cwd=ROOT, path="", log=None):
             process.wait(10)
         except subprocess.TimeoutExpired:
             process.kill()
+        home.cleanup()
 
 
 def _wait_until_healthy(url, process):
@@ -84,7 +86,8 @@ def _wait_until_healthy(url, process):
 _QUIET = """seconds => {
   const app = document.querySelector('[data-testid="stApp"]');
   const busy = app?.dataset.testScriptState !== 'notRunning'
-    || document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]');
+    || document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
+    || document.querySelector('[class*="st-key-job-"]');
   if (busy || !window.quietSince) window.quietSince = performance.now();
   return performance.now() - window.quietSince > 1000 * seconds;
 }"""

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import os
 import sys
 import time
 from contextlib import contextmanager
@@ -14,44 +15,44 @@ RESULTS_BEFORE_THE_HOLD = 5
 
 
 @contextmanager
-def holding(study, folder):
+def holding(study, folder, **env):
     """Yield the address, and a function that releases `study`, which is named in full."""
     release = folder / "release"
-    with serving(command=[sys.executable, "-m", __name__, study, release]) as (url, _):
+    env |= {"HELD_STUDY": study, "HELD_UNTIL": str(release)}
+    with serving(command=[sys.executable, "-m", __name__], env=env) as (url, _):
         yield url, release.touch
 
 
-def held(study, release):
-    def wait(args, kwargs):
-        progress = inspect.signature(study).bind(*args, **kwargs).arguments.get("progress")
-        while not release.exists():
-            # A study is stopped through its progress.
-            if progress is not None:
-                progress(0.5)
+def hold():
+    """In the server, and in each of its workers."""
+    path, _, name = os.environ["HELD_STUDY"].rpartition(".")
+    study = getattr(module := importlib.import_module(path), name)
+
+    def wait():
+        while not Path(os.environ["HELD_UNTIL"]).exists():
             time.sleep(0.05)
 
     @functools.wraps(study)
     def before_its_start(*args, **kwargs):
-        wait(args, kwargs)
+        wait()
         return study(*args, **kwargs)
 
     @functools.wraps(study)
     def after_some_results(*args, **kwargs):
         for count, result in enumerate(study(*args, **kwargs), 1):
-            if count == RESULTS_BEFORE_THE_HOLD:
-                # A page draws a draft only some time after the last: on Speed, 2 seconds.
-                time.sleep(2.5)
             yield result
             if count == RESULTS_BEFORE_THE_HOLD:
-                wait(args, kwargs)
+                wait()
 
-    return after_some_results if inspect.isgeneratorfunction(study) else before_its_start
+    held = after_some_results if inspect.isgeneratorfunction(study) else before_its_start
+    setattr(module, name, held)
 
 
 if __name__ == "__main__":
     from streamlit.web.cli import main
 
-    path, _, name = sys.argv[1].rpartition(".")
-    module = importlib.import_module(path)
-    setattr(module, name, held(getattr(module, name), Path(sys.argv[2])))
-    main(["run", "app.py", *sys.argv[3:]])
+    hold()
+    from knn_explorer.session import tab
+
+    tab._WARMING = ("tests.browser.holding:hold", *tab._WARMING)
+    main(["run", "app.py", *sys.argv[1:]])

@@ -1,7 +1,6 @@
 """One server, several people."""
 
 import http.client
-import time
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ def team_url(browser, tmp_path_factory):
     (folder.parent / "secret.csv").write_text(table_of(77))
     options = {
         "KNN_DATA_DIR": str(folder),
-        "KNN_UPLOAD_MEMORY_MB": "2",
+        "KNN_STORE_MB": "1",
         "KNN_ALLOWED_HOSTS": "knn.example.com",
     }
     with serving("--server.baseUrlPath=tools/knn", env=options, path="/tools/knn") as (url, _):
@@ -47,28 +46,20 @@ def test_a_link_to_a_team_table_works_for_a_colleague_under_a_sub_path(new_page,
     expect(colleague.get_by_text("on 400 rows")).to_be_visible()
 
 
-def test_a_full_budget_refuses_politely_until_a_visitor_leaves(new_page, team_url):
+def test_a_full_store_refuses_politely_until_someone_makes_room(new_page, team_url):
     first, second = new_page(), new_page()
     for page in (first, second):
         visit(page, f"{team_url}/choose-k")
-    upload(first, "first.csv", table_of(16_000))
-    expect(first.get_by_text("on 16,000 rows")).to_be_visible()
-    upload(second, "second.csv", table_of(15_000))
-    expect(second.get_by_role("alert")).to_contain_text("full just now")
+    upload(first, "first.csv", table_of(20_000))
+    expect(first.get_by_text("on 20,000 rows")).to_be_visible()
+    upload(second, "second.csv", table_of(19_900))
+    expect(second.get_by_role("alert")).to_contain_text("store is full")
     assert "first.csv" not in second.content()
 
-    first.close()
-    for _ in range(20):
-        time.sleep(1)
-        upload(second, "second.csv", table_of(15_000))
-        if not second.get_by_role("alert").count():
-            break
-    expect(second.get_by_text("on 15,000 rows")).to_be_visible()
-    back = first.context.new_page()
-    visit(back, f"{team_url}/choose-k")
-    # Closing their parsed table made room enough, so their file is still there.
-    press(back, "My files")
-    expect(back.get_by_text("first.csv", exact=True)).to_be_visible()
+    for button in ("My projects", "Remove", "Yes, remove"):
+        press(first, button)
+    upload(second, "second.csv", table_of(19_900))
+    expect(second.get_by_text("on 19,900 rows")).to_be_visible()
 
 
 @pytest.mark.parametrize("route", ["/", "/choose-k", "/_stcore/health", "/_stcore/stream"])
@@ -90,23 +81,22 @@ def test_an_idle_visitor_is_told_and_gets_their_view_back_with_the_file(page):
         assert "odd_k=true" in page.url
 
 
-def test_a_long_job_waits_its_turn_holds_up_no_light_one_and_stops_when_its_visitor_leaves(
-    new_page,
-):
-    # Minutes of work, so the second can only start if the first is stopped.
+def test_a_long_job_holds_up_nobody_outlives_a_reload_and_stops_when_asked(new_page, url):
+    # Minutes of work.
     slow = "choose-k?data=california&metric=minkowski&p=0.75&algorithm=naive&validation=repeated"
-    first, second, light = new_page(), new_page(), new_page()
-    with serving(env={"KNN_HEAVY_JOBS": "1", "KNN_THREADS": "1"}) as (url, _):
-        visit(light, f"{url}/choose-k")
-        first.goto(f"{url}/{slow}")
-        expect(first.get_by_text("Scoring each K")).to_be_visible()
-        first.wait_for_timeout(3_000)
-        second.goto(f"{url}/{slow}&seed=1")
-        expect(second.get_by_text("You are number 1 in line")).to_be_visible()
+    first, light = new_page(), new_page()
+    first.goto(f"{url}/{slow}")
+    stop = first.locator('[class*="st-key-stop-job"] button')
+    expect(first.get_by_text("Scoring each K")).to_be_visible()
+    visit(light, f"{url}/choose-k")
+    choose(light, "Data", "Iris")
+    expect(light.get_by_text("on 150 rows")).to_be_visible()
 
-        choose(light, "Data", "Iris")
-        expect(light.get_by_text("on 150 rows")).to_be_visible()
-        expect(second.get_by_text("You are number 1 in line")).to_be_visible()
-        first.close()
-        expect(second.get_by_text("Scoring each K")).to_be_visible(timeout=20_000)
-        second.close()
+    first.reload()
+    stop.click()
+    expect(first.get_by_text("Scoring each K was stopped")).to_be_visible()
+    visit(first, first.url)
+    first.get_by_role("button", name="Start again").click()
+    expect(first.get_by_text("Scoring each K…")).to_be_visible()
+    stop.click()
+    expect(first.get_by_text("Scoring each K was stopped")).to_be_visible()

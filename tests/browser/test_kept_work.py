@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from knn_explorer.state.browsers import COOKIE
+from knn_explorer.session.tab import COOKIE
 from tests.app.tables import AWKWARD
 from tests.browser.driving import (
     PATIENCE_SECONDS,
@@ -59,11 +59,15 @@ def test_a_reload_finds_the_upload_added_rows_and_tuning_and_another_browser_non
     visit(other, page.url)
     expect(other.get_by_text("This view needs its file")).to_be_visible()
     press(other, "Go on without it")
-    assert "mine.csv" not in other.content() and "My files" not in other.content()
+    assert "mine.csv" not in other.content() and "your file" not in other.content()
+    press(other, "My projects")
+    expect(other.get_by_text("You have none yet")).to_be_visible()
 
     address = page.url
-    press(page, "My files")
-    press(page, "Forget my files")
+    press(page, "My projects")
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"mine.csv\s*Predicts class"))
+    press(page, "Remove all")
+    press(page, "Yes, remove")
     assert "mine.csv" not in page.content()
     visit(page, address)
     upload(page, "mine.csv", TABLE, within=MAIN)

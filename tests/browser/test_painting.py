@@ -28,7 +28,7 @@ def test_a_painting_becomes_the_data_outlives_a_reload_and_can_be_painted_on(pag
     expect(use).to_be_disabled()
     two_classes = paint(page, "Class B", 0.7)
     assert paint(page, "Eraser", 0.7) == one_class < two_classes
-    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("dialog").get_by_role("button", name="Undo").click()
     assert use.bounding_box()["y"] + use.bounding_box()["height"] <= SCREEN["height"]
 
     page.keyboard.press("Escape")

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from playwright.sync_api import expect
 
-from knn_explorer.state.browsers import COOKIE
+from knn_explorer.session.tab import COOKIE
 from tests.app.tables import AWKWARD
 from tests.browser.driving import ROOT, WEBSOCKET, free_port, lead, upload, visit
 

@@ -80,6 +80,6 @@ def test_a_change_of_setting_overtakes_a_leaderboard_under_way(page, tmp_path):
         expect(page.get_by_text("Scoring each metric")).to_be_visible()
         show(page, "The shape of near")
         expect(lead(page)).to_contain_text("Longitude and Latitude correlate")
-        # Had the study run to its end, its result would be cached, and no draft would show again.
+        # The job has outlived the click.
         page.get_by_role("radio", name="Leaderboard").click()
         expect(lead(page)).to_contain_text("leads so far")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
+from knncore import load_model
 from tests.browser.driving import download, go_to, lead, press, settle, show, upload, visit
 
 # As a busy server: it takes up requests late and several at once, and its answers come late too.
@@ -91,6 +92,42 @@ def test_values_typed_with_tab_between_them_all_stay_until_reset(page, url):
     assert [field(page, f"x{at}").input_value() for at in range(3)] == ["5", "6", "103"]
     press(page, "Reset")
     assert {field(page, f"x{at}").input_value() for at in range(11)} == {"33"}
+
+
+def test_several_rows_with_typed_categories_are_each_learned_as_they_were_shown(new_page, url):
+    random, page = np.random.default_rng(0), new_page(has_touch=True)
+    table = pd.DataFrame({"sex": ["male", "female"] * 20, "port": list("CQSS") * 10})
+    table[["age", "fare"]] = random.integers(10, 90, (40, 2))
+    table["label"] = random.choice(["died", "lived"], 40)
+    page.add_init_script(DELAYS)
+    visit(page, f"{url}/predict")
+    upload(page, "table.csv", table.to_csv(index=False))
+    show(page, "Add rows")
+    page.evaluate(f"window.delay = {DELAY_MS}")
+    rows = [
+        ["female", "Q", "31", "71", "lived"],
+        ["male", "New port", "", "72", "died"],
+        ["female", "C", "33", "73", "saved"],
+    ]
+    # No key commits the last box: the tap comes while it still has the focus.
+    for row in rows:
+        field(page, "sex").click()
+        page.keyboard.press("ControlOrMeta+a")
+        for at, cell in enumerate(row):
+            page.keyboard.press("Delete")
+            page.keyboard.type(cell, delay=60)
+            if at < len(row) - 1:
+                page.keyboard.press("Tab")
+        page.get_by_role("button", name="Add row", exact=True).tap()
+    field(page, "sex").fill("male")
+    page.get_by_role("button", name="Add row", exact=True).tap()
+    catch_up(page)
+    expect(lead(page)).to_contain_text("4 added rows")
+    press(page, "Share")
+    learned = load_model(download(page, "Save project"))
+    cells = learned._table.assign(label=learned._targets)[40:].to_csv(header=False, index=False)
+    expected = [*rows, ["male", *rows[-1][1:]]]
+    assert cells.replace(".0", "").splitlines() == [",".join(row) for row in expected]
 
 
 def test_a_double_click_is_one_edit(page, url):

@@ -9,12 +9,16 @@ import pytest
 from distributed import LocalCluster
 from numpy.testing import assert_array_equal
 
-from knn_explorer.hosting import cluster
-from knn_explorer.hosting.config import config
-from knn_explorer.state import workspace
+from knn_explorer.config import config
+from knn_explorer.jobs import cluster
+from knn_explorer.session import calls
+from knn_explorer.session.tab import pool
 from knncore import KNNClassifier, KNNError, load_dataset, sweep_k, tune
 from knncore.predict.training import TrainingData
-from tests.app.running import run_page, words
+from tests.app.running import (
+    run_page,
+    words,
+)
 from tests.browser.driving import free_port
 
 WINE = load_dataset("wine")
@@ -35,7 +39,7 @@ def executor(workers):
 
 
 def use_scheduler(monkeypatch, address):
-    monkeypatch.setattr(workspace, "config", lambda: replace(config(), scheduler=address))
+    monkeypatch.setattr(calls, "config", lambda: replace(config(), scheduler=address))
 
 
 def test_tuning_equals_the_local_result_and_ships_the_data_once(executor, monkeypatch):
@@ -74,7 +78,7 @@ def test_a_sweep_survives_losing_the_worker_that_holds_the_data(workers, executo
 def test_the_app_sends_its_jobs_to_the_cluster_and_says_the_same(workers, monkeypatch, page):
     options = {"data": "iris", "metrics.part": "leaderboard"}
     local = words(run_page(page, **options))
-    workspace.results.forget(None)
+    pool().cache.forget(None)
     use_scheduler(monkeypatch, workers.scheduler_address)
     tasks_before = workers.scheduler.n_tasks
     assert words(run_page(page, **options)) == local

@@ -10,7 +10,7 @@ from tests.browser.driving import WEBSOCKET, serving
 MOCKED = """
 from streamlit import net_util
 from knn_explorer import launcher
-from knn_explorer.hosting import warming
+from knn_explorer.jobs import warming
 
 net_util.get_internal_ip = net_util.get_external_ip = lambda: print("LOOKED UP", flush=True)
 warming.warm_kernels = lambda: None

@@ -9,7 +9,9 @@ import venv
 import pytest
 
 from knn_explorer.sharing.script import script
-from tests.app.running import run_page
+from tests.app.running import (
+    run_page,
+)
 from tests.browser.driving import ROOT
 
 
@@ -28,7 +30,7 @@ def test_the_downloaded_script_runs_from_any_folder_after_make_run(tmp_path):
     subprocess.run(["make", "run", "FLAGS=--help"], cwd=clone, env=offline, check=True)
 
     downloads.mkdir()
-    (downloads / "score.py").write_text(script(run_page("choose-k").session_state.visitor.work))
+    (downloads / "score.py").write_text(script(run_page("choose-k").session_state.session.work))
     command = [clone / ".venv" / "bin" / "python", "score.py"]
     assert b"Best K" in subprocess.check_output(command, cwd=downloads, env=offline)
 

@@ -1,12 +1,11 @@
 import subprocess
 import sys
-import threading
 
+import platformdirs
 import pytest
 
-from knn_explorer.hosting import team
-from knn_explorer.hosting.config import MB, read_config
-from knn_explorer.hosting.slots import Slots
+from knn_explorer.config import MB, read_config
+from knn_explorer.store import team
 from knncore import KNNError
 from tests.browser.driving import ROOT
 
@@ -17,6 +16,15 @@ def test_options_come_from_the_environment_and_an_empty_one_is_unset():
     )
     assert (options.threads, options.heavy_jobs, options.cache_bytes) == (3, 3, 256 * MB)
     assert options.allowed_hosts[-2:] == ("a.test", "b")
+
+
+def test_by_default_work_lives_in_the_users_data_folder_and_never_expires():
+    options = read_config({})
+    assert options.home == platformdirs.user_data_path("knn-explorer", appauthor=False)
+    assert (options.idle_seconds, read_config({"KNN_IDLE_MINUTES": "2"}).idle_seconds) == (
+        None,
+        120,
+    )
 
 
 def test_an_option_of_an_earlier_release_does_not_stop_the_start():
@@ -46,66 +54,6 @@ def test_a_bad_option_stops_the_start_without_a_traceback(monkeypatch):
     started = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
     assert started.returncode == 1
     assert started.stderr.startswith("knn-explorer: KNN_THREADS is 'many'")
-
-
-def test_a_job_waits_its_turn_and_a_dead_thread_gives_its_turn_back():
-    slots, places, entered, done = Slots(1), [], threading.Event(), threading.Event()
-
-    def first_job():
-        slots.enter(places.append)
-        entered.set()
-        done.wait()
-
-    threading.Thread(target=first_job).start()
-    entered.wait()
-    assert places == []
-    slots.enter(lambda place: (places.append(place), done.set()))
-    assert set(places) == {1}
-
-
-@pytest.mark.parametrize(("are_heavy", "short_waits"), [(False, False), (True, True)])
-def test_a_long_job_gives_way_to_a_short_one_unless_both_need_much_memory(are_heavy, short_waits):
-    now, places = [0.0], {"short": [], "long": []}
-    slots, asked, done = Slots(1, lambda: now[0]), threading.Event(), threading.Event()
-
-    def short_job():
-        slots.enter(lambda place: (places["short"].append(place), asked.set()), are_heavy)
-        asked.set()
-        done.wait()
-
-    slots.enter(places["long"].append, are_heavy)
-    now[0] = 60.0
-    slots.enter(places["long"].append, are_heavy)
-    (short := threading.Thread(target=short_job)).start()
-    asked.wait()
-    slots.enter(lambda place: (places["long"].append(place), done.set()), are_heavy)
-    slots.leave(threading.current_thread())
-    done.set()
-    short.join()
-    assert (bool(places["short"]), bool(places["long"])) == (short_waits, not short_waits)
-
-
-def test_jobs_of_a_like_length_go_in_order_and_a_pages_second_job_keeps_its_place():
-    now, places, asked, done = [0.0], [], threading.Event(), threading.Event()
-    slots, own = Slots(1, lambda: now[0]), threading.current_thread()
-
-    def later_job():
-        slots.enter(places.append)
-        now[0] += 3
-        slots.enter(places.append)
-        asked.set()
-        done.wait()
-
-    slots.enter(places.append)
-    slots.leave(own)
-    (later := threading.Thread(target=later_job)).start()
-    asked.wait()
-    slots.enter(places.append)
-    now[0] += 20
-    slots.enter(lambda place: (places.append(place), done.set()))
-    done.set()
-    later.join()
-    assert places == []
 
 
 @pytest.mark.parametrize(

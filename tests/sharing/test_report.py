@@ -8,7 +8,10 @@ import pytest
 
 from knn_explorer.sharing.document import Document
 from knn_explorer.sharing.report import report, rows, summary
-from tests.app.running import run_page, words
+from tests.app.running import (
+    run_page,
+    words,
+)
 
 RANDOM = np.random.default_rng(0)
 LOANS = pd.DataFrame(RANDOM.normal(size=(300, 3)).round(3), columns=["debt", "age", "term"])
@@ -25,7 +28,7 @@ def written(sections, work):
 
 
 def first_page(app, with_rows=False):
-    work = app.session_state.visitor.work
+    work = app.session_state.session.work
     return written(summary.sections(work, with_rows), work)
 
 
@@ -41,7 +44,7 @@ def test_the_first_page_has_evaluates_headline_and_the_rule_against_flag_none_an
 
 
 def test_picked_settings_show_their_held_out_score_in_the_table_too():
-    work = run_page("evaluate", LOANS, scoring="accuracy").session_state.visitor.work
+    work = run_page("evaluate", LOANS, scoring="accuracy").session_state.session.work
     tuned = replace(work.pick("metrics", 0.5, 0.001), of=work.settings.digest())
     work = work.with_settings(tuned=tuned)
     text = written(summary.sections(work, False), work)
@@ -70,7 +73,7 @@ def test_a_validation_that_flatters_is_named_beside_the_score():
 def test_a_table_with_no_target_gets_a_report_whose_rows_come_only_when_asked():
     table = LOANS.assign(**{f"extra {at}": RANDOM.random(300) for at in range(4)})
     table.loc[0, "age"] = 0.987654
-    work = run_page("similar", table, task="similarity").session_state.visitor.work
+    work = run_page("similar", table, task="similarity").session_state.session.work
     without, with_rows = (report(work, asked).partition("</head><body>")[2] for asked in (0, 1))
     assert "With K=5, the model finds" in without and "<th>Missing</th>" in without
     assert ("0.987654" in without, "0.987654" in with_rows) == (False, True)
@@ -81,5 +84,5 @@ def test_a_table_with_no_target_gets_a_report_whose_rows_come_only_when_asked():
     [("slice", "is a slice"), ("alone", "alone."), ("map", "not Explore's map")],
 )
 def test_the_picture_is_explores_or_says_how_it_differs(picture, said):
-    work = run_page("evaluate", LOANS, picture=picture).session_state.visitor.work
+    work = run_page("evaluate", LOANS, picture=picture).session_state.session.work
     assert said in written(rows.sections(work), work)

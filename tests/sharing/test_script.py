@@ -5,7 +5,10 @@ import sys
 import pytest
 
 from knn_explorer.sharing.script import script
-from tests.app.running import run_page, words
+from tests.app.running import (
+    run_page,
+    words,
+)
 from tests.app.tables import AWKWARD
 from tests.sharing.projects import predict_download
 
@@ -41,10 +44,10 @@ def test_the_exported_script_gives_the_pages_scores_and_predictions(
 ):
     app = run_page("choose-k", table, k=7, **settings)
     assert not app.error
-    work = app.session_state.visitor.work
+    work = app.session_state.session.work
     (tmp_path / "score.py").write_text(script(work), "utf-8")
-    for upload in app.session_state.visitor.browser.uploads().values():
-        (tmp_path / upload.name).write_bytes(upload.content)
+    for upload in work.project.all_files():
+        (tmp_path / upload.name).write_bytes(upload.content())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["score.py"])
     runpy.run_path("score.py")

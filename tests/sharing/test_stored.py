@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knn_explorer.state.migrations import with_guesses_of
-from knn_explorer.state.settings import CODECS, DEFAULTS, Settings, Tuned
-from knn_explorer.state.stored import Stored, from_file, from_link, to_file, to_link
+from knn_explorer.session.migrations import with_guesses_of
+from knn_explorer.session.settings import CODECS, DEFAULTS, Settings, Tuned
+from knn_explorer.session.stored import Stored, from_file, from_link, to_file, to_link
 from knncore import Dataset, KNNError
 from knncore.space.metrics import METRICS
 from knncore.studies.boundary import Edit

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from knncore import load_model, predict_file
-from tests.sharing.projects import opened, person_of
+from tests.app.running import tab_of
+from tests.sharing.projects import opened
 
 FILES = Path(__file__).parent / "version_1"
 
@@ -20,9 +21,9 @@ def test_it_predicts_as_it_did(task, tmp_path):
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_it_opens_whole(task):
-    person = person_of(opened((FILES / f"{task}.knn").read_bytes()))
+    tab = tab_of(opened((FILES / f"{task}.knn").read_bytes()))
     model = load_model(FILES / f"{task}.knn")
-    assert [notice for notice in person.notices if "is learned" not in notice] == []
-    assert person.work.model.get_params() == model.get_params()
-    assert (len(person.work.data.y), len(person.added.rows)) == (61, 1)
-    assert [(run.name, run.settings.k) for run in person.table.runs.all] == [("Three", 3)]
+    assert [notice for notice in tab.notices if "is learned" not in notice] == []
+    assert tab.work.model.get_params() == model.get_params()
+    assert (len(tab.work.data.y), len(tab.work.loader.added)) == (61, 1)
+    assert [(run.name, run.settings.k) for run in tab.work.project.runs] == [("Three", 3)]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from knn_explorer.state.library_models import training_dataset
+from knn_explorer.sharing.library_models import training_dataset
 from knncore import Dataset, KNNRegressor, Validation, load_model, save_model, sweep_k
 from knncore.data import conform
 from knncore.space.encoders import CYCLE_NAMES, varying_cycles

@@ -1,8 +1,8 @@
 """The report: a summary page, then a folded appendix, in the pages' own sentences and figures."""
 
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
 from knn_explorer.sharing.report import appendix, rows, summary
-from knn_explorer.state.workspace import Workspace
 from knncore import KNNError
 
 

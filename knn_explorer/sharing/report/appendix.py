@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from knn_explorer.session.calls import result_of
+from knn_explorer.session.health import checked_health
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
-from knn_explorer.state.health import checked_health
-from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.cost_controls import costs_text
 from knn_explorer.ui.metric_names import metric_name
@@ -108,7 +109,7 @@ def _other_ks(page: Document, work: Workspace) -> None:
 
 
 def _other_metrics(page: Document, work: Workspace) -> None:
-    board = metrics.leaderboard(work)
+    board = result_of(metrics.leaderboard(work))
     own = own_entry(work, board)
     page.say(
         about_metrics.winner_sentence(board),
@@ -130,5 +131,5 @@ def _improvements(page: Document, work: Workspace) -> None:
         if result.found.steps:
             page.chart(steps_figure(result.found), "What each step gained")
         page.note(*about_tuning.method(result.comparison, work.validation_text))
-    *_, curve = bias_variance.learning_curves(work)
+    curve = result_of(bias_variance.learning_curves(work))
     page.say(about_bias.learning_sentence(curve), about_bias.doubling_sentence(curve))

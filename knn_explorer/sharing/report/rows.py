@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
-from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
 from knn_explorer.views.evaluate.figures import predicted_figure
 from knn_explorer.views.explore.choice import chosen_picture, plane_pictures

@@ -5,8 +5,9 @@ from functools import partial
 
 import pandas as pd
 
+from knn_explorer.session.calls import result_of
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
-from knn_explorer.state.workspace import Workspace
 from knn_explorer.ui.cost_controls import costs_text
 from knn_explorer.ui.metric_names import metric_name, scaling_phrase
 from knn_explorer.ui.score_sentences import flattery_sentence, optimism_sentence
@@ -15,7 +16,7 @@ from knn_explorer.views.evaluate import compute, figures, sentences
 from knn_explorer.views.similar import compute as similar
 from knn_explorer.views.similar import sentences as about_similar
 from knn_explorer.views.similar.duplicates import chosen_share
-from knn_explorer.views.tune.compute import before_tuning
+from knn_explorer.views.tune.compute import fair_start, other_models
 from knncore.data.wording import counted, quoted
 from knncore.evaluation.diagnostics import FEWEST_ROWS, Subgroups
 from knncore.evaluation.estimates import Estimate, compare
@@ -52,7 +53,7 @@ def _score(page: Document, work: Workspace) -> None:
     if caveat := flattery_sentence(work):
         page.say("This score flatters.", caveat)
     own = sentences.expected(work, report.estimate)
-    *_, others = before_tuning(work)
+    others = result_of(other_models(work, fair_start(work).text, False))
     lines = [("This model", own.score.text(own.value, (work.picked or own).error), "")]
     for name, label in _OTHER_MODELS.items():
         other = others.estimates[name]

@@ -10,8 +10,8 @@ const POLYGONS = {
 };
 const states = new WeakMap();
 
-export default function ({ parentElement, data, setTriggerValue }) {
-  const find = (selector) => parentElement.querySelector(selector);
+function drawCanvas(root, data, tell) {
+  const find = (selector) => root.querySelector(selector);
   const canvas = find("canvas");
   // Points not yet used stay in the tab, so that closing the dialog or a reload loses none.
   const slot = `painting ${data.id}`;
@@ -125,7 +125,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
   };
   find(".use").onclick = () => {
     sessionStorage.removeItem(slot);
-    setTriggerValue("points", state.points);
+    tell({ points: state.points });
   };
 
   function toolButton(label, at, colour) {
@@ -143,3 +143,5 @@ export default function ({ parentElement, data, setTriggerValue }) {
   Object.assign(canvas, { width: data.width * PIXELS_A_UNIT, height: data.height * PIXELS_A_UNIT });
   refresh();
 }
+
+export default drawing(drawCanvas, ".painting");

@@ -4,8 +4,8 @@ const PEN = 0.05;
 const LEAST_STEP = 0.008;
 const pads = new WeakMap();
 
-export default function ({ parentElement, data, setStateValue }) {
-  const find = (selector) => parentElement.querySelector(selector);
+function drawPad(root, data, tell) {
+  const find = (selector) => root.querySelector(selector);
   const canvas = find("canvas");
   // This runs again at each answer, which must not disturb a stroke in progress.
   if (pads.get(canvas)?.id !== data.id) pads.set(canvas, { id: data.id, strokes: [...data.strokes] });
@@ -31,7 +31,7 @@ export default function ({ parentElement, data, setStateValue }) {
   function send(strokes) {
     Object.assign(pad, { strokes, stroke: null });
     draw();
-    setStateValue("drawing", { id: pad.id, strokes });
+    tell({ id: pad.id, strokes });
   }
 
   function pointOf(event) {
@@ -63,3 +63,5 @@ export default function ({ parentElement, data, setStateValue }) {
   find(".caption").textContent = `What the model gets: ${data.side} × ${data.side} pixels`;
   draw();
 }
+
+export default drawing(drawPad, ".pad");

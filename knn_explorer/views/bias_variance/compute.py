@@ -1,8 +1,7 @@
 """From the workspace to each of the Bias and variance page's results."""
 
-from collections.abc import Iterator
-
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.jobs.pool import Job
+from knn_explorer.session.workspace import Workspace
 from knncore.studies.bias_variance import (
     Decomposition,
     Panels,
@@ -29,7 +28,7 @@ def many_models(work: Workspace) -> Redraws:
     )
 
 
-def decompositions(work: Workspace, fixed_inputs: bool = False) -> Iterator[Decomposition]:
+def decompositions(work: Workspace, fixed_inputs: bool = False) -> Job[Decomposition]:
     label, model, data, seed = (
         "Splitting the error",
         work.model_any_k,
@@ -37,8 +36,8 @@ def decompositions(work: Workspace, fixed_inputs: bool = False) -> Iterator[Deco
         work.settings.seed,
     )
     if data.truth is not None:
-        return work.stream(label, exact_decomposition, model, data, seed, fixed_inputs)
-    return work.stream(label, estimated_decomposition, model, data.X, data.y, work.cv, seed)
+        return work.submit(label, exact_decomposition, model, data, seed, fixed_inputs)
+    return work.submit(label, estimated_decomposition, model, data.X, data.y, work.cv, seed)
 
 
 def wrong_labels(work: Workspace) -> Mislabelling:
@@ -48,9 +47,9 @@ def wrong_labels(work: Workspace) -> Mislabelling:
     )
 
 
-def learning_curves(work: Workspace) -> Iterator[LearningCurve]:
+def learning_curves(work: Workspace) -> Job[LearningCurve]:
     data, settings = work.data, work.settings
-    return work.stream(
+    return work.submit(
         "Training on more and more rows",
         learning_curve,
         work.model_any_k,

@@ -1,7 +1,7 @@
 """A sweep in sentences, as plain text. The page and the report say the same."""
 
-from knn_explorer.state.health import likely_leak
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.health import likely_leak
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
 from knn_explorer.ui.text import joined
 from knncore.evaluation.estimates import compare

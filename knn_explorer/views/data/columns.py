@@ -6,9 +6,8 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.items import TabItem
-from knn_explorer.state.visitor import update, visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import session, update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, sentences
@@ -35,7 +34,7 @@ def columns(work: Workspace) -> None:
     data, kinds = work.data, work.data.kinds
     lead(md(sentences.shape_sentence(data)))
     # Those left out by default come first, and keep their place when they are brought back.
-    first = TabItem[set[str]](f"data.first {data.target}").get_or(lambda: set(data.left_out))
+    first = session().drafts.setdefault(f"data.first {data.target}", set(data.left_out))
     names = [name for name in work.source.columns if name != data.target]
     names = _one_page(sorted(names, key=lambda name: name not in first), "columns")
     about = summaries(work.source.table.frame[names]) if names else None
@@ -102,7 +101,7 @@ def _order_picker(work: Workspace, name: str, key: str) -> None:
     def reorder() -> None:
         picked = st.session_state[key]
         whole = (*picked, *(place for place in places if place not in picked))
-        update(orders=tuple((dict(visitor().settings.orders) | {name: whole}).items()))
+        update(orders=tuple((dict(session().settings.orders) | {name: whole}).items()))
 
     with st.popover(shown, key=f"{key}-popover", width="stretch"):
         st.multiselect(
@@ -120,7 +119,7 @@ def _kind_chosen(name: str, key: str) -> None:
 
 
 def _set_kind(name: str, kind: str) -> None:
-    update(kinds=tuple((dict(visitor().settings.kinds) | {name: kind}).items()))
+    update(kinds=tuple((dict(session().settings.kinds) | {name: kind}).items()))
 
 
 def _one_page(names: list[str], key: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knncore import Dataset
 from knncore.data.target import likely_targets
 from knncore.studies import distributions as study

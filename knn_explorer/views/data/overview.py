@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from knn_explorer.state.health import checked_health, likely_leak
-from knn_explorer.state.sources import READING
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.health import checked_health, likely_leak
+from knn_explorer.session.settings import READING
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.layout import chart, lead, next_page, notes
-from knn_explorer.ui.reading_controls import reading_controls
+from knn_explorer.ui.reading_controls import encoding_picker, reading_controls
 from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.target_picker import NOTHING, target_picker
@@ -18,7 +18,6 @@ from knn_explorer.views.data.figures import target_figure
 from knncore import KNNError
 from knncore.data.wording import shortened
 from knncore.evaluation.estimates import compare
-from knncore.studies.health import Health
 
 TASKS = {"classification": "Classification", "regression": "Regression"}
 _PREVIEW_ROWS = 200
@@ -32,7 +31,7 @@ def overview(work: Workspace) -> None:
     if not work.data.has_target:
         _preview(work)
         with right:
-            _health(checked_health(work))
+            _health(work)
         return
     with right:
         alt = "Rows in each class" if work.is_classification else "Distribution of the target"
@@ -45,7 +44,7 @@ def overview(work: Workspace) -> None:
                 _score(work)
             except KNNError as error:
                 st.info(md(error), icon=":material/info:")
-        _health(checked_health(work))
+        _health(work)
 
 
 def _target_picker(work: Workspace) -> None:
@@ -79,7 +78,8 @@ def _score(work: Workspace) -> None:
     next_page(page, purpose)
 
 
-def _health(health: Health) -> None:
+def _health(work: Workspace) -> None:
+    health = checked_health(work)
     for check, finding in health.findings.items():
         with st.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -88,10 +88,10 @@ def _health(health: Health) -> None:
                     label, key = md(remedy.label), f"remedy-{check}"
                     st.button(label, key, on_click=remedies.apply, args=(remedy,), type="primary")
             st.markdown(md(finding.sentence))
-    for at, applied in enumerate(remedies.in_force()):
+    for at, (label, off) in enumerate(remedies.in_force(work).items()):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f":green-badge[Applied] {md(applied.label)}", width="stretch")
-            st.button("Undo", key=f"undo-{at}", on_click=update, kwargs=applied.undo)
+            st.markdown(f":green-badge[Applied] {md(label)}", width="stretch")
+            st.button("Turn off", key=f"turn-off-{at}", on_click=update, kwargs=off)
     with st.expander(f":green[:material/check:] {sentences.passed_sentence(health)}"):
         for clear in health.clear.values():
             st.markdown(f"**{clear.title}.** :gray[{md(clear.sentence)}]")
@@ -101,6 +101,8 @@ def _health(health: Health) -> None:
 def _preview(work: Workspace) -> None:
     table, data = work.source.table, work.data
     st.header(md(work.source.title), anchor=False)
+    if table.encoding_sample:
+        encoding_picker("detected", work.settings.encoding, update, table.encoding_sample)
     show_table(table.frame, "The table's first rows", _PREVIEW_ROWS, height=250)
     left_out = [f"Left out '{name}': {why}" for name, why in list(data.left_out.items())[:5]]
     if data.left_out:

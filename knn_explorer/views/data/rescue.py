@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from knn_explorer.state.changes import after_change
-from knn_explorer.state.settings import Settings
-from knn_explorer.state.sources import READING
-from knn_explorer.state.visitor import Visitor, show
+from knn_explorer.session.changes import after_change, label_of
+from knn_explorer.session.session import Session
+from knn_explorer.session.settings import READING, Settings
+from knn_explorer.session.tab import session, update
 from knn_explorer.ui.layout import lead, notes, page_script
 from knn_explorer.ui.reading_controls import (
     Outcome,
@@ -25,38 +25,38 @@ from knncore import KNNError
 from knncore.data import BUILT_IN, EncodingError, Table
 
 
-def refused_settings(person: Visitor) -> Settings | None:
+def refused_settings(tab: Session) -> Settings | None:
     """What was refused, if it was another table, another reading of it, or another target."""
-    if person.refusal is None:
+    if tab.refusal is None:
         return None
-    asked, kept = person.refusal.settings, person.settings
+    asked, kept = tab.refusal.settings, tab.settings
     is_other = asked.group("table") != kept.group("table") and asked.data not in BUILT_IN
     return asked if is_other or asked.target != kept.target else None
 
 
-def next_step(person: Visitor, asked: Settings) -> None:
+def next_step(tab: Session, asked: Settings) -> None:
     """Beside a refusal on another page: the encoding picker if that is the cause, else a link."""
-    if isinstance(_outcome(person, asked), EncodingError):
+    if isinstance(_outcome(tab, asked), EncodingError):
         encoding_picker("rescue", asked.encoding, partial(_retry, asked))
     else:
         st.page_link(page_script("data"), label="Choose how to read it", icon=":material/edit:")
 
 
-def _outcome(person: Visitor, asked: Settings) -> Outcome:
+def _outcome(tab: Session, asked: Settings) -> Outcome:
     try:
-        return person.source_for(asked).table
+        return tab.workspace_for(asked).source.table
     except KNNError as error:
         return error
 
 
 def _retry(asked: Settings, **changes: Any) -> None:
-    show(after_change(asked, changes))
+    session().show(label_of(asked, changes), after_change(asked, changes))
 
 
-def rescue(person: Visitor, asked: Settings) -> None:
-    outcome, retry = _outcome(person, asked), partial(_retry, asked)
+def rescue(tab: Session, asked: Settings) -> None:
+    outcome, retry = _outcome(tab, asked), partial(_retry, asked)
     table = outcome if isinstance(outcome, Table) else None
-    upload = person.table_of(asked.data, asked.file).upload
+    upload = tab.workspace_for(asked).project.table
     name = f"“{md(upload.name)}”" if upload else "The table"
     if table is None:
         lead(f"**{name} could not be read.** Say how to read it, and it is tried again.")
@@ -69,7 +69,7 @@ def rescue(person: Visitor, asked: Settings) -> None:
         _learning_controls(table, asked)
         show_table(table.frame, "The refused table's first rows", 20, height=220)
         notes(*table.notes[:30])
-    st.button("Keep the earlier data", on_click=show, args=(person.settings,))
+    st.button("Keep the earlier data", on_click=update)
 
 
 def _learning_controls(table: Table, asked: Settings) -> None:
@@ -80,8 +80,7 @@ def _learning_controls(table: Table, asked: Settings) -> None:
     state["rescue-out"] = [name for name in columns if kinds.get(name) == "left_out"]
     state["rescue-in"] = [name for name in columns if kinds.get(name, "left_out") != "left_out"]
 
-    def retry(**changes: Any) -> None:
-        show(after_change(asked, changes))
+    retry = partial(_retry, asked)
 
     def retype() -> None:
         # A column that was just put in one list leaves the other.
@@ -91,7 +90,7 @@ def _learning_controls(table: Table, asked: Settings) -> None:
             for n in state["rescue-out"]
             if n not in used or kinds.get(n) != "left_out"
         }
-        show(after_change(asked, {"kinds": tuple((used | out).items())}))
+        retry(kinds=tuple((used | out).items()))
 
     guessed: dict[str, Any] = {"index": None, "placeholder": "Guess"}
     with st.container(horizontal=True):

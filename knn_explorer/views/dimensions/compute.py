@@ -1,8 +1,7 @@
 """From the workspace to each of the Dimensions page's results."""
 
-from collections.abc import Iterator
-
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.jobs.pool import Job
+from knn_explorer.session.workspace import Workspace
 from knncore.studies.dimensions import (
     Concentration,
     Hubs,
@@ -30,9 +29,9 @@ def cube(work: Workspace, share: float) -> Locality:
     return work.run("Filling the cube", locality, share, dimensions, len(work.data.X))
 
 
-def noise(work: Workspace) -> Iterator[NoiseColumns]:
+def noise(work: Workspace) -> Job[NoiseColumns]:
     data, settings = work.data, work.settings
-    return work.stream(
+    return work.submit(
         "Adding noise columns",
         noise_columns,
         work.model_any_k,

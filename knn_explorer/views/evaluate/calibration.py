@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
 from knn_explorer.views.evaluate import compute, figures, sentences

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.cost_controls import cost_controls, costs_text
 from knn_explorer.ui.layout import chart, notes

@@ -1,13 +1,12 @@
 """Where is it wrong? A click on the picture lists those rows, and a row shows its neighbours."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from knn_explorer.state.items import TabItem
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import session
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.tabs import headline
@@ -22,7 +21,7 @@ from knncore.evaluation.report import Report
 from knncore.studies.one_row import neighbours_table
 
 # What was clicked, with the key of the rows that it was among: a cell, or a residual's place.
-_CLICKED = TabItem[tuple[Hashable, tuple[int, ...]]]("evaluate.clicked")
+_CLICKED = "evaluate.clicked"
 _MOST_ROWS = 500
 _MOST_NEIGHBOURS = 50
 _TABLE = {"height": 178, "row_height": 28}
@@ -35,12 +34,12 @@ def mistakes(work: Workspace) -> None:
         picture = st.container()
         rows = chosen_rows(work)
         buttons = st.container(horizontal=True, vertical_alignment="center")
-    report, (of, clicked) = rows.report, _CLICKED.get() or (None, ())
+    report, (of, clicked) = rows.report, session().drafts.get(_CLICKED, (None, ()))
     clicked = clicked if of == rows.key else ()
     with buttons:
         download(rows)
         if clicked:
-            st.button("Show all", on_click=_CLICKED.clear)
+            st.button("Show all", on_click=session().drafts.pop, args=(_CLICKED, None))
     with top:
         headline(*sentences.mistakes_headline(report))
     places, title = _listed(report, clicked)
@@ -81,7 +80,7 @@ def _picture(
 ) -> None:
     def heard() -> None:
         if points := st.session_state[key].selection.points:
-            _CLICKED.set((rows.key, tuple(points[0]["customdata"])))
+            session().drafts[_CLICKED] = rows.key, tuple(points[0]["customdata"])
 
     if rows.report.classes is None:
         figure = figures.residual_figure(rows.report, work.data.y.name, place)

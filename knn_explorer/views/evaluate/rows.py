@@ -2,20 +2,22 @@
 
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import chart
+from knn_explorer.ui.other_files import OtherFile
 from knn_explorer.views.evaluate import compute, figures, tables
-from knn_explorer.views.evaluate.compute import TEST_FILE, HeldOut
+from knn_explorer.views.evaluate.compute import HeldOut
 
+TEST_FILE = OtherFile("test-file", "test file")
 _SOURCES = {"folds": "Held-out folds", "file": "Test file"}
 
 
 def chosen_rows(work: Workspace) -> HeldOut:
     """The folds' rows or, by a control that is there once there is a test file, the file's."""
     with st.container():
-        if (file := TEST_FILE.get()) is not None:
+        if (file := TEST_FILE.of(work)) is not None:
             source = controls.segments(
                 "evaluate.rows", "Rows", _SOURCES, "folds", label_visibility="collapsed"
             )

@@ -1,15 +1,11 @@
 """Saved runs scored on the folds in use, and how each stands against the best."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from knn_explorer.state.items import TabItem
-from knn_explorer.state.runs import Run
-from knn_explorer.state.settings import Settings
-from knn_explorer.state.sources import source_key
-from knn_explorer.state.visitor import Visitor
-from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.text import md
+from knn_explorer.session.project import Run
+from knn_explorer.session.settings import Settings
+from knn_explorer.session.tables import reading_of
+from knn_explorer.session.workspace import Workspace
 from knncore import KNNError
 from knncore.data.wording import quoted
 from knncore.evaluation.estimates import Difference, Estimate, compare
@@ -48,22 +44,13 @@ class Standing:
     is_best: bool = False
 
 
-_SCORED = TabItem[dict[Hashable, Scored]]("evaluate.runs")
-
-
-def standings(person: Visitor, work: Workspace) -> list[Standing]:
+def standings(work: Workspace) -> list[Standing]:
     """The saved runs, newest first, after the set-up in use if that is not one of them."""
-    saved = person.table.runs.all
-    own = person.table.runs.of(person.settings)
-    runs = [*([] if own else [Run.of(IN_USE, person.settings)]), *reversed(saved)]
-    terms = work.key, work.settings.splitting(), work.scoring, work.settings.costs
-    known, rows = _SCORED.get() or {}, []
-    wanted = {(terms, run.settings) for run in runs}
-    for run in runs:
-        if (key := (terms, run.settings)) not in known:
-            known = {k: each for k, each in known.items() if k in wanted}
-            known = _SCORED.set(known | {key: _scored(person, work, run)})
-        rows.append(Standing(run, known[key], run is (own or runs[0]), run in saved))
+    saved, own = work.project.runs, work.project.run_of(work.project.settings)
+    runs = [*([] if own else [Run.of(IN_USE, work.project.settings)]), *reversed(saved)]
+    rows = [
+        Standing(run, _scored(work, run), run is (own or runs[0]), run in saved) for run in runs
+    ]
     honest = [row for row in rows if row.scored.estimate is not None and not row.scored.flatters]
     if not honest:
         return rows
@@ -87,20 +74,21 @@ def lead(first: Scored, second: Scored) -> Difference:
     return Difference(size, plain.margin + abs(size - plain.size))
 
 
-def _scored(person: Visitor, work: Workspace, run: Run) -> Scored:
-    if source_key(run.settings) != source_key(person.settings):
+def _scored(work: Workspace, run: Run) -> Scored:
+    in_use = work.project.settings
+    if reading_of(run.settings) != reading_of(in_use):
         return Scored(run.settings, obstacle="its table is read or generated differently")
-    if (run.settings.target, run.settings.task) == (person.settings.target, person.settings.task):
-        asked = run.settings.changed(**person.settings.group("table", "validation"))
+    if (run.settings.target, run.settings.task) == (in_use.target, in_use.task):
+        asked = run.settings.changed(**in_use.group("table", "validation"))
     else:
         asked = run.settings
     try:
-        other = person.workspace_for(asked)
+        other = work.with_dataset(asked)
         if obstacle := _obstacle(work, other):
             return Scored(other.settings, obstacle=obstacle)
-        with work.job(f"Scoring {md(quoted(run.name))}", score_on_same_folds) as extras:
-            terms = work.model, work.data, work.cv, work.scoring, work.settings.seed
-            estimate = score_on_same_folds(*terms, other.model, other.data.X, **extras)
+        terms = work.model, work.data, work.cv, work.scoring, work.settings.seed
+        label = f"Scoring {quoted(run.name)}"
+        estimate = work.run(label, score_on_same_folds, *terms, other.model, other.data.X)
     except KNNError as error:
         return Scored(run.settings, obstacle=f"it can't be scored. {error}".removesuffix("."))
     # Going back would bring the run's own validation back too, so that is among its differences.

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from knn_explorer.state.settings import Settings
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.settings import Settings
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.views.evaluate.run_scores import Standing
 from knncore.data.wording import counted, shortened

@@ -1,20 +1,20 @@
 """The Saved runs tab: keep a set-up, compare the saved ones, and go back to any."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import plotly.graph_objects as go
 import streamlit as st
 
-from knn_explorer.state.runs import MAX_NAME, Run
-from knn_explorer.state.visitor import show, visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.project import MAX_NAME, Project, Run
+from knn_explorer.session.tab import session
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import chart_text, md
 from knn_explorer.ui.theme import GREEN, GREY, ORANGE, finished, score_axis, score_range
 from knn_explorer.views.evaluate import run_words
 from knn_explorer.views.evaluate.run_scores import Standing, standings
-from knncore import KNNError
 
 _NAME = "run-name"
 _MOST_DRAWN = 15
@@ -23,7 +23,7 @@ _MOST_DRAWN = 15
 def saved_runs(work: Workspace) -> None:
     top = st.container()
     _save_form(work)
-    rows = standings(visitor(), work)
+    rows = standings(work)
     with top:
         headline(*run_words.headline(work, rows))
     left, right = st.columns([3, 2], gap="medium")
@@ -32,10 +32,7 @@ def saved_runs(work: Workspace) -> None:
             _card(work, row, run_words.verdict(row, rows))
     with right:
         chart(runs_figure(work, rows), "Each run's score, with its standard error")
-        notes(
-            f"All are scored as the set-up in use is: {work.validation_text}. Adopting a K, a "
-            "leaderboard row or a tuning saves the run before it."
-        )
+        notes(f"All are scored as the set-up in use is: {work.validation_text}.")
 
 
 def runs_figure(work: Workspace, rows: Sequence[Standing]) -> go.Figure:
@@ -69,15 +66,18 @@ def runs_figure(work: Workspace, rows: Sequence[Standing]) -> go.Figure:
 
 
 def _save_form(work: Workspace) -> None:
-    person, suggested = visitor(), run_words.suggested_name(work)
+    suggested = run_words.suggested_name(work)
 
     def save() -> None:
-        try:
-            person.table.runs.save(st.session_state[_NAME].strip() or suggested, person.settings)
-        except KNNError as error:
-            person.notices = [str(error)]
+        name = st.session_state[_NAME].strip()
 
-    is_saved = person.table.runs.of(person.settings) is not None
+        def change(project: Project) -> Project:
+            # The second click of a double-click comes with an empty box, and must rename nothing.
+            return project.with_runs([Run.of(name or suggested, project.settings)], bool(name))
+
+        session().act("saving the run", change)
+
+    is_saved = work.project.run_of(work.project.settings) is not None
     with (
         st.form("save-run", clear_on_submit=True, border=False),
         st.container(horizontal=True, vertical_alignment="center"),
@@ -108,14 +108,21 @@ def _card(work: Workspace, row: Standing, verdict: str) -> None:
             if not row.is_in_use:
                 st.button("Go back", key=f"back-{run.name}", on_click=_go_back, args=(run,))
             if row.is_saved:
-                remove = visitor().table.runs.remove
                 key = f"remove-run-{run.name}"
-                st.button("Remove", key=key, type="tertiary", on_click=remove, args=(run.name,))
+                st.button("Remove", key=key, type="tertiary", on_click=_remove, args=(run,))
         differences = "" if row.is_in_use else run_words.differences(scored.settings, work)
         notes(verdict, differences and f"Differs in {differences}")
 
 
 def _go_back(run: Run) -> None:
-    person = visitor()
-    person.table.runs.keep_before("going back", person.settings)
-    show(run.restored(person.settings))
+    def change(project: Project) -> Project:
+        return replace(project, settings=run.restored(project.settings))
+
+    session().act(f"going back to {run.name}", change)
+
+
+def _remove(run: Run) -> None:
+    def change(project: Project) -> Project:
+        return replace(project, runs=tuple(each for each in project.runs if each.name != run.name))
+
+    session().act(f"removing the run {run.name}", change)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from knn_explorer.state.health import likely_leak
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.health import likely_leak
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.score_sentences import leak_sentence, picked_sentence
 from knn_explorer.ui.text import capitalised
 from knncore.data.wording import counted, number, quoted

@@ -69,7 +69,7 @@ def all_predictions(rows: HeldOut) -> pd.DataFrame:
     )
     found = found.round({name: 6 for name in found.columns if name.startswith("share ")})
     leading = {"row": np.asarray(rows.report.index) + 1, **dict(found.items())}
-    return _beside(leading, rows.cells.reset_index(drop=True))
+    return _beside(leading, rows.table.written.loc[rows.report.index].reset_index(drop=True))
 
 
 def _beside(leading: dict[str, Any], cells: pd.DataFrame) -> pd.DataFrame:

@@ -1,26 +1,27 @@
 """The threshold's slider. Every step is sent to the browser at once, so it follows the hand."""
 
 from dataclasses import replace
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-import streamlit as st
+from pydantic import BaseModel
 
-from knn_explorer.state.visitor import update, visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui.components import Component
 from knn_explorer.views.evaluate import compute
 from knncore.data.wording import shortened
 from knncore.evaluation.decision import THRESHOLDS, ByThreshold, Thresholds
 from knncore.evaluation.estimates import Estimate, compare
 from knncore.evaluation.report import Report
 
-_KEY = "threshold"
-_WEB = files("knn_explorer.views.evaluate") / "web"
-_HTML, _CSS, _JS = (
-    (_WEB / f"threshold.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-)
+_THRESHOLD = Component("knn_explorer.views.evaluate", "threshold")
 _STEPS = range(1, len(THRESHOLDS) - 1)
+
+
+class _Event(BaseModel):
+    id: str
+    step: int
 
 
 def threshold_picker(work: Workspace, found: Thresholds) -> None:
@@ -35,11 +36,10 @@ def threshold_picker(work: Workspace, found: Thresholds) -> None:
         hash((work.fit_key, work.settings.k, work.positive_class, work.settings.splitting()))
     )
 
-    def adopt() -> None:
-        asked = st.session_state[_KEY].get("adopt") or {}
+    def adopt(event: _Event) -> None:
         # A click that crossed with a change of settings belongs to a curve that is gone.
-        if asked.get("id") == identity and asked.get("step") in _STEPS:
-            update(**adoption(work, found, report, int(asked["step"])))
+        if event.id == identity and event.step in _STEPS:
+            update(**adoption(work, found, report, event.step))
 
     data = {
         "id": identity,
@@ -54,14 +54,13 @@ def threshold_picker(work: Workspace, found: Thresholds) -> None:
         "inUse": in_use,
         "present": work.settings.present,
     }
-    mount = st.components.v2.component(_KEY, html=_HTML, css=_CSS, js=_JS)
-    mount(key=_KEY, data=data, on_adopt_change=adopt)
+    _THRESHOLD.mount("threshold", data, _Event, adopt)
 
 
 def adoption(work: Workspace, found: Thresholds, report: Report, step: int) -> dict[str, Any]:
     """The settings that put a threshold to use, with its score on rows that had no part in it."""
     changes: dict[str, Any] = {"threshold": (work.positive_class, float(THRESHOLDS[step]))}
-    earlier = visitor().settings.tuned
+    earlier = work.project.settings.tuned
     if earlier is not None and work.picked is None:
         # Earlier picks flatter by an unknown amount, so there is no score to claim.
         return changes | {"tuned": earlier}

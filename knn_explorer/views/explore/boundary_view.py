@@ -1,51 +1,24 @@
 """The boundary on two axes: a model of those alone, or a slice through the full one."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import notes, why
-from knn_explorer.views.explore import options, scores, sentences
+from knn_explorer.views.explore import compute, options, scores, sentences
 from knn_explorer.views.explore.choice import is_whole, suits_axes_alone
 from knn_explorer.views.explore.component import show_picture
-from knn_explorer.views.explore.images import cells_image
-from knn_explorer.views.explore.scene import probe_of, scene_of
-from knncore import Dataset, Validation
-from knncore.evaluation.scores import Scoring, choose_score
-from knncore.predict.estimators import KNNModel
-from knncore.predict.predictions import Predictions
-from knncore.progress import Progress
+from knn_explorer.views.explore.scene import probe_of
 from knncore.studies.boundary import (
     Boundary,
-    Edit,
-    Sketch,
-    boundary,
-    k_steps,
-    sketch,
-    voronoi_edges,
 )
-from knncore.studies.plane import make_plane
-from knncore.studies.probe import Probe, probe
-
-
-@dataclass(frozen=True)
-class View:
-    """What a picture depends on, besides the data and the model."""
-
-    axes: tuple[str, ...]
-    as_slice: bool
-    validation: Validation
-    edits: tuple[Edit, ...]
-    scoring: Scoring
 
 
 def show(work: Workspace, as_slice: bool) -> None:
     settings, validation = work.settings, work.drawn_validation
     # The controls are drawn first, so that they are still there if the picture is refused.
-    asking, picture = st.container(key="asking"), st.container()
+    picture = st.container()
     with st.container(key="boundary-controls"):
         if not is_whole(work):
             options.axis_controls(work, "slice" if as_slice else "alone")
@@ -53,16 +26,15 @@ def show(work: Workspace, as_slice: bool) -> None:
         options.drawing_controls(work)
     why("explore")
 
-    view = View(work.axes, as_slice, validation, settings.edits, work.scoring)
+    view = compute.View(work.axes, as_slice, validation, settings.edits, work.scoring)
     given = work.model_any_k, work.data, view
-    with asking:
-        drawn, scene = work.run("Drawing every K", _scene, *given, scores.extra_k(work))
-        said, shown = _scores(work, drawn), dict[str, Any]()
-        if settings.probe is not None:
-            found = work.run("Probing", _probe, *given, settings.probe, drawn.ks)
-            shown["probe"] = probe_of(found, drawn)
-        if settings.voronoi:
-            shown["cells"] = work.run("Finding the cells", _cells, *given)
+    drawn, scene = work.run("Drawing every K", compute.scene, *given, scores.extra_k(work))
+    said, shown = _scores(work, drawn), dict[str, Any]()
+    if settings.probe is not None:
+        found = work.run("Probing", compute.probe_at, *given, settings.probe, drawn.ks)
+        shown["probe"] = probe_of(found, drawn)
+    if settings.voronoi:
+        shown["cells"] = work.run("Finding the cells", compute.cells, *given)
     with picture:
         show_picture(work, scene, said, **shown)
         notes(
@@ -70,8 +42,7 @@ def show(work: Workspace, as_slice: bool) -> None:
             sentences.about_last_k(settings.k, drawn.ks),
         )
     if not is_whole(work) and suits_axes_alone(work):
-        with asking:
-            alone, full = scores.axes_curve(work), scores.full_curve(work)
+        alone, full = scores.axes_curve(work), scores.full_curve(work)
         if alone and full and (k := min(settings.k, drawn.ks[-1])) in full.ks:
             folds = validation.describe(work.data)
             comparison.markdown(sentences.both_scores(alone, full, k, folds, bool(settings.edits)))
@@ -90,33 +61,3 @@ def _scores(work: Workspace, drawn: Boundary) -> dict[str, Any]:
     if drawn.ks[-1] == drawn.training_rows < full.largest_possible_k:
         said["sentences"][-1] = sentences.where_all_vote(full, drawn.ks[-1], subject)
     return said
-
-
-def _sketch(model: KNNModel, data: Dataset, view: View) -> Sketch:
-    train, test = view.validation.one_split(data)
-    plane = make_plane(model, data, view.axes, view.as_slice, train)
-    return sketch(model, plane, data.y, train, test, view.edits, view.validation.rows(data))
-
-
-def _scene(
-    model: KNNModel,
-    data: Dataset,
-    view: View,
-    extra_k: int | None,
-    progress: Progress | None = None,
-) -> tuple[Boundary, dict[str, Any]]:
-    sketched = _sketch(model, data, view)
-    ks = k_steps(len(sketched.points.train), extra_k)
-    score = choose_score(view.scoring, sketched.training_data, model.params().costs)
-    drawn = boundary(sketched, ks, score, progress)
-    return replace(drawn, frames=Predictions(np.empty(0))), scene_of(drawn, str(data.y.name))
-
-
-def _probe(
-    model: KNNModel, data: Dataset, view: View, spot: tuple[float, float], ks: tuple[int, ...]
-) -> Probe:
-    return probe(_sketch(model, data, view), spot, ks)
-
-
-def _cells(model: KNNModel, data: Dataset, view: View, progress: Progress | None = None) -> str:
-    return cells_image(voronoi_edges(_sketch(model, data, view), progress))

@@ -1,6 +1,6 @@
 """Which picture Explore draws: the map, a model of two axes alone, or a slice."""
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.views.explore import scores
 from knncore.space.metrics import get_metric
 from knncore.studies.boundary import axes_clearly_lose

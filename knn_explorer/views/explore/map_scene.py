@@ -35,7 +35,7 @@ def map_scene_of(
     has_groups = drawn.classes is not None and len(drawn.classes) > _FEW_CLASSES
     panels = []
     for title, spots in zip(titles, maps.coordinates, strict=True):
-        groups = class_groups(spots, drawn.targets) if has_groups and not maps.settling else []
+        groups = class_groups(spots, drawn.targets) if has_groups and not maps.layout else []
         named = [(label, _rounded(spot)) for label, spot in groups]
         panels.append({"title": title, "spots": _rounded(spots), "groups": named})
     return predictions_of(drawn, drawn.predicted, str(data.y.name)) | {

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.validation_controls import test_share_slider
 from knn_explorer.views.explore.choice import is_whole, plane_pictures, suits_axes_alone

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from knn_explorer.state.workspace import Workspace, largest_k
+from knn_explorer.session.workspace import Workspace, largest_k
 from knn_explorer.ui.score_sentences import picked_sentence
 from knn_explorer.ui.text import capitalised
 from knn_explorer.ui.theme import BLUE, ORANGE

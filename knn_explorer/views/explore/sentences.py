@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from knn_explorer.state.settings import MAX_EDITS
+from knn_explorer.session.settings import MAX_EDITS
 from knn_explorer.ui.text import md
 from knncore.data.wording import number, shortened
 from knncore.evaluation.folds import Rows

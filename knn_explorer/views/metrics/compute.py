@@ -1,10 +1,8 @@
 """From the workspace to each of the Metrics page's results."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from knn_explorer.state.settings import DEFAULTS
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.jobs.pool import Job
+from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.workspace import Workspace
 from knncore.sampling import MOST_SCORED_ROWS
 from knncore.space.learned.space import LEARNED_KERNEL
 from knncore.space.metrics import METRICS
@@ -15,7 +13,6 @@ from knncore.studies.metrics.leaderboard import (
     Leaderboard,
     distinct_p,
     growing_leaderboard,
-    supervised_sweeps,
 )
 from knncore.studies.metrics.side_by_side import (
     Neighbourhoods,
@@ -32,11 +29,8 @@ def fixed_kernel(work: Workspace) -> str:
     return DEFAULTS.weights if came_with_metric else settings.weights
 
 
-def leaderboards(work: Workspace, every_row: bool = False) -> Iterator[Leaderboard]:
-    """The board as it grows. What it tries is left out of the key, so adopting a row keeps it.
-
-    The fixed metrics are kept apart from the learned one, so a click while it learns loses none.
-    """
+def leaderboard(work: Workspace) -> Job[Leaderboard]:
+    """The board as it grows. What it tries is left out of the key, so adopting a row keeps it."""
     settings = work.settings
     model = work.model_any_k.set_params(
         metric="euclidean",
@@ -46,23 +40,10 @@ def leaderboards(work: Workspace, every_row: bool = False) -> Iterator[Leaderboa
         algorithm="auto",
     )
     terms = (model, work.data.X, work.data.y, settings.ks(), work.cv, work.scoring)
-    options: dict[str, Any] = {
-        "seed": settings.seed,
-        "max_scored_rows": MOST_SCORED_ROWS if every_row else QUICK_SCORED_ROWS,
-    }
+    every_row = dict(settings.options).get("metrics.every_row") is True
+    most = MOST_SCORED_ROWS if every_row else QUICK_SCORED_ROWS
     label = "Scoring each metric"
-    for board in work.stream(label, growing_leaderboard, *terms, supervised=False, **options):
-        if not board.waits_for_learning:
-            yield board
-    if board.waiting:
-        for more in work.stream("Learning a metric", supervised_sweeps, *terms, **options):
-            yield board.with_sweeps(more)
-
-
-def leaderboard(work: Workspace) -> Leaderboard:
-    """The finished board, as the page shows it."""
-    *_, board = leaderboards(work, dict(work.settings.options).get("metrics.every_row") is True)
-    return board
+    return work.submit(label, growing_leaderboard, *terms, seed=settings.seed, max_scored_rows=most)
 
 
 def comparison(work: Workspace, metrics: tuple[str, ...], p: float) -> SideBySide:

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.learned import importances_figure, learned_summary
 from knn_explorer.ui.tabs import headline

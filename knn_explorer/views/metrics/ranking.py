@@ -1,13 +1,12 @@
 """The leaderboard on the page: a table to adopt a row from, beside the elbow curves."""
 
 from functools import partial
-from operator import attrgetter
 
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, notes
@@ -28,13 +27,7 @@ _ROW_HEIGHT = 30
 
 
 def show(work: Workspace) -> None:
-    every_row = controls.current("metrics.every_row", False, lambda given: isinstance(given, bool))
-    board = as_it_arrives(
-        compute.leaderboards(work, every_row),
-        partial(_say, work),
-        partial(_draw, work),
-        attrgetter("waits_for_learning"),
-    )
+    board = as_it_arrives(compute.leaderboard(work), partial(_say, work), partial(_draw, work))
     with st.container(horizontal=True, vertical_alignment="center"):
         _row_picker(work, board)
         if len(work.data.y) > QUICK_SCORED_ROWS:

@@ -2,7 +2,7 @@
 
 import math
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels, score_sentences
 from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_phrase
 from knncore.data.wording import counted, number, quoted

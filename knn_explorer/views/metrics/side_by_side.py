@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.boundary_figure import plane_note
 from knn_explorer.ui.layout import chart, lead, notes

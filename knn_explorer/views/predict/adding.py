@@ -1,38 +1,47 @@
 """Labelled rows added to the data, and the answer before and after."""
 
+from collections.abc import Callable
+
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.visitor import visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.project import File, Project
+from knn_explorer.session.session import Change
+from knn_explorer.session.tab import session
+from knn_explorer.session.tables import with_rows, without_last_row, without_rows
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.pictures import pictures_in
-from knn_explorer.ui.row_form import Asked, own_rows
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import joined, md
 from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import compute, sentences
 from knn_explorer.views.predict.figures import answer_figure
-from knn_explorer.views.predict.single import answer_sentence, neighbours
+from knn_explorer.views.predict.single import FORM, answer_sentence, neighbours
 from knn_explorer.views.predict.thumbnails import neighbour_pictures
-from knncore import KNNError
 from knncore.data import Table
-from knncore.data.new_rows import labelled_rows, read_new_rows, table_of
-from knncore.data.wording import counted, shortened
+from knncore.data.new_rows import table_of
+from knncore.data.wording import counted, quoted
 
 _LISTED_ROWS = 200
 
 
 def adding(work: Workspace) -> None:
-    asked, top, added = compute.FORM.asked(work), st.container(), _added()
+    def add_typed(cells: Callable[[], dict[str, str]]) -> None:
+        session().act("adding the row", with_table(work, lambda: table_of([cells()], work.data)))
+
+    def add_file(file: File) -> None:
+        session().act(f"adding {file.name}", with_table(work, lambda: work.new_rows(file)))
+
+    asked, top, added = FORM.asked(work), st.container(), work.loader.added
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        compute.FORM.draw(work, asked)
-    own = own_rows(work)
+        FORM.draw(work, asked, add_typed)
+    own = work.own_rows
     after = compute.explained_row(work, asked.query)
     answers = {"Now": after}
     learned = len(work.data.y) - own
-    dropped = "" if added is None else md(_dropped_sentence(work, len(added), learned))
+    dropped = "" if added is None else md(_dropped_sentence(work, added, learned))
     with top:
         if not learned:
             lead(dropped or answer_sentence(work, asked, after))
@@ -41,7 +50,6 @@ def adding(work: Workspace) -> None:
             answers = {"Before": before, "After": after}
             lead(f"{md(sentences.change_sentence(before, after, learned, own))} {dropped}")
     with right:
-        _label_and_add(work, asked)
         for column, (title, found) in zip(st.columns(len(answers)), answers.items(), strict=True):
             with column:
                 st.markdown(f"**{title}**")
@@ -50,70 +58,51 @@ def adding(work: Workspace) -> None:
         if added is not None:
             _added_rows(work, added)
 
-    def receive(name: str, content: bytes) -> None:
-        _add(work, read_new_rows(content, work.data.schema, work.data.target, name))
-
     if (pictures := pictures_in(work)) is None:
         neighbours(work, asked, after)
     else:
         neighbour_pictures(work, pictures, after)
-    file_picker("Or add a file of labelled rows", "labelled-rows", receive)
+    file_picker("Or add a file of labelled rows", "labelled-rows", add_file)
 
 
-def _added() -> pd.DataFrame | None:
-    added = visitor().added
-    return added.rows if added else None
-
-
-def _dropped_sentence(work: Workspace, added: int, learned: int) -> str:
-    if added == learned:
-        return ""
-    settings, data = work.settings, work.data
+def _dropped_sentence(work: Workspace, added: pd.DataFrame, learned: int) -> str:
+    settings, target = work.settings, work.data.y.name
+    lacking = len(added) - (added[target].count() if target in added else 0)
+    said = [f"{_not_learned(lacking)}, for lack of {quoted(target)}."] if lacking else []
     rules = {
         "repeated rows": settings.drop_repeats,
         f"classes with fewer than {settings.min_class_rows} rows": settings.min_class_rows,
-        "rows whose target is a missing code": data.y.name in data.missing_codes,
+        "rows whose target is a missing code": target in work.data.missing_codes,
     }
-    dropped = joined(rule for rule, is_on in rules.items() if is_on)
-    return (
-        f"{counted(added - learned, 'added row')} {'is' if added - learned == 1 else 'are'} not "
-        f"learned, since {dropped} are dropped. You can undo that on the Data page."
-    )
+    if others := len(added) - learned - lacking:
+        dropped = joined(rule for rule, is_on in rules.items() if is_on) or "rows like them"
+        said += [f"{_not_learned(others)}, since {dropped} are dropped. Data can turn that off."]
+    return " ".join(said)
 
 
-def _label_and_add(work: Workspace, asked: Asked) -> None:
-    y = work.data.y
-    label = f"Add the row in the form, with {md(shortened(y.name, 40))}"
-    key = f"label-{work.source.columns.index(y.name)}-{work.data.task}"
-
-    def add() -> None:
-        cells = asked.fields.cells() | {y.name: st.session_state[key] or ""}
-        try:
-            _add(work, table_of([cells], work.data))
-        except KNNError as error:
-            visitor().notices = [str(error)]
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if work.is_classification:
-            classes = [str(each) for each in y.drop_duplicates().sort_values()]
-            st.selectbox(label, classes, key=key, accept_new_options=True)
-        else:
-            st.text_input(label, key=key, placeholder="A number")
-        st.button("Add row", type="primary", on_click=add)
+def _not_learned(count: int) -> str:
+    return f"{counted(count, 'added row')} {'is' if count == 1 else 'are'} not learned"
 
 
-def _add(work: Workspace, table: Table) -> None:
-    person = visitor()
-    person.add_rows(labelled_rows(table, work.data, work.source.table.frame))
-    person.notices = []
+def with_table(work: Workspace, table: Callable[[], Table]) -> Change:
+    """The action that adds a table's labelled rows. It reads them only when its turn comes."""
+
+    def change(project: Project) -> Project:
+        terms = table(), work.data, work.source.table
+        return with_rows(
+            project, work.private.run("Checking the rows", compute.rows_to_add, *terms)
+        )
+
+    return change
 
 
 def _added_rows(work: Workspace, added: pd.DataFrame) -> None:
-    remove, target = visitor().remove_added, work.data.y.name
+    act, target = session().act, work.data.y.name
     shown = added[sorted(added.columns, key=lambda name: name != target)]
     show_table(shown, "The added rows", _LISTED_ROWS, height=160)
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(added) > 1:
-            st.button("Remove the last", on_click=remove, kwargs={"is_last_only": True})
-        st.button("Remove all" if len(added) > 1 else "Remove it", on_click=remove)
+            st.button("Remove the last", on_click=act, args=("removing a row", without_last_row))
+        label = "Remove all" if len(added) > 1 else "Remove it"
+        st.button(label, on_click=act, args=("removing the added rows", without_rows))
         notes("Added rows count on every page, and are not in the link.")

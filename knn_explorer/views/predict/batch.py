@@ -1,83 +1,33 @@
 """A file of new rows, and its download with predictions."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.final_model import fitted, model_key
-from knn_explorer.state.items import TableItem, kept
-from knn_explorer.state.sources import Upload
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.project import File
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.downloads import csv_bytes, csv_name
-from knn_explorer.ui.errors import show_error
 from knn_explorer.ui.layout import lead, notes
-from knn_explorer.ui.reading_controls import (
-    Outcome,
-    encoding_picker,
-    reading_controls,
-    sheet_picker,
-)
+from knn_explorer.ui.other_files import OtherFile
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
-from knn_explorer.ui.uploader import file_picker
-from knn_explorer.views.predict import sentences
+from knn_explorer.views.predict import compute, sentences
 from knncore import KNNError
-from knncore.data import EncodingError, Table
-from knncore.data.new_rows import identifying_columns, read_new_rows
+from knncore.data import Table
+from knncore.data.new_rows import identifying_columns
 from knncore.data.wording import counted, listed
 from knncore.evaluation.report import NoTargetsError, Report, score_file
 from knncore.predict.files import FilePredictions, predict_table
 
 _PREVIEW_ROWS = 200
 _MOST_IDENTIFIERS = 10
-_OPTIONS = ("encoding", "separator", "decimal", "header")
-
-
-@dataclass(frozen=True, eq=False)
-class _File:
-    upload: Upload
-    options: dict[str, Any] = field(default_factory=dict)
-
-
-_FILE = TableItem[_File]("predict.file")
+NEW_ROWS = OtherFile("new-rows", "file of new rows")
 
 
 def batch(work: Workspace) -> None:
-    file = _FILE.get()
-    result = st.container()
-    file_picker("Another file of new rows" if file else "A file of new rows", "new-rows", _receive)
-    if file is None:
-        with result:
-            _invitation(work)
-        return
-
-    def read_another_way(**options: Any) -> None:
-        _FILE.set(_File(file.upload, file.options | options))
-
-    outcome: Outcome | None = None
-    with result:
-        sheets = st.container()
-        try:
-            outcome = table = _read(work, file)
-            _result(work, file, table)
-            is_refused = False
-        except KNNError as error:
-            outcome, is_refused = outcome or error, show_error(error)
-        with sheets:
-            sheet_picker("new-rows", outcome, read_another_way)
-        if isinstance(outcome, EncodingError):
-            encoding_picker("new-rows", file.options.get("encoding"), read_another_way)
-            return
-    with st.expander("Read the file another way", expanded=is_refused):
-        options = dict.fromkeys(_OPTIONS) | file.options
-        reading_controls("new-rows", options, outcome, read_another_way)
-
-
-def _receive(name: str, content: bytes) -> None:
-    _FILE.set(_File(Upload.of(name, content)))
+    NEW_ROWS.show(work, partial(_invitation, work), partial(_result, work))
 
 
 def _invitation(work: Workspace) -> None:
@@ -87,43 +37,24 @@ def _invitation(work: Workspace) -> None:
         f"Upload rows with {md(listed(data.X.columns, 8))}{order} to get them back with "
         f"**{md(data.y.name)}** predicted."
     )
-    example = data.table.frame.loc[data.X.index[:5], list(data.X.columns)]
-    show_table(example, "Rows in the shape that is needed", 5)
+    example = data.X.index[:5], list(data.X.columns)
+    show_table(data.table.frame.loc[example], "Rows in the shape that is needed", 5)
     st.download_button(
         "These rows as a template",
-        lambda: csv_bytes(example, data.table),
+        lambda: csv_bytes(data.table.written.loc[example], data.table),
         csv_name("new-rows", data.table),
         "text/csv",
         on_click="ignore",
     )
 
 
-def _read(work: Workspace, file: _File) -> Table:
-    def read() -> Table:
-        with work.job("Reading the new rows", read_new_rows):
-            upload, data = file.upload, work.data
-            return read_new_rows(
-                upload.content, data.schema, data.target, upload.name, **file.options
-            )
-
-    return kept(
-        "predict.new rows", (work.key, file.upload.fingerprint, *file.options.items()), read
-    )
-
-
-def _result(work: Workspace, file: _File, table: Table) -> None:
-    def predict() -> FilePredictions:
-        model = fitted(work)
-        with work.job(f"Predicting {counted(len(table.frame), 'row')}", predict_table) as extras:
-            return predict_table(model.at_k(work.settings.k), table, **extras)
-
-    key = model_key(work), work.settings.k, file.upload.fingerprint, *file.options.items()
-    with st.container():
-        found = kept("predict.predictions", key, predict)
-        report, refusal = kept("predict.score", (key, work.scoring), lambda: _score(work, table))
+def _result(work: Workspace, file: File, table: Table) -> None:
+    label = f"Predicting {counted(len(table.frame), 'row')}"
+    found = work.private.run(label, predict_table, compute.calibrated(work), table)
+    report, refusal = _score(work, table)
     verdict = sentences.score_sentence(report) if report else ""
     lead(
-        f"**Predicted {counted(len(found.own), 'row')}** of “{md(file.upload.name)}” at "
+        f"**Predicted {counted(len(found.own), 'row')}** of “{md(file.name)}” at "
         f"K={work.settings.k}. {md(verdict)} {md(sentences.file_sentence(found))}"
     )
     if report is not None and (said := [*report.notes, *sentences.coverage_note(found, report)]):
@@ -155,10 +86,9 @@ def _result(work: Workspace, file: _File, table: Table) -> None:
 
 def _score(work: Workspace, table: Table) -> tuple[Report | None, list[str]]:
     """The report or else why there is none, since a bad target must not cost the predictions."""
-    model = fitted(work).at_k(work.settings.k)
+    terms = work.fitted(), table, work.scoring, work.settings.seed
     try:
-        with work.job("Scoring the file", score_file) as extras:
-            return score_file(model, table, work.scoring, work.settings.seed, **extras).report, []
+        return work.private.run("Scoring the file", score_file, *terms).report, []
     except NoTargetsError:
         return None, []
     except KNNError as error:

@@ -1,49 +1,71 @@
-"""What the Predict page asks of the engine. Whatever a visitor's rows shaped stays theirs."""
+"""What the Predict page asks of the engine."""
 
-from collections.abc import Hashable
 from contextlib import suppress
+from copy import copy
 
-from knn_explorer.state.final_model import fit, fitted
-from knn_explorer.state.items import kept
-from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.row_form import RowForm
-from knncore import KNNError, KNNRegressor, Validation
+import numpy as np
+import pandas as pd
+
+from knn_explorer.session.workspace import Workspace, fit
+from knncore import Dataset, KNNError, KNNRegressor, Validation
+from knncore.data import Table
+from knncore.data.new_rows import labelled_rows
+from knncore.predict.estimators import KNNModel
+from knncore.predict.intervals import Intervals, TooFewRowsError
+from knncore.progress import Progress
 from knncore.space.metrics import get_metric
 from knncore.studies import one_row
 from knncore.studies.one_row import ExplainedRow, Query, Strip
 
-FORM = RowForm("predict")
+
+def calibrated(work: Workspace, rows: int | None = None) -> KNNModel:
+    """`work.fitted`, with intervals that are ready, so that a row's answer takes no job."""
+    model = work.fitted(rows)
+    if isinstance(model, KNNRegressor):
+        model.intervals_ = work.run("Calibrating the interval", _intervals, model)
+    return model
 
 
 def explained_row(work: Workspace, query: Query, rows: int | None = None) -> ExplainedRow:
-    """The answer of the model that `fitted` gives."""
-    model, k = fitted(work, rows), work.settings.k
-    calibrates = isinstance(model, KNNRegressor) and not model.intervals_.is_calibrated(k)
-    learns = isinstance(query, int) and get_metric(work.settings.metric).supervised
-    # A job on a big table waits in line, which a quick answer must not.
-    if not (calibrates or learns):
-        return one_row.explain_row(model, query, k)
-    label = "Learning without this row" if learns else "Calibrating the interval"
-    with work.job(label, one_row.explain_row) as extras:
-        return one_row.explain_row(model, query, k, **extras)
+    terms = calibrated(work, rows), query, work.settings.k
+    if _learns_again(work, query):
+        return work.run("Learning without this row", one_row.explain_row, *terms)
+    return one_row.explain_row(*terms)
 
 
-def strip(work: Workspace, query: Query, asked: Hashable, with_metrics: bool) -> Strip:
-    """`asked` stands for the query."""
-    data, own, k = work.data, work.settings.metric, work.settings.k
-    ks = one_row.strip_ks(len(data.y), k)
-
-    def make() -> Strip:
-        by_metric = {}
-        for metric in one_row.strip_metrics(fitted(work)) if with_metrics else [own]:
-            if metric == own:
-                by_metric[own] = one_row.answers_across_k(fitted(work), query, ks)
-                continue
-            model = work.model_any_k.set_params(metric=metric, algorithm="auto")
+def strip(work: Workspace, query: Query, with_metrics: bool) -> Strip:
+    data, own, k, model = work.data, work.settings.metric, work.settings.k, work.fitted()
+    ks, by_metric = one_row.strip_ks(len(data.y), k), {}
+    metrics = (
+        work.run("Checking the metrics", one_row.strip_metrics, model) if with_metrics else [own]
+    )
+    for metric in metrics:
+        if metric != own:
+            other = work.model_any_k.set_params(metric=metric, algorithm="auto")
             # A metric that this data is too wide for has no row in the strip.
             with suppress(KNNError):
-                other = work.run(f"Trying {metric}", fit, model, data, Validation("folds"), None)
+                other = work.run(f"Trying {metric}", fit, other, data, Validation("folds"), None)
                 by_metric[metric] = one_row.answers_across_k(other, query, ks)
-        return one_row.strip(fitted(work), k, ks, by_metric)
+        elif _learns_again(work, query):
+            label = "Learning without this row"
+            by_metric[own] = work.run(label, one_row.answers_across_k, model, query, ks)
+        else:
+            by_metric[own] = one_row.answers_across_k(model, query, ks)
+    return one_row.strip(model, k, ks, by_metric)
 
-    return kept("predict.strip", (work.fit_key, asked, k, with_metrics), make)
+
+def rows_to_add(table: Table, data: Dataset, own: Table) -> pd.DataFrame:
+    if table.frame.empty:
+        raise KNNError("The file has a header but no rows. Add the rows to learn from.")
+    return labelled_rows(table, data, own.frame)
+
+
+def _learns_again(work: Workspace, query: Query) -> bool:
+    return isinstance(query, int) and get_metric(work.settings.metric).supervised
+
+
+def _intervals(model: KNNRegressor, progress: Progress | None = None) -> Intervals:
+    intervals, k = copy(model.intervals_), min(model.n_neighbors, len(model.trained_.training) - 1)
+    with suppress(TooFewRowsError):
+        intervals.around(np.zeros(1), np.array([0]), k, progress=progress)
+    return intervals

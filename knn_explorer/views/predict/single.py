@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.pictures import pictures_in
-from knn_explorer.ui.row_form import Asked
+from knn_explorer.ui.row_form import Asked, RowForm
 from knn_explorer.ui.shared_words import MOST_MARKED, shared_words
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.text import md
@@ -20,16 +20,17 @@ from knncore.data import naming_columns
 from knncore.data.wording import shortened
 from knncore.studies.one_row import ExplainedRow, Places, find_places, neighbours_table
 
+FORM = RowForm("predict")
 _METRICS = "predict.metrics"
 _MOST_NEIGHBOURS = 500
 _TABLE_HEIGHT = 6 * 35 + 2  # A header and five whole rows.
 
 
 def single(work: Workspace) -> None:
-    asked, top = compute.FORM.asked(work), st.container()
+    asked, top = FORM.asked(work), st.container()
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        compute.FORM.draw(work, asked)
+        FORM.draw(work, asked)
     found = compute.explained_row(work, asked.query)
     places = find_places(work.data, asked.query, found.explanation.rows[:_MOST_NEIGHBOURS])
     with top:
@@ -163,7 +164,7 @@ def _details(work: Workspace, asked: Asked, found: ExplainedRow, places: Places 
 
 def _strip(work: Workspace, asked: Asked, found: ExplainedRow) -> None:
     with_metrics = not work.is_big or controls.current(_METRICS, False, lambda v: type(v) is bool)
-    strip = compute.strip(work, asked.query, asked.key, with_metrics)
+    strip = compute.strip(work, asked.query, with_metrics)
     if found.is_remote:
         badge = ":orange-badge[Far from the data]"
     else:

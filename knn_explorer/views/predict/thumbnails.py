@@ -3,8 +3,8 @@
 import numpy as np
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import notes
 from knn_explorer.ui.pictures import captioned, gallery, thumbnail
 from knn_explorer.ui.theme import GREY, class_colour

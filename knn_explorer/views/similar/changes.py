@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.layout import lead, notes
 from knn_explorer.ui.text import md
@@ -22,7 +22,7 @@ _FIRST_SLIDERS = 6
 
 def show(work: Workspace) -> None:
     asked, top, k = rows.FORM.asked(work), st.container(), work.settings.k
-    question = compute.question(work, asked)
+    question = compute.question(work, asked.query)
     picker = st.container()
     lists, sliders = st.columns([3, 1], gap="medium")
     with sliders:

@@ -2,19 +2,19 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from knn_explorer.hosting.jobs import job
-from knn_explorer.state.items import kept
-from knn_explorer.state.workspace import Workspace
-from knn_explorer.ui.row_form import Asked
+from knn_explorer.session.workspace import Workspace
 from knncore import KNNError
 from knncore.arrays import Ints
+from knncore.predict.estimators import NeighborsBase
 from knncore.predict.fitted import FittedState
 from knncore.predict.nearest_neighbors import NearestRows, duplicate_groups
-from knncore.studies import similar
+from knncore.progress import Progress, silent
+from knncore.studies import one_row, similar
 from knncore.studies.similar import Query, Ranking, RowNames, row_names
 
 
@@ -27,56 +27,41 @@ class Question:
     cells: pd.Series
     ignored: tuple[str, ...]
     """The features that a described row leaves blank. They have no part in its distances."""
-    key: Hashable
+    row: one_row.Query
 
 
 def names(work: Workspace) -> RowNames:
-    return kept("similar.names", work.key, lambda: _names(work), is_large=True)
+    return work.run("Reading the names", row_names, work.data)
 
 
 def state(work: Workspace) -> FittedState:
-    def make() -> FittedState:
-        model = work.finder_any_k
-        return work.run("Indexing the rows", similar.indexed, model, work.data.X, work.data.y)
-
-    # The shared cache has no room for a big table's index.
-    return kept("similar.index", work.fit_key, make, is_large=True) if work.is_big else make()
+    model = work.finder_any_k
+    return work.run("Indexing the rows", similar.indexed, model, work.data.X, work.data.y)
 
 
-def question(work: Workspace, asked: Asked) -> Question:
-    whole, key = state(work), (work.fit_key, asked.key)
-    if isinstance(row := asked.query, int):
-        return Question(whole, similar.own_query(whole, row), work.data.X.iloc[row], (), key)
+def question(work: Workspace, row: one_row.Query) -> Question:
+    whole = state(work)
+    if isinstance(row, int):
+        return Question(whole, _query(whole, row), work.data.X.iloc[row], (), row)
     cells = row.X.iloc[0]
     blank = tuple(name for name, cell in cells.items() if pd.isna(cell) or cell == "")
     if all(whole.space.schema.names[at] in blank for at in whole.space.used):
         raise KNNError("Your row is blank. Fill in a field or two, and the others are ignored.")
-    query = Query(whole.training.features.read(row.X))
-    weights = _without(blank, dict(work.settings.feature_weights))
-
-    def refit() -> FittedState:
-        with job("Indexing the rows", is_heavy=work.is_big):
-            return similar.measured_by(whole, work.settings.metric, weights)
-
-    narrowed = kept("similar.described", (work.fit_key, blank), refit, is_large=True)
-    return Question(narrowed, query, cells, blank, key)
+    terms = whole, work.settings.metric, _without(blank, dict(work.settings.feature_weights))
+    narrowed = work.run("Indexing the rows", similar.measured_by, *terms)
+    return Question(narrowed, _query(whole, row), cells, blank, row)
 
 
 def typical_distance(work: Workspace, asked: Question) -> float:
-    key = work.fit_key, asked.ignored
-    return kept("similar.typical", key, lambda: similar.typical_distance(asked.state))
+    return work.run("Measuring distances", similar.typical_distance, asked.state)
 
 
 def by_metric(
     work: Workspace, asked: Question, metrics: list[str], weights: Mapping[str, float]
 ) -> dict[str, Ranking]:
+    terms = work.finder_any_k, work.data.X, work.data.y, asked.row
     counted = _without(asked.ignored, weights)
-
-    def make() -> dict[str, Ranking]:
-        with job("Trying each metric", is_heavy=work.is_big) as progress:
-            return similar.rankings_by_metric(asked.state, asked.query, metrics, counted, progress)
-
-    return kept("similar.metrics", (asked.key, *metrics, *counted.items()), make)
+    return work.private.run("Trying each metric", _rankings, *terms, metrics, counted)
 
 
 def outliers(work: Workspace) -> similar.Outliers:
@@ -90,14 +75,7 @@ def nearest(work: Workspace) -> NearestRows:
 
 def groups(work: Workspace, share: float) -> list[Ints]:
     """`share` is the radius as a share of the usual distance."""
-
-    def make() -> list[Ints]:
-        near, index = nearest(work), state(work)
-        with job("Grouping near rows", is_heavy=work.is_big) as progress:
-            found = duplicate_groups(index, near, share * near.usual_distance, progress)
-        return similar.largest_first(found)
-
-    return kept("similar.groups", (work.fit_key, share), make, is_large=True)
+    return work.run("Grouping near rows", _groups, state(work), nearest(work), share)
 
 
 def row_number(work: Workspace, position: int | np.integer) -> int:
@@ -109,5 +87,29 @@ def _without(names: tuple[str, ...], weights: Mapping[str, float]) -> dict[Hasha
     return dict([*weights.items(), *((name, 0.0) for name in names)])
 
 
-def _names(work: Workspace) -> RowNames:
-    return work.run("Reading the names", row_names, work.data)
+def _query(whole: FittedState, row: one_row.Query) -> Query:
+    if isinstance(row, int):
+        return similar.own_query(whole, row)
+    return Query(whole.training.features.read(row.X))
+
+
+def _rankings(
+    model: NeighborsBase,
+    X: pd.DataFrame,
+    y: Any,
+    row: one_row.Query,
+    metrics: list[str],
+    weights: Mapping[Hashable, float],
+    progress: Progress = silent,
+) -> dict[str, Ranking]:
+    """From the rows, since an index that has crossed between processes has lost its texts."""
+    whole = similar.indexed(model, X, y)
+    return similar.rankings_by_metric(whole, _query(whole, row), metrics, weights, progress)
+
+
+def _groups(
+    whole: FittedState, near: NearestRows, share: float, progress: Progress = silent
+) -> list[Ints]:
+    return similar.largest_first(
+        duplicate_groups(whole, near, share * near.usual_distance, progress)
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import lead, notes

@@ -4,7 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import session
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import lead, notes
 from knn_explorer.ui.pictures import pictures_in
@@ -19,6 +20,8 @@ from knncore.data.wording import counted, shortened
 from knncore.limits import MAX_K
 from knncore.studies import similar
 from knncore.studies.similar import compare_features, likeness, ranking
+
+_EVERY_ROW = "similar.every row"
 
 
 def show(work: Workspace) -> None:
@@ -39,7 +42,7 @@ def show(work: Workspace) -> None:
 
 def _neighbours(work: Workspace, asked: Asked) -> str:
     """Draw the list, and return the page's lead."""
-    question, k = compute.question(work, asked), work.settings.k
+    question, k = compute.question(work, asked.query), work.settings.k
     found = ranking(question.state, question.query)
     alike = likeness(found.distances, compute.typical_distance(work, question))
     if not isinstance(asked.query, int) and (lost := asked.query.unreadable):
@@ -83,7 +86,10 @@ def _listing(work: Workspace, asked: Question, nearest: Ints, alike: Floats, som
 def _download(work: Workspace) -> None:
     data, label = work.data, f"Every row's {counted(work.settings.k, 'neighbour')}"
     place = st.empty()
-    if not place.button(f"Find {label.lower()}", icon=":material/table_rows:"):
+    drafts, wanted = session().drafts, (work.fit_key, work.settings.k)
+    if drafts.get(_EVERY_ROW) != wanted:
+        ask = partial(drafts.update, {_EVERY_ROW: wanted})
+        place.button(f"Find {label.lower()}", icon=":material/table_rows:", on_click=ask)
         return
     search = similar.every_rows_neighbours
     distances, found = work.run("Searching for every row", search, work.finder, data.X, data.y)

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline

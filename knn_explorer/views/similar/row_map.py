@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.row_map import about_map, row_maps
 from knn_explorer.ui.tabs import headline
@@ -27,10 +27,9 @@ def show(work: Workspace) -> None:
     left, right = st.columns([5, 3], gap="medium")
     with right:
         rows.search_box(work, asked)
-    with top, st.container(key="asking"):
-        question, maps = compute.question(work, asked), row_maps(work, [work.finder_any_k])
-        found = ranking(question.state, question.query)
-        alike = likeness(found.distances, compute.typical_distance(work, question))
+    question, maps = compute.question(work, asked.query), row_maps(work, [work.finder_any_k])
+    found = ranking(question.state, question.query)
+    alike = likeness(found.distances, compute.typical_distance(work, question))
 
     (graph,), (spots,), nearest = maps.graphs, maps.coordinates, found.rows[: work.settings.k]
     features, own = question.state.training.features, np.array([question.query.own_row])

@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.pictures import pictures_in, query_picture, thumbnail
 from knn_explorer.ui.row_form import Asked, RowForm
 from knn_explorer.ui.text import md

@@ -1,8 +1,12 @@
-"""Runs the Speed page's studies on the workspace. Timings never use the shared cache."""
+"""Runs the Speed page's studies on the workspace."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.jobs.pool import Job
+from knn_explorer.session.calls import Result
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.views.speed.names import TABLE
 from knncore.arrays import Ints
 from knncore.progress import Progress
@@ -13,44 +17,56 @@ from knncore.studies.speed.recall_curve import RecallCurve, generated_table, rec
 from knncore.studies.speed.tree import FlatView, flat_view
 
 
-def timed_on(work: Workspace, source: str) -> Hashable:
-    """All of the workspace that a timing on this source depends on."""
-    settings = work.settings
-    if source != TABLE:
-        return source, settings.k, settings.seed
-    model = settings.changed(algorithm="auto", tuned=None).group("model")
-    return work.key, settings.seed, *model.values()
+@dataclass(frozen=True, eq=False)
+class Timed:
+    """What is timed: a kind of generated points, or else a table under its model."""
+
+    source: str
+    k: int
+    seed: int
+    model: Any = None
+    X: Any = None
+    y: Any = None
+
+
+def timing(
+    work: Workspace, study: Callable[..., Iterator[Result]], source: str, *more: float
+) -> Job[Result]:
+    """It is the project's own, since times depend on what else the server was doing."""
+    timed, calls = Timed(source, work.settings.k, work.settings.seed), work.private
+    if source == TABLE:
+        model = work.finder.set_params(algorithm="auto")
+        timed = replace(timed, model=model, X=work.data.X, y=work.data.y)
+    else:
+        calls = replace(calls, cells=0)
+    return calls.pool.submit(calls.request("Timing", study, timed, *more))
 
 
 def against_rows(
-    work: Workspace, source: str, dimensions: int, budget: float, progress: Progress
+    on: Timed, dimensions: int, budget: float, progress: Progress
 ) -> Iterator[Benchmark]:
-    k, seed = work.settings.k, work.settings.seed
-    if source == TABLE:
-        series = workloads.table_by_rows(work.finder, work.data.X, work.data.y, seed)
+    if on.source == TABLE:
+        series = workloads.table_by_rows(on.model, on.X, on.y, on.seed)
     else:
-        series = workloads.generated_by_rows(source, dimensions, k, seed)
+        series = workloads.generated_by_rows(on.source, dimensions, on.k, on.seed)
     return benchmark(series, budget, progress)
 
 
-def against_dimensions(
-    work: Workspace, source: str, budget: float, progress: Progress
-) -> Iterator[Benchmark]:
-    k, seed = work.settings.k, work.settings.seed
-    if source == TABLE:
-        series = workloads.table_by_dimensions(work.finder, work.data.X, work.data.y, seed)
+def against_dimensions(on: Timed, budget: float, progress: Progress) -> Iterator[Benchmark]:
+    if on.source == TABLE:
+        series = workloads.table_by_dimensions(on.model, on.X, on.y, on.seed)
     else:
-        series = workloads.generated_by_dimensions(source, k, seed)
+        series = workloads.generated_by_dimensions(on.source, on.k, on.seed)
     return benchmark(series, budget, progress)
 
 
 def lsh_recall(
-    work: Workspace, source: str, dimensions: int, budget: float, progress: Progress
+    on: Timed, dimensions: int, budget: float, progress: Progress
 ) -> Iterator[RecallCurve]:
-    k, seed = work.settings.k, work.settings.seed
-    if source == TABLE:
-        return recall_curve(work.model, work.data.X, work.data.y, seed, budget, progress)
-    return recall_curve(*generated_table(source, dimensions, k, seed), seed, budget, progress)
+    if on.source == TABLE:
+        return recall_curve(on.model, on.X, on.y, on.seed, budget, progress)
+    table = generated_table(on.source, dimensions, on.k, on.seed)
+    return recall_curve(*table, on.seed, budget, progress)
 
 
 def tree_view(work: Workspace) -> FlatView:

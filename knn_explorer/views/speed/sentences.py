@@ -158,7 +158,7 @@ def method_sentence(k: int, timings: Mapping[str, list[Timing]]) -> str:
 
 def crowding_sentence(crowded: int, looks: int) -> str:
     return (
-        f"Other work was running on this server at {percent(crowded / looks)} of the timed calls, "
+        f"Other jobs were running on this server for {percent(crowded / looks)} of the time, "
         "so times may be too long. The share looked at is unaffected."
     )
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update, visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import session, update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.score_sentences import lowered_k_sentence
@@ -63,7 +63,7 @@ def _level(depth: int) -> int:
         return 0
     # A level that another table or leaf size had is no fault of the link's.
     if controls.current("speed.level", 0, lambda given: isinstance(given, int)) > depth:
-        visitor().settings = visitor().settings.changed(**{"speed.level": None})
+        session().drop_option("speed.level")
     return slider("speed.level", "Level", range(depth + 1), depth, "Splits to level {}".format)
 
 

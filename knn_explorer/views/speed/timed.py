@@ -1,26 +1,31 @@
 """The three tabs that time searches: against rows, against dimensions, and LSH's recall curve."""
 
 from collections.abc import Callable
-from functools import partial
+from copy import copy
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.jobs.pool import Status
+from knn_explorer.session.calls import Unfinished, result_of
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
+from knn_explorer.ui.jobs import follow, wait
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.score_sentences import lowered_k_sentence
+from knn_explorer.ui.tabs import FINISHED, headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.speed import compute, sentences
 from knn_explorer.views.speed.figures import benchmark_figure, recall_figure
 from knn_explorer.views.speed.names import SOURCES, TABLE
-from knn_explorer.views.speed.runs import Run, show_run
 from knncore.studies.speed.benchmark import Benchmark
 from knncore.studies.speed.recall_curve import RecallCurve
 from knncore.studies.speed.workloads import VOCABULARY, WORDS_A_ROW
 
-_LIGHT_CELLS = 200_000
+_SECONDS_TO_FIRST_DRAFT = 0.7
+# A browser that is always redrawing may share the cores that are being timed.
+_SECONDS_BETWEEN_DRAFTS = 2.0
 _BUDGETS = {budget: f"{budget} s budget" for budget in (1, 3, 10, 30)}
 _WIDTHS = {width: f"{width} dimensions" for width in (2, 3, 4, 8, 16, 32, 64)}
 
@@ -51,7 +56,7 @@ def lsh(work: Workspace) -> None:
         work.require_target()
     width = _dimensions(row, "speed.lsh_d", source, 64)
     run = _run(work, row, compute.lsh_recall, source, width)
-    if (result := run.result) is not None:
+    if (result := run.latest) is not None:
         _caveats(run)
         timings = {name: [timing] for name, timing in result.exact.items()}
         timings["lsh"] = [point.timing for point in result.points.values()]
@@ -86,14 +91,32 @@ def _dimensions(row: DeltaGenerator, option: str, source: str, default: int) -> 
     return _choice(row, option, "Dimensions", _WIDTHS, default, 160)
 
 
-def _run(work: Workspace, row: DeltaGenerator, study: Callable[..., Any], *given: Any) -> Run:
-    """`given` starts with the source."""
-    budget = _choice(row, "speed.budget", "Time budget", _BUDGETS, 10, 145)
-    key = study.__name__, compute.timed_on(work, given[0]), given, budget
-    # Generated steps start small. These take their memory at once, so they first wait for a turn.
-    is_heavy = work.data.X.size > _LIGHT_CELLS if given[0] == TABLE else study is compute.lsh_recall
-    say = partial(_say, given[0] == TABLE)
-    return show_run(key, partial(study, work, *given, budget), say, _draw, row, is_heavy)
+def _run(
+    work: Workspace, row: DeltaGenerator, study: Callable[..., Any], *given: Any
+) -> Status[Any]:
+    """Show a timing as it arrives, and return it once it has ended. `given` starts with the source.
+
+    The page opens on the least budget, which is enough for a first picture.
+    """
+    budget = _choice(row, "speed.budget", "Time budget", _BUDGETS, min(_BUDGETS), 145)
+    job = compute.timing(work, study, *given, budget)
+    wait(job, _SECONDS_TO_FIRST_DRAFT)
+    status = copy(job.status)
+    is_running = status.state in ("waiting", "running")
+    # Each keeps its place, so a late click on Stop can't land on the other.
+    row.button("Stop timing", on_click=job.stop, icon=":material/stop:", disabled=not is_running)
+    row.button("Measure again", on_click=job.discard, icon=":material/replay:", disabled=is_running)
+    if status.state == "failed":
+        result_of(job)
+    if status.latest is not None:
+        headline(*_say(given[0] == TABLE, status.latest))
+        _draw(status.latest, "draft" if is_running else FINISHED)
+    elif not is_running:
+        headline("Stopped before anything was measured.")
+    if is_running:
+        follow(job, redraw_seconds=_SECONDS_BETWEEN_DRAFTS, can_stop=False)
+        raise Unfinished(job, is_followed=True)
+    return status
 
 
 def _say(is_table: bool, result: Benchmark | RecallCurve) -> list[str]:
@@ -110,8 +133,8 @@ def _draw(result: Benchmark | RecallCurve, key: str) -> None:
         chart(benchmark_figure(result), alt, key=key)
 
 
-def _show_benchmark(run: Run, work: Workspace, source: str) -> None:
-    if (result := run.result) is None:
+def _show_benchmark(run: Status[Any], work: Workspace, source: str) -> None:
+    if (result := run.latest) is None:
         return
     _caveats(run)
     if all(result.agreed.values()):
@@ -127,11 +150,11 @@ def _show_benchmark(run: Run, work: Workspace, source: str) -> None:
     notes(_about(work, source), used if source == TABLE else "", lowered, method)
 
 
-def _caveats(run: Run) -> None:
-    if run.result.done < 1:
-        st.caption(f":blue-badge[Stopped] The run got {run.result.done:.0%} of the way.")
-    if run.crowded_looks:
-        crowding = sentences.crowding_sentence(run.crowded_looks, run.looks)
+def _caveats(run: Status[Any]) -> None:
+    if run.latest is not None and run.latest.done < 1:
+        st.caption(f":blue-badge[Stopped] The run got {run.latest.done:.0%} of the way.")
+    if run.shared_ticks:
+        crowding = sentences.crowding_sentence(run.shared_ticks, run.ticks)
         st.caption(f":orange-badge[Busy] {md(crowding)}")
 
 

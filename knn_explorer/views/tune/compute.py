@@ -1,17 +1,21 @@
 """From the workspace to what the Tune page shows."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from knn_explorer.hosting.background import Background
-from knn_explorer.state.items import TableItem
-from knn_explorer.state.settings import DEFAULTS
-from knn_explorer.state.workspace import Workspace
+from pydantic import BaseModel, ConfigDict
+
+from knn_explorer.jobs.pool import Job, Request
+from knn_explorer.session.calls import result_of
+from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.stored import from_document, to_document
+from knn_explorer.session.workspace import Record, Workspace
 from knncore import Dataset, Validation
 from knncore.evaluation.scores import Scoring
 from knncore.predict.estimators import KNNModel
 from knncore.studies.tuning import Tuning
+from knncore.studies.tuning.greedy import Step
 from knncore.studies.tuning.nested import (
     Comparison,
     Nested,
@@ -20,6 +24,7 @@ from knncore.studies.tuning.nested import (
     score_tuned,
     tune_nested,
 )
+from knncore.studies.tuning.objective import Choice
 
 _SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights", "algorithm", "text")
 
@@ -43,15 +48,25 @@ class Result:
         return is_tuned and _searched(work.model) == _searched(self.found.model)
 
 
-@dataclass(frozen=True, eq=False)
-class _Run:
-    question: Hashable
-    start: KNNModel
-    search: Background[Nested]
-    budget: int
+class _Search(BaseModel):
+    """A search as its project keeps it. The fields' names are part of the stored formats."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+    question: str
+    start: dict[str, Any]
+    """The settings that it began with, as a settings file has them."""
+    choices: tuple[Choice, ...]
+    is_finished: bool
+    choice: Choice
+    steps: tuple[Step, ...]
+    start_score: float
+    evaluations: int
+    ended: str | None
+    notes: tuple[str, ...]
+    learned_won: bool | None
 
 
-_RUN = TableItem[_Run]("tune.run")
+_SEARCHES = Record("tuning", _Search)
 
 
 def has_seen_the_rows(work: Workspace) -> bool:
@@ -67,47 +82,53 @@ def fair_start(work: Workspace) -> KNNModel:
     return work.with_settings(**{name: getattr(DEFAULTS, name) for name in _SEARCHED}).model
 
 
-def untuned(work: Workspace) -> dict[str, Any]:
-    """What `update` takes to go back to where the search started."""
-    run = _RUN.get()
-    return _searched(fair_start(work) if run is None else run.start) | {"tuned": None}
+def untuned(work: Workspace) -> Comparison:
+    return _knn(work, "start", fair_start(work), False)
 
 
-def before_tuning(work: Workspace) -> Iterator[Comparison]:
-    """The starting settings against the other models: first the quick ones, then all."""
-    start = _knn(work, "start", fair_start(work), False)
-    return (start | others for others in _others(work, fair_start(work).params().text, False))
+def other_models(work: Workspace, text: str, for_search: bool) -> Job[Comparison]:
+    """First the baseline and a linear model, then gradient boosting too."""
+    # The task, the decision and the texts alone, so that other settings keep the cached result.
+    decision = {n: getattr(work.settings, n) for n in ("class_weight", "costs", "threshold")}
+    plain = DEFAULTS.changed(**decision, text=text).model(work.classes)
+    return work.submit("Fitting other models", score_others, plain, *_terms(work), for_search)
 
 
 def start_search(work: Workspace, budget: int) -> None:
-    """It takes the place of the table's last search, which ends if it is still running."""
-    start = fair_start(work)
-    search = work.in_background(tune_nested, start, *_terms(work), budget)
-    if (earlier := _RUN.get()) is not None:
-        earlier.search.stop()
-    _RUN.set(_Run(_question(work), start, search, budget))
+    """It goes on with nobody watching, and the project keeps what it found."""
+    history, question = work.saved_history(), _question(work)
+    start = to_document(DEFAULTS.changed(**_searched(fair_start(work))))
+
+    def keep(nested: Nested) -> None:
+        found = _Search(question=question, start=start, **vars(nested) | vars(nested.found))
+        key = hashlib.sha256(found.model_dump_json().encode()).hexdigest()[:16]
+        _SEARCHES.keep(history, key, found)
+
+    if (earlier := search(work)) is not None and earlier.has_ended:
+        earlier.discard()
+    work.loader.pool.submit(replace(_request(work, budget), keep=keep))
 
 
-def running_search(work: Workspace) -> tuple[Background[Nested], int] | None:
-    """The search under way for this data, validation and score, with its budget."""
-    run = _run(work)
-    return (run.search, run.budget) if run is not None and run.search.is_running else None
+def search(work: Workspace) -> Job[Nested] | None:
+    """The job of the last search for this data, validation and score, if one is known."""
+    return work.loader.pool.find(_request(work, 0))
 
 
 def last_result(work: Workspace) -> Result | None:
-    """The table's last search, or None if there is none for this data, validation and score."""
-    if (run := _run(work)) is None:
+    """The project's last search, or None if there is none for this data, validation and score."""
+    question, names = _question(work), tuple(work.data.X.columns)
+    kept = [each for each in _SEARCHES.all(work.history).values() if each.question == question]
+    if not kept:
         return None
-    if run.search.error is not None:
-        _RUN.clear()
-        raise run.search.error
-    if (nested := run.search.latest) is None:
-        return None
-    tuned = work.run("Scoring held-out rows", score_tuned, run.start, *_terms(work), nested.choices)
-    *_, others = _others(work, nested.found.choice.text, True)
-    return Result(
-        nested.found, tuned | _knn(work, "start", run.start, True) | others, nested.is_finished
-    )
+    last, settings = kept[-1], from_document(kept[-1].start).trusted()
+    start = work.with_settings(**{name: getattr(settings, name) for name in _SEARCHED}).model
+    others = other_models(work, last.choice.text, True)
+    tuned = work.run("Scoring held-out rows", score_tuned, start, *_terms(work), last.choices)
+    comparison = tuned | _knn(work, "start", start, True) | result_of(others)
+    found = {f.name: getattr(last, f.name) for f in fields(Tuning) if hasattr(last, f.name)}
+    model = last.choice.applied_to(start, names)
+    tuning = Tuning(model=model, names=names, score=comparison.score, **found)
+    return Result(tuning, comparison, last.is_finished)
 
 
 def by_hand(work: Workspace) -> Comparison:
@@ -126,20 +147,18 @@ def _searched(model: KNNModel) -> dict[str, Any]:
     return {name: given[name] for name in _SEARCHED}
 
 
-def _run(work: Workspace) -> _Run | None:
-    run = _RUN.get()
-    return run if run is not None and run.question == _question(work) else None
+def _request(work: Workspace, budget: int) -> Request[Nested]:
+    """Keyed on the question alone, so that the page finds it whatever else is changed."""
+    request = work.private.request("Tuning", tune_nested, fair_start(work), *_terms(work), budget)
+    return replace(request, key=f"tuning {_question(work)}")
 
 
-def _question(work: Workspace) -> Hashable:
-    """All that a search depends on and doesn't change."""
-    settings = work.settings
-    fixed = (*_decision(work).values(), settings.tie_break, settings.aggregate)
-    return work.key, settings.splitting(), work.scoring, *fixed
-
-
-def _decision(work: Workspace) -> dict[str, Any]:
-    return {name: getattr(work.settings, name) for name in ("class_weight", "costs", "threshold")}
+def _question(work: Workspace) -> str:
+    """All that a search depends on and doesn't change. It is the same on any server."""
+    unused = {name: getattr(DEFAULTS, name) for name in (*_SEARCHED, "data", "file")}
+    settings = work.settings.changed(**unused, target=work.data.target, task=work.data.task)
+    rows = [work.source.fingerprint or "", *(batch.fingerprint for batch in work.loader.batches)]
+    return hashlib.sha256(" ".join([settings.digest(), *rows]).encode()).hexdigest()[:16]
 
 
 def _terms(work: Workspace) -> tuple[Dataset, Validation, Scoring]:
@@ -148,9 +167,3 @@ def _terms(work: Workspace) -> tuple[Dataset, Validation, Scoring]:
 
 def _knn(work: Workspace, name: str, model: KNNModel, for_search: bool) -> Comparison:
     return work.run("Scoring held-out rows", score_knn, name, model, *_terms(work), for_search)
-
-
-def _others(work: Workspace, text: str, for_search: bool) -> Iterator[Comparison]:
-    # The task, the decision and the texts alone, so that other settings keep the cached result.
-    plain = DEFAULTS.changed(**_decision(work), text=text).model(work.classes)
-    return work.stream("Fitting other models", score_others, plain, *_terms(work), for_search)

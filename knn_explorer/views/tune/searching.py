@@ -1,24 +1,27 @@
 """The search's part of the page: before, during and after."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from knn_explorer.hosting.background import Background
-from knn_explorer.state.health import likely_leak
-from knn_explorer.state.visitor import update
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.health import likely_leak
+from knn_explorer.session.tab import update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
+from knn_explorer.ui.errors import show_error
+from knn_explorer.ui.jobs import follow
 from knn_explorer.ui.layout import chart, notes, page_script
 from knn_explorer.ui.learned import importances_figure, learned_summary
 from knn_explorer.ui.score_sentences import leak_sentence
-from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.tabs import as_it_arrives, headline
 from knn_explorer.ui.text import md
 from knn_explorer.views.tune import compute, figures, sentences
 from knncore.space.metrics import METRICS
 from knncore.studies.tuning import BUDGET
-from knncore.studies.tuning.nested import Nested
+from knncore.studies.tuning.nested import Comparison, Nested
 
 _BUDGETS = {budget: f"{budget} evaluations" for budget in (50, BUDGET, 500)}
 _ALT = "Held-out scores of KNN and of other models"
@@ -27,19 +30,23 @@ _ALT = "Held-out scores of KNN and of other models"
 def show(work: Workspace) -> None:
     # The same four places serve every state, so that nothing stale stays on show while one runs.
     said, buttons, picture, rest = st.empty(), st.container(), st.empty(), st.empty()
-    running = compute.running_search(work)
+    job = compute.search(work)
+    running = None if job is None or job.has_ended else job
     with buttons, st.container(horizontal=True, vertical_alignment="center"):
-        if running is not None:
-            st.button("Stop and keep the best", icon=":material/stop:", on_click=running[0].stop)
-        else:
-            actions = st.container(horizontal=True, width="content")
+        actions = st.container(horizontal=True, width="content")
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": 180}
         budget = controls.select(
             "tune.budget", "Budget", _BUDGETS, BUDGET, disabled=running is not None, **look
         )
     if running is not None:
-        _running(*running, said, picture)
-    elif (result := compute.last_result(work)) is None:
+        actions.button("Stop and keep the best", icon=":material/stop:", on_click=running.stop)
+        with picture.container():
+            follow(running, partial(_so_far, budget), can_stop=False)
+        return
+    if job is not None and job.status.error is not None:
+        with buttons:
+            show_error(job.status.error)
+    if (result := compute.last_result(work)) is None:
         with actions:
             _tune_button(work, budget, "Tune", is_primary=True)
         _opening(work, said, picture, rest)
@@ -53,36 +60,31 @@ def show(work: Workspace) -> None:
 def _opening(
     work: Workspace, said: DeltaGenerator, picture: DeltaGenerator, rest: DeltaGenerator
 ) -> None:
-    k = compute.fair_start(work).n_neighbors
-    for comparison in compute.before_tuning(work):
-        if "boosting" not in comparison.estimates:
-            claim, _ = sentences.opening(comparison, k)
-            said.markdown(f"**{md(claim)}** Gradient boosting is still being fitted.")
+    start = compute.fair_start(work)
+    others, knn = compute.other_models(work, start.text, False), compute.untuned(work)
+
+    def say(theirs: Comparison) -> Sequence[str]:
+        claim, *support = sentences.opening(knn | theirs, start.n_neighbors)
+        is_whole = "boosting" in theirs.estimates
+        return [claim, *(support if is_whole else ["Gradient boosting is still being fitted."])]
+
+    def draw(theirs: Comparison, key: str) -> None:
         with picture:
-            chart(figures.comparison_figure(comparison), _ALT)
-    with said:
-        headline(*sentences.opening(comparison, k))
+            chart(figures.comparison_figure(knn | theirs), _ALT, key=key)
+
+    with said.container():
+        comparison = knn | as_it_arrives(others, say, draw)
     reset = "Your settings have seen this data, so the search starts again from the defaults."
     with rest:
         notes(
-            *[reset] * compute.has_seen_the_rows(work),
+            reset if compute.has_seen_the_rows(work) else "",
             *sentences.method(comparison, work.validation_text),
         )
 
 
-def _running(
-    search: Background[Nested], budget: int, said: DeltaGenerator, picture: DeltaGenerator
-) -> None:
-    said.markdown("Starting the search…")
-    drawn = (-1, -1, False)
-    for nested in search.watch("Tuning"):
-        found = nested.found
-        if (now := (len(found.steps), found.evaluations // 5, nested.is_learning)) != drawn:
-            drawn = now
-            line = sentences.searching(found, nested.is_learning)
-            said.markdown("**{}** {}".format(*map(md, line)))
-            picture.vega_lite_chart(*figures.search_chart(found, budget), alt="The score so far")
-    st.rerun()
+def _so_far(budget: int, nested: Nested) -> None:
+    st.markdown("**{}** {}".format(*map(md, sentences.searching(nested.found, nested.is_learning))))
+    st.vega_lite_chart(*figures.search_chart(nested.found, budget), alt="The score so far")
 
 
 def _finished(

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from knn_explorer.state.visitor import update, visitor
-from knn_explorer.state.workspace import Workspace
+from knn_explorer.session.tab import session, update
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.controls import hold
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
@@ -55,7 +55,7 @@ def _slider(name: str, weight: float) -> None:
     hold(key, weight)
 
     def moved() -> None:
-        weights = dict(visitor().settings.feature_weights) | {name: st.session_state[key]}
+        weights = dict(session().settings.feature_weights) | {name: st.session_state[key]}
         # The held-out score of a search belongs to its own weights, not to these.
         update(feature_weights=tuple(p for p in weights.items() if p[1] != 1), tuned=None)
 

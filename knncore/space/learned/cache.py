@@ -1,12 +1,11 @@
 """The maps learned lately, so that another K, kernel or study on the same rows learns nothing."""
 
 import hashlib
-from threading import Lock
 
 import numpy as np
-from cachetools import LRUCache
 
 from knncore.arrays import Ints
+from knncore.caching import Cache
 from knncore.progress import Progress, part
 from knncore.space.features import Features
 from knncore.space.learned.learned_map import LearnedMap
@@ -17,10 +16,11 @@ _MOST_BYTES = 64 * 2**20
 # Each entry's Python objects, which outweigh the arrays of a tiny map.
 _ENTRY_BYTES = 2_048
 
-_maps: LRUCache[bytes, LearnedMap] = LRUCache(
-    _MOST_BYTES, lambda found: _ENTRY_BYTES + sum(a.nbytes for a in found.arrays().values())
+_maps = Cache[LearnedMap](
+    "learned maps",
+    _MOST_BYTES,
+    lambda found: _ENTRY_BYTES + sum(a.nbytes for a in found.arrays().values()),
 )
-_lock = Lock()
 
 
 def cached_map(
@@ -28,13 +28,9 @@ def cached_map(
 ) -> LearnedMap:
     """`learn_map`, remembered. A fit that is stopped leaves nothing behind."""
     key = _digest(training, positions, supervision)
-    with _lock:
-        found = _maps.get(key)
-    if found is None:
+    if (found := _maps.get(key)) is None:
         progress(0.0)
-        found = learn_map(training, positions, supervision, progress)
-        with _lock:
-            _maps[key] = found
+        found = _maps[key] = learn_map(training, positions, supervision, progress)
     progress(1.0)
     return found
 
@@ -44,21 +40,16 @@ def cached_forest(
 ) -> LearnedMap:
     """`cached_map` with a forest, remembered too."""
     key = _digest(training, positions, supervision) + b"forest"
-    with _lock:
-        found = _maps.get(key)
-    if found is None:
+    if (found := _maps.get(key)) is None:
         plain = cached_map(training, positions, supervision, part(progress, 0, 2))
-        found = with_forest(plain, training, supervision, part(progress, 1, 2))
-        with _lock:
-            _maps[key] = found
+        found = _maps[key] = with_forest(plain, training, supervision, part(progress, 1, 2))
     progress(1.0)
     return found
 
 
 def clear_learned_maps() -> None:
     """Forget every map. One holds quantiles of its table, though none of its rows."""
-    with _lock:
-        _maps.clear()
+    _maps.clear()
 
 
 def _digest(training: Features, positions: Ints, supervision: Supervision) -> bytes:

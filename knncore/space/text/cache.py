@@ -10,17 +10,16 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from cachetools import LRUCache
+
+from knncore.caching import Cache
 
 ENTRY_BYTES = 400
 """The Python objects around one text's entry."""
 
 lock = Lock()
-word_counts: LRUCache[Any, Any] = LRUCache(128 * 2**20, lambda column: column.nbytes)
+word_counts = Cache[Any]("word counts", 128 * 2**20, lambda column: column.nbytes)
 # Room for the largest table that may be embedded, or its last rows would push out its first.
-_recent_vectors: LRUCache[tuple[str, bytes], np.ndarray] = LRUCache(
-    256 * 2**20, lambda vector: vector.nbytes + ENTRY_BYTES
-)
+_recent_vectors = Cache[np.ndarray]("vectors", 256 * 2**20, lambda row: row.nbytes + ENTRY_BYTES)
 _vectors: WeakValueDictionary[tuple[str, bytes], np.ndarray] = WeakValueDictionary()
 
 
@@ -31,7 +30,8 @@ def digests(texts: Iterable[str]) -> list[bytes]:
 def known_vector(model: str, digest: bytes) -> np.ndarray | None:
     """One that is recent, or that some table or fitted model still holds."""
     with lock:
-        return _vectors.get((model, digest))
+        recent = _recent_vectors.get((model, digest))
+        return _vectors.get((model, digest)) if recent is None else recent
 
 
 def keep_vector(model: str, digest: bytes, vector: np.ndarray) -> None:

@@ -85,8 +85,7 @@ function fillCounts(body, { hits, falseAlarms, costTexts }, now) {
   }
 }
 
-export default function ({ parentElement, data, setTriggerValue }) {
-  const root = parentElement.querySelector(".threshold");
+function drawThreshold(root, data, tell) {
   const find = (name) => root.querySelector(`.${name}`);
   const slider = find("share");
   // The same curve keeps the handle where the hand left it.
@@ -113,6 +112,8 @@ export default function ({ parentElement, data, setTriggerValue }) {
     slider.value = data.best;
     draw();
   };
-  find("adopt").onclick = () => setTriggerValue("adopt", { id: data.id, step: slider.valueAsNumber });
+  find("adopt").onclick = () => tell({ id: data.id, step: slider.valueAsNumber });
   draw();
 }
+
+export default drawing(drawThreshold, ".threshold");

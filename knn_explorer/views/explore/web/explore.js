@@ -3,7 +3,6 @@
 const PLAY_MS = 130;
 const LOWEST_PICTURE = 200;
 const KEY_REST_MS = 300;
-const LONGEST_HOLD_MS = 3000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 async function imageOf(base64) {
@@ -22,7 +21,11 @@ class Explore {
     this.tool = "probe";
     // Where the probe is: two coordinates on a boundary, or a row's number on a map.
     this.spot = null;
-    this.turn = 0;
+    // A click elsewhere ends Play at the K on show.
+    this.outbox = new Outbox(root, () => {
+      this.pause();
+      if (this.isMoving) this.tell();
+    });
     this.listening = new AbortController();
     this.resizes = new ResizeObserver(() => this.layOut());
     this.resizes.observe(root);
@@ -36,25 +39,22 @@ class Explore {
     this.resizes.disconnect();
     clearInterval(this.playing);
     clearTimeout(this.resting);
-    clearTimeout(this.holding);
     cancelAnimationFrame(this.frame);
   }
 
-  async receive(data, send) {
+  async receive(data) {
     this.latest = data;
-    if (data.turn >= this.turn) this.followLink();
     const scene = data.scene.id === this.scene?.id ? this.scene : await unpacked(data.scene);
     const cells = data.cells && (await imageOf(data.cells));
     if (this.latest !== data) return;
-    // An answer to an earlier turn, or one that comes mid-drag, must not pull the hand back.
-    if (data.turn >= this.turn || data.picture !== this.data?.picture) {
-      this.turn = Math.max(data.turn, this.turn);
+    // An answer to an earlier event, or one that comes mid-drag, must not pull the hand back.
+    if (this.outbox.isEmpty || data.picture !== this.data?.picture) {
       this.spot = data.probe?.spot ?? null;
       this.edits = data.edits;
       if (!this.isMoving) this.k = data.k;
     }
     const isNew = data.picture !== this.data?.picture;
-    Object.assign(this, { data, scene, send, view: { ...data.view, cells } });
+    Object.assign(this, { data, scene, view: { ...data.view, cells } });
     if (isNew) this.reset();
     this.layOut();
   }
@@ -74,12 +74,16 @@ class Explore {
     this.draw();
   }
 
-  tell() {
+  tell(more = {}) {
     clearTimeout(this.resting);
+    this.outbox.send({ picture: this.data.picture, ...(this.isMoving && { k: this.k }), ...more });
     this.isMoving = Boolean(this.playing);
-    const { k, spot, edits } = this;
-    this.send("view", { turn: ++this.turn, picture: this.data.picture, k, probe: spot, edits });
     this.draw();
+  }
+
+  probeAt(spot) {
+    this.spot = spot;
+    this.tell({ probe: spot });
   }
 
   nudge(by) {
@@ -109,38 +113,15 @@ class Explore {
     this.tell();
   }
 
-  // A click elsewhere ends Play at the K on show. A link would overtake that news, so it waits.
-  onAnyClick(event) {
-    if (event.composedPath().includes(this.root) || !event.isTrusted) return;
-    if (this.isMoving) {
-      this.pause();
-      this.tell();
-    }
-    const link = event.target.closest?.("a[href]:not([target=_blank])");
-    if (!link || this.latest.turn >= this.turn) return;
-    event.preventDefault();
-    event.stopPropagation();
-    this.heldLink = link;
-    this.holding = setTimeout(() => this.followLink(), LONGEST_HOLD_MS);
-  }
-
-  followLink() {
-    clearTimeout(this.holding);
-    this.heldLink?.click();
-    this.heldLink = null;
-  }
-
   click(pixel) {
     this.hover(null);
     const spot = this.picture.spot(pixel);
     if (!spot && !(this.isMap && this.spot)) return;
-    if (this.tool === "probe") this.spot = spot;
-    else {
-      const edit = this.edits.length < this.data.mostEdits && this.editAt(pixel, spot);
-      if (!edit) return;
-      this.edits = [...this.edits, edit];
-    }
-    this.tell();
+    if (this.tool === "probe") return this.probeAt(spot ?? null);
+    const edit = this.edits.length < this.data.mostEdits && this.editAt(pixel, spot);
+    if (!edit) return;
+    this.edits = [...this.edits, edit];
+    this.tell({ edit });
   }
 
   editAt(pixel, spot) {
@@ -162,10 +143,9 @@ class Explore {
 
   onPictureKey(event) {
     if (event.key === "Enter") this.click(this.picture.pixelOrCentre(this.spot));
-    else if (event.key === "Escape" && this.spot) this.undoProbe();
+    else if (event.key === "Escape" && this.spot) this.probeAt(null);
     else if (event.shiftKey && event.key in ARROWS) {
-      this.spot = this.picture.spotFrom(this.spot, ARROWS[event.key]) ?? this.spot;
-      this.tell();
+      this.probeAt(this.picture.spotFrom(this.spot, ARROWS[event.key]) ?? this.spot);
       event.preventDefault();
     }
   }
@@ -181,35 +161,23 @@ class Explore {
     this.nudge(by || up);
   }
 
-  undoProbe() {
-    this.spot = null;
-    this.tell();
-  }
-
-  undo() {
-    if (this.tool === "probe" && this.spot) return this.undoProbe();
-    this.edits = this.edits.slice(0, -1);
-    this.tell();
-  }
-
   listen() {
-    const on = (target, type, act, capture = false) =>
-      target.addEventListener(type, (event) => this.scene && act(event), { signal: this.listening.signal, capture });
+    const on = (target, type, act) =>
+      target.addEventListener(type, (event) => this.scene && act(event), { signal: this.listening.signal });
     on(this.find("k"), "input", (event) => {
       this.pause();
       this.moveTo(event.target.valueAsNumber);
     });
     for (const type of ["change", "pointerup"]) on(this.find("k"), type, () => this.isMoving && this.tell());
     on(this.find("play"), "click", () => this.togglePlay());
-    on(this.find("undo"), "click", () => this.undo());
+    on(this.find("clear"), "click", () => this.probeAt(null));
     // A double-click counts once.
     on(this.find("picture"), "click", (event) => event.detail < 2 && this.click([event.offsetX, event.offsetY]));
     on(this.find("picture"), "pointermove", (event) => this.hover([event.offsetX, event.offsetY]));
     on(this.find("picture"), "pointerleave", () => this.hover(null));
-    on(this.find("unchoose"), "click", () => this.undoProbe());
+    on(this.find("unchoose"), "click", () => this.probeAt(null));
     on(this.find("picture"), "keydown", (event) => this.onPictureKey(event));
     on(document, "keydown", (event) => this.onAnyKey(event));
-    on(document, "click", (event) => this.onAnyClick(event), true);
     on(window, "resize", () => this.layOut());
     on(this.find("modes"), "click", (event) => {
       this.tool = event.target.dataset.tool ?? this.tool;
@@ -286,9 +254,7 @@ class Explore {
     for (const button of find("modes").children) button.ariaPressed = button.dataset.tool === tool;
     find("brush-class").hidden = scene.range || tool !== "add";
     find("brush-value").hidden = !scene.range || !["add", "relabel"].includes(tool);
-    const clearsProbe = tool === "probe" && this.spot;
-    find("undo").textContent = clearsProbe ? "Clear" : "Undo";
-    find("undo").disabled = !clearsProbe && !this.edits.length;
+    find("clear").hidden = tool !== "probe" || !this.spot;
 
     const isFull = tool !== "probe" && this.edits.length >= this.data.mostEdits;
     const showsTally = probe && !isFull;
@@ -310,14 +276,4 @@ class Explore {
   }
 }
 
-const mounted = new WeakMap();
-
-export default function ({ parentElement, data, setStateValue }) {
-  const root = parentElement.querySelector(".explore");
-  if (!mounted.has(root)) mounted.set(root, new Explore(root));
-  mounted.get(root).receive(data, setStateValue);
-  return () => {
-    mounted.get(root)?.close();
-    mounted.delete(root);
-  };
-}
+export default mounting(Explore, ".explore");

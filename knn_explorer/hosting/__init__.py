@@ -1,1 +1,0 @@
-"""What lets many people share one server: options, budgets, the team folder, a cluster."""

@@ -1,0 +1,108 @@
+"""How a view that an earlier release stored keeps the meaning that it had."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+
+from knn_explorer.session.settings import Settings
+from knncore.data import BUILT_IN, EncodingError, Table
+from knncore.data.exclusions import (
+    is_named_as_id,
+    is_target_renamed,
+    names_owners,
+    reason_to_leave_out,
+    words_of,
+)
+from knncore.data.kinds import kind_of
+from knncore.data.orders import own_order
+from knncore.data.target import CLASS_NAMES, could_be_target, infer_task, is_repeated_labels
+from knncore.limits import MAX_CLASSES
+
+VERSION = 2
+_TARGET_NAMES_IN_VERSION_1 = (
+    "target", "outcome", "label", "class", "species", "diagnosis", "digit", "survived", "churn",
+    "exited", "attrition", "sentiment", "response", "quality", "price", "sale price",
+)  # fmt: skip
+
+
+def with_defaults_of(version: int, values: dict[str, Any]) -> dict[str, Any]:
+    """A stored view leaves out whatever was a default at the time."""
+    of_version_1 = {"validation": "folds", "missing_codes": {}, "picture": "alone"}
+    return of_version_1 | values if version == 1 else values
+
+
+def with_released_encoding(settings: Settings, read: Callable[[Settings], Table]) -> Settings:
+    """Earlier releases read any file that isn't Unicode as Windows-1252, so their views name its
+    columns and order its labels that way. A view from this one always states such an encoding."""
+    with suppress(EncodingError):
+        if settings.encoding is not None or not read(settings).encoding_sample:
+            return settings
+    with suppress(EncodingError):
+        read(western := settings.changed(encoding="cp1252"))
+        return western
+    return settings
+
+
+def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Settings:
+    """What that release would have made of the table, where this one would guess otherwise."""
+    if version > 1:
+        return settings
+    # Speed timed generated points, whatever the table.
+    timed = {"speed.data": "even", "speed.lsh_data": "clusters"}
+    settings = settings.changed(**timed | dict(settings.options))
+    kinds, target = dict(settings.kinds), table[settings.target or _target_in_version_1(table)]
+    for name, column in table.items():
+        # Version 1 kept a column such as `speaker` as a feature and a postal code as a number,
+        # and gave no category an order.
+        is_code = column.dtype.kind in "iuf" and kind_of(column) == "category"
+        if name in kinds or not (is_code or names_owners(column) or own_order(column)):
+            continue
+        kind = "number" if is_code else kind_of(column)
+        was_left_out = reason_to_leave_out(column, kind) or is_target_renamed(column, target)
+        if kind in ("number", "category") and not was_left_out:
+            kinds[name] = "category" if is_named_as_id(name) else kind
+    if settings.data not in BUILT_IN:
+        settings = settings.changed(target=target.name)
+    if settings.task is None and (task := _task_in_version_1(target)) != infer_task(target):
+        settings = settings.changed(task=task)
+    return settings.changed(kinds=tuple(kinds.items())).stamped()
+
+
+def _target_in_version_1(table: pd.DataFrame) -> str:
+    """A column with a listed name, or else labels at either end, or else the last usable one."""
+    names = {" ".join(words_of(name)): name for name in table.columns}
+    likely = [names[words] for words in _TARGET_NAMES_IN_VERSION_1 if words in names]
+    likely += [name for words, name in names.items() if words.endswith((" target", " label"))]
+    first, last = table.iloc[:, 0], table.iloc[:, -1]
+    if all(words.startswith("column ") for words in names):
+        kept = (c for _, c in table.iloc[:, :2].items() if not reason_to_leave_out(c, kind_of(c)))
+        ends = (last, next(kept, first))
+        likely += [end.name for end in ends if _task_in_version_1(end) == "classification"]
+    is_labels = first.dtype.kind not in "iuf" and kind_of(first) == "category"
+    if is_labels and last.isna().mean() > 0.1 and first.notna().all() and could_be_target(first):
+        likely.append(first.name)
+    tests = (
+        (likely, _was_usable),
+        (likely, is_repeated_labels),
+        (table.columns[::-1], _was_usable),
+    )
+    return next((n for among, passes in tests for n in among if passes(table[n])), last.name)
+
+
+def _was_usable(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf":
+        return could_be_target(column)
+    return column.isna().mean() <= 0.5 and not reason_to_leave_out(column, "number")
+
+
+def _task_in_version_1(target: pd.Series) -> str:
+    """Any whole numbers named like a class were classes, and postal codes were numbers."""
+    if target.dtype.kind not in "iuf":
+        return infer_task(target)
+    values = target.dropna().astype(float).rename(None)
+    is_named = " ".join(words_of(target.name)) in CLASS_NAMES and (values % 1 == 0).all()
+    if is_named and values.nunique() <= min(MAX_CLASSES, len(values) / 2):
+        return "classification"
+    return infer_task(values)

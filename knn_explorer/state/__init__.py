@@ -1,1 +1,0 @@
-"""The settings and their stored forms, the visitor, their tables, and the workspace."""
