@@ -36,6 +36,7 @@ from knncore.search import ALGORITHMS
 from knncore.space.metrics import METRICS
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.column import TEXTS
+from knncore.space.warping import DEFAULT_WINDOW
 from knncore.studies.boundary import Edit
 
 AUTO = "auto"
@@ -114,6 +115,7 @@ class _Model:
     k: _K = 5
     metric: Annotated[str, one_of({AUTO}, METRICS)] = AUTO
     p: Annotated[Float, Field(ge=0.1)] = 2.0
+    window: Annotated[Float, Field(ge=0, le=1)] = DEFAULT_WINDOW
     scaling: Annotated[str, one_of(SCALINGS)] = "standard"
     weights: Annotated[str, one_of(KERNELS)] = "uniform"
     feature_weights: Annotated[tuple[tuple[str, float], ...], by_column(_Weight)] = ()
@@ -195,6 +197,7 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
             "n_neighbors": self.k,
             "metric": self.metric,
             "p": self.p,
+            "window": self.window,
             "scaling": self.scaling,
             "feature_weights": dict(self.feature_weights) or None,
             "algorithm": self.algorithm,

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from knn_explorer.session.settings import Tuned
+from knn_explorer.views.tune.compute import last_result
 from tests.app.running import (
     checked,
     run_page,
@@ -60,6 +61,13 @@ def test_settings_that_have_seen_the_rows_never_pass_for_untuned(seen):
     app = run_page("tune", NOISY, **QUICK, **seen)
     assert lead(app) == lead(run_page("tune", NOISY, **QUICK))
     assert "starts again from the defaults" in words(app)
+
+
+@pytest.mark.parametrize("data", ["cbf", "wave"])
+def test_the_model_in_use_is_all_of_the_one_that_the_search_found(data):
+    app = press(press(run_page("tune", data=data, rows=50, **QUICK), "Tune"), "Use these settings")
+    work = app.session_state.session.work
+    assert work.model.get_params() == last_result(work).found.model.get_params()
 
 
 def test_a_result_is_not_shown_under_another_score():

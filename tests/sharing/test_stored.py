@@ -105,7 +105,7 @@ def test_version_2_leaves_out_these_defaults():
         "weights": "uniform", "tie_break": "nearest", "class_weight": "auto", "aggregate": "mean",
         "algorithm": "auto", "scoring": "auto", "validation": "auto", "folds": 5,
         "test_share": 0.3, "k_range": (1, 50), "labels": "true",
-        "points": "all", "text": "words",
+        "points": "all", "text": "words", "window": 0.1,
     }  # fmt: skip
 
 
@@ -114,6 +114,7 @@ def test_every_setting_survives_a_link_and_a_file(data):
     settings = EVERYTHING.changed(
         data=data,
         keep_case=True,
+        window=0.3,
         orders=((COLUMNS[0], (2, 0, 1)),),
         text="meaning",
         **{"page.word": "5", "page.p": math.inf},

@@ -38,6 +38,7 @@ def leaderboard(work: Workspace) -> Job[Leaderboard]:
         p=distinct_p(settings.p),
         weights=fixed_kernel(work),
         algorithm="auto",
+        window=DEFAULTS.window,
     )
     terms = (model, work.data.X, work.data.y, settings.ks(), work.cv, work.scoring)
     every_row = dict(settings.options).get("metrics.every_row") is True

@@ -51,7 +51,9 @@ def show(work: Workspace) -> None:
 
 def own_entry(work: Workspace, board: Leaderboard) -> Entry | None:
     settings = work.settings
-    entry = board.entry_for(settings.metric, settings.scaling, settings.p, settings.text)
+    entry = board.entry_for(
+        settings.metric, settings.scaling, settings.p, settings.text, window=settings.window
+    )
     return entry if entry and entry.candidate.weights in (None, settings.weights) else None
 
 

@@ -26,7 +26,17 @@ from knncore.studies.tuning.nested import (
 )
 from knncore.studies.tuning.objective import Choice
 
-_SEARCHED = ("k", "metric", "p", "scaling", "weights", "feature_weights", "algorithm", "text")
+_SEARCHED = (
+    "k",
+    "metric",
+    "p",
+    "scaling",
+    "weights",
+    "feature_weights",
+    "algorithm",
+    "text",
+    "window",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +89,7 @@ def fair_start(work: Workspace) -> KNNModel:
     way to the defaults."""
     if not has_seen_the_rows(work):
         return work.model
-    return work.with_settings(**{name: getattr(DEFAULTS, name) for name in _SEARCHED}).model
+    return work.with_settings(**_unsearched(work)).model
 
 
 def untuned(work: Workspace) -> Comparison:
@@ -121,7 +131,9 @@ def last_result(work: Workspace) -> Result | None:
     if not kept:
         return None
     last, settings = kept[-1], from_document(kept[-1].start).trusted()
-    start = work.with_settings(**{name: getattr(settings, name) for name in _SEARCHED}).model
+    start = work.with_settings(
+        **{name: getattr(settings, name) for name in _unsearched(work)}
+    ).model
     others = other_models(work, last.choice.text, True)
     tuned = work.run("Scoring held-out rows", score_tuned, start, *_terms(work), last.choices)
     comparison = tuned | _knn(work, "start", start, True) | result_of(others)
@@ -144,7 +156,13 @@ def _searched(model: KNNModel) -> dict[str, Any]:
         "k": model.n_neighbors,
         "feature_weights": tuple((given["feature_weights"] or {}).items()),
     }
-    return {name: given[name] for name in _SEARCHED}
+    return {name: given[name] for name in (*_SEARCHED, "aggregate") if name in given}
+
+
+def _unsearched(work: Workspace) -> dict[str, Any]:
+    """The defaults of those settings. A search chooses between means, and keeps a median."""
+    names = _SEARCHED if work.settings.aggregate == "median" else (*_SEARCHED, "aggregate")
+    return {name: getattr(DEFAULTS, name) for name in names}
 
 
 def _request(work: Workspace, budget: int) -> Request[Nested]:
@@ -155,7 +173,7 @@ def _request(work: Workspace, budget: int) -> Request[Nested]:
 
 def _question(work: Workspace) -> str:
     """All that a search depends on and doesn't change. It is the same on any server."""
-    unused = {name: getattr(DEFAULTS, name) for name in (*_SEARCHED, "data", "file")}
+    unused = _unsearched(work) | {"data": DEFAULTS.data, "file": None}
     settings = work.settings.changed(**unused, target=work.data.target, task=work.data.task)
     rows = [work.source.fingerprint or "", *(batch.fingerprint for batch in work.loader.batches)]
     return hashlib.sha256(" ".join([settings.digest(), *rows]).encode()).hexdigest()[:16]
