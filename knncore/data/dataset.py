@@ -15,6 +15,7 @@ from knncore.data.exclusions import (
     CHOICE,
     DATE,
     ID,
+    MANY_LABELS,
     NAMES,
     OWNER,
     ROW_NUMBER,
@@ -188,7 +189,7 @@ def naming_columns(data: Dataset) -> list[str]:
         column = data.table.frame[name]
         is_words = column.dtype.kind == "O"
         is_chosen_name = reason == CHOICE and is_words and 2 * column.nunique() > len(column)
-        if (reason in (NAMES, OWNER, ID, ROW_NUMBER) or is_chosen_name) and (
+        if (reason in (NAMES, MANY_LABELS, OWNER, ID, ROW_NUMBER) or is_chosen_name) and (
             2 * column.count() > len(column)
         ):
             is_code = not is_words or reason == ID

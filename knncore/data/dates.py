@@ -48,6 +48,7 @@ _TIME_NAME = re.compile(r"date|time|epoch|created|updated|_at$|^ts$", re.IGNOREC
 _DATE_NAME = re.compile(r"(?:^|[ _])(?i:date|datum)(?:$|[ _])|[a-z]Date$|^[Dd]ay$")
 _NUMERIC_DATE = r"^\s*(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)[-/.] ?(?P<year>\d{2,4})"
 _ZONED = r"(?i)\d\d[:.]?\d\d(?: ?[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)(?:$|[ +-])|:\d\d[+-]\d\d$"
+_OFFSET = re.compile(r"[+-]\d\d:?\d\d\b|[+-]\d\d$")
 _EPOCH = pd.Timestamp("1970-01-01")
 
 Count = Literal["days", "spreadsheet", "seconds", "milliseconds", "yyyymmdd", "year"]
@@ -137,7 +138,10 @@ def zone_of(column: pd.Series) -> str | None:
         return None if (zone := getattr(column.dtype, "tz", None)) is None else zone_name(zone)
     written = _sample(column).astype("str")
     zoned = written[written.str.contains(_ZONED)]
-    offsets = [moment.strftime("%z") for moment in map(_moment, zoned) if moment is not pd.NaT]
+    # Parsing is slow, so one cell stands for all that have the same offset written.
+    keys = [tuple(_OFFSET.findall(cell)) for cell in zoned]
+    moments = {key: _moment(cell) for key, cell in dict(zip(keys, zoned, strict=True)).items()}
+    offsets = [moments[key].strftime("%z") for key in keys if moments[key] is not pd.NaT]
     if not offsets or 2 * len(zoned) < len(written):
         return None
     usual = max(sorted(set(offsets)), key=offsets.count) or "+0000"

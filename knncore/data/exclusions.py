@@ -18,6 +18,7 @@ from knncore.errors import KNNError
 from knncore.sampling import ESTIMATE_ROWS
 
 NAMES = "Names or codes that are nearly all different."
+MANY_LABELS = "Names or codes with too few rows for each."
 DATE = "A date."
 CLOCK = "A time of day."
 ROW_NUMBER = "A row number."
@@ -52,6 +53,7 @@ _SUFFIXES = {"#", "code", "id", "key", "name", "no", "nr", "num", "number", "ref
 _FEWEST_PEOPLE = 3
 # With fewer, such as six machines, new rows will come from the same ones.
 _FEWEST_THINGS = 21
+_MANY_LABELS, _FEW_ROWS = 100, 10
 _CODE = r"[A-Za-z_ -]{1,12}\d+"
 
 
@@ -73,12 +75,10 @@ def choose_features(
             left_out[name] = CHOICE
         elif name in chosen:
             kinds[name] = chosen[name]
-        elif reason := reason_to_leave_out(
-            column, kind := "text" if name in text else kind_of(column)
-        ):
+        elif reason := default_reason(column, kind := "text" if name in text else kind_of(column)):
             left_out[name] = reason
-        elif kind != "text" and names_owners(column):
-            left_out[name] = OWNER
+        elif y is not None and kind == "category" and has_thin_labels(column):
+            left_out[name] = MANY_LABELS
         elif y is None and kind == "text" and is_named_as_name(name):
             # Long titles read as prose, but they are what a search for similar rows answers with.
             left_out[name] = NAMES
@@ -99,6 +99,9 @@ def choose_features(
             if frame[name].astype("str").str.contains(" ").mean() > 0.5:
                 kinds[name] = "text"
                 del left_out[name]
+        for name in [name for name, reason in left_out.items() if reason == MANY_LABELS]:
+            kinds[name] = "category"
+            del left_out[name]
     if not kinds:
         # Failing those, time is: many files are just a date and a value.
         for name in [name for name, reason in left_out.items() if reason in (DATE, CLOCK)]:
@@ -152,6 +155,19 @@ def is_named_as_id(name: object) -> bool:
 def is_named_as_name(name: object) -> bool:
     """Whether a column is called something like name, track_name or Title."""
     return words_of(name)[-1:] in (["name"], ["title"])
+
+
+def default_reason(column: pd.Series, kind: Kind | None) -> str | None:
+    """Why a column is left out when nothing is set, whatever the target and the task."""
+    reason = reason_to_leave_out(column, kind)
+    return OWNER if reason is None and kind != "text" and names_owners(column) else reason
+
+
+def has_thin_labels(column: pd.Series) -> bool:
+    """Whether it has hundreds of labels, as surnames do, and most rows share theirs with few."""
+    sizes = np.bincount(pd.factorize(column.array)[0] + 1)[1:]
+    is_thin = len(sizes) > max(_MANY_LABELS, sizes.sum() / (_FEW_ROWS / 2))
+    return bool(is_thin and 2 * sizes[sizes < _FEW_ROWS].sum() > sizes.sum())
 
 
 def reason_to_leave_out(column: pd.Series, kind: Kind | None) -> str | None:

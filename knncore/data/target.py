@@ -1,17 +1,18 @@
 """Which column to predict, and whether the task is classification or regression."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import pandas as pd
 
-from knncore.data.exclusions import reason_to_leave_out, words_of
-from knncore.data.kinds import kind_of
+from knncore.data.exclusions import names_owners, reason_to_leave_out, words_of
+from knncore.data.kinds import POSTAL_NAME, kind_of
 from knncore.data.table import YES_AND_NO
 from knncore.errors import KNNError
 from knncore.limits import MAX_CLASSES
 
 Task = Literal["classification", "regression", "similarity"]
+Usable = Callable[[pd.Series], bool]
 
 CLASS_NAMES = ("label", "class", "species", "diagnosis", "digit")
 _ROLES = ("target", "outcome", "label")
@@ -34,29 +35,42 @@ _NAMED = 50
 _MANY_NUMBERS = 8
 
 
-def guess_target(frame: pd.DataFrame) -> str:
-    """The likeliest target, or the last column if none could be one."""
+def could_be_target(column: pd.Series) -> bool:
+    kind = kind_of(column)
+    if kind == "text" or column.isna().mean() > 0.5 or reason_to_leave_out(column, kind):
+        return False
+    return kind == "number" or 2 <= column.nunique() <= MAX_CLASSES
+
+
+def could_be_guessed(column: pd.Series) -> bool:
+    """Whose a row is, or its postal code, can be the target, but only if it is named."""
+    is_known_first = POSTAL_NAME.search(str(column.name)) or names_owners(column)
+    return not is_known_first and could_be_target(column)
+
+
+def guess_target(frame: pd.DataFrame, is_usable: Usable = could_be_guessed) -> str:
+    """The likeliest target among the usable columns, or the last column if there is none."""
     if frame.shape[1] == 0:
         raise KNNError("The table has no columns. Choose another file.")
-    points = _points(frame)
+    points = _points(frame, is_usable)
     named = [name for name in points if points[name] >= _NAMED]
     # A column that is plainly meant as the target is taken even with one class or too many, so
     # that the refusal says so. Predicting some other column in its place would mislead.
-    tests = ((named, could_be_target), (named, is_repeated_labels), (points, could_be_target))
+    tests = ((named, is_usable), (named, is_repeated_labels), (points, is_usable))
     found = (name for names, passes in tests for name in names if passes(frame[name]))
     return next(found, frame.columns[-1])
 
 
 def likely_targets(frame: pd.DataFrame) -> Iterator[str]:
     """The columns that could be the target, the likeliest first."""
-    return (name for name in _points(frame) if could_be_target(frame[name]))
+    return (name for name in _points(frame, could_be_guessed) if could_be_guessed(frame[name]))
 
 
-def _points(frame: pd.DataFrame) -> dict[str, int]:
+def _points(frame: pd.DataFrame, is_usable: Usable) -> dict[str, int]:
     """Each column's points for its name and its place, the most first. Ties go to the later."""
     has_x = any(words_of(name) == ["x"] for name in frame.columns)
     points = {name: _for_name(frame[name], has_x) for name in frame.columns[::-1]}
-    for name, gained in _for_place(frame):
+    for name, gained in _for_place(frame, is_usable):
         points[name] += gained
     return dict(sorted(points.items(), key=lambda item: -item[1]))
 
@@ -77,9 +91,12 @@ def _for_name(column: pd.Series, has_x: bool) -> int:
     return -15 if name in _CIRCUMSTANCES else 0
 
 
-def _for_place(frame: pd.DataFrame) -> Iterator[tuple[str, int]]:
+def _for_place(frame: pd.DataFrame, is_usable: Usable) -> Iterator[tuple[str, int]]:
     """Targets come last, or else first but for an ID."""
-    first, last = _outermost(frame, frame.columns), _outermost(frame, frame.columns[::-1])
+    first, last = (
+        next((frame[name] for name in names if is_usable(frame[name])), None)
+        for names in (frame.columns, frame.columns[::-1])
+    )
     if first is None or last is None:
         return
     yield from ((first.name, 7), (last.name, 20))
@@ -103,10 +120,6 @@ def _for_place(frame: pd.DataFrame) -> Iterator[tuple[str, int]]:
             is_labels and last.isna().mean() > 0.1 and first.notna().all(),
         )
         yield first.name, 18 if any(signs) else 0
-
-
-def _outermost(frame: pd.DataFrame, names: pd.Index) -> pd.Series | None:
-    return next((frame[name] for name in names if could_be_target(frame[name])), None)
 
 
 def _is_yes_or_no(column: pd.Series) -> bool:
@@ -134,10 +147,3 @@ def infer_task(column: pd.Series) -> Task:
 
 def is_repeated_labels(column: pd.Series) -> bool:
     return column.isna().mean() <= 0.5 and 2 * column.nunique() <= len(column)
-
-
-def could_be_target(column: pd.Series) -> bool:
-    kind = kind_of(column)
-    if kind == "text" or column.isna().mean() > 0.5 or reason_to_leave_out(column, kind):
-        return False
-    return kind == "number" or 2 <= column.nunique() <= MAX_CLASSES

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knncore.data.target import guess_target, likely_targets
+from knncore.data.target import could_be_target, guess_target, likely_targets
 
 ROWS = 120
 CELLS = {
@@ -64,3 +64,18 @@ def test_the_runners_up_could_each_be_the_target():
     found = likely_targets(table("id:id survived:yes a class:labels b c"))
     assert list(islice(found, 3)) == ["survived", "class", "c"]
     assert list(found) == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Subject", np.arange(ROWS) // 12),
+        ("Subject", [f"s{n % 30:02}" for n in range(ROWS)]),
+        ("Zip", 94_100 + np.arange(ROWS) % 17),
+        ("postal_code", np.resize(["SW1A 1AA", "M1 1AE", "B33 8TH"], ROWS)),
+    ],
+)
+def test_whose_a_row_is_or_its_postal_code_is_never_guessed(name, values):
+    frame = table("a b kind:labels").assign(**{name: values})
+    assert guess_target(frame) == "kind" and name not in likely_targets(frame)
+    assert guess_target(frame, could_be_target) == name
