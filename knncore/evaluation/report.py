@@ -14,7 +14,7 @@ from knncore.data.schema import matching_columns
 from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context, require_model
-from knncore.evaluation.estimates import Estimate
+from knncore.evaluation.estimates import Difference, Estimate, compare
 from knncore.evaluation.folds import Fold, Splits
 from knncore.evaluation.held_out import notes_on_folds, pooled, scored_rows
 from knncore.evaluation.scores import SCORES, Score, Scoring, choose_score, rarest_class, scores_for
@@ -59,8 +59,10 @@ class Report:
     """Actual by predicted, if the model has costs."""
     in_training: Bools | None = None
     """For a test table: whether a training row has the same features and target."""
+    is_relabelled: Bools | None = None
+    """For a test table: whether a training row has the same features, but none the same target."""
     without_copies: Estimate | None = None
-    """The score of its other rows, if it has both kinds."""
+    """The score of the rows that are neither, if it has such rows and others."""
 
     @property
     def estimate(self) -> Estimate:
@@ -71,8 +73,20 @@ class Report:
         return self.baselines[self.score.name]
 
     @property
+    def against_baseline(self) -> Difference | None:
+        """None if every row has the same target, which a constant gets right by no merit."""
+        return compare(self.estimate, self.baseline) if np.ptp(self.actual) else None
+
+    @property
+    def new_rows(self) -> int:
+        """How many are no training row, under its own target or another."""
+        if self.in_training is None or self.is_relabelled is None:
+            return len(self.index)
+        return int(np.count_nonzero(~(self.in_training | self.is_relabelled)))
+
+    @property
     def scores(self) -> dict[str, float]:
-        """Each score's mean over the folds."""
+        """Each score over all the folds."""
         return {name: estimate.value for name, estimate in self.estimates.items()}
 
     @property
@@ -114,16 +128,17 @@ class Report:
 
     def __repr__(self) -> str:
         own, text = self.estimate, self.score.text
+        baseline = f" (baseline {text(self.baseline.value)})" if self.against_baseline else ""
         first = (
             f"K={self.k} on {len(self.index):,} held-out rows: {self.score.label} "
-            f"{text(own.value, own.error)} (baseline {text(self.baseline.value)})."
+            f"{text(own.value, own.error)}{baseline}."
         )
         others = ", ".join(
             f"{name} {each.score.text(each.value)}"
             for name, each in self.estimates.items()
             if each is not own
         )
-        return "\n".join([first, *[f"Also {others}."] * bool(others), *self.notes])
+        return "\n".join([first, *([f"Also {others}."] if others else []), *self.notes])
 
 
 @within_n_jobs
@@ -191,20 +206,34 @@ def evaluate_on(
         predictions = predictions.among(state.training.classes, both.classes)
     report = _report(context, [predictions], state.params, (k, fitted_k), X_test)
 
-    rows = same_rows(both)
-    is_copy, others = np.isin(rows[fold.test], rows[fold.train]), None
-    if not is_copy.any():
-        return replace(report, in_training=is_copy)
-    rest = np.flatnonzero(~is_copy)
+    if both.classes is not None and not np.ptp(report.actual):
+        only = quoted(both.classes[report.actual[0]])
+        note = f"Every test row is {only}, so the scores say nothing of the other classes."
+        report = replace(report, notes=(*report.notes, note))
+    return _with_copies(report, context, predictions)
+
+
+def _with_copies(report: Report, context: Context, predictions: Predictions) -> Report:
+    """With the test rows that are training rows, and the score of the rest."""
+    (fold,) = context.folds
+    is_seen, is_copy = (
+        np.isin(rows[fold.test], rows[fold.train]) for rows in same_rows(context.training_data)
+    )
+    report = replace(report, in_training=is_copy, is_relabelled=is_seen & ~is_copy)
+    counts = {
+        "Test rows that also occur in training": is_copy.sum(),
+        "Test rows that are training rows with another target": (is_seen & ~is_copy).sum(),
+    }
+    said = [f"{which}: {count:,} of {len(is_seen):,}." for which, count in counts.items() if count]
+    if not said:
+        return report
+    rest, others = np.flatnonzero(~is_seen), None
     # Too few rows may be left to score.
     with suppress(KNNError):
         others = context.testing(fold.test[rest]).scored([predictions.take(rest)]).at(0)
-    note = f"Test rows that also occur in training: {is_copy.sum():,} of {len(is_copy):,}."
-    if others is not None:
-        note += (
-            f" The rest get {others.score.label} {others.score.text(others.value, others.error)}."
-        )
-    return replace(report, in_training=is_copy, without_copies=others, notes=(*report.notes, note))
+        score = others.score
+        said.append(f"The rest get {score.label} {score.text(others.value, others.error)}.")
+    return replace(report, without_copies=others, notes=(*report.notes, " ".join(said)))
 
 
 @dataclass(frozen=True, eq=False)

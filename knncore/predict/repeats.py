@@ -50,12 +50,14 @@ def find_repeats(training_data: TrainingData) -> Repeats | None:
     return Repeats(count, by_features, bool(count > _TIMES_CHANCE_FOR_CERTAIN * by_chance))
 
 
-def same_rows(training_data: TrainingData) -> Ints:
-    """The same number for rows that agree in every feature and the target."""
+def same_rows(training_data: TrainingData) -> tuple[Ints, Ints]:
+    """The same number for rows that agree in every feature, and for those that also agree in the
+    target."""
     groups: Ints = np.zeros(len(training_data), np.int64)
     for column in _columns(training_data):
-        groups = _crossed(groups, pd.factorize(column, use_na_sentinel=False)[0])
-    return groups
+        by_features, codes = groups, pd.factorize(column, use_na_sentinel=False)[0]
+        groups = _crossed(groups, codes)
+    return by_features, groups
 
 
 def _columns(training_data: TrainingData) -> list[np.ndarray]:

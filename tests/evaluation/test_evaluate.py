@@ -154,6 +154,24 @@ def test_test_rows_that_occur_in_training_are_counted_and_scored_apart():
     assert "60 of 140" in report.notes[0] and not fresh.notes
 
 
+def test_training_rows_under_changed_labels_are_told_and_scored_apart():
+    changed = TWO[100:].mask(np.arange(140) < 25, TWO[100:].map({"bad": "good", "good": "bad"}))
+    report = evaluate(KNNClassifier(), X[:160], TWO[:160], test=(X[100:], changed))
+    fresh = evaluate(KNNClassifier(), X[:160], TWO[:160], test=(X[160:], TWO[160:]))
+    assert_array_equal(report.is_relabelled, np.arange(140) < 25)
+    assert (report.in_training.sum(), report.new_rows, fresh.new_rows) == (35, 80, 80)
+    assert report.without_copies.value == pytest.approx(fresh.scores["accuracy"])
+    assert "another target: 25 of 140" in report.notes[0]
+
+
+def test_a_test_table_of_one_class_gets_no_verdict_against_the_baseline():
+    is_good = (TWO == "good") & (np.arange(240) >= 160)
+    report = evaluate(KNNClassifier(), X[:160], TWO[:160], test=(X[is_good], TWO[is_good]))
+    assert report.against_baseline is None and "baseline" not in repr(report)
+    assert "Every test row is 'good'" in report.notes[0]
+    assert evaluate(KNNClassifier(), X, SIGNAL > 0).against_baseline.is_better
+
+
 @pytest.mark.parametrize(
     ("model", "y", "given", "cause"),
     [
