@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 
-from knncore.arrays import Ints
+from knncore.arrays import Floats, Ints
 from knncore.data.wording import counted
 from knncore.errors import KNNError
 from knncore.evaluation import held_out
@@ -57,6 +57,8 @@ class Context:
     repeats: int = 1
     """The folds come in this many equal runs, which each test the same rows."""
     notes: tuple[str, ...] = ()
+    along: Floats | None = None
+    """As in `Rows`, where the folds are blocks of consecutive rows."""
 
     @property
     def rows_scored(self) -> int:
@@ -158,7 +160,8 @@ class Context:
     def baseline(self) -> Estimate:
         """The score of the best constant prediction."""
         data, score = self.training_data, self.score
-        return self.scored(held_out.baseline_predictions(data, f, score) for f in self.folds).best()
+        constants = (held_out.baseline_predictions(data, f, score, self.along) for f in self.folds)
+        return self.scored(constants).best()
 
     @cached_property
     def block_of_row(self) -> list[Ints]:
@@ -197,7 +200,10 @@ class Context:
             return place[side][place[side] >= 0]
 
         folds = (Fold(None if f.train is None else kept(f.train), kept(f.test)) for f in self.folds)
-        return replace(self, training_data=self.training_data.take(rows)).with_folds(folds)
+        along = None if self.along is None else self.along[rows]
+        return replace(self, training_data=self.training_data.take(rows), along=along).with_folds(
+            folds
+        )
 
     def testing(self, rows: Ints) -> "Context":
         """Scoring only these rows. Every fold still trains on all of its own."""
@@ -274,7 +280,7 @@ def context_of(training_data: TrainingData, cv: Any, score: Score, seed: int = 0
     """As `make_context`, for training data that is already read."""
     if len(training_data) < 2:
         raise KNNError("There is only 1 row, so none is left to test on. Add rows.")
-    notes, is_loo = [], isinstance(cv, str) and cv == "loo"
+    notes, along, is_loo = [], None, isinstance(cv, str) and cv == "loo"
     if (is_loo or isinstance(cv, Integral)) and (copies := find_copies(training_data)):
         training_data = replace(training_data, groups=copies.groups)
         notes.append(f"Repeated rows, never scored against their own copies: {copies.count:,}.")
@@ -289,9 +295,12 @@ def context_of(training_data: TrainingData, cv: Any, score: Score, seed: int = 0
         if isinstance(cv, Splits):
             rows = cv.rows.take(training_data.rows)
             training_data = replace(training_data, groups=rows.groups, times=rows.times)
+            along = rows.along
     if dropped := training_data.given_rows - len(training_data):
         notes.append(f"Dropped {counted(dropped, 'row')} with no target.")
-    return Context(training_data, (), score, seed, notes=tuple(notes)).with_folds(folds)
+    return Context(training_data, (), score, seed, notes=tuple(notes), along=along).with_folds(
+        folds
+    )
 
 
 def require_model(model: Any) -> None:

@@ -1,48 +1,83 @@
-"""What ties a table's rows together (copies, groups, time), and whether it biases a score."""
+"""What ties a table's rows together (copies, groups, time, order), where that biases a score."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
 from knncore.arrays import Floats, Ints
-from knncore.data import Dataset, date_columns
-from knncore.data.exclusions import ID, NAMES, looks_like_codes, names_owners, words_of
-from knncore.evaluation.estimates import t_statistic
-from knncore.evaluation.folds import Fold, Rows, k_folds, splits_groups, trains_on_future
-from knncore.evaluation.held_out import FoldModel, constant_predictions
-from knncore.evaluation.scores import choose_score, row_losses
-from knncore.predict.fitted import FittedState
-from knncore.predict.params import Params
+from knncore.data import Dataset
+from knncore.data.exclusions import looks_like_codes
+from knncore.evaluation.clumps import find_clumps
+from knncore.evaluation.columns import MOST_TRIED, Clock, Columns, Grouping, natural_places
+from knncore.evaluation.folds import Fold, Rows, linked, splits_groups, trains_on_future
+from knncore.evaluation.optimism import (
+    FOLDS,
+    Survey,
+    bias_by_groups,
+    bias_by_time,
+    most_rows,
+    sample_groups,
+)
+from knncore.evaluation.series import Series, find_series, is_sorted, lie_near
 from knncore.predict.repeats import Repeats, find_repeats
 from knncore.predict.training import TrainingData, read_training_data
-from knncore.sampling import ESTIMATE_ROWS, FINE_ESTIMATE_ROWS, affordable, cells_per_row
+from knncore.sampling import ESTIMATE_ROWS
 
-_FEWEST_GROUPS_SAMPLED = 30
-_PERIODS_SAMPLED = 30
-_FOLDS = 5
-_KS = (1, 2, 3, 5, 8, 13, 21, 34, 50)
-# Several columns are tried on every table, so the bar is higher than for one comparison.
-_STANDARD_ERRORS = 3.3
-_SHARE_OF_THE_ERROR = 0.1
-_SHARE_OF_THE_GAIN = 0.5
-
-_MOST_COLUMNS_TRIED = 5
-_FEWEST_GROUPS = 3
-_LEAST_SHARE_IN_GROUPS = 0.1
-# A feature such as a species also sorts the rows into groups, but new rows will share them. So a
-# feature counts only if it has many groups, and nearly every row's nearest is of its own.
-_FEWEST_GROUPS_OF_A_FEATURE = 10
+# A column of labels counts as an identifier only if nearly every row's nearest is of its own.
 _NEAREST_IN_GROUP, _NEAREST_IN_GROUP_OF_CODES = 0.9, 0.75
-_FEWEST_TIMES = 5
-_TIME_NAME = re.compile(r"year|yr|month|week|day|hour|date|time|timestamp|period|step|t")
-_BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
-_IN_ORDER = 0.95
+# Folds respect an order if they part no more than this share of the rows that follow each other.
+_MOST_STEPS_PARTED = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """Only what would clearly flatter a score on shuffled folds. A clean table has none."""
+
+    kept: Rows
+    """With the groups that must stay whole, copies included, and the times."""
+    copies: Repeats | None = None
+    clumps: Ints | None = None
+    """The same number for near-copies."""
+    group_column: str | None = None
+    column_groups: Ints | None = None
+    time_columns: tuple[str, ...] = ()
+    """Those that give the times. With none, any times are places in the order."""
+    series: Series | None = None
+    """The order in which rows follow each other, where blocks of it must stay whole."""
+    order_column: str | None = None
+    """The column that gives that order, or None for the file's."""
+
+    @property
+    def rows(self) -> Rows:
+        return self.rows_for(FOLDS)
+
+    @property
+    def time_column(self) -> str | None:
+        return next(iter(self.time_columns), None)
+
+    def rows_for(self, folds: int) -> Rows:
+        """With any series cut into blocks that suit this many folds."""
+        return self.kept if self.series is None else self.series.in_blocks(self.kept, folds)
+
+    def ignored_by(self, folds: Sequence[Fold]) -> list[str]:
+        """Which of "copies", "near-copies", "groups", "time" and "order" these folds ignore."""
+        by_time = "time" if self.time_columns else "order"
+        tests = {
+            "copies": (splits_groups, self.copies.groups if self.copies else None),
+            "near-copies": (splits_groups, self.clumps),
+            "groups": (splits_groups, self.column_groups),
+            by_time: (trains_on_future, self.kept.times),
+        }
+        ignored = [
+            name
+            for name, (breaks, codes) in tests.items()
+            if codes is not None and any(breaks(fold, codes) for fold in folds)
+        ]
+        if self.series is not None and any(_parts_steps(f, self.series.places) for f in folds):
+            ignored.append("order")
+        return ignored
 
 
 def find_copies(training_data: TrainingData) -> Repeats | None:
@@ -53,238 +88,197 @@ def find_copies(training_data: TrainingData) -> Repeats | None:
     return None
 
 
-def bias_by_groups(training_data: TrainingData, groups: Ints) -> float:
-    """The share of the error that is hidden when the groups are split, or 0 if it isn't clear."""
-    rows = _sample_groups(groups, _most_rows(training_data))
-    training_data, groups = training_data.take(rows), groups[rows]
-    shuffled = np.random.default_rng(0).permutation(groups)
-    return _optimistic_bias(
-        replace(training_data, groups=groups), replace(training_data, groups=shuffled)
-    )
-
-
-def bias_by_time(training_data: TrainingData, times: Ints) -> float:
-    """The same, for training on the future. Any groups of the examples stay whole either way."""
-    most = _most_rows(training_data)
-    # Whole periods, since a sample of single rows would lose each row's neighbours in time.
-    rows = _sample_groups(rankdata(times, "ordinal").astype(int) * _PERIODS_SAMPLED // most, most)
-    training_data, times = training_data.take(rows), times[rows]
-    shuffled = np.random.default_rng(0).permutation(times)
-    return _optimistic_bias(
-        replace(training_data, times=times), replace(training_data, times=shuffled)
-    )
-
-
-def nearest_in_own_group(training_data: TrainingData, groups: Ints, without: str) -> float:
-    """The share of rows whose nearest other row, by all but one feature, is of their group."""
-    rows = _sample_groups(groups, _most_rows(training_data, ESTIMATE_ROWS))
-    params = replace(_plain(training_data), feature_weights={without: 0})
-    state = FittedState(params, training_data.take(rows))
-    nearest = state.index.query(state.space.transform(state.training.features), 2)[1]
-    # One of the two is the row itself, unless it has twins.
-    return float((groups[rows][nearest] == groups[rows, None]).all(axis=1).mean())
-
-
-def _optimistic_bias(honest: TrainingData, shuffled: TrainingData) -> float:
-    """Both have folds of the same sizes, so only the groups or the order differ."""
-    if honest.classes is None:
-        # On ranks, or a few outliers would decide.
-        ranks = rankdata(honest.targets)
-        honest, shuffled = replace(honest, targets=ranks), replace(shuffled, targets=ranks)
-    losses = pd.concat([_losses(honest), _losses(shuffled)], axis=1, join="inner")
-    if losses.empty:
-        return 0.0
-    true, claimed = losses.to_numpy().T
-    if t_statistic(true, claimed) < _STANDARD_ERRORS:
-        return 0.0
-    constant = constant_predictions(honest, len(honest), choose_score(None, honest))
-    gain = row_losses(honest.targets, constant).mean() - claimed.mean()
-    hidden = true.mean() - claimed.mean()
-    matters = hidden > _SHARE_OF_THE_ERROR * true.mean() or 0 < _SHARE_OF_THE_GAIN * gain < hidden
-    return float(hidden / true.mean()) if matters else 0.0
-
-
-def _losses(training_data: TrainingData) -> pd.Series:
-    """Each tested row's loss, at the best K."""
-    folds = [Fold(*split) for split in k_folds(Rows.of(training_data), _FOLDS)]
-    if not folds:
-        return pd.Series([], dtype=float)
-    ks = [k for k in _KS if k <= min(len(np.asarray(fold.train)) for fold in folds)]
-    by_fold: list[Floats] = [
-        row_losses(
-            training_data.targets[fold.test],
-            FoldModel(training_data, fold, _plain(training_data)).predict(ks, probabilities=True),
-        )
-        for fold in folds
-    ]
-    losses = np.concatenate(by_fold)
-    rows = np.concatenate([fold.test for fold in folds])
-    return pd.Series(losses[:, losses.mean(axis=0).argmin()], rows)
-
-
-def _plain(training_data: TrainingData) -> Params:
-    return Params(metric="cosine" if training_data.features.blocks else "euclidean")
-
-
-@dataclass(frozen=True, eq=False)
-class Dependence:
-    """Only what would clearly flatter a score on shuffled folds. A clean table has none."""
-
-    rows: Rows
-    """With the groups that must stay whole, copies included, and the times."""
-    copies: Repeats | None = None
-    group_column: str | None = None
-    column_groups: Ints | None = None
-    time_column: str | None = None
-
-    def ignored_by(self, folds: Sequence[Fold]) -> list[str]:
-        """Which of "copies", "groups" and "time" these folds fail to respect."""
-        tests = {
-            "copies": (splits_groups, self.copies.groups if self.copies else None),
-            "groups": (splits_groups, self.column_groups),
-            "time": (trains_on_future, self.rows.times),
-        }
-        return [
-            name
-            for name, (breaks, codes) in tests.items()
-            if codes is not None and any(breaks(fold, codes) for fold in folds)
-        ]
-
-
 def find_dependence(data: Dataset) -> Dependence:
     """Measured once for each Dataset, with a plain model, so every model gets the same folds."""
     if "dependence" not in data.measured:
         data.measured["dependence"] = _measured(data)
-    return data.measured["dependence"]
+    found: Dependence = data.measured["dependence"]
+    return found
 
 
 def _measured(data: Dataset) -> Dependence:
     training_data = read_training_data(data.X, data.y, data.task == "classification")
-    rows, copies = Rows.of(training_data), find_copies(training_data)
-    frame = data.table.frame.loc[data.X.index].drop(columns=data.y.name)
+    rows, copies, columns = Rows.of(training_data), find_copies(training_data), Columns(data)
     # Copies agree in every column, so among them any column would seem to matter.
-    firsts = np.arange(rows.count) if copies is None else np.unique(copies.groups, True)[1]
-    distinct = training_data if copies is None else training_data.take(firsts)
+    firsts = of_row = np.arange(rows.count)
+    if copies is not None:
+        _, firsts, of_row = np.unique(copies.groups, True, True)
+    survey = Survey.of(training_data if copies is None else training_data.take(firsts))
 
-    group_column, groups = _group_column(frame, data, distinct, firsts)
-    if groups is not None:
-        distinct = replace(distinct, groups=groups[firsts])
-    clocks = _time_columns(frame, data)
-    if "date" in data.kinds.values() and all(data.format[name].time for name in data.X):
-        # With nothing but time to go on, the job is a forecast, whatever shuffling would claim.
-        effects = ((float(name in data.X), name, times) for name, times in clocks)
-    else:
-        effects = ((bias_by_time(distinct, t[firsts]), name, t) for name, t in clocks)
-    time_column, times = _strongest(effects)
-    rows = replace(rows, groups=_joined(groups, copies.groups if copies else None), times=times)
-    return Dependence(rows, copies, group_column, groups, time_column)
+    named = _named_groups(columns, survey, firsts)
+    column, own = (None, None) if named is None else (named.column, named.groups)
+    groups = _joined(own, None if copies is None else copies.groups)
+    plain = Dependence(replace(rows, groups=groups), copies, None, column, own)
 
+    def with_clumps(must_flatter: bool) -> Dependence:
+        clumps = find_clumps(survey, None if own is None else own[firsts], must_flatter)
+        if clumps is None:
+            return plain
+        kept = replace(rows, groups=_joined(own, clumps[of_row]))
+        return replace(plain, kept=kept, clumps=clumps[of_row])
 
-def _strongest(effects: Iterator[tuple[float, str, Ints]]) -> tuple[str | None, Ints | None]:
-    effect, name, codes = max(effects, key=lambda each: each[0], default=(0, None, None))
-    return (name, codes) if effect else (None, None)
-
-
-def _group_column(
-    frame: pd.DataFrame, data: Dataset, training_data: TrainingData, rows: Ints
-) -> tuple[str | None, Ints | None]:
-    """Identifiers are tried first, and then features that act as one."""
-    kinds = data.kinds
-    identifiers = [
-        name
-        for name, column in frame.items()
-        if data.left_out.get(name) in (ID, NAMES)
-        or (kinds.get(name) != "text" and names_owners(column))
-    ]
-    others = {*identifiers, *(name for name, kind in kinds.items() if kind == "date")}
-    features = [n for n in data.X.columns if n not in others and _has_labels(data, n)]
-    for names, fewest in ((identifiers, _FEWEST_GROUPS), (features, _FEWEST_GROUPS_OF_A_FEATURE)):
-        name, groups = _strongest(
-            (bias_by_groups(training_data, groups[rows]), name, groups)
-            for name, groups in _groupings(frame[names], fewest)
-            if names is identifiers or _acts_as_identifier(frame[name], training_data, groups[rows])
-        )
-        if name is not None:
-            return name, groups
-    return None, None
-
-
-def _has_labels(data: Dataset, name: str) -> bool:
-    column = data.X[name]
-    if column.dtype.kind == "f":
-        return bool((column.iloc[:1_000].dropna() % 1 == 0).all())
-    return isinstance(column.dtype, pd.CategoricalDtype)
-
-
-def _groupings(frame: pd.DataFrame, fewest: int) -> list[tuple[str, Ints]]:
-    """Of the columns whose values repeat, those with the most values."""
-    found: list[tuple[str, Ints]] = []
-    for name, column in frame.items():
-        codes, values = pd.factorize(column)
-        # A row with no value is a group of its own.
-        groups = np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
-        sizes = np.bincount(groups)[groups] / len(groups)
-        is_shared = sizes * len(groups) > 1.5
-        if len(values) >= fewest and is_shared.mean() >= _LEAST_SHARE_IN_GROUPS:
-            found += [(str(name), groups)] if sizes.mean() <= 2 / fewest else []
-            found = sorted(found, key=lambda each: -each[1].max())[:_MOST_COLUMNS_TRIED]
+    found = with_clumps(must_flatter=True)
+    if dated := _with_time(data, columns, survey, firsts, plain, found):
+        return dated
+    # Clumps may be mere stretches of a series, which would hide it.
+    for tried in dict.fromkeys([plain, found]):
+        if ordered := _with_order(tried, columns, survey, firsts, of_row):
+            return ordered if tried is found else _with_clumps_of(found, ordered, survey, firsts)
+    # Near-copies that were added at the end hide a series, beside which they flatter no further.
+    is_hinted = found is plain and lie_near(survey, firsts.astype(float), None)
+    if is_hinted and (clumped := with_clumps(must_flatter=False)) is not plain:
+        return _with_order(clumped, columns, survey, firsts, of_row) or plain
     return found
 
 
-def _acts_as_identifier(column: pd.Series, training_data: TrainingData, groups: Ints) -> bool:
-    if len(training_data.features.schema.names) < 2:
+def _named_groups(columns: Columns, survey: Survey, rows: Ints) -> Grouping | None:
+    """Identifiers are tried first, then columns that act as one, and then any that are coarser."""
+    training_data, found = survey.training_data, None
+
+    def can_group(each: Grouping) -> bool:
+        return each.is_identifier or _acts_as_identifier(each, columns, survey, rows)
+
+    for are_identifiers in (True, False):
+        tried = [each for each in columns.groupings if each.is_identifier == are_identifiers]
+        biases = {
+            each: bias_by_groups(training_data, each.groups[rows])
+            for each in filter(can_group, tried[:MOST_TRIED])
+        }
+        if any(biases.values()):
+            found = max(biases, key=biases.__getitem__)
+            break
+    if found is None:
+        return None
+    coarser = (each for each in columns.groupings if _holds(each.groups, found.groups))
+    for each in [*coarser][-MOST_TRIED:]:
+        within = replace(training_data, groups=found.groups[rows])
+        if _holds(each.groups, found.groups) and can_group(each):
+            groups = np.asarray(_joined(each.groups, found.groups))
+            found = replace(each, groups=groups) if bias_by_groups(within, groups[rows]) else found
+    return found
+
+
+def _holds(coarse: Ints, fine: Ints) -> bool:
+    """Whether the fine groups lie within the coarse ones, but for a few, such as a patient who
+    changes hospital."""
+    counts = [len(np.unique(each)) for each in (coarse, fine, coarse * (fine.max() + 1) + fine)]
+    return counts[0] < counts[1] and counts[2] <= 1.05 * counts[1]
+
+
+def _acts_as_identifier(each: Grouping, columns: Columns, survey: Survey, rows: Ints) -> bool:
+    groups, names = each.groups[rows], survey.training_data.features.schema.names
+    if names == (each.column,) or survey.in_own(groups)[:, 0].mean() < 0.5:
         return False
-    needed = _NEAREST_IN_GROUP_OF_CODES if looks_like_codes(column) else _NEAREST_IN_GROUP
-    return nearest_in_own_group(training_data, groups, str(column.name)) >= needed
+    kept = sample_groups(groups, most_rows(survey.training_data, ESTIMATE_ROWS))
+    without = (names.index(each.column),) if each.column in names else ()
+    others = Survey.of(survey.training_data.take(kept), without)
+    groups, nearest = groups[kept], others.nearest(others.rows, 1)[1][:, 0]
+    share = (groups[nearest] == groups[others.rows]).mean()
+    is_code = looks_like_codes(columns.frame[each.column])
+    return bool(share >= (_NEAREST_IN_GROUP_OF_CODES if is_code else _NEAREST_IN_GROUP))
 
 
-def _time_columns(frame: pd.DataFrame, data: Dataset) -> list[tuple[str, Ints]]:
-    """Dates in any order, and numbers with the name of a time."""
-    clocks = date_columns(frame)
-    for name, column in frame.select_dtypes("number").items():
-        # A feature such as the year of a car says when the thing was made, unless rows follow it.
-        is_named = any(map(_TIME_NAME.fullmatch, words_of(name)))
-        if is_named and (name in data.left_out or _is_sorted(column)):
-            clocks.setdefault(str(name), column)
-    usable = [
-        (name, clock.rank(method="dense", na_option="bottom").to_numpy(np.int64))
-        for name, clock in clocks.items()
-        if clock.nunique() >= _FEWEST_TIMES
-        and clock.notna().mean() > 0.5
-        and not _BIRTH_NAME.search(" ".join(words_of(name)))
-    ]
-    return usable[:_MOST_COLUMNS_TRIED]
+def _with_time(
+    data: Dataset,
+    columns: Columns,
+    survey: Survey,
+    rows: Ints,
+    plain: Dependence,
+    clumped: Dependence,
+) -> Dependence | None:
+    """With the time that flatters most, if any does. `clumped` is `plain` with any near-copies."""
+    clocks = columns.clocks(clumped.kept.groups is not None)
+
+    def dated(found: Dependence, clock: Clock) -> Dependence:
+        kept = replace(found.kept, times=clock.times)
+        return replace(found, kept=kept, time_columns=clock.columns)
+
+    if "date" in data.kinds.values() and all(data.format[name].time for name in data.X):
+        # With nothing but time to go on, the job is a forecast, whatever shuffling would claim.
+        return next((dated(plain, each) for each in clocks if each.columns[0] in data.X), None)
+    # Near-copies may be mere moments, which hide the time; or lie at other times, and hide it so.
+    for found in dict.fromkeys([plain, clumped]):
+        within = replace(survey.training_data, groups=found.kept.take(rows).groups)
+        biases = {each: bias_by_time(within, each.times[rows]) for each in clocks}
+        if any(biases.values()):
+            clock = max(biases, key=biases.__getitem__)
+            if found is not clumped:
+                within, groups = replace(within, times=clock.times[rows]), clumped.kept.groups
+                found = clumped if bias_by_groups(within, np.asarray(groups)[rows]) else found
+            return dated(found, clock)
+    return None
 
 
-def _is_sorted(clock: pd.Series) -> bool:
-    """Whether nearly every change is in the same direction, oldest first or newest first."""
-    steps = np.sign(np.diff(clock.rank().dropna()))
-    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= _IN_ORDER * np.abs(steps).sum())
+def _with_order(
+    found: Dependence, columns: Columns, survey: Survey, firsts: Ints, of_row: Ints
+) -> Dependence | None:
+    """With the first order that flatters: the file's, or that of a column which is left out."""
+    kept = found.kept
+    groups = None if kept.groups is None else kept.groups[firsts]
+    orders = [None, *(each for each in columns.orders() if each.name != found.group_column)]
+    for column in orders:
+        if column is None:
+            places = np.arange(kept.count, dtype=float)
+        elif _may_order(column.iloc[firsts], survey, groups):
+            places = natural_places(column)
+        else:
+            continue
+        found_in = replace(found, order_column=None if column is None else str(column.name))
+        starts = places if kept.groups is None else _least_in_group(places, kept.groups)
+        if series := find_series(survey, starts[firsts], groups):
+            return replace(found_in, series=series.take(of_row))
+        # Groups that run side by side can't be cut into blocks, so the folds run forward.
+        if found.group_column and find_series(survey, places[firsts], groups, runs_forward=True):
+            times = np.unique(places, return_inverse=True)[1]
+            return replace(found_in, kept=replace(kept, times=times))
+    return None
 
 
-def _joined(groups: Ints | None, copies: Ints | None) -> Ints | None:
+def _with_clumps_of(
+    clumped: Dependence, ordered: Dependence, survey: Survey, rows: Ints
+) -> Dependence:
+    """With the clumps whole too, if they flatter across blocks. Otherwise moving their rows would
+    only break up the series."""
+    groups, series = np.asarray(clumped.kept.groups), ordered.series
+    if series is not None:
+        blocks = ordered.rows.take(rows).groups
+        if not survey.bias(survey.in_own(groups[rows]), blocks, largest_k=1):
+            return ordered
+        series = series.at(_least_in_group(series.places, groups))
+    kept = replace(ordered.kept, groups=groups)
+    return replace(ordered, kept=kept, clumps=clumped.clumps, series=series)
+
+
+def _may_order(column: pd.Series, survey: Survey, groups: Ints | None) -> bool:
+    """A quick test on the surveyed rows alone, since sorting a long column of words is slow."""
+    rows = np.union1d(*survey.nearest_outside(groups))
+    places = np.full(len(column), np.nan)
+    places[rows] = natural_places(column.iloc[rows])
+    # Rows that share a value, or have none, are in no order.
+    is_fine = len(rows) and np.unique(places[rows], return_counts=True)[1].max() <= len(rows) / 20
+    return bool(is_fine) and not is_sorted(places) and lie_near(survey, places, groups)
+
+
+def _least_in_group(values: Floats, groups: Ints) -> Floats:
+    least = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(least, groups, values)
+    return least[groups]
+
+
+def _parts_steps(fold: Fold, places: Floats) -> bool:
+    """Whether many test rows come just before a training row."""
+    if fold.train is None:
+        return True
+    sides = np.zeros(len(places), np.int8)
+    sides[fold.train], sides[fold.test] = 1, 2
+    sides = sides[np.argsort(places, kind="stable")]
+    return bool((sides[1:][sides[:-1] == 2] == 1).sum() > _MOST_STEPS_PARTED * len(fold.test) + 1)
+
+
+def _joined(groups: Ints | None, others: Ints | None) -> Ints | None:
     """The smallest groups that split neither."""
-    if groups is None or copies is None:
-        return copies if groups is None else groups
-    size = groups.max() + copies.max() + 2
-    links = sparse.coo_array(
-        (np.ones(len(groups)), (groups, copies + groups.max() + 1)), (size, size)
-    )
-    joined = connected_components(links, directed=False)[1][groups]
-    # Repeats across groups can chain most of the table into one, which leaves nothing to split.
+    if groups is None or others is None:
+        return others if groups is None else groups
+    joined = linked(groups.max() + others.max() + 2, groups, others + groups.max() + 1)[groups]
+    # Links across groups can chain most of the table into one, which leaves nothing to split.
     return joined if np.bincount(joined).max() <= len(joined) / 2 else groups
-
-
-def _most_rows(training_data: TrainingData, most: int = FINE_ESTIMATE_ROWS) -> int:
-    most = min(len(training_data), most)
-    return affordable(most, cells_per_row(training_data.features))
-
-
-def _sample_groups(groups: Ints, most: int) -> Ints:
-    """About `most` rows, as whole groups. Large groups are cut short, so that many fit."""
-    if len(groups) <= most:
-        return np.arange(len(groups))
-    places = np.random.default_rng(0).permutation(groups.max() + 1)[groups]
-    each = max(2, most // min(_FEWEST_GROUPS_SAMPLED, len(np.unique(groups))))
-    rows = np.flatnonzero(pd.Series(groups).groupby(groups).cumcount() <= each)
-    return np.sort(rows[np.argsort(places[rows], kind="stable")[:most]])

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn import model_selection
 
-from knncore.arrays import Ints
+from knncore.arrays import Floats, Ints
 from knncore.errors import KNNError
 from knncore.predict.training import TrainingData
 
@@ -35,6 +37,8 @@ class Rows:
     """Rows with the same number stay on one side."""
     times: Ints | None = None
     """Each row's rank in time. Test rows come after training rows."""
+    along: Floats | None = None
+    """Where the groups are blocks of consecutive rows: how far along each lies, from 0 to 1."""
 
     @classmethod
     def of(cls, training_data: TrainingData) -> "Rows":
@@ -46,7 +50,7 @@ class Rows:
         return self.groups is None and self.times is None
 
     def take(self, rows: Ints) -> "Rows":
-        arrays = (self.labels, self.groups, self.times)
+        arrays: tuple[Any, ...] = (self.labels, self.groups, self.times, self.along)
         return Rows(len(rows), *(None if array is None else array[rows] for array in arrays))
 
 
@@ -60,9 +64,11 @@ class Splits(list[Split]):
 
 
 def k_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
-    """In time order if the rows have times, and otherwise shuffled. Groups stay whole."""
+    """In time order or in blocks if the rows have those, and else shuffled. Groups stay whole."""
     if rows.times is not None:
         return forward_folds(rows, count, seed)
+    if rows.along is not None:
+        return _each_against_the_rest(np.unique((rows.along * count).astype(int), False, True)[1])
     # Scikit-learn refuses more folds than the largest class has rows.
     are_classes_small = rows.labels is not None and np.bincount(rows.labels).max() < count
     if rows.groups is not None or (are_classes_small and count <= rows.count):
@@ -74,8 +80,7 @@ def k_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
 
 def assigned_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
     """Up to `count` shuffled folds. Unlike scikit-learn's, they exist for any two rows."""
-    parts = assign_folds(rows, count, seed)
-    return [_sides(parts == part) for part in range(parts.max() + 1)] if parts.any() else []
+    return _each_against_the_rest(assign_folds(rows, count, seed))
 
 
 def assign_folds(rows: Rows, count: int, seed: int = 0) -> Ints:
@@ -100,9 +105,11 @@ def forward_folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:
 
 
 def hold_out(rows: Rows, test_share: float, seed: int = 0) -> Split:
-    """One split, which tests the latest rows, whole groups, or else shuffled rows."""
+    """One split, which tests the last rows, whole groups, or else shuffled rows."""
     if not 0 < test_share < 1:
         raise KNNError(f"The test share is {test_share}. It must lie between 0 and 1.")
+    if rows.along is not None:
+        return _sides(rows.along >= np.clip(1 - test_share, *np.unique(rows.along)[[1, -1]]))
     units = rows.count if rows.groups is None or rows.times is not None else rows.groups.max() + 1
     tested = min(max(1, int(np.ceil(round(units * test_share, 9)))), units - 1)
     if rows.times is not None:
@@ -138,6 +145,16 @@ def splits_groups(fold: Fold, groups: Ints) -> bool:
 
 def trains_on_future(fold: Fold, times: Ints) -> bool:
     return fold.train is None or bool(times[fold.train].max() > times[fold.test].min())
+
+
+def linked(count: int, first: Ints, second: Ints) -> Ints:
+    """The group of each of `count` things, where each pair of `first` and `second` shares one."""
+    links = sparse.coo_array((np.ones(len(first), bool), (first, second)), (count, count))
+    return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def _each_against_the_rest(parts: Ints) -> list[Split]:
+    return [_sides(parts == part) for part in range(parts.max() + 1)] if parts.any() else []
 
 
 def _sides(is_test: np.ndarray) -> Split:

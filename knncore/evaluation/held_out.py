@@ -143,8 +143,10 @@ def constant_predictions(
     return _constants([training.targets], training.classes, rows, score, weights)
 
 
-def baseline_predictions(training_data: TrainingData, fold: Fold, score: Score) -> Predictions:
-    """A column for each constant that a model should beat on this fold."""
+def baseline_predictions(
+    training_data: TrainingData, fold: Fold, score: Score, along: Floats | None = None
+) -> Predictions:
+    """A column for each constant that a model should beat on this fold. `along` is as in `Rows`."""
     train = np.arange(len(training_data)) if fold.train is None else fold.train
     subsets = [train]
     if training_data.times is not None:
@@ -157,6 +159,12 @@ def baseline_predictions(training_data: TrainingData, fold: Fold, score: Score) 
         # Holding out a large group, or a row of one of several equal classes, tips the training
         # rows away from it, which is too easy to beat.
         subsets.append(np.arange(len(training_data)))
+    if along is not None:
+        # As under time order, the blocks on either side foretell this one's level.
+        gaps = np.maximum(
+            along[fold.test].min() - along[train], along[train] - along[fold.test].max()
+        )
+        subsets.append(train[gaps <= np.quantile(gaps, 0.1, method="higher")])
     targets = [training_data.targets[rows] for rows in subsets]
     return _constants(targets, training_data.classes, len(fold.test), score, None)
 

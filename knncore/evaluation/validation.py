@@ -10,13 +10,15 @@ from sklearn.model_selection import GroupKFold, LeaveOneOut
 
 from knncore.arrays import Ints
 from knncore.data import Dataset, date_columns
-from knncore.data.wording import quoted
+from knncore.data.wording import listed, quoted
 from knncore.errors import KNNError, require_choice
 from knncore.evaluation.dependence import find_dependence
 from knncore.evaluation.folds import Fold, Rows, Split, Splits, hold_out, k_folds, run_splitter
+from knncore.evaluation.optimism import plain_space
+from knncore.evaluation.series import Series
 from knncore.predict.estimators import KNNModel, KNNRegressor
 from knncore.predict.intervals import FOLDS, Intervals
-from knncore.predict.training import content_order, renumbered
+from knncore.predict.training import content_order, read_training_data, renumbered
 from knncore.progress import Progress
 from knncore.space.metrics import get_metric
 
@@ -102,15 +104,26 @@ class Validation:
         return Splits(splits, rows) if splits else "loo"
 
     def ignores(self, data: Dataset) -> list[str]:
-        """What "auto" would respect in this data, and this does not."""
+        """Which of "copies", "groups" and "time" are among its `faults`."""
+        names = ("copies", "groups", "time")
+        return [name for name in self.faults(data) if name in names]
+
+    def faults(self, data: Dataset) -> dict[str, str]:
+        """What "auto" would respect in this data and this does not, each with a phrase such as
+        "splits copies of a row". It may hold a column's name."""
         found = find_dependence(data)
         if found.rows.are_independent or self.method == "auto":
-            return []
-        cv = self.cv(data)
-        is_loo = isinstance(cv, LeaveOneOut)
-        return found.ignored_by(
-            [Fold(None, np.arange(len(data.y)))] if is_loo else [Fold(*s) for s in cv]
-        )
+            return {}
+        cv, every = self.cv(data), np.arange(len(data.y))
+        folds = [Fold(None, every)] if isinstance(cv, LeaveOneOut) else [Fold(*s) for s in cv]
+        phrases = {
+            "copies": "splits copies of a row",
+            "near-copies": "splits near-copies of a row",
+            "groups": f"splits each {quoted(found.group_column)}",
+            "time": f"trains on later values of {listed(found.time_columns)}",
+            "order": "parts rows that follow each other",
+        }
+        return {name: phrases[name] for name in found.ignored_by(folds)}
 
     def describe(self, data: Dataset) -> str:
         """A phrase such as "5 shuffled folds". It may hold a column's name."""
@@ -163,6 +176,14 @@ def _in_file_order(validation: Validation, data: Dataset) -> Rows:
     return replace(_independent(validation, data), times=np.arange(len(data.y)))
 
 
+def _in_blocks(validation: Validation, data: Dataset) -> Rows:
+    if "series" not in data.measured:
+        space = plain_space(read_training_data(data.X, data.y, data.task == "classification"))
+        data.measured["series"] = Series.of(space.points, np.arange(len(data.y), dtype=float))
+    series: Series = data.measured["series"]
+    return series.in_blocks(_independent(validation, data), validation.folds)
+
+
 def _in_time_order(validation: Validation, data: Dataset) -> Rows:
     if validation.column is None:
         return _in_file_order(validation, data)
@@ -198,10 +219,19 @@ def _describe_auto(validation: Validation, data: Dataset) -> str:
     found = find_dependence(data)
     if found.rows.are_independent:
         return f"{validation.folds} shuffled folds"
-    kept = [f"each {quoted(found.group_column)}"] * (found.group_column is not None)
-    kept += ["copies"] * (found.copies is not None)
-    order = f" in order of {quoted(found.time_column)}" * (found.time_column is not None)
-    return f"folds{order}" + f" that keep {' and '.join(kept)} together" * bool(kept)
+    kept = [] if found.group_column is None else [f"each {quoted(found.group_column)}"]
+    if found.clumps is not None:
+        kept.append("near-copies")
+    elif found.copies is not None:
+        kept.append("copies")
+    said, order = "folds", found.time_columns or (found.order_column and [found.order_column])
+    if found.series is not None:
+        said += " of consecutive rows"
+    if order:
+        said += f" in order of {listed(order)}"
+    elif found.kept.times is not None:
+        said += " in file order"
+    return f"{said} that keep {' and '.join(kept)} together" if kept else said
 
 
 def _shares(validation: Validation) -> str:
@@ -214,7 +244,7 @@ SCHEMES: dict[str, Scheme] = {
         "Automatic",
         _describe_auto,
         _folds,
-        lambda _, data: find_dependence(data).rows,
+        lambda v, data: find_dependence(data).rows_for(v.folds),
         shuffles=True,
     ),
     "folds": Scheme(
@@ -257,6 +287,12 @@ SCHEMES: dict[str, Scheme] = {
         _in_time_order,
         column_label="Time is given by",
         without_column="The file's order",
+    ),
+    "blocks": Scheme(
+        "Blocks of consecutive rows",
+        lambda v, _: f"{v.folds} folds of consecutive rows",
+        _folds,
+        _in_blocks,
     ),
     "groups": Scheme(
         "Folds by group",
