@@ -6,7 +6,7 @@ from sklearn.model_selection import (
 )
 from sklearn.neighbors import KNeighborsClassifier
 
-from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset
+from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, evaluate, load_dataset
 from knncore.data import BUILT_IN
 from knncore.studies.health import CHECKS, check_health
 from knncore.studies.starting_point import starting_point
@@ -39,6 +39,7 @@ def with_cells(table, column, value, every=10):
 
 BASE = plain()
 IS_YES = BASE.target == "yes"
+WALK = np.random.default_rng(1).normal(size=400).cumsum()
 FAULTS = {
     "a leaking amount": ("leaks", BASE.assign(refund=IS_YES * BASE.a), {}),
     "a leaking label": ("leaks", BASE.assign(kind=BASE.target + (BASE.a > 5).astype(str)), {}),
@@ -46,6 +47,8 @@ FAULTS = {
     "a leak with slips": ("leaks", BASE.assign(copy=IS_YES ^ (BASE.index % 70 == 0)), {}),
     "two leaks": ("leaks", BASE.assign(x=IS_YES * BASE.a, z=IS_YES * BASE.b), {}),
     "a leak in regression": ("leaks", BASE.assign(target=BASE.a**3), {}),
+    "near-copies": ("repeats", visits(np.random.default_rng(0)).drop(columns="patient_id"), {}),
+    "a series with no dates": ("time_order", drifting().drop(columns="day").assign(c=WALK), {}),
     "copies": ("repeats", pd.concat([BASE, BASE[:150]]), {}),
     "visits": ("groups", visits(np.random.default_rng(0)), {}),
     "-999": ("missing_codes", with_cells(BASE, "a", -999), {}),
@@ -114,6 +117,85 @@ def test_the_scores_with_and_without_copies_are_scikit_learns_on_the_same_folds(
         for name, method in (("with", "folds"), ("without", "auto"))
     }
     assert measures == pytest.approx(expected)
+
+
+def bookings(rows=500):
+    random = np.random.default_rng(0)
+    table = plain(rows).drop(columns="target")
+    return table.assign(
+        walk_in=random.poisson(20 * table.a),
+        booked=random.integers(300, size=rows),
+        price=random.lognormal(2, 0.5, rows).round(2),
+        quantity=random.integers(12, size=rows),
+    )
+
+
+SOLD = bookings()
+KIND = pd.Series(np.random.default_rng(0).choice(list("pqrs"), len(SOLD)))
+IS_WON = SOLD.a + np.random.default_rng(1).normal(size=len(SOLD)) > 6
+PLAN = pd.Series(np.resize(["gold", "basic"], len(SOLD))).where(IS_WON & (SOLD.index % 7 > 0))
+TOTAL = SOLD.walk_in + SOLD.booked
+LEAKS = {
+    "a sum": (SOLD.assign(target=TOTAL), {"walk_in", "booked"}),
+    "a sum with slips": (
+        with_cells(with_cells(SOLD.assign(target=TOTAL), "target", 7, 31), "booked", np.nan, 37),
+        {"walk_in", "booked"},
+    ),
+    "a difference": (SOLD.assign(target=SOLD.booked, booked=TOTAL), {"walk_in", "booked"}),
+    "a product": (SOLD.assign(target=(SOLD.price * SOLD.quantity).round(1)), {"price", "quantity"}),
+    "a ratio": (SOLD.assign(target=SOLD.walk_in / SOLD.price), {"price", "walk_in"}),
+    "a small count": (
+        SOLD.assign(d=SOLD.booked % 3, e=SOLD.quantity % 4, target=lambda t: t.d + t.e),
+        {"d", "e"},
+    ),
+    "one-hot": (SOLD.join(pd.get_dummies(KIND)).assign(target=KIND), set("pqrs")),
+    "one-hot but the first": (
+        SOLD.join(pd.get_dummies(KIND, drop_first=True, dtype=int)).assign(target=KIND),
+        set("qrs"),
+    ),
+    "filled for one class": (SOLD.assign(plan=PLAN, target=IS_WON), {"plan"}),
+    "a number for one class": (SOLD.assign(fee=SOLD.b.where(PLAN.notna()), target=IS_WON), {"fee"}),
+    "empty for one class": (SOLD.assign(c=SOLD.c.mask(PLAN == "gold"), target=IS_WON), {"c"}),
+}
+
+
+@pytest.mark.parametrize("kind", LEAKS)
+def test_a_leak_that_no_one_column_shows_is_found_with_both_scores(kind):
+    table, columns = LEAKS[kind]
+    finding = health(table).findings["leaks"]
+    assert set(finding.remedy.data["kinds"]) == columns
+    data, without = (Dataset.from_table(table, "target", **o) for o in ({}, finding.remedy.data))
+    model = KNNClassifier() if data.task == "classification" else KNNRegressor()
+    for name, each in (("with", data), ("without", without)):
+        score = evaluate(model, each.X, each.y, Validation("folds").cv(each)).estimate.value
+        assert finding.measures[name] == pytest.approx(score)
+    assert "leaks" in health(table, **finding.remedy.data).clear
+
+
+def test_a_formula_of_every_feature_leaves_one_to_score():
+    table = SOLD[["price", "quantity"]].assign(target=SOLD.price * SOLD.quantity)
+    assert len(health(table).findings["leaks"].remedy.data["kinds"]) == 1
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        SOLD.assign(target=TOTAL + np.random.default_rng(0).normal(0, 10, len(SOLD))),
+        SOLD.assign(target=SOLD.price.where(SOLD.index % 15 == 0, 0)),
+        SOLD.assign(plan=PLAN.sample(frac=1, random_state=0).to_numpy(), target=IS_WON),
+        SOLD.assign(b=SOLD.b.mask(SOLD.index % 9 == 1), target=SOLD.index % 36 == 0),
+        SOLD.assign(feathers=KIND == "p", target=KIND),
+    ],
+)
+def test_a_strong_signal_or_a_gappy_column_is_no_leak(table):
+    assert "leaks" in health(table).clear
+
+
+def test_a_clean_check_claims_only_that_nothing_was_found():
+    result = health(BASE)
+    assert result.summary == f"{len(CHECKS)} health checks found nothing"
+    of_the_data = ("missing_codes", "leaks", "repeats", "groups", "time_order")
+    assert all(result.clear[name].title.endswith(" found") for name in of_the_data)
 
 
 def test_what_the_automatic_validation_respects_skews_no_score():

@@ -8,7 +8,7 @@ from knncore.evaluation.scores import Scoring
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
 from knncore.progress import Progress, silent
-from knncore.studies.health import data_checks, model_checks
+from knncore.studies.health import data_checks, leaks, model_checks
 from knncore.studies.health.inputs import CheckInputs, Clear, Finding, Health, Remedy
 
 __all__ = ["CHECKS", "Clear", "Finding", "Health", "Remedy", "check_health"]
@@ -16,7 +16,7 @@ __all__ = ["CHECKS", "Clear", "Finding", "Health", "Remedy", "check_health"]
 # In the order to mend them: a missing code can pass for a leak, and for repeated rows.
 CHECKS: dict[str, Callable[[CheckInputs], Finding | Clear]] = {
     "missing_codes": data_checks.missing_codes,
-    "leaks": data_checks.leaks,
+    "leaks": leaks.leaks,
     "repeats": data_checks.repeats,
     "groups": data_checks.groups,
     "time_order": data_checks.time_order,

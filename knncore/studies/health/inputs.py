@@ -139,3 +139,10 @@ class Health:
     rows: int
     rows_used: int
     rows_scored: int
+
+    @property
+    def summary(self) -> str:
+        """Of the checks that raised no finding. They can miss a fault, so none is said to pass."""
+        clear, checks = len(self.clear), len(self.clear) + len(self.findings)
+        count = f"{clear} of {checks}" if self.findings else f"{checks}"
+        return f"{count} health checks found nothing"
