@@ -14,8 +14,11 @@ from knncore.progress import Progress, part
 from knncore.sampling import ESTIMATE_ROWS
 from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL, SPACES
 from knncore.studies.tuning.candidates import other_aggregate, relevance
-from knncore.studies.tuning.greedy import MIN_T, MIN_T_OVER_BASELINE
+from knncore.studies.tuning.greedy import MIN_T_OVER_BASELINE
 from knncore.studies.tuning.objective import Choice, Objective, Outcome
+
+# In standard errors. It is more than a step needs, since a step or two can gain that by luck.
+_CLEAR_LEAD = 2.0
 
 SearchPath = tuple[tuple[Choice, float], ...]
 """The settings that the greedy search started from, and then each step's, with their scores."""
@@ -110,4 +113,4 @@ def _is_clearly_ahead(objective: Objective, first: Outcome, second: Outcome) -> 
     """In the loss or in the score."""
     lead = objective.context.score.sign * (first.score - second.score)
     t = t_statistic(second.losses, first.losses, objective.clusters)
-    return t > MIN_T or lead > MIN_T * first.error
+    return t > _CLEAR_LEAD or lead > _CLEAR_LEAD * first.error
