@@ -74,7 +74,7 @@ class Pick:
         else:
             # A metric that learns is tried with the kernel that it is trained for.
             kernel = ["weights"] if get_metric(chosen.metric).supervised else []
-            names = [*_OF_A_LEADERBOARD_ROW, *kernel]
+            names = [*_OF_A_LEADERBOARD_ROW, *kernel, *(n for n in after if after[n] != before[n])]
         searched = ({name: each[name] for name in names} for each in (before, after))
         return cls(by, str(data.target), next(searched), next(searched), budget)
 
@@ -142,6 +142,7 @@ def _settings(model: KNNModel, data: Dataset) -> dict[str, Any]:
     values = {field.name: getattr(params, field.name) for field in fields(params)} | {
         "metric": getattr(name, "__name__", name),
         "p": params.p if metric.uses_p else _DEFAULTS["p"],
+        "window": params.window if metric.uses_window else _DEFAULTS["window"],
         "scaling": scaling or _DEFAULTS["scaling"],
         "text": params.text if "text" in kinds else _DEFAULTS["text"],
         "feature_weights": {column: weight for column, weight in weights if weight != 1} or None,

@@ -81,7 +81,8 @@ def rescore(
     )
     params = chosen.params()
     # The columns may have changed so that the board no longer lists it.
-    entry = board.entry_for(params.metric, params.scaling, params.p, params.text) or board.best
+    measure = params.metric, params.scaling, params.p, params.text, params.aggregate, params.window
+    entry = board.entry_for(*measure) or board.best
     return _scored(pick, chosen, data, validation, entry.sweep.expected_score, board.expected)
 
 

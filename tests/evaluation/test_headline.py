@@ -293,3 +293,15 @@ def test_picking_the_settings_in_use_or_the_defaults_changes_no_headline(chosen)
     model = KNNClassifier(9, metric=chosen)
     pick = Pick.of("leaderboard", KNNClassifier(metric="manhattan"), model, CREDIT)
     assert quoted(model, [pick]) == quoted(model)
+
+
+def test_a_row_with_its_own_kind_of_mean_is_recorded_and_scored_again_with_it():
+    data, start = Dataset.from_table(loans(rows=100).drop(columns="risk"), "other"), KNNRegressor()
+    board = leaderboard(start, data.X, data.y)
+    entry = next(each for each in board.entries if each.candidate.aggregate == "adjusted")
+    pick = leaderboard_pick(board, entry, start, data, AUTO)
+    model = changed(start, **entry.candidate.parameters(), window=0.3)
+    found = headline(model, data, picks=[pick])
+    assert found.pick == pick and not found.is_stale
+    assert rescore(pick, changed(model, window=start.window), data) == pick
+    assert headline(changed(model, aggregate="median"), data, picks=[pick]).pick is None
