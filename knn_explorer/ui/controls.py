@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from knn_explorer.session.stored import bad_value_notice
 from knn_explorer.session.tab import session, update, workspace
@@ -81,6 +82,15 @@ def toggle(name: str, label: str, default: bool = False, **more: Any) -> bool:
     return _bound(partial(st.toggle, value=value), name, label, value, default, **more)
 
 
+def expander(name: str, label: str, **more: Any) -> tuple[DeltaGenerator, bool]:
+    """The box, and whether it is open."""
+    is_open = current(name, False, lambda given: isinstance(given, bool))
+    bound = _binding(name, is_open, False)
+    # Under a new label it is a new widget, which would start closed.
+    st.session_state[bound["key"]] = is_open
+    return st.expander(label, **bound, **more), is_open
+
+
 def current(name: str, default: Any, is_valid: Callable[[Any], bool]) -> Any:
     """A setting's value, or `default` if it has none. A link's bad option gets a notice."""
     if "." not in name:
@@ -108,6 +118,12 @@ def hold(key: str, value: object) -> None:
 def _bound(
     widget: Callable[..., Any], name: str, label: str, held: Any, default: Any, **more: Any
 ) -> Any:
+    widget(label, **_binding(name, held, default), **more)
+    return held
+
+
+def _binding(name: str, held: Any, default: Any) -> dict[str, Any]:
+    """The arguments that have a widget show `held`, and change the setting."""
     key = f"setting-{name}"
     hold(key, held)
 
@@ -116,5 +132,4 @@ def _bound(
         value = tuple(value) if isinstance(value, list) else value
         update(**{name: None if "." in name and value == default else value})
 
-    widget(label, key=key, on_change=changed, **more)
-    return held
+    return {"key": key, "on_change": changed}

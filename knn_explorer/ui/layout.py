@@ -1,7 +1,9 @@
 """The pieces that pages are laid out with."""
 
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -11,9 +13,35 @@ from knn_explorer.ui.text import md
 
 _ASKED_PAGE = "asked-page"
 _DIALOG = "dialog"
-_PRESENTING_FONT = 18
-_PRESENTING_LEGEND_FONT = 16
-_PRESENTING_SCALE = 1.4
+_STAGED = "staged"
+# A figure's sizes suit this height of screen, in a chair in front of it.
+_DESK_HEIGHT, _DESK_FONT = 500, 13
+
+
+@dataclass
+class Staged:
+    """What this run has put on the stage so far."""
+
+    screen_height: int = 720
+    marks: int = 0
+    has_picture: bool = False
+    first_chart: str | None = None
+
+
+def staged() -> Staged:
+    return st.session_state.setdefault(_STAGED, Staged())
+
+
+def clear_stage(screen_height: int) -> None:
+    st.session_state[_STAGED] = Staged(screen_height)
+
+
+def on_stage(role: Literal["picture", "control"]) -> AbstractContextManager[Any]:
+    """Mark what the stage shows in place of the first chart, or in the row under the picture."""
+    if not workspace().settings.present:
+        return nullcontext()
+    staged().has_picture |= role == "picture"
+    return _marked(role, horizontal=role == "control")
 
 
 def page_script(address: str) -> str:
@@ -59,18 +87,27 @@ def lead(sentence: str) -> None:
 
 def chart(figure: go.Figure, alt: str, **more: Any) -> Any:
     """Show a figure, with `alt` for those who can't see it. `more` goes to `st.plotly_chart`."""
+    place: AbstractContextManager[Any] = nullcontext()
     if workspace().settings.present:
-        _enlarge(figure)
+        stage = staged()
+        _enlarge(figure, stage.screen_height / _DESK_HEIGHT)
+        more["height"] = "stretch"
+        # Known by its words, since a fragment draws the same chart many times in one run.
+        stage.first_chart = stage.first_chart or alt
+        if alt != stage.first_chart:
+            place = _marked("later-chart")
     _pack_legend(figure)
     # Upright, the tool bar doesn't cover the legend.
     figure.update_layout(modebar_orientation="v")
     config = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
-    return st.plotly_chart(figure, alt=alt, config=config, **more)
+    with place:
+        return st.plotly_chart(figure, alt=alt, config=config, **more)
 
 
 def notes(*sentences: str) -> None:
     """Plain sentences in small print. They may hold users' text."""
-    st.caption(md(" ".join(sentences)))
+    if not workspace().settings.present:
+        st.caption(md(" ".join(sentences)))
 
 
 def why(topic: str) -> None:
@@ -87,12 +124,20 @@ def _pack_legend(figure: go.Figure) -> None:
             entry.legendgroup = entry.legendgroup or entry.name
 
 
-def _enlarge(figure: go.Figure) -> None:
-    font = {"size": _PRESENTING_FONT}
-    figure.update_layout(font=font).update_annotations(font=font)
-    figure.update_legends(font_size=_PRESENTING_LEGEND_FONT)
+def _marked(role: str, horizontal: bool = False) -> AbstractContextManager[Any]:
+    """A container that the stage's style sheet knows by its key."""
+    staged().marks += 1
+    return st.container(key=f"stage-{role}-{staged().marks}", horizontal=horizontal)
+
+
+def _enlarge(figure: go.Figure, scale: float) -> None:
+    font = {"size": round(_DESK_FONT * scale)}
+    figure.update_layout(font=font, hoverlabel_font=font).update_annotations(font=font)
+    figure.update_legends(font=font)
     figure.update_xaxes(tickfont=font, title_font=font).update_yaxes(tickfont=font, title_font=font)
+    margin = figure.layout.margin
+    margin.update({side: margin[side] * scale for side in "lrtb" if margin[side] is not None})
     for trace in figure.select_traces(lambda trace: trace.type in ("scatter", "scattergl")):
         if isinstance(trace.marker.size, int | float):
-            trace.marker.size *= _PRESENTING_SCALE
-        trace.line.width = _PRESENTING_SCALE * (2 if trace.line.width is None else trace.line.width)
+            trace.marker.size *= scale
+        trace.line.width = scale * (2 if trace.line.width is None else trace.line.width)

@@ -12,7 +12,7 @@ from knn_explorer.session.tab import session, workspace
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.jobs import PATIENCE_SECONDS, follow, wait
-from knn_explorer.ui.layout import lead
+from knn_explorer.ui.layout import lead, on_stage
 from knn_explorer.ui.text import md
 from knncore import KNNError
 
@@ -31,17 +31,32 @@ def show_tabs(title: str, option: str, parts: Mapping[str, Part]) -> None:
     # A tab that only another kind of table has gives way quietly.
     if dict(session().settings.options).get(option, "") not in ("", *parts):
         session().drop_option(option)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(key="tabs", horizontal=True, vertical_alignment="center"):
         st.title(title, width="stretch")
         chosen = controls.segments(
             option, "Part", names, next(iter(parts)), label_visibility="collapsed"
         )
     # Each part has a container of its own, so that none of the last one's pieces linger in it.
     with st.container(key=f"part-{chosen}"):
-        try:
-            parts[chosen][1](workspace())
-        except KNNError as error:
-            st.info(md(error), icon=":material/info:")
+        _draw(parts[chosen][1])
+
+
+def fold(
+    option: str, label: str, draw: Callable[[Workspace], object], icon: str | None = None
+) -> None:
+    """A secondary part of a tab, computed only while it is open. `option` is then True."""
+    if not workspace().settings.present:
+        box, is_open = controls.expander(option, label, icon=icon)
+        if is_open:
+            with box:
+                _draw(draw)
+
+
+def _draw(part: Callable[[Workspace], object]) -> None:
+    try:
+        part(workspace())
+    except KNNError as error:
+        st.info(md(error), icon=":material/info:")
 
 
 def headline(claim: str, *support: str) -> None:
@@ -74,6 +89,7 @@ def slider(
     option: str, label: str, steps: Sequence[Value], default: Value, form: Callable[[Value], str]
 ) -> Value:
     """A slider with no line for its label. `form` writes a step, and says what it is of."""
-    return controls.steps(
-        option, label, steps, default, format_func=form, label_visibility="collapsed"
-    )
+    with on_stage("control"):
+        return controls.steps(
+            option, label, steps, default, format_func=form, label_visibility="collapsed"
+        )
