@@ -1,4 +1,5 @@
-"""Neighbours' texts, with the words marked that each shares with the query."""
+"""Neighbours' texts, marked by the words that they share with the query, or the letters that
+differ from it."""
 
 from collections.abc import Sequence
 from html import escape
@@ -10,6 +11,7 @@ from knn_explorer.session.texts import common_words_of
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import notes
 from knncore.data.wording import shortened
+from knncore.space.text.characters import differing_letters
 from knncore.space.text.column import strings
 from knncore.space.text.words import Passage, passages
 
@@ -25,16 +27,30 @@ def marked_texts(work: Workspace, query: pd.Series, rows: Sequence[int]) -> list
     common = work.run("Counting words", common_words_of, work.data)
     marked = [""] * len(rows)
     for (name, words), own in zip(common.items(), strings(query[list(common)]), strict=True):
-        label = f"<b>{escape(shortened(name, 30))}:</b> " * (len(common) > 1)
+        label = f"<b>{escape(shortened(name, 30))}:</b> " if len(common) > 1 else ""
         for at, text in enumerate(strings(work.data.X[name].iloc[list(rows)])):
-            html = marked_html(passages(text, own, words))
+            if is_by_spelling(work, name):
+                html = _against_query(text, own)
+            else:
+                html = marked_html(passages(text, own, words))
             marked[at] += f'<p class="marked-text">{label}{html}</p>'
     return marked
 
 
+def is_by_spelling(work: Workspace, column: str) -> bool:
+    return work.settings.text == "characters"
+
+
 def marks_sentence(work: Workspace) -> str:
-    by_meaning = " By meaning, a neighbour need share none." * (work.settings.text == "meaning")
-    return f"Shared words are marked, and common ones only underlined.{by_meaning}"
+    texts = [name for name, kind in work.data.kinds.items() if kind == "text"]
+    ways, said = {is_by_spelling(work, name) for name in texts}, []
+    if True in ways:
+        said.append("Letters that differ are marked.")
+    if False in ways:
+        said.append("Shared words are marked, and common ones only underlined.")
+        if work.settings.text == "meaning":
+            said.append("By meaning, a neighbour need share none.")
+    return " ".join(said)
 
 
 def shared_words(
@@ -64,3 +80,20 @@ def marked_html(parts: Sequence[Passage]) -> str:
             pieces.append(f'<mark class="{part.shared}">{shown}</mark>' if part.shared else shown)
         at += len(part.text)
     return "…" * (start > 0) + "".join(pieces) + "…" * (start + _LONGEST < length)
+
+
+def marked_letters(text: str, other: str) -> str:
+    """`text` as HTML, with the letters marked that `other` lacks. Of a long text, the start."""
+    html = "".join(
+        f'<mark class="differs">{escape(run.text)}</mark>' if run.differs else escape(run.text)
+        for run in differing_letters(text[:_LONGEST], other[:_LONGEST])
+    )
+    return f"{html}…" if len(text) > _LONGEST else html
+
+
+def _against_query(text: str, own: str) -> str:
+    """A dropped letter can be marked only in the query, so a short one follows if it has any."""
+    html = marked_letters(text, own)
+    if len(own) <= _LEAD_IN and any(run.differs for run in differing_letters(own, text[:_LONGEST])):
+        return f"{html} <small>for {marked_letters(own, text)}</small>"
+    return html

@@ -34,10 +34,10 @@ class Series:
     def of(self, rows: Any, standardise: bool = False) -> Floats:
         """Rows as curves, of shape (n_rows, n_steps), with gaps interpolated and NaN past the end.
 
-        Their cells are read as the table's were. `standardise` gives what `dtw` compares under any
-        scaling but none.
+        Their cells are read as the table's were, and one that can't be is a gap. `standardise`
+        gives what `dtw` compares under any scaling but none.
         """
-        return curves(self.schema.read(rows).values, standardise)
+        return curves(self.schema.read(rows, strict=False).values, standardise)
 
 
 def find_series(data: Dataset) -> Series | None:

@@ -24,7 +24,7 @@ from knncore.studies.one_row import neighbours_table
 _CLICKED = "evaluate.clicked"
 _MOST_ROWS = 500
 _MOST_NEIGHBOURS = 50
-_TABLE = {"height": 178, "row_height": 28}
+_TABLE: dict[str, Any] = {"height": 178, "row_height": 28}
 _FORMATS = {"Row": "%d", "Share": "percent", "Distance": "%.3g", "Weight": "percent"}
 
 
