@@ -1,6 +1,6 @@
 """A table made ready to learn from: typed features, a target and a task."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast, get_args
@@ -10,7 +10,7 @@ import pandas as pd
 
 from knncore.arrays import Floats
 from knncore.data.columns import as_categories, as_classes, as_numbers, check_finite, without_code
-from knncore.data.dates import ambiguous_dates_note
+from knncore.data.dates import ambiguous_dates_note, is_date
 from knncore.data.exclusions import (
     CHOICE,
     DATE,
@@ -20,12 +20,13 @@ from knncore.data.exclusions import (
     OWNER,
     ROW_NUMBER,
     choose_features,
+    is_named_as_id,
     is_named_as_name,
     looks_like_codes,
 )
 from knncore.data.formats import PLAIN, ColumnFormat, TableFormat, unreadable
 from knncore.data.generated import Truth
-from knncore.data.kinds import Kind
+from knncore.data.kinds import Kind, holds_names
 from knncore.data.missing_codes import find_missing_codes
 from knncore.data.orders import as_ordered
 from knncore.data.schema import Schema, as_pandas, column_kinds
@@ -159,11 +160,12 @@ class Dataset:
 
         # Judged on all rows, so that dropping some never hides a row number.
         text = {tidy(name) for name, each in given.items() if each.kind == "text"}
+        names = _names_and_addresses(frame, chosen) if y is None else {}
         features, left_out = choose_features(
-            frame, None if y is None else y.reindex(frame.index), chosen, text
+            frame, None if y is None else y.reindex(frame.index), names | chosen, text
         )
         labelled = frame if y is None or len(y) == len(frame) else frame.loc[y.index]
-        X = typed_columns(labelled, features, _format(table, codes), orders, notes)
+        X = typed_columns(labelled, features, _format(table, codes, names), orders, notes)
         for name in (name for name, reason in left_out.items() if reason == DATE):
             notes += _order_note(PLAIN.with_times(frame[name]), frame[name])
         if drop_repeats:
@@ -180,12 +182,13 @@ class Dataset:
 
 
 def naming_columns(data: Dataset) -> list[str]:
-    """The names and IDs that are left out of the distance, the most telling first.
+    """The names, and the IDs that are left out of the distance, the most telling first.
 
     They are columns of `data.table.frame`, whose rows `data.X.index` gives by position.
     """
     ranks = {}
-    for name, reason in data.left_out.items():
+    spelled = {name: NAMES for name in data.X if data.format[name].is_name}
+    for name, reason in (spelled | data.left_out).items():
         column = data.table.frame[name]
         is_words = column.dtype.kind == "O"
         is_chosen_name = reason == CHOICE and is_words and 2 * column.nunique() > len(column)
@@ -225,15 +228,26 @@ def typed_columns(
     return replace(given, columns=formats).attach(pd.DataFrame(columns, index=frame.index))
 
 
-def _format(table: Table, codes: Mapping[str, Any]) -> TableFormat:
+def _names_and_addresses(frame: pd.DataFrame, chosen: Mapping[str, str]) -> dict[str, str]:
+    """With no target, these are text. To predict from, they would only tell rows apart."""
+    return {
+        name: "text"
+        for name, column in frame.items()
+        if chosen.get(name, "text") == "text" and holds_names(column)
+        if not (is_date(column) or is_named_as_id(name))
+    }
+
+
+def _format(table: Table, codes: Mapping[str, Any], names: Collection[str]) -> TableFormat:
     plain = {name: code.item() if hasattr(code, "item") else code for name, code in codes.items()}
     columns: dict[Hashable, ColumnFormat] = {
         name: ColumnFormat(
+            is_name=name in names,
             unit=table.units.get(name),
             missing_marks=tuple(table.missing_marks.get(name, ())),
             missing_code=plain.get(name),
         )
-        for name in (*codes, *table.units, *table.missing_marks)
+        for name in (*codes, *names, *table.units, *table.missing_marks)
     }
     return TableFormat(columns, tuple(table.frame.columns), table.separator, table.decimal)
 

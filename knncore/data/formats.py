@@ -34,6 +34,8 @@ class ColumnFormat:
 
     kind: Kind | None = None
     """None where the dtype says."""
+    is_name: bool = False
+    """A text of names or addresses, which is always compared by its spelling."""
     unit: str | None = None
     missing_marks: tuple[str, ...] = ()
     missing_code: float | str | None = None

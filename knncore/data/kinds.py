@@ -21,6 +21,10 @@ _PLAIN_NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0
 POSTAL_NAME = re.compile(
     r"(?i:zip|post|postal)[ _-]?(?i:code)$|(?:^|[ _.-])(?i:zip5?|plz)$|[a-z]Z(?:ip|IP)$"
 )
+_NAME_OR_ADDRESS = re.compile(r"(?i)(?:name|title|address|street|company)[ _-]?\d?$")
+_WORD = r"[\pL\pM]{3}|\p{Han}|\p{Hangul}"
+# One word with a digit in it, such as CUST-0042 or a hash.
+_CODE = r"^[^\s@]*\d[^\s@]*$"
 
 UNSPACED_SCRIPTS = {
     "Han": (((0x3005, 0x3007), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3134A)), 1.5),
@@ -53,6 +57,23 @@ def kind_of(column: pd.Series) -> Kind | None:
         is_code = distinct.str.isdigit().all() and _are_codes(distinct.rename(column.name))
         return "number" if len(distinct) and not is_code else "category"
     return "text" if _is_prose(distinct, len(present)) else "category"
+
+
+def holds_names(column: pd.Series) -> bool:
+    """Whether a column is names or addresses: words that few rows share, and not codes or prose."""
+    if types.infer_dtype(column) != "string" or (kind := kind_of(column)) == "number":
+        return False
+    present, is_called_so = column.dropna(), bool(_NAME_OR_ADDRESS.search(str(column.name)))
+    distinct = pa.array(present.unique(), pa.large_string())
+    is_varied = len(distinct) >= max(0.6 * len(present), 5)
+    if not (is_varied and kind != "text") and not (
+        is_called_so and (is_varied or len(distinct) > 20)
+    ):
+        return False
+    has_word, has_code = (
+        pc.mean(pc.match_substring_regex(distinct[:1_000], each)).as_py() for each in (_WORD, _CODE)
+    )
+    return bool(has_word >= 0.8 and has_code < 0.5)
 
 
 def are_long_codes(whole_numbers: Floats) -> bool:

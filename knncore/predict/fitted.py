@@ -43,19 +43,19 @@ def embed_texts(
     those placed by characters. A space would do so itself, but without progress, and on an
     executor's worker, which has no texts. Returns the progress for what follows."""
     variants = list(variants)
-    if any(each.text == "characters" for each in variants):
-        for column in features.texts.values():
+    names, spelling = features.schema.names, features.schema.format
+    for at, column in features.texts.items():
+        if spelling[names[at]].is_name or any(each.text == "characters" for each in variants):
             column.source.counted()
     weights = [
         each.feature_weights
         for each in variants
         if each.text == "meaning" and measures_meaning(each.metric)
     ]
-    names = features.schema.names
     columns = [
         column
         for at, column in features.texts.items()
-        if not column.is_embedded
+        if not (spelling[names[at]].is_name or column.is_embedded)
         and any(not isinstance(each, Mapping) or each.get(names[at], 1) for each in weights)
     ]
     for step, column in enumerate(columns):

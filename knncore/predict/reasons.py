@@ -46,8 +46,7 @@ def find_reasons(
         trial = training.take(sample(len(training), TRIAL_ROWS))
         sizes = np.abs(_effects(state, trial, used, k, label, None)).mean(axis=0)
         used = [used[at] for at in np.argsort(-sizes, kind="stable")[:_MOST_FEATURES_TRIED]]
-    if state.params.text != "meaning":
-        used += [at for at in state.space.used if at in rows.blocks]
+    used += [at for at in state.space.used if at in rows.blocks]
     effects = _effects(state, rows, used, k, label, progress).round(12)
     strengths = np.abs(effects) if state.training.classes is None else effects
     order = np.argsort(-strengths, axis=1, kind="stable")[:, :MOST_REASONS]

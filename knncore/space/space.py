@@ -150,18 +150,24 @@ def checked_weights(schema: Schema, given: Mapping[Hashable, float] | None) -> F
 def _with_texts_by(
     text: str, encoders: list[Encoder], training: Features, metric: MetricLike
 ) -> list[Encoder]:
-    """With the encoder that `text` names in the place of each text column's words."""
-    texts = [e for e in encoders if isinstance(e, Words) and e.position in training.texts]
-    if text == "words" or not texts:
-        return encoders
-    if text == "meaning" and not measures_meaning(metric):
-        raise KNNError(
-            f"The {get_metric(metric).label} metric can't compare texts by meaning. Use cosine, "
-            "or compare them by words."
-        )
-    others = (encoder for encoder in encoders if encoder not in texts)
-    kind = Meaning if text == "meaning" else Characters
-    return [*others, *(kind(training, words.position) for words in texts)]
+    """With the encoder that `text` names in the place of each text column's words.
+
+    Names go by their spelling, whatever `text` is.
+    """
+    schema, found = training.schema, []
+    for encoder in encoders:
+        if isinstance(encoder, Words) and (at := encoder.position) in training.texts:
+            if text == "characters" or schema.format[schema.names[at]].is_name:
+                encoder = Characters(training, at)
+            elif text == "meaning" and measures_meaning(metric):
+                encoder = Meaning(training, at)
+            elif text == "meaning":
+                raise KNNError(
+                    f"The {get_metric(metric).label} metric can't compare texts by meaning. Use "
+                    "cosine, or compare them by words."
+                )
+        found.append(encoder)
+    return found
 
 
 def _powers_of_differences(first: Points, second: Points, geometry: Geometry) -> sparse.coo_array:

@@ -1,6 +1,6 @@
 """One row's answer with its explanation, at other Ks and metrics, and on a map."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,20 +75,27 @@ class Strip:
 
 
 def explain_row(
-    model: KNNModel, query: Query, k: int, progress: Progress | None = None
+    model: KNNModel,
+    query: Query,
+    k: int,
+    without: Collection[int] = (),
+    progress: Progress | None = None,
 ) -> ExplainedRow:
-    """The fitted model's answer at K, which stops one short of its rows."""
+    """The fitted model's answer at K, which stops one short of its rows.
+
+    With some neighbours struck out it has no interval, since no held-out error is of such answers.
+    """
     k = min(k, len(model.trained_.training) - 1)
     state, own_row = _without(model, query, part(progress, 0, 2))
     features, typed = _features(model, query)
-    explanation = explain(state, features, k, own_row)
+    explanation = explain(state, features, k, own_row, without)
     flags = flag_rows(model.trained_, features, explanation.distances[:1], typed)
     raised = {flag: phrase for flag, phrase in flags.iloc[0].items() if phrase}
     # The bar is lower than the flag's, which a bounded distance such as cosine may never reach.
     usual = model.trained_.usual_distance
     is_remote = explanation.distances[0] > usual or _REMOTE_FLAGS & raised.keys()
     found = ExplainedRow(k, explanation, raised, bool(is_remote))
-    if not isinstance(model, KNNRegressor):
+    if without or not isinstance(model, KNNRegressor):
         return found
     row = np.array([query]) if isinstance(query, int) else features
     try:
@@ -135,6 +142,7 @@ def strip_metrics(model: KNNModel) -> list[str]:
         for name, metric in METRICS.items()
         if name == state.params.metric
         or not (metric.uses_p or metric.supervised or why_unsuited(name, state.training.features))
+        if metric.can_adjust or state.params.aggregate != "adjusted"
     ]
 
 

@@ -183,12 +183,12 @@ def test_a_radius_that_is_no_distance_is_refused(radius):
         NearestNeighbors().fit(mixed_table(20)).near_duplicates(radius)
 
 
-def test_similarity_keeps_every_row_and_names_them_by_what_it_leaves_out():
+def test_similarity_keeps_every_row_and_names_them_by_their_names_and_codes():
     titles = [f"the song that we all sang on day {n} of the year" for n in range(60)]
     table = mixed_table(60).assign(id=range(60), code=[f"X{n}" for n in range(60)], title=titles)
     data = Dataset.from_table(table, task="similarity")
     assert (data.y, data.has_target, data.dropped_rows) == (None, False, 0)
-    assert list(data.X) == [*"abcdef", "colour"]
+    assert list(data.X) == [*"abcdef", "colour", "title"]
     assert naming_columns(data) == ["title", "code", "id"]
     assert Dataset.from_table(table[["title"]], task="similarity").kinds == {"title": "text"}
     twice = pd.concat([table, table], ignore_index=True)

@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 
 from knncore import Dataset, KNNError, NearestNeighbors, read_table
+from knncore.data import naming_columns
 from knncore.studies.matching import joined_table, match_file, paired_cells
 from knncore.studies.similar import row_names
 from tests.companies import companies, with_typos
 
 FIRST = companies(2_000)
-FINDER = NearestNeighbors(metric="cosine", text="characters")
+FINDER = NearestNeighbors(metric="cosine")
 
 
 def table(frame, **options):
@@ -16,8 +17,7 @@ def table(frame, **options):
 
 
 def dataset(frame):
-    kinds = dict.fromkeys(frame.columns.intersection(["name", "address"]), "text")
-    return Dataset.from_table(table(frame), task="similarity", kinds=kinds)
+    return Dataset.from_table(table(frame), task="similarity")
 
 
 @pytest.mark.parametrize("matched", [100, 1_400, 2_000])
@@ -66,3 +66,17 @@ def test_search_by_name_ignores_accents_and_punctuation():
         dataset(pd.concat([FIRST[:9], pd.DataFrame({"name": ["O’Brién-Ström S.A."]})]))
     )
     assert [names.find(typed).tolist() for typed in ("obrien strom", "O'Brien, sa")] == [[9], [9]]
+
+
+def test_with_no_target_names_and_addresses_count_by_their_spelling():
+    frame = pd.concat([FIRST[:300], pd.DataFrame({"name": ["Kalomi Foods"]})], ignore_index=True)
+    frame = frame.assign(
+        ref=[f"CUST-{n:04}" for n in range(301)], size=["small", "big", "mid"] * 100 + ["big"]
+    )
+    data = dataset(frame)
+    assert list(data.left_out) == ["ref"] and naming_columns(data)[0] == "name"
+    query = pd.DataFrame({"name": ["Kalmi Foods"], "address": [None], "size": ["big"]})
+    assert NearestNeighbors(1).fit(data.X).kneighbors(query)[1].item() == 300
+    assert (
+        "name" in Dataset.from_table(table(frame.assign(x=np.sqrt(frame.index))), "size").left_out
+    )
