@@ -79,9 +79,6 @@ def choose_features(
             left_out[name] = reason
         elif y is not None and kind == "category" and has_thin_labels(column):
             left_out[name] = MANY_LABELS
-        elif y is None and kind == "text" and is_named_as_name(name):
-            # Long titles read as prose, but they are what a search for similar rows answers with.
-            left_out[name] = NAMES
         elif y is not None and kind != "text" and is_target_renamed(column, y):
             left_out[name] = "The target under another name."
         elif kind == "category" and own_order(column):

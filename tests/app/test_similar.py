@@ -31,6 +31,7 @@ def songs(rows=120):
     table.loc[7, ["title", "tempo"]] = "Señor Odd", 25
     table.iloc[-1, 1:] = table.iloc[2, 1:]
     table.loc[rows - 1, "a"] += 0.01
+    table.loc[rows - 1, "title"] = "Song Number 2 (live)"
     return table
 
 
@@ -44,13 +45,13 @@ def listed(app, kind):
 
 def test_a_click_on_a_neighbour_makes_it_the_query():
     app = similar(**{"similar.row": 3})
-    assert "to “Song Number 2 Live” is “Song Number 119 Live”, 99% alike" in words(app)
+    assert "to “Song Number 2 Live” is “Song Number 2 (live)”, 99% alike" in words(app)
     checked(app.button(key="neighbour-119").click().run())
     assert listed(app, "neighbour")[0] == 2
 
 
 def test_a_described_row_is_compared_only_in_the_fields_that_it_fills():
-    app, table = similar(), songs()
+    app, table = similar(metric="euclidean"), songs()
     clear_form(app)
     assert "Your row is blank" in words(app)
     type_cells(app, {"b": "1.5"})
