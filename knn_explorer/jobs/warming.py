@@ -20,8 +20,13 @@ def warm_kernels() -> None:
         for model in (KNNClassifier(), KNNRegressor()):
             model.set_params(algorithm="kd_tree").fit(rows, targets).explain(row=0)
         warm_up()
-        rare = KNNRegressor(metric="mahalanobis", scaling="quantile", aggregate="median")
-        rare.fit(rows, targets).predict(rows)
+        for rare in (
+            KNNRegressor(metric="mahalanobis", scaling="quantile", aggregate="median"),
+            KNNRegressor(metric="forest", aggregate="adjusted"),
+            KNNRegressor(metric="dtw"),
+        ):
+            rare.fit(rows, targets).predict(rows)
+            rare.explain(row=0)
     finally:
         warmed.set()
 

@@ -65,7 +65,7 @@ def main() -> None:
     # Whatever a library prints goes to the log, and not into the channel.
     os.dup2(2, 1)
     options = json.loads(sys.argv[1])
-    # A fork copies no threads, so none may have started before it.
+    # A fork copies no threads, so the engine must start none before it.
     set_thread_count(1)
     for name in options["prepare"]:
         module, _, function = name.partition(":")
