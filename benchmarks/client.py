@@ -43,6 +43,7 @@ class Client:
         """What the last run drew: each element's kind and content."""
         self.heard = bytearray()
         """Every byte that the server has sent."""
+        self._script = ""
         self._polls: dict[str, float] = {}
 
     def close(self) -> None:
@@ -105,7 +106,7 @@ class Client:
             fragment, interval = next(iter(self._polls.items()))
             time.sleep(max(0, asked + interval - time.perf_counter()))
             asked = time.perf_counter()
-            self._rerun(fragment_id=fragment, is_auto_rerun=True)
+            self._rerun(fragment_id=fragment, is_auto_rerun=True, page_script_hash=self._script)
         return time.perf_counter() - start
 
     def _rerun(self, **state: Any) -> None:
@@ -123,6 +124,8 @@ class Client:
                 self.session_id = message.new_session.initialize.session_id
                 if not message.metadata.run.fragment_ids:
                     self.elements, self._polls = [], {}
+            elif message.HasField("navigation"):
+                self._script = message.navigation.page_script_hash
             elif 0 < message.auto_rerun.interval < _LONGEST_POLL_SECONDS:
                 self._polls[message.auto_rerun.fragment_id] = message.auto_rerun.interval
             elif kind := message.delta.new_element.WhichOneof("type"):
