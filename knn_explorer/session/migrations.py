@@ -6,9 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from knn_explorer.session.settings import Settings
+from knn_explorer.session.settings import USUAL_K, Settings
 from knncore.data import BUILT_IN, EncodingError, Table
 from knncore.data.exclusions import (
+    default_reason,
+    has_thin_labels,
     is_named_as_id,
     is_target_renamed,
     names_owners,
@@ -17,10 +19,18 @@ from knncore.data.exclusions import (
 )
 from knncore.data.kinds import kind_of
 from knncore.data.orders import own_order
-from knncore.data.target import CLASS_NAMES, could_be_target, infer_task, is_repeated_labels
+from knncore.data.target import (
+    CLASS_NAMES,
+    could_be_target,
+    guess_target,
+    infer_task,
+    is_repeated_labels,
+)
 from knncore.limits import MAX_CLASSES
 
-VERSION = 2
+VERSION = 3
+MERGED_TABS: dict[tuple[str, str], dict[str, Any]] = {}
+"""For a page's option and a value that it once had, the options that show that content now."""
 _TARGET_NAMES_IN_VERSION_1 = (
     "target", "outcome", "label", "class", "species", "diagnosis", "digit", "survived", "churn",
     "exited", "attrition", "sentiment", "response", "quality", "price", "sale price",
@@ -29,8 +39,19 @@ _TARGET_NAMES_IN_VERSION_1 = (
 
 def with_defaults_of(version: int, values: dict[str, Any]) -> dict[str, Any]:
     """A stored view leaves out whatever was a default at the time."""
-    of_version_1 = {"validation": "folds", "missing_codes": {}, "picture": "alone"}
-    return of_version_1 | values if version == 1 else values
+    if version < 2:
+        values = {"validation": "folds", "missing_codes": {}, "picture": "alone"} | values
+    if version < 3 and str(values.get("data", "toy")) not in BUILT_IN:
+        values = {"k": USUAL_K} | values
+    return values
+
+
+def on_todays_tabs(values: dict[str, Any]) -> dict[str, Any]:
+    """A view of a tab that was merged into another opens where its content went."""
+    for (option, old), options in MERGED_TABS.items():
+        if values.get(option) == old:
+            values = {name: of for name, of in values.items() if name != option} | options
+    return values
 
 
 def with_released_encoding(settings: Settings, read: Callable[[Settings], Table]) -> Settings:
@@ -47,8 +68,27 @@ def with_released_encoding(settings: Settings, read: Callable[[Settings], Table]
 
 def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Settings:
     """What that release would have made of the table, where this one would guess otherwise."""
-    if version > 1:
+    if version < 2:
+        settings = _with_guesses_of_version_1(settings, table)
+    return _with_guesses_of_version_2(settings, table) if version < 3 else settings
+
+
+def _with_guesses_of_version_2(settings: Settings, table: pd.DataFrame) -> Settings:
+    if settings.data in BUILT_IN or settings.task == "similarity":
         return settings
+    # It would guess a postal code or a person, and kept a column of thinly shared labels.
+    target, kinds = settings.target or guess_target(table, could_be_target), dict(settings.kinds)
+    if settings.target is None and target != guess_target(table):
+        settings = settings.changed(target=target)
+    for name, column in table.items():
+        if name in kinds or name == target or kind_of(column) != "category":
+            continue
+        if has_thin_labels(column) and not default_reason(column, "category"):
+            kinds[name] = "category"
+    return settings.changed(kinds=tuple(kinds.items()))
+
+
+def _with_guesses_of_version_1(settings: Settings, table: pd.DataFrame) -> Settings:
     # Speed timed generated points, whatever the table.
     timed = {"speed.data": "even", "speed.lsh_data": "clusters"}
     settings = settings.changed(**timed | dict(settings.options))
@@ -67,7 +107,7 @@ def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Se
         settings = settings.changed(target=target.name)
     if settings.task is None and (task := _task_in_version_1(target)) != infer_task(target):
         settings = settings.changed(task=task)
-    return settings.changed(kinds=tuple(kinds.items())).stamped()
+    return settings.changed(kinds=tuple(kinds.items()))
 
 
 def _target_in_version_1(table: pd.DataFrame) -> str:

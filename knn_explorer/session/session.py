@@ -8,7 +8,7 @@ opens, and is otherwise refused with nothing changed.
 import json
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,6 +17,7 @@ from typing import Any
 from knn_explorer.jobs.pool import Job, Pool
 from knn_explorer.session.calls import Unfinished
 from knn_explorer.session.changes import after_change, carried, label_of
+from knn_explorer.session.picks import keep_picks
 from knn_explorer.session.project import File, Project, blank, key_of, with_same_view
 from knn_explorer.session.settings import DEFAULTS, UPLOAD, Settings
 from knn_explorer.session.stored import Stored
@@ -24,7 +25,7 @@ from knn_explorer.session.tables import Loader, check_size
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.store.database import Store, StoreError
 from knn_explorer.store.history import Entry, Head, History, State, entries, idle_owners, unused
-from knncore import KNNError
+from knncore import KNNError, Pick
 
 Change = Callable[[Project], Project]
 
@@ -129,16 +130,23 @@ class Session:
 
     def update(self, **changes: Any) -> None:
         """Change some settings, and with them any that they outdate."""
+        self.adopt(label_of(self.settings, changes), **changes)
+
+    def adopt(self, label: str, /, **changes: Any) -> None:
+        """As `update`, with the words that follow "Undo"."""
 
         def change(project: Project) -> Project:
             return replace(project, settings=after_change(project.settings, changes))
 
-        label = label_of(self.settings, changes)
         self._enqueue(partial(self._apply, self.key, label, change, False), changes)
 
     def show(self, label: str, settings: Settings, key: str | None = None) -> None:
         """Replace all settings of the project of their table, or of `key`, and show it."""
         self.act(label, partial(replace, settings=settings), key or key_of(settings))
+
+    def keep_picks(self, picks: Iterable[Pick]) -> None:
+        """Add to those of the project that is on show once the queued actions are done."""
+        self._queue.append(_Queued((self.turn, True), lambda: keep_picks(self.work.history, picks)))
 
     def switch(self, key: str, **view: Any) -> None:
         """Show another project. One that has no steps of its own takes the sidebar's choices."""

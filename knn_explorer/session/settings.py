@@ -41,6 +41,9 @@ from knncore.studies.boundary import Edit
 
 AUTO = "auto"
 """Left to the data. A workspace's settings hold what that came to."""
+AUTO_K = 0
+"""K is left to the data: the best one on a person's own table, and otherwise `USUAL_K`."""
+USUAL_K = 5
 UPLOAD = "upload"
 MAX_EDITS = 60
 MAX_COSTS = 200
@@ -112,7 +115,7 @@ class _Dataset:
 
 @dataclass(frozen=True)
 class _Model:
-    k: _K = 5
+    k: _K = AUTO_K
     metric: Annotated[str, one_of({AUTO}, METRICS)] = AUTO
     p: Annotated[Float, Field(ge=0.1)] = 2.0
     window: Annotated[Float, Field(ge=0, le=1)] = DEFAULT_WINDOW

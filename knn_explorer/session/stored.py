@@ -1,24 +1,27 @@
 """Settings as they are stored: the same names and values in a link and in a settings file."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_type_hints
 
+from knn_explorer.session import picks as carried
 from knn_explorer.session.codecs import Codec, ColumnNames
 from knn_explorer.session.migrations import (
     VERSION,
+    on_todays_tabs,
     with_defaults_of,
     with_guesses_of,
     with_released_encoding,
 )
 from knn_explorer.session.settings import CODECS, DEFAULTS, UPLOAD, Settings
-from knncore import KNNError
+from knncore import KNNError, Pick
 from knncore.data import Table
 from knncore.data.wording import shortened
 
 FILE_FORMAT = "knn-explorer-settings"
 MAX_SETTINGS_BYTES = 2**20
+_PICKS = "picks"
 # A page's option is a word, a number, a flag, or a list of them. Its control checks it.
 _Scalar = bool | int | float | str
 _OPTION = Codec(_Scalar | tuple[_Scalar, ...])
@@ -32,10 +35,24 @@ class Stored:
     values: dict[str, Any] = field(default_factory=dict)
     is_link: bool = False
     version: int = VERSION
+    picked: Any = None
+    """The picks that the model comes from. Before version 3, the page that picked it."""
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], is_link: bool, version: int) -> "Stored":
+        values = on_todays_tabs(with_defaults_of(version, dict(values)))
+        return cls(values, is_link, version, values.pop("tuned" if version < 3 else _PICKS, None))
+
+    def picks(self, names: list[str]) -> list[Pick]:
+        """Raises ValueError for a bad one."""
+        return carried.decoded(self.picked or [], self._columns(names))
+
+    def _columns(self, names: list[str] | None) -> ColumnNames:
+        return ColumnNames(names, self.is_link and self.values.get("data") == UPLOAD)
 
     def settings(self, names: list[str] | None) -> tuple[Settings, list[str]]:
         """The good values and a notice for each bad one. `names` are the table's columns."""
-        columns = ColumnNames(names, self.is_link and self.values.get("data") == UPLOAD)
+        columns = self._columns(names)
         good, notices = {}, []
         for name, stored in self.values.items():
             if (codec := _codec(name)) is None:
@@ -68,9 +85,9 @@ def bad_value_notice(name: str, value: object) -> str:
     return f"“{_shown(value, 40)}” is not a valid {_shown(name, 40)}, so the default is used."
 
 
-def to_link(settings: Settings, names: list[str]) -> dict[str, str]:
+def to_link(settings: Settings, names: list[str], picks: Sequence[Pick] = ()) -> dict[str, str]:
     """The query of an address: the version, and whatever differs from the defaults."""
-    values = _values(settings, ColumnNames(names, settings.data == UPLOAD))
+    values = _values(settings, ColumnNames(names, settings.data == UPLOAD), picks)
     query = {name: _link_text(name, value) for name, value in values.items()}
     return {"v": str(VERSION), **query}
 
@@ -78,15 +95,16 @@ def to_link(settings: Settings, names: list[str]) -> dict[str, str]:
 def from_link(query: Mapping[str, str]) -> Stored:
     values = {name: _link_value(name, text) for name, text in query.items()}
     version = _checked_version(values.pop("v", VERSION), "link")
-    return Stored(with_defaults_of(version, values), True, version)
+    return Stored.of(values, True, version)
 
 
-def to_document(settings: Settings) -> dict[str, Any]:
-    return {"format": FILE_FORMAT, "version": VERSION, "settings": _values(settings, ColumnNames())}
+def to_document(settings: Settings, picks: Sequence[Pick] = ()) -> dict[str, Any]:
+    values = _values(settings, ColumnNames(), picks)
+    return {"format": FILE_FORMAT, "version": VERSION, "settings": values}
 
 
-def to_file(settings: Settings) -> str:
-    return json.dumps(to_document(settings), indent=2, ensure_ascii=False) + "\n"
+def to_file(settings: Settings, picks: Sequence[Pick] = ()) -> str:
+    return json.dumps(to_document(settings, picks), indent=2, ensure_ascii=False) + "\n"
 
 
 def from_file(content: bytes) -> Stored:
@@ -104,7 +122,7 @@ def from_document(parsed: Any) -> Stored:
     if not is_ours or not isinstance(parsed.get("settings"), dict):
         raise KNNError("This JSON is not KNN Explorer's settings. Choose a saved settings file.")
     version = _checked_version(parsed.get("version"), "settings file")
-    return Stored(with_defaults_of(version, parsed["settings"]), False, version)
+    return Stored.of(parsed["settings"], False, version)
 
 
 def _checked_version(version: Any, what: str) -> int:
@@ -125,13 +143,14 @@ def _codec(name: str) -> Codec | None:
     return _OPTION if "." in name and name.isprintable() else CODECS.get(name)
 
 
-def _values(settings: Settings, columns: ColumnNames) -> dict[str, Any]:
+def _values(settings: Settings, columns: ColumnNames, picks: Sequence[Pick]) -> dict[str, Any]:
     values = {
         name: codec.encode(value, columns)
         for name, codec in CODECS.items()
         if (value := getattr(settings, name)) != getattr(DEFAULTS, name)
     }
-    return values | {name: _OPTION.encode(value, columns) for name, value in settings.options}
+    values |= {name: _OPTION.encode(value, columns) for name, value in settings.options}
+    return values | ({_PICKS: carried.encoded(picks, columns)} if picks else {})
 
 
 def _link_text(name: str, value: Any) -> str:

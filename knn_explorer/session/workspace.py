@@ -1,28 +1,40 @@
 """What every page starts from: the settings, the data, the model, and a way to run studies."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter, ValidationError
 from sklearn.base import clone
 
 from knn_explorer.jobs.pool import Job
 from knn_explorer.session.calls import BIG_CELLS, Arguments, Calls, Result
+from knn_explorer.session.picks import keep_picks, kept_picks
 from knn_explorer.session.project import File, Project
-from knn_explorer.session.settings import AUTO, Settings, Tuned
+from knn_explorer.session.settings import AUTO, AUTO_K, USUAL_K, Settings, Tuned
 from knn_explorer.session.tables import Loader, Source, keyed, sized_for
 from knn_explorer.store.history import History
-from knncore import Dataset, Validation, evaluate, sweep_k
+from knncore import (
+    Dataset,
+    KNNError,
+    Pick,
+    Validation,
+    evaluate,
+    headline,
+    rescore,
+    sweep_k,
+)
 from knncore.data import BUILT_IN, Table
 from knncore.data.new_rows import read_new_rows
 from knncore.data.schema import Schema
 from knncore.data.wording import quoted
+from knncore.evaluation.decision import ThresholdSweep
+from knncore.evaluation.headline import USUAL_KS, Headline, headline_sweep, serves
+from knncore.evaluation.picks import bearing_on
 from knncore.evaluation.report import Report
 from knncore.evaluation.scores import SCORES, Score, Scoring, scores_for
 from knncore.evaluation.sweep import Sweep
@@ -34,8 +46,6 @@ from knncore.space.metrics import METRICS, get_metric
 from knncore.space.text.model_files import is_ready
 from knncore.studies.plane import axis_choices, first_axes
 from knncore.studies.starting_point import StartingPoint, check_suits
-
-Value = TypeVar("Value")
 
 
 class TargetNeeded(Exception):
@@ -49,10 +59,34 @@ class Workspace:
     project: Project
     history: History
     loader: Loader
+    rescorings: list[Job[Pick]] = field(default_factory=list)
+    """The jobs that its stale headlines wait for, and those of workspaces made from it."""
 
     @cached_property
     def settings(self) -> Settings:
+        """While K follows the best, this waits for the elbow curve."""
+        if not self.follows_best_k:
+            return self.settings_any_k
+        # A threshold is chosen at one K, so it must not move K.
+        plain = replace(self.project, settings=self.project.settings.changed(threshold=None))
+        # The page says why a validation is refused.
+        with suppress(KNNError):
+            return self.settings_any_k.changed(k=replace(self, project=plain).sweep().best_k)
+        return self.settings_any_k
+
+    @cached_property
+    def settings_any_k(self) -> Settings:
+        """`settings` with no wait, where K doesn't matter."""
         return resolved(self.project.settings, self.data, self.start)
+
+    @property
+    def follows_best_k(self) -> bool:
+        asked = self.project.settings
+        return asked.k == AUTO_K and asked.data not in BUILT_IN and self.data.has_target
+
+    def go_on_without_best_k(self) -> None:
+        """So that the frame can be drawn while that is being found."""
+        vars(self).setdefault("settings", self.settings_any_k)
 
     @property
     def source(self) -> Source:
@@ -93,21 +127,22 @@ class Workspace:
     @cached_property
     def positive_class(self) -> int:
         """The position of the class that was chosen, or else of the rarest."""
-        if self.settings.positive_class is not None:
-            return self.settings.positive_class
+        if (chosen := self.settings_any_k.positive_class) is not None:
+            return chosen
         counts = self.data.y.value_counts()
         return min(reversed(range(len(self.classes))), key=lambda at: counts.loc[self.classes[at]])
 
     @property
     def scoring(self) -> Scoring:
         """What studies take as `scoring`."""
-        name = self.settings.scoring
+        name = self.settings_any_k.scoring
         return (name, self.classes[self.positive_class]) if self.score.is_of_one_class else name
 
     @property
     def model_any_k(self) -> KNNModel:
         """For a study that ignores the model's K, so that moving K keeps its cached result."""
-        return self.model.set_params(n_neighbors=1)
+        self.require_target()
+        return self.settings_any_k.changed(k=1).model(self.classes)
 
     @property
     def finder(self) -> NeighborsBase:
@@ -116,7 +151,7 @@ class Workspace:
 
     @property
     def finder_any_k(self) -> NeighborsBase:
-        return self.finder.set_params(n_neighbors=1)
+        return self.model_any_k if self.data.has_target else self.finder.set_params(n_neighbors=1)
 
     def require_target(self) -> None:
         if not self.data.has_target:
@@ -125,7 +160,7 @@ class Workspace:
     @property
     def fit_key(self) -> Hashable:
         """All that a fit depends on, which K is not."""
-        return self.key, *self.settings.changed(k=1, tuned=None).group("model").values()
+        return self.key, *self.settings_any_k.changed(k=1, tuned=None).group("model").values()
 
     @property
     def is_big(self) -> bool:
@@ -133,17 +168,19 @@ class Workspace:
 
     @property
     def score(self) -> Score:
-        return SCORES[self.settings.scoring]
+        return SCORES[self.settings_any_k.scoring]
 
     @property
     def cv(self) -> Any:
         self.require_target()
-        return self.run("Splitting the rows", Validation.cv, self.settings.splitting(), self.data)
+        return self.run(
+            "Splitting the rows", Validation.cv, self.project.settings.splitting(), self.data
+        )
 
     @property
     def drawn_validation(self) -> Validation:
         """What splits a picture's rows, even while folds by group still wait for their column."""
-        validation = self.settings.splitting()
+        validation = self.project.settings.splitting()
         scheme = validation.scheme
         is_waiting = scheme.column_label and not (validation.column or scheme.without_column)
         return replace(validation, method="auto") if is_waiting else validation
@@ -151,7 +188,7 @@ class Workspace:
     @property
     def validation_text(self) -> str:
         """A phrase such as "5 shuffled folds". It may hold a column's name."""
-        return self.settings.splitting().describe(self.data)
+        return self.project.settings.splitting().describe(self.data)
 
     @cached_property
     def rows_digest(self) -> str | None:
@@ -181,7 +218,7 @@ class Workspace:
     def with_dataset(self, settings: Settings) -> "Workspace":
         """The same table under any settings. Its data can be given to this one's studies."""
         project = replace(self.project, settings=settings)
-        return Workspace(project, self.history, replace(self.loader, project=project))
+        return replace(self, project=project, loader=replace(self.loader, project=project))
 
     def checked(self) -> "Workspace":
         """Refuse data that doesn't open, or a model that doesn't suit it."""
@@ -206,13 +243,77 @@ class Workspace:
             self.model_any_k,
             self.data.X,
             self.data.y,
-            self.settings.ks(),
+            self.project.settings.ks(),
             self.cv,
             self.scoring,
-            seed=self.settings.seed,
+            seed=self.project.settings.seed,
             training_scores=True,
             max_scored_rows=MOST_SCORED_ROWS,
         )
+
+    def headline(self) -> Headline:
+        """The score to expect. While it `is_stale`, its job is in `rescorings`."""
+        return self.headlines([self.settings.k])[0]
+
+    def headlines(self, ks: Iterable[int]) -> list[Headline]:
+        """The same at each of some Ks. Those up to 50 share one search, but under a threshold."""
+        terms = self.data, self.project.settings.splitting(), self.scoring
+        picks, found = self.picks, []
+        for k in ks:
+            model = self.model_any_k.set_params(n_neighbors=k)
+            sweep = self._headline_sweep(model)
+            each = headline(model, *terms, picks, sweep=sweep)
+            if each.is_stale and (fresh := self._rescored(each.pick)) is not None:
+                picks.append(fresh)
+                each = headline(model, *terms, picks, sweep=sweep)
+            found.append(each)
+        return found
+
+    def _headline_sweep(self, model: KNNModel) -> Sweep | ThresholdSweep:
+        threshold = model.params().threshold
+        if threshold is None and serves(self._curve, model):
+            return self._curve
+        # One search serves all the usual Ks, or every whole percent, so they share its key.
+        same = clone(model)
+        if threshold is None and model.n_neighbors in USUAL_KS:
+            same.set_params(n_neighbors=1)
+        elif threshold is not None and threshold[1] == round(threshold[1], 2):
+            same.set_params(threshold=(threshold[0], 0.5))
+        terms = self.data, self.project.settings.splitting(), self.scoring
+        return self.run("Finding the score to expect", headline_sweep, same, *terms)
+
+    @cached_property
+    def _curve(self) -> Sweep:
+        return self.sweep()
+
+    def _rescored(self, pick: Pick | None) -> Pick | None:
+        """The pick under this validation and these costs, once its job has finished."""
+        terms = self.model_any_k, self.data, self.project.settings.splitting(), self.scoring
+        request = self.loader.calls.request(
+            "Scoring the picked settings again", rescore, pick, *terms
+        )
+        job: Job[Pick] = self.loader.pool.submit(request)
+        if job.status.state != "finished":
+            self.rescorings.append(job)
+            return None
+        self.keep_pick(fresh := job.result())
+        return cast(Pick, fresh)
+
+    @property
+    def picks(self) -> list[Pick]:
+        """Every leaderboard row and tuning that was put to use on this table."""
+        return kept_picks(self.history)
+
+    @property
+    def own_picks(self) -> list[Pick]:
+        """The latest scoring of each that this model comes from: what a link has to carry."""
+        if not self.data.has_target or not (picks := self.picks):
+            return []
+        bearing = bearing_on(picks, self.model_any_k, self.data)
+        return list({repr((each.by, each.start, each.chosen)): each for each in bearing}.values())
+
+    def keep_pick(self, pick: Pick) -> None:
+        keep_picks(self.saved_history(), [pick])
 
     def held_out(self) -> Report:
         """Each row's prediction at this K, from the fold that left it out."""
@@ -224,7 +325,7 @@ class Workspace:
             self.data.y,
             self.cv,
             self.scoring,
-            seed=self.settings.seed,
+            seed=self.project.settings.seed,
             max_scored_rows=MOST_SCORED_ROWS,
         )
 
@@ -276,26 +377,6 @@ class Workspace:
             self.project.state(self.source.title, self.data.target or ""), None, None
         )
         return self.history
-
-
-class Record(Generic[Value]):
-    """A kind of result that a project keeps by key. No Undo takes one back, and a `.knn` file has
-    them all. `kind` and the JSON of `form` are part of both formats."""
-
-    def __init__(self, kind: str, form: type[Value]) -> None:
-        self._kind, self._adapter = kind, TypeAdapter(form)
-
-    def keep(self, history: History, key: str, value: Value) -> None:
-        history.keep(self._kind, key, self._adapter.dump_json(value).decode())
-
-    def all(self, history: History) -> dict[str, Value]:
-        """Oldest first. One from a damaged file is passed over."""
-        found = {}
-        for (kind, key), document in history.records().items():
-            if kind == self._kind:
-                with suppress(ValidationError):
-                    found[key] = self._adapter.validate_json(document)
-        return found
 
 
 def fit(
@@ -350,7 +431,7 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
         settings = settings.changed(scoring=AUTO)
     return settings.changed(
         **{name: value for name, value in automatic.items() if getattr(settings, name) == AUTO},
-        k=min(settings.k, largest_k(data)),
+        k=min(settings.k or USUAL_K, largest_k(data)),
         feature_weights=tuple(pair for pair in settings.feature_weights if pair[0] in data.X),
     )
 

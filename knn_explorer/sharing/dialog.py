@@ -43,7 +43,8 @@ def share_dialog() -> None:
         st.rerun()
     work, project = tab.work, st.container()
 
-    query = urlencode(to_link(work.project.settings, work.source.columns), safe=":,")
+    link = to_link(work.project.settings, work.source.columns, work.own_picks)
+    query = urlencode(link, safe=":,")
     st.code(f"{st.context.url}?{query}", language=None)
     about_link = "The link is also in the address bar."
     if (table := work.project.table) is not None:
@@ -58,7 +59,7 @@ def share_dialog() -> None:
         if table is not None:
             name = PurePath(table.name).name
             st.download_button("Download the table", table.content, name, _BYTES, on_click="ignore")
-        settings = to_file(work.project.settings)
+        settings = to_file(work.project.settings, work.own_picks)
         st.download_button("Save settings", settings, "knn-settings.json", "application/json")
         with unblocked(progress):
             st.download_button("Python script", script(work), "knn_model.py", "text/x-python")

@@ -1,6 +1,7 @@
 """Opens a `.knn` file in a tab. Nothing is changed until all of it has been read and tried."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,20 +10,25 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from knn_explorer.session.calls import Calls
+from knn_explorer.session.picks import keep_picks
 from knn_explorer.session.project import File, Project, key_of
 from knn_explorer.session.session import Session
-from knn_explorer.session.settings import UPLOAD, Settings
+from knn_explorer.session.settings import DEFAULTS, UPLOAD, USUAL_K, Settings
 from knn_explorer.session.stored import Stored
 from knn_explorer.session.tables import check_size, reading_of, rows_file, rows_in, sized_for
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.library_models import as_project, training_dataset
 from knn_explorer.sharing.project import PROJECT
-from knncore import Dataset, KNNError
+from knncore import Dataset, KNNError, Pick
 from knncore.data import BUILT_IN
 from knncore.data.wording import counted, listed, quoted
+from knncore.evaluation.picks import Search
 from knncore.predict.archive import Archive
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.saving import model_in, stored_map
+
+_SEARCH_OF_A_PAGE: dict[str, Search] = {"tune": "tuning", "metrics": "leaderboard"}
+_SEARCHED = ("metric", "p", "scaling", "weights", "feature_weights", "aggregate", "text")
 
 
 class _Beside(BaseModel):
@@ -49,12 +55,13 @@ def open_project(tab: Session, file: File) -> None:
     calls = sized_for(file, Calls(tab.pool, tab.id, False, None))
     found = calls.run("Opening the project", _unpacked, file)
     tab.pool.forget(tab.id)
-    project, notices = _read(tab, found, quoted(file.name))
+    project, picks, notices = _read(tab, found, quoted(file.name))
     key = key_of(project.settings)
     notices += _differences(tab.workspace(key, project).checked(), found)
     tab.act(f"opening {file.name}", lambda own: _joined(own, project), key)
     tab.settle()
     if tab.refusal is None:
+        keep_picks(tab.work.history, picks)
         kept = tab.work.history.records()
         for kind, name, document in found.records:
             if (kind, name) not in kept:
@@ -62,6 +69,19 @@ def open_project(tab: Session, file: File) -> None:
         # A link that was waiting for this very table goes on to open.
         is_awaited = tab.awaited is not None and key_of(tab.awaited.table()) == key
         tab.awaited, tab.notices = tab.awaited if is_awaited else None, notices
+
+
+def picks_of(stored: Stored, work: Workspace) -> list[Pick]:
+    """Those that a stored view's model, in `work`, comes from. Raises ValueError for a bad one."""
+    if stored.version >= 3:
+        return stored.picks(work.source.columns)
+    # Earlier versions named the page that picked. The search is scored again, from the defaults.
+    page = stored.picked.get("by") if isinstance(stored.picked, dict) else None
+    if (search := _SEARCH_OF_A_PAGE.get(str(page))) is None or not work.data.has_target:
+        return []
+    asked = work.project.settings.changed(**{name: getattr(DEFAULTS, name) for name in _SEARCHED})
+    start = work.with_dataset(asked).model_any_k.set_params(n_neighbors=USUAL_K)
+    return [Pick.of(search, start, work.model, work.data)]
 
 
 def _unpacked(file: File) -> _Unpacked:
@@ -102,7 +122,7 @@ def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
     return _of_one_table(table, old["settings"], *added) | {"runs": old["runs"]}
 
 
-def _read(tab: Session, found: _Unpacked, subject: str) -> tuple[Project, list[str]]:
+def _read(tab: Session, found: _Unpacked, subject: str) -> tuple[Project, list[Pick], list[str]]:
     """The project, with its settings checked against its table, and a notice for each bad one."""
     unchecked = Project.of_document(found.document, found.contents.__getitem__)
     for file in [*filter(None, [unchecked.table]), *unchecked.files.values()]:
@@ -114,19 +134,26 @@ def _read(tab: Session, found: _Unpacked, subject: str) -> tuple[Project, list[s
         {"data": UPLOAD, "file": table.fingerprint} if table else {"data": unchecked.settings.data}
     )
     notices: list[list[str]] = []
+    picks: list[Pick] = []
 
     def checked(stored: Stored) -> Settings:
         settings, bad_values = replace(stored, values=stored.values | named).opened(
             lambda reading: tab.workspace(key_of(reading), Project(reading, table)).source.table
         )
         notices.append(bad_values)
+        if stored.picked is not None:
+            # A saved run that the table refuses has no score to flatter.
+            with suppress(ValueError):
+                picks.extend(
+                    picks_of(stored, tab.workspace(key_of(settings), Project(settings, table)))
+                )
         return settings
 
     project = Project.of_document(found.document, found.contents.__getitem__, checked)
     if found.is_version_1:
         reading = reading_of(project.settings)
         project = replace(project, added=tuple(replace(f, reading=reading) for f in project.added))
-    return project, notices[0]
+    return project, picks, notices[0]
 
 
 def _joined(own: Project, opened: Project) -> Project:

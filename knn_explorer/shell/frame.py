@@ -21,7 +21,7 @@ from knn_explorer.shell.sidebar import health_warning, sidebar
 from knn_explorer.shell.text_picker import prepare_meaning
 from knn_explorer.ui import controls
 from knn_explorer.ui.errors import show_error
-from knn_explorer.ui.jobs import unblocked, waiting_for_jobs
+from knn_explorer.ui.jobs import follow_rescoring, unblocked, waiting_for_jobs
 from knn_explorer.ui.layout import go_to_asked_page, open_dialog, page_script, shown_dialog
 from knn_explorer.ui.text import md
 from knn_explorer.views.data.rescue import next_step, refused_settings
@@ -81,8 +81,10 @@ def _framed(page: st.Page, work: Workspace, progress: DeltaGenerator) -> None:
         _notices(tab, address)
         with unblocked(progress) as unfinished:
             prepare_meaning(work)
+            work.settings  # noqa: B018 - this finds the best K, if K follows it
             if work.data.has_target and address not in ("speed", "similar"):
                 add_figures = score_notices(work)
+    work.go_on_without_best_k()
     if work.settings.present:
         _style("present")
     if work.start.has_text:
@@ -103,6 +105,7 @@ def _framed(page: st.Page, work: Workspace, progress: DeltaGenerator) -> None:
                 add_figures()
             with about_data:
                 health_warning(work)
+            follow_rescoring(work)
     work.loader.release()
 
 

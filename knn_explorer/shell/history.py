@@ -39,7 +39,7 @@ def keep_address() -> None:
 
 
 def write_address(work: Workspace) -> None:
-    query = to_link(work.project.settings, work.source.columns) | tour.to_address()
+    query = to_link(work.project.settings, work.source.columns, work.own_picks) | tour.to_address()
     st.session_state[_WRITTEN] = query
     if query != st.query_params.to_dict():
         st.query_params.from_dict(query)

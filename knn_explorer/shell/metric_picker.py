@@ -56,9 +56,13 @@ def _vote_for(metric: str, work: Workspace) -> dict[str, Any]:
     settings = work.settings
     learns, learned = METRICS[metric].supervised, METRICS[settings.metric].supervised
     now = {"k": settings.k, "weights": settings.weights}
+    if work.follows_best_k:
+        del now["k"]
     if learns and not learned:
         session().drafts[_EARLIER] = now
-        return {"k": max(settings.k, LEARNED_K), "weights": LEARNED_KERNEL}
+        return {"weights": LEARNED_KERNEL} | (
+            {} if work.follows_best_k else {"k": max(settings.k, LEARNED_K)}
+        )
     if learned and not learns and settings.weights == LEARNED_KERNEL:
         earlier = session().drafts.pop(_EARLIER, {"k": DEFAULTS.k, "weights": DEFAULTS.weights})
         is_k_brought = settings.k == min(LEARNED_K, largest_k(work.data))

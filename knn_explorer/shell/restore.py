@@ -9,10 +9,10 @@ import streamlit as st
 from knn_explorer.session.calls import Unfinished
 from knn_explorer.session.project import key_of
 from knn_explorer.session.session import Session
-from knn_explorer.session.settings import DEFAULTS, GROUPS, UPLOAD, Settings
+from knn_explorer.session.settings import DEFAULTS, GROUPS, UPLOAD, USUAL_K, Settings
 from knn_explorer.session.stored import Stored, bad_value_notice, from_document, to_document
 from knn_explorer.session.tab import RECONNECTED
-from knn_explorer.sharing.opening import open_project
+from knn_explorer.sharing.opening import open_project, picks_of
 from knn_explorer.shell import tour
 from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import table_picker
@@ -47,7 +47,8 @@ def _show(tab: Session, stored: Stored) -> None:
     except KNNError as error:
         notices.append(f"{error} The default data is shown.")
         table = tab.workspace_for(DEFAULTS).source.table
-        settings, bad_values = Stored(_without_table(stored)).opened(lambda _: table)
+        stored = Stored(_without_table(stored))
+        settings, bad_values = stored.opened(lambda _: table)
     is_reconnected = st.session_state.pop(RECONNECTED, False) and scene is None
     if is_reconnected and tab.history(key_of(settings)).head() is not None:
         # Its address is no link that anyone opened, and may be older than another tab's work.
@@ -55,7 +56,12 @@ def _show(tab: Session, stored: Stored) -> None:
         settings = tab.stored(key_of(settings)).settings.changed(**view)
     label = "opening the link" if stored.is_link else "opening the settings"
     key = None if settings.data == UPLOAD else tour.key_for(scene)
-    tab.show(label, _workable(tab, settings, notices), key)
+    tab.show(label, settings := _workable(tab, settings, notices), key)
+    try:
+        picks = picks_of(stored, tab.workspace_for(settings))
+    except ValueError:
+        picks, bad_values = [], [*bad_values, bad_value_notice("picks", stored.picked)]
+    tab.keep_picks(picks)
     tab.notices = notices + bad_values
 
 
@@ -100,9 +106,8 @@ def ask_for_upload(tab: Session) -> None:
 
 
 def _without_table(stored: Stored) -> dict[str, Any]:
-    """The values that mean something on another table. Edits and a held-out score don't."""
-    bound = ("edits", "tuned")
-    return {n: v for n, v in stored.values.items() if GROUPS.get(n) != "table" and n not in bound}
+    """The values that mean something on another table. Edits don't."""
+    return {n: v for n, v in stored.values.items() if GROUPS.get(n) != "table" and n != "edits"}
 
 
 def _workable(tab: Session, settings: Settings, notices: list[str]) -> Settings:
@@ -112,9 +117,9 @@ def _workable(tab: Session, settings: Settings, notices: list[str]) -> Settings:
     except KNNError as error:
         notices.append(f"{error} The default is used.")
     else:
-        if work.settings.k != settings.k != DEFAULTS.k:
+        if settings.k > max(work.settings_any_k.k, USUAL_K):
             notices.append(f"K is {settings.k}, too many for these rows, so it is lowered.")
-        if settings.scoring not in (work.settings.scoring, DEFAULTS.scoring):
+        if settings.scoring not in (work.settings_any_k.scoring, DEFAULTS.scoring):
             notices.append(bad_value_notice("scoring", settings.scoring))
         return settings
     for name, value in reversed(settings.group("dataset", "model").items()):

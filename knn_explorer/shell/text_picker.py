@@ -25,7 +25,7 @@ def text_picker(work: Workspace) -> None:
 
 def prepare_meaning(work: Workspace) -> None:
     """Before any study: embed the table's texts, or say what is needed for that."""
-    if work.settings.text == "meaning":
+    if work.settings_any_k.text == "meaning":
         _embed(work)
     elif work.project.settings.text == "meaning" and work.start.has_text:
         _offer_the_model()

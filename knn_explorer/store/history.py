@@ -9,10 +9,16 @@ import json
 import sqlite3
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from knn_explorer.store.database import Store
+
+Value = TypeVar("Value")
 
 MAX_UNDO = 100
 
@@ -156,6 +162,26 @@ class History:
         row["most"] = MAX_UNDO
         for statement in (_ENSURE, *(() if label is None else _ADVANCE), _PUT, _WRITTEN):
             db.execute(statement, row)
+
+
+class Record(Generic[Value]):
+    """A kind of result that a project keeps by key. No Undo takes one back, and a `.knn` file has
+    them all. `kind` and the JSON of `form` are part of both formats."""
+
+    def __init__(self, kind: str, form: type[Value]) -> None:
+        self._kind, self._adapter = kind, TypeAdapter(form)
+
+    def keep(self, history: History, key: str, value: Value) -> None:
+        history.keep(self._kind, key, self._adapter.dump_json(value).decode())
+
+    def all(self, history: History) -> dict[str, Value]:
+        """Oldest first. One from a damaged file is passed over."""
+        found = {}
+        for (kind, key), document in history.records().items():
+            if kind == self._kind:
+                with suppress(ValidationError):
+                    found[key] = self._adapter.validate_json(document)
+        return found
 
 
 _HEAD = "(SELECT head FROM projects WHERE id = :id)"

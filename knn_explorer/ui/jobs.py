@@ -14,6 +14,7 @@ from knn_explorer.jobs.pool import Job
 from knn_explorer.jobs.warming import warmed
 from knn_explorer.session.calls import Result, Unfinished, waiting
 from knn_explorer.session.tab import session
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.text import md
 
 PATIENCE_SECONDS = 2.0
@@ -49,6 +50,12 @@ def follow(
         is_poll = True
 
     following()
+
+
+def follow_rescoring(work: Workspace) -> None:
+    """Follow the job that a stale headline waits for. Call it last, inside `unblocked`."""
+    if work.rescorings:
+        raise Unfinished(work.rescorings[0])
 
 
 def wait(job: Job[Any], seconds: float, place: DeltaGenerator | None = None) -> bool:

@@ -31,6 +31,8 @@ class BuiltIn:
     truth: Callable[[float], generated.Truth] | None = None
     default_rows: int | None = None
     default_overlap: float | None = None
+    unit: tuple[float, str] | None = None
+    """What 1 of the target stands for, such as 100,000 and "$"."""
 
     @property
     def generated(self) -> bool:
@@ -64,6 +66,7 @@ BUILT_IN: dict[str, BuiltIn] = {
         "MedHouseVal",
         ("Longitude", "Latitude"),
         partial(_shipped, "california"),
+        unit=(100_000, "$"),
     ),
     "moons": _shape("Moons", "Two generated half circles that interlock.", generated.moons),
     "circles": _shape("Circles", "One generated ring inside another.", generated.circles),

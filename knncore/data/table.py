@@ -82,6 +82,8 @@ class Table:
     encoding_sample : tuple of str
         A few words as read, from which a person can tell whether `encoding` is right.
         Empty for Unicode, and for a file that is all ASCII.
+    signs : dict of column to str
+        The currency, percent or degree sign that a column's numbers were written with.
     origin : Origin or None
         Where `written` comes from. Without it, cells are written from their values.
     """
@@ -98,6 +100,7 @@ class Table:
     index_columns: tuple[str, ...] = ()
     encoding: str | None = None
     encoding_sample: tuple[str, ...] = ()
+    signs: dict[str, str] = field(default_factory=dict)
     origin: Origin | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

@@ -95,7 +95,7 @@ def find_pick(
     picks: Iterable[Pick], model: KNNModel, data: Dataset, validation: Validation, score: Score
 ) -> tuple[Pick | None, bool]:
     """The pick that this model comes from, if any, and whether it must be scored again."""
-    if not (picks := [pick for pick in picks if pick.target == str(data.target)]):
+    if not (picks := bearing_on(picks, model, data)):
         return None, False
     settings = _settings(model, data)
 
@@ -105,8 +105,16 @@ def find_pick(
         is_fresh = pick.scored_under == _terms(pick.chosen, settings, data, validation, score)
         return pick.by == "tuning", kept, is_fresh, pick.bias, pick.error, _json(vars(pick))
 
-    found = max((pick for pick in picks if _bears_on(pick, settings)), key=rank, default=None)
-    return found, found is not None and not rank(found)[2]
+    found = max(picks, key=rank)
+    return found, not rank(found)[2]
+
+
+def bearing_on(picks: Iterable[Pick], model: KNNModel, data: Dataset) -> list[Pick]:
+    """Those whose choices the model has kept."""
+    if not (picks := [pick for pick in picks if pick.target == str(data.target)]):
+        return []
+    settings = _settings(model, data)
+    return [pick for pick in picks if _bears_on(pick, settings)]
 
 
 def _bears_on(pick: Pick, settings: Mapping[str, Any]) -> bool:

@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 from knn_explorer.session.project import File, blank
 from knn_explorer.session.session import Session
-from knn_explorer.session.settings import DEFAULTS, UPLOAD
+from knn_explorer.session.settings import DEFAULTS, UPLOAD, USUAL_K
 from knn_explorer.session.stored import Stored
 from knn_explorer.session.tab import pool, store
 from knn_explorer.session.tables import with_rows
@@ -43,9 +43,13 @@ def csv_file(table, name="table.csv"):
 
 
 def run_page(address, table=None, **settings):
-    """`table` is a DataFrame to upload. Pass a page's options as **{"metrics.p": 3}."""
+    """`table` is a DataFrame to upload. Pass a page's options as **{"metrics.p": 3}.
+
+    K stays at 5 on it, unless `k=AUTO_K` has it follow the best.
+    """
     tab = tab_of(app := new_tab())
     start = DEFAULTS if table is None else blank(tab.keep_table(csv_file(table))).settings
+    start = start if table is None else start.changed(k=USUAL_K)
     tab.show("the set-up", start.changed(**settings))
     return checked(app.switch_page(page_script(address)).run())
 

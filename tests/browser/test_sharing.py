@@ -30,7 +30,7 @@ def test_a_link_shows_the_same_picture_in_another_browser(new_page, url):
 def test_a_bad_value_in_a_link_gets_a_notice_and_the_rest_hold(page, url):
     visit(page, f"{url}/choose-k?data=iris&k=many&algorithm=lsh&metric=manhattan")
     expect(page.get_by_role("alert")).to_contain_text("“many” is not a valid k")
-    assert page.url.endswith("?v=2&data=iris&metric=manhattan")
+    assert page.url.endswith("?v=3&data=iris&metric=manhattan")
 
 
 def test_a_link_to_an_upload_holds_no_data_and_asks_for_the_same_file(new_page, url):
@@ -54,7 +54,7 @@ def test_saved_settings_load_for_another_visitor(new_page, url):
     visit(page, f"{url}/choose-k?data=wine&scaling=robust&validation=loo")
     press(page, "Share")
     saved = download(page, "Save settings")
-    assert json.loads(saved)["version"] == 2
+    assert json.loads(saved)["version"] == 3
     visit(other, f"{url}/choose-k")
     press(other, "Share")
     upload(other, "settings.json", saved, within=DIALOG)

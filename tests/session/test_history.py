@@ -16,7 +16,7 @@ from knn_explorer.jobs.pool import Pool
 from knn_explorer.jobs.processes import Processes
 from knn_explorer.session.project import File, Run
 from knn_explorer.session.session import SCRATCH, Session
-from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.settings import AUTO_K, DEFAULTS
 from knn_explorer.session.tables import with_rows, without_last_row
 from knn_explorer.store.database import MB, Store
 
@@ -33,7 +33,7 @@ tabs = st.sampled_from(range(len(OWNERS)))
 
 @dataclass(frozen=True)
 class Plain:
-    k: int = 5
+    k: int = AUTO_K
     metric: str = "auto"
     added: tuple[float, ...] = ()
     test_file: bytes | None = None

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knn_explorer.session.migrations import with_guesses_of
-from knn_explorer.session.settings import CODECS, DEFAULTS, Settings, Tuned
+from knn_explorer.session.settings import AUTO_K, CODECS, DEFAULTS, Settings
 from knn_explorer.session.stored import Stored, from_file, from_link, to_file, to_link
-from knncore import Dataset, KNNError
+from knncore import Dataset, KNNError, Pick
 from knncore.space.metrics import METRICS
 from knncore.studies.boundary import Edit
 from tests.data.test_target import GUESSES
@@ -51,7 +51,7 @@ EVERYTHING = Settings(
     kinds=(("5", "category"),), missing_codes=(("a&b=c", -200),), drop_repeats=True,
     min_class_rows=5, k=13, metric="minkowski", p=math.inf, scaling="robust", weights="distance",
     feature_weights=(('say "hi"', 0), ("a&b=c", 1.5)), tie_break="prior", class_weight="balanced",
-    aggregate="median", algorithm="brute", tuned=Tuned("tune", "rmse", 0.43, 0.01), scoring="mae",
+    aggregate="median", algorithm="brute", scoring="mae",
     validation="groups", folds=4, test_share=0.2, fold_column="5", k_range=(3, 90), odd_k=True,
     axes=("a&b=c", 'say "hi"'), picture="slice", labels="predicted", points="test", voronoi=True,
     probe=(1.5, -2), edits=(Edit("add", value=2, spot=(1, 2)), Edit("remove", row=8)), present=True,
@@ -77,14 +77,36 @@ def test_a_version_1_view_keeps_its_shuffled_folds_and_reads_no_missing_code():
     assert opened("v=2&k=7")[0] == DEFAULTS.changed(k=7)
 
 
-def test_a_version_1_view_keeps_a_persons_column_as_a_feature_and_its_tuned_score():
+def test_a_version_1_view_keeps_a_persons_column_as_a_feature():
     table = pd.DataFrame({"speaker": list("abcd") * 5, "subject": [1, 2, 3, 4] * 5})
     table["target"] = np.sin(range(20))
-    old = DEFAULTS.changed(tuned=Tuned("tune", "rmse", 0.43, 0.01))
-    new = with_guesses_of(1, old, table)
+    new = with_guesses_of(1, DEFAULTS, table)
     assert dict(new.kinds) == {"speaker": "category", "subject": "number"}
-    assert new.tuned.of == new.digest()
-    assert with_guesses_of(2, old, table) == old
+    assert with_guesses_of(2, DEFAULTS, table) == DEFAULTS
+
+
+def test_an_earlier_view_of_ones_own_table_keeps_k_at_5():
+    assert opened("v=2&data=upload&file=0123abcd")[0].k == 5
+    assert opened("v=2&data=team:sales.csv&k=9")[0].k == 9
+    assert opened("v=3&data=upload&file=0123abcd")[0].k == AUTO_K
+
+
+def test_a_version_2_view_keeps_its_guessed_target_and_its_thinly_shared_labels():
+    table = pd.DataFrame({"x": np.sin(range(900)), "Surname": [f"n{n % 300}" for n in range(900)]})
+    table["kind"], table["Zip"] = list("abc") * 300, [98101, 98052] * 450
+    new = with_guesses_of(2, upload := DEFAULTS.changed(data="upload"), table)
+    assert (new.target, new.kinds) == ("Zip", (("Surname", "category"),))
+    assert with_guesses_of(3, upload, table) == upload
+
+
+def test_a_link_to_an_upload_carries_its_picks_and_names_no_column():
+    chosen = {"n_neighbors": 7, "metric": "manhattan", "feature_weights": {COLUMNS[2]: 0.5}}
+    start = chosen | {"n_neighbors": 5, "feature_weights": None}
+    picks = [Pick("tuning", "price", start, chosen, 40, "0a1b", 0.02, 0.01)]
+    link = to_link(upload := DEFAULTS.changed(data="upload"), COLUMNS, picks)
+    assert "price" not in link["picks"] and COLUMNS[2] not in link["picks"]
+    assert from_link(link).picks(COLUMNS) == picks
+    assert from_file(to_file(upload, picks).encode()).picks(COLUMNS) == picks
 
 
 def test_a_version_1_view_keeps_a_postal_code_a_number_and_its_classes():
@@ -98,10 +120,10 @@ def test_a_digest_is_part_of_the_format():
     assert DEFAULTS.changed(data="wine", k=7, probe=(1, 2), k_range=(1, 9)).digest() == "cef00303"
 
 
-def test_version_2_leaves_out_these_defaults():
+def test_version_3_leaves_out_these_defaults():
     left_out = {name: value for name, value in vars(DEFAULTS).items() if value}
     assert left_out == {
-        "data": "toy", "k": 5, "metric": "auto", "p": 2, "scaling": "standard",
+        "data": "toy", "metric": "auto", "p": 2, "scaling": "standard",
         "weights": "uniform", "tie_break": "nearest", "class_weight": "auto", "aggregate": "mean",
         "algorithm": "auto", "scoring": "auto", "validation": "auto", "folds": 5,
         "test_share": 0.3, "k_range": (1, 50), "labels": "true",
@@ -121,7 +143,7 @@ def test_every_setting_survives_a_link_and_a_file(data):
     )
     settings = settings.changed(costs=((0, 1, 5.0),), threshold=(1, 0.25), positive_class=0)
     link = to_link(settings, COLUMNS)
-    assert link.keys() >= CODECS.keys()
+    assert link.keys() >= CODECS.keys() - {"tuned"}
     assert opened(urlencode(link)) == (settings, [])
     assert from_file(to_file(settings).encode()).settings(COLUMNS) == (settings, [])
 
@@ -187,7 +209,7 @@ def test_any_stored_value_gives_usable_settings(value):
     [
         (b"a,b\n1,2", "not JSON"),
         (b"[1]", "not KNN Explorer's settings"),
-        (b'{"format": "knn-explorer-settings", "version": 3, "settings": {}}', "format version 3"),
+        (b'{"format": "knn-explorer-settings", "version": 4, "settings": {}}', "format version 4"),
     ],
 )
 def test_another_file_is_refused_with_its_cause(content, cause):

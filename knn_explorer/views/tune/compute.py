@@ -10,7 +10,8 @@ from knn_explorer.jobs.pool import Job, Request
 from knn_explorer.session.calls import result_of
 from knn_explorer.session.settings import DEFAULTS
 from knn_explorer.session.stored import from_document, to_document
-from knn_explorer.session.workspace import Record, Workspace
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.store.history import Record
 from knncore import Dataset, Validation
 from knncore.evaluation.scores import Scoring
 from knncore.predict.estimators import KNNModel

@@ -58,6 +58,7 @@ class _Column:
     values: pd.Series
     unit: str | None = None
     missing_marks: list[str] = field(default_factory=list)
+    sign: str | None = None
 
 
 def build_table(grid: Grid, options: CellOptions, separator: str | None = None) -> Table:
@@ -90,6 +91,7 @@ def build_table(grid: Grid, options: CellOptions, separator: str | None = None) 
         decimal=mark,
         units={name: column.unit for name, column in columns.items() if column.unit},
         missing_marks={name: c.missing_marks for name, c in columns.items() if c.missing_marks},
+        signs={name: column.sign for name, column in columns.items() if column.sign},
         separator=separator if width > 1 else None,
         empty_rows=grid.empty_rows,
     )
@@ -244,7 +246,8 @@ def _formatted_numbers(
     fractions = matches(cells, rf"[{decimal}](?:\d|$)|\d[eE]").any()
     whole = not fractions and (np.abs(column) < 2**53).all() and (column % 1 == 0).all()
     marks = cells.filter(is_word & (counts > 1))[:2].to_pylist()
-    return _Column(pd.Series(column.astype(np.int64) if whole else column), unit, marks)
+    typed = pd.Series(column.astype(np.int64) if whole else column)
+    return _Column(typed, unit, marks, next(iter(signs), None))
 
 
 def _are_measurements(values: Floats, counts: Ints) -> bool:
