@@ -5,6 +5,8 @@ FROM ${BASE} AS build
 ARG WITH_DASK=no
 # "yes" adds the text model, so that texts can be compared by meaning with no network.
 ARG WITH_TEXT=no
+# Another model's name on Hugging Face, or the absolute path of a folder that will be mounted.
+ARG KNN_TEXT_MODEL=
 ENV PATH=/opt/knn/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /src
 COPY requirements.txt requirements-dev.txt ./
@@ -15,7 +17,8 @@ COPY . .
 RUN pip install --no-deps . \
     && if [ "$WITH_TEXT" = yes ]; then \
         pip install -c requirements-dev.txt ".[text]" \
-        && HF_HOME=/opt/knn/models python -m knncore.space.text \
+        && mkdir /opt/knn/models \
+        && case "$KNN_TEXT_MODEL" in /*) ;; *) HF_HOME=/opt/knn/models python -m knncore.space.text ;; esac \
         && chmod -R a+rX /opt/knn/models; \
     fi \
     && pip uninstall -y pip setuptools
@@ -31,6 +34,7 @@ RUN export NUMBA_CACHE_DIR=/opt/knn/kernels NUMBA_CPU_FEATURES="" \
     && cp /src/deploy/cpu-level /src/deploy/start /src/deploy/healthy /opt/knn/bin/
 
 FROM ${BASE}
+ARG KNN_TEXT_MODEL=
 COPY --from=build /opt/knn /opt/knn
 # A new volume takes this folder's owner and permissions.
 RUN install -d -o 10001 -g 10001 -m 700 /store
@@ -40,6 +44,8 @@ ENV PATH=/opt/knn/bin:$PATH \
     HF_HOME=/opt/knn/models \
     HOME=/tmp \
     KNN_HOME=/store \
+    KNN_IN_IMAGE=yes \
+    KNN_TEXT_MODEL=${KNN_TEXT_MODEL} \
     MALLOC_ARENA_MAX=2 \
     PYTHONDONTWRITEBYTECODE=1 \
     STREAMLIT_SERVER_ADDRESS=0.0.0.0 \

@@ -7,6 +7,7 @@ from knn_explorer.shell import frame
 from knn_explorer.shell.cookie import BrowserCookie
 from knn_explorer.shell.guards import guards
 from knn_explorer.shell.startup import lifespan
+from knn_explorer.shell.team_api import team_api
 from knn_explorer.ui.errors import show_error
 
 # Each page's address, which is also the name of its script, and its title.
@@ -35,6 +36,7 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=lifespan,
+    routes=[team_api()],
     middleware=[*guards(), Middleware(BrowserCookie)],
     on_script_error=show_error,
 )

@@ -8,6 +8,7 @@ services:
       args:
         WITH_DASK: ${KNN_WITH_DASK:-no}
         WITH_TEXT: ${KNN_WITH_TEXT:-no}
+        KNN_TEXT_MODEL: ${KNN_TEXT_MODEL:-}
     restart: unless-stopped
     mem_limit: ${KNN_MEMORY:-4g}
     read_only: true
@@ -27,7 +28,6 @@ services:
       KNN_MAX_FILE_MB:
       KNN_SCHEDULER:
       KNN_STORE_MB:
-      KNN_TEXT_MODEL:
       KNN_THREADS:
       KNN_UPLOAD_MEMORY_MB:
       STREAMLIT_SERVER_BASE_URL_PATH:

@@ -5,23 +5,27 @@ import json
 import logging
 import math
 import secrets
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, cast
 
 import anyio
 import pandas as pd
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from knncore import KNNError
+from knn_explorer.config import config
+from knncore import KNNError, caching, load_model
 from knncore.data import Table
 from knncore.data.reading.source import load
 from knncore.data.wording import quoted
 from knncore.data.writing import write_csv
-from knncore.predict.estimators import KNNModel
+from knncore.predict.estimators import KNNModel, NeighborsBase
 from knncore.predict.files import FilePredictions, predict_table, read_rows_for
 from knncore.predict.intervals import LEVEL
 
@@ -35,11 +39,30 @@ FindModel = Callable[[Request], KNNModel]
 """Gives the fitted model that a request is for, or raises `HTTPException`. It runs on a thread."""
 
 
-def prediction_api(find_model: FindModel) -> Starlette:
+def host_guard() -> Middleware:
+    """Refuses a request that is meant for another host, as one from a rebound name is."""
+    hosts = config().allowed_hosts
+    return Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+
+
+def loaded_to_predict(path: Path) -> KNNModel:
+    """The model of a `.knn` file, which has answered once, so that no caller waits for that."""
+    predict_table(model := load_model(path), _blank_row(model))
+    return cast(KNNModel, model)
+
+
+def _blank_row(model: NeighborsBase) -> Table:
+    names = map(str, model.trained_.space.schema.names)
+    return Table(pd.DataFrame([dict.fromkeys(names, "")], dtype="str"))
+
+
+def prediction_api(find_model: FindModel, middleware: Sequence[Middleware] = ()) -> Starlette:
     """`POST /predict` and `GET /openapi.json`."""
     limiter = anyio.CapacityLimiter(_AT_ONCE)
 
     async def on_thread(work: Callable[[], Response]) -> Response:
+        # What the engine remembers of a caller's rows, such as embedded texts, ends with the call.
+        caching.scope.set(caching.Scope())
         try:
             return await anyio.to_thread.run_sync(work, limiter=limiter)
         except KNNError as error:
@@ -68,7 +91,9 @@ def prediction_api(find_model: FindModel) -> Starlette:
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
     routes = [Route("/predict", predict, methods=["POST"]), Route("/openapi.json", describe)]
-    return Starlette(routes=routes, exception_handlers={HTTPException: refuse})
+    return Starlette(
+        routes=routes, middleware=middleware, exception_handlers={HTTPException: refuse}
+    )
 
 
 async def _body(request: Request) -> bytes:
@@ -160,8 +185,7 @@ def openapi(model: KNNModel, base: str = "/") -> dict[str, Any]:
         kind = "ordered category" if at in schema.orders else kind
         types = ["number", "string", "boolean", "null"]
         cells[str(name)] = {"type": types, "description": f"A feature: {kind}"}
-    blank = Table(pd.DataFrame([dict.fromkeys(cells, "")], dtype="str"))
-    (example,) = _plain(predict_table(model, blank))
+    (example,) = _plain(predict_table(model, _blank_row(model)))
     kinds = {bool: "boolean", str: "string"}
     added = {name: {"type": kinds.get(type(cell), "number")} for name, cell in example.items()}
 

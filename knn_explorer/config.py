@@ -32,6 +32,8 @@ class Config:
     heavy_jobs: int
     idle_seconds: float | None
     scheduler: str | None
+    is_in_image: bool
+    """The Docker image sets it. There, nothing can be installed or downloaded."""
 
 
 @cache
@@ -71,6 +73,7 @@ def read_config(environment: Mapping[str, str]) -> Config:
         heavy_jobs=int(number("KNN_HEAVY_JOBS", threads)),
         idle_seconds=60 * number(idle, 0, whole=False) if idle in given else None,
         scheduler=_scheduler(given.get("KNN_SCHEDULER")),
+        is_in_image="KNN_IN_IMAGE" in given,
     )
 
 

@@ -17,19 +17,23 @@ def app_path() -> Path:
 
 
 def main() -> None:
-    """Run `predict`, or else start the app, passing on any of Streamlit's flags."""
+    """Run `predict` or `serve`, or else start the app, passing on any of Streamlit's flags."""
     if sys.argv[1:2] == ["predict"]:
         predict_command(sys.argv[2:])
+    elif sys.argv[1:2] == ["serve"]:
+        # Each command imports only the server that it runs.
+        from knn_explorer.serve_command import serve_command
+
+        serve_command(sys.argv[2:])
     else:
-        _serve()
+        _start_app()
 
 
-def _serve() -> None:
-    # Imported here, since predicting has no use for it.
+def _start_app() -> None:
     from streamlit.web import cli
 
     if "--help" in sys.argv:
-        print("To predict with a saved model, see: knn-explorer predict --help\n")
+        print("To predict with a saved model, see: knn-explorer predict --help, or serve --help\n")
     try:
         Store(config().home, config().store_bytes).close()
     except KNNError as error:

@@ -1,4 +1,4 @@
-"""The Share dialog: the project, the link, the settings file, the script and the report."""
+"""The Share dialog: the team, the project, the link, the settings, the script and the report."""
 
 from pathlib import PurePath
 from typing import Any
@@ -16,6 +16,7 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.project import project_name, saving
 from knn_explorer.sharing.report import report
 from knn_explorer.sharing.script import script
+from knn_explorer.sharing.team import team_section
 from knn_explorer.ui.errors import show_error
 from knn_explorer.ui.jobs import unblocked
 from knn_explorer.ui.layout import close_dialog
@@ -41,16 +42,19 @@ def share_dialog() -> None:
         # The page behind the dialog shows the outcome, a refusal too.
         close_dialog()
         st.rerun()
-    work, project = tab.work, st.container()
+    work = tab.work
+    with st.container(), unblocked(progress):
+        team_section(tab, work)
+    project = st.container()
 
     link = to_link(work.project.settings, work.source.columns, work.own_picks)
     query = urlencode(link, safe=":,")
     st.code(f"{st.context.url}?{query}", language=None)
-    about_link = "The link is also in the address bar."
+    about_link = "This view's link, which is also in the address bar."
     if (table := work.project.table) is not None:
-        about_link += " It holds none of your data, so send the table or the project with it."
+        about_link += " It holds none of your data."
     if work.loader.batches:
-        about_link += " Rows that you added are in the project and the report only."
+        about_link += " Rows that you added are not in it."
     if len(query) > _LONGEST_SAFE_LINK:
         about_link += " It is so long that it may not open, so save the settings instead."
     st.caption(about_link)

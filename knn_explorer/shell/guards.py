@@ -5,22 +5,17 @@ from collections.abc import Mapping
 import streamlit as st
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from knn_explorer.config import config
+from knn_explorer.api import host_guard
 
 _POLICY_VIOLATION = 1008
 
 
 def guards() -> list[Middleware]:
     # Streamlit's own option for hosts guards only the WebSocket.
-    hosts = config().allowed_hosts
-    return [
-        Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
-        Middleware(OriginGuard),
-    ]
+    return [host_guard(), Middleware(OriginGuard)]
 
 
 class OriginGuard:

@@ -6,6 +6,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from knn_explorer.session.session import Session
 from knn_explorer.session.stored import from_link, to_link
 from knn_explorer.session.workspace import Workspace
+from knn_explorer.sharing import team
 from knn_explorer.shell import tour
 from knn_explorer.ui.layout import close_dialog
 from knncore import KNNError
@@ -21,7 +22,9 @@ def read_address(tab: Session) -> None:
         return
     st.session_state[_WRITTEN] = query = st.query_params.to_dict()
     close_dialog()
-    if query:
+    if team.IN_ADDRESS in query:
+        team.open_shared(tab, query[team.IN_ADDRESS])
+    elif query:
         try:
             tab.awaited, tab.notices = from_link(query), []
         except KNNError as error:

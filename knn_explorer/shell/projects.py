@@ -1,10 +1,7 @@
 """The sidebar's list of tables, Undo and Redo, and the list of one's projects."""
 
 from collections import Counter
-from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
 from functools import partial
-from zoneinfo import ZoneInfo
 
 import streamlit as st
 
@@ -15,6 +12,7 @@ from knn_explorer.session.session import Session
 from knn_explorer.session.settings import UPLOAD
 from knn_explorer.session.tab import session
 from knn_explorer.session.workspace import Workspace
+from knn_explorer.sharing.team import local_time, team_list
 from knn_explorer.store import team
 from knn_explorer.store.history import Entry
 from knn_explorer.ui.layout import close_dialog, open_dialog
@@ -89,7 +87,7 @@ def keeping_sentence() -> str:
 
 @st.dialog("My projects", width="medium", on_dismiss=close_dialog)
 def projects_dialog() -> None:
-    if (tab := session()).has_actions:
+    if (tab := session()).has_actions or tab.awaited_project:
         close_dialog()
         st.rerun()
     entries, removing = tab.projects(), st.session_state.pop(_REMOVING, None)
@@ -108,6 +106,7 @@ def projects_dialog() -> None:
     if not entries:
         st.markdown("You have none yet. Upload a table, or change a setting of a built-in one.")
     st.button("Remove all", icon=":material/delete:", on_click=_ask, args=(_ALL,))
+    team_list(tab)
 
 
 def _ask(key: str) -> None:
@@ -123,7 +122,7 @@ def _confirm(tab: Session, key: str, names: dict[str, str]) -> None:
     )
     st.markdown(
         f"**Remove {subject}?** The table, added rows, other files, settings, saved runs and "
-        f"results are erased from the server. {then}"
+        f"results are erased from the server, and it is no longer shared. {then}"
     )
     with st.container(horizontal=True):
         remove = (lambda: tab.remove(key, is_painting)) if key else tab.remove_all
@@ -132,15 +131,11 @@ def _confirm(tab: Session, key: str, names: dict[str, str]) -> None:
 
 
 def _about(entry: Entry) -> str:
-    zone: tzinfo = UTC
-    with suppress(KeyError, ValueError, OSError):
-        zone = ZoneInfo(st.context.timezone or "UTC")
-    when = datetime.fromtimestamp(entry.changed, zone)
     if entry.target is None:
         target = "Not read yet"
     else:
         target = f"Predicts {shortened(entry.target, 30)}" if entry.target else "No target"
-    return f"{target} · changed {when.day} {when:%b %Y, %H:%M}"
+    return f"{target} · changed {local_time(entry.changed)}"
 
 
 def _names(entries: list[Entry]) -> dict[str, str]:

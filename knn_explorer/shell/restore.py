@@ -13,6 +13,7 @@ from knn_explorer.session.settings import DEFAULTS, GROUPS, UPLOAD, USUAL_K, Set
 from knn_explorer.session.stored import Stored, bad_value_notice, from_document, to_document
 from knn_explorer.session.tab import RECONNECTED
 from knn_explorer.sharing.opening import open_project, picks_of
+from knn_explorer.sharing.team import team_list
 from knn_explorer.shell import tour
 from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import table_picker
@@ -84,11 +85,13 @@ def ask_for_upload(tab: Session) -> None:
     st.markdown(
         "It was made from a table that the server doesn't hold for this browser. Links and "
         "settings files never carry data. Choose the same file, or a saved project that holds it: "
-        "whoever sent this can download both under **Share**. The view then opens as it was saved."
+        "whoever sent this can download both, or share it with the team, under **Share**."
     )
     for notice in [*tab.all_notices(), *([tab.refusal.message] if tab.refusal else [])]:
         st.warning(md(notice))
     table_picker("The table", "awaited-table")
+    if tab.awaited is not None:
+        team_list(tab, key_of(tab.awaited.table()))
 
     def give_up() -> None:
         tab.awaited, tab.notices, tab.refusal = None, [], None

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from knn_explorer.config import config
 from knn_explorer.session.calls import Unfinished, result_of
 from knn_explorer.session.tab import update
 from knn_explorer.session.texts import embed
@@ -52,7 +53,13 @@ def _offer_the_model() -> None:
     is_installed, size = model_files.is_installed(), model_files.DEFAULT_BYTES
     # Another model's size isn't known without asking the Hub, so that download is the host's.
     can_download = is_installed and model_files.model_name() == model_files.DEFAULT_MODEL
-    if can_download:
+    if config().is_in_image:
+        can_download = False
+        needed = (
+            "a language model that this server lacks. Its host can add it by building the image "
+            "again, with `KNN_WITH_TEXT=yes` in `.env`, or `--build-arg WITH_TEXT=yes`"
+        )
+    elif can_download:
         needed = (
             f"a language model, {model_files.DEFAULT_MODEL}: one download of "
             f"**{model_files.megabytes(size)}** from Hugging Face. No text leaves this server"

@@ -37,6 +37,13 @@ MIGRATIONS = (
         PRIMARY KEY (project, digest)
     )
     """,
+    """
+    CREATE TABLE shared (
+        token TEXT PRIMARY KEY, project TEXT NOT NULL UNIQUE REFERENCES projects ON DELETE CASCADE,
+        digest TEXT NOT NULL, name TEXT NOT NULL, target TEXT NOT NULL, row_count INTEGER NOT NULL,
+        example TEXT NOT NULL, changed REAL NOT NULL
+    )
+    """,
 )
 """The statements that lead from each version to the next. Their number is the store's version."""
 
@@ -51,6 +58,7 @@ _UNUSED_FILES = """
     SELECT project, digest FROM files
     WHERE project GLOB ? AND (writing_since IS NULL OR writing_since < ?) AND digest NOT IN (
         SELECT value FROM steps, json_each(steps.files) WHERE steps.project = files.project
+        UNION SELECT shared.digest FROM shared WHERE shared.project = files.project
     )
 """
 

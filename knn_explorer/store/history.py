@@ -52,7 +52,7 @@ class Entry:
     made: float
     changed: float
     holds_work: bool
-    """It has a file, a record or a step to undo, and was not just looked at."""
+    """It has a file, a record, a shared copy or a step to undo, and was not just looked at."""
 
 
 def owner_of(cookie: str) -> str:
@@ -66,6 +66,7 @@ def entries(store: Store, owner: str) -> list[Entry]:
         SELECT key, name, target, made, changed, files != '[]'
             OR EXISTS (SELECT 1 FROM steps WHERE project = id AND number > 0)
             OR EXISTS (SELECT 1 FROM records WHERE project = id)
+            OR EXISTS (SELECT 1 FROM shared WHERE project = id)
         FROM projects JOIN steps ON project = id AND number = head
         WHERE owner = ? ORDER BY used DESC
     """
@@ -150,7 +151,7 @@ class History:
             if but is None:
                 db.execute("DELETE FROM projects WHERE id = ?", (self.id,))
             else:
-                for table in ("steps", "records"):
+                for table in ("steps", "records", "shared"):
                     db.execute(f"DELETE FROM {table} WHERE project = ?", (self.id,))
                 db.execute("UPDATE projects SET head = 0 WHERE id = ?", (self.id,))
                 self._put(db, but, None)

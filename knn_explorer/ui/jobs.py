@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.errors import StreamlitDuplicateElementKey
 
 from knn_explorer.jobs.pool import Job
 from knn_explorer.jobs.warming import warmed
@@ -42,7 +43,8 @@ def follow(
         nonlocal is_poll
         if draw is not None and job.status.latest is not None:
             draw(job.status.latest)
-        _show(_card(job, can_stop), job)
+        if (bar := _card(job, can_stop)) is not None:
+            _show(bar, job)
         # Waiting here, and not for the next poll, shows the end at once and spares the server.
         has_ended = job.wait(0 if not is_poll else 1 if draw else 0.5)
         if has_ended or (job.status.latest is not shown and time.monotonic() > due):
@@ -70,7 +72,8 @@ def wait(job: Job[Any], seconds: float, place: DeltaGenerator | None = None) -> 
         if place is not None and waited > _SECONDS_TO_THE_BAR:
             with place.container():
                 bar = bar or _card(job, can_stop=seconds == math.inf, prefix="wait")
-            _show(bar, job)
+            if bar is not None:
+                _show(bar, job)
     if place is not None and bar is not None:
         place.empty()
     return job.has_ended
@@ -101,7 +104,8 @@ def unblocked(place: DeltaGenerator) -> Iterator[list[Job[Any]]]:
         if error.has_ended:
             with st.container(horizontal=True, vertical_alignment="center"):
                 (st.error if job.status.error else st.info)(md(error))
-                st.button("Start again", f"again-{job.key}", on_click=job.discard)
+                with suppress(StreamlitDuplicateElementKey):
+                    st.button("Start again", f"again-{job.key}", on_click=job.discard)
         elif not error.is_followed:
             follow(job)
 
@@ -117,10 +121,15 @@ def _note(job: Job[Any]) -> None:
     tab.jobs[job] = tab.turn
 
 
-def _card(job: Job[Any], can_stop: bool, prefix: str = "follow") -> DeltaGenerator:
-    """The style sheet floats it. Returns the place of its bar."""
+def _card(job: Job[Any], can_stop: bool, prefix: str = "follow") -> DeltaGenerator | None:
+    """The style sheet floats it. Returns the place of its bar, unless another part of the page
+    already shows this job."""
     key = f"job-{prefix}-{len(session().jobs)}-{job.key}"
-    with st.container(key=key, horizontal=True, vertical_alignment="center", wrap=False):
+    try:
+        card = st.container(key=key, horizontal=True, vertical_alignment="center", wrap=False)
+    except StreamlitDuplicateElementKey:
+        return None
+    with card:
         bar = st.empty()
         if can_stop:
             st.button("Stop", f"stop-{key}", icon=":material/stop:", on_click=job.stop)

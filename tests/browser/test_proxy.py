@@ -2,7 +2,9 @@
 
 import base64
 import http.client
+import json
 import os
+import shlex
 import shutil
 import ssl
 import subprocess
@@ -13,8 +15,19 @@ import pytest
 from playwright.sync_api import expect
 
 from knn_explorer.session.tab import COOKIE
+from knncore import load_model, predict_file
 from tests.app.tables import AWKWARD
-from tests.browser.driving import ROOT, WEBSOCKET, free_port, lead, upload, visit
+from tests.browser.driving import (
+    ROOT,
+    WEBSOCKET,
+    download,
+    free_port,
+    lead,
+    press,
+    serving,
+    upload,
+    visit,
+)
 
 PASSWORD = "only for this test"
 TICKET = "__Host-knn-ticket="
@@ -30,7 +43,7 @@ def caddy(url, tmp_path_factory):
     hashed = subprocess.check_output(hashing, text=True).strip()
 
     @contextmanager
-    def started(host="localhost", password_hash=hashed, command=("sh", "start-proxy")):
+    def started(host="localhost", password_hash=hashed, command=("sh", "start-proxy"), app=url):
         home, port = tmp_path_factory.mktemp("caddy"), free_port()
         recipe = (ROOT / "deploy" / "Caddyfile").read_text()
         options = f"{{\n{ON_LOOPBACK}\nhttps_port {port}\n"
@@ -40,7 +53,7 @@ def caddy(url, tmp_path_factory):
             "PATH": os.environ["PATH"],
             "HOME": str(home),
             "KNN_HOST": host,
-            "KNN_UPSTREAM": url.removeprefix("http://"),
+            "KNN_UPSTREAM": app.removeprefix("http://"),
             "KNN_PASSWORD_HASH": password_hash,
         }
         with (home / "log").open("w") as log:
@@ -148,3 +161,41 @@ def test_a_signed_in_browser_uploads_and_downloads_and_every_route_refuses_other
     assert status(port, "GET", media, "a wrong password") == 401
     assert status(port, "PUT", upload_route) == 401
     assert status(port, "GET", "/_stcore/stream", headers=WEBSOCKET) == 401
+
+
+def test_a_shared_project_opens_and_answers_after_a_restart_until_it_is_withdrawn(
+    new_page, caddy, tmp_path
+):
+    signed_in = {"http_credentials": {"username": "team", "password": PASSWORD}}
+    owner, colleague = (new_page(ignore_https_errors=True, **signed_in) for _ in range(2))
+    server = {"env": {"KNN_HOME": str(tmp_path)}, "port": free_port()}
+    table = AWKWARD["gaps, regression"].to_csv(index=False)
+
+    def curl(line):
+        words = [f"team:{PASSWORD}" if word == "team" else word for word in shlex.split(line)]
+        return json.loads(subprocess.check_output([*words, "-sk", "--noproxy", "*"]))
+
+    with caddy(app=f"127.0.0.1:{server['port']}") as (port, _, _):
+        with serving(**server):
+            visit(owner, f"https://localhost:{port}/choose-k")
+            upload(owner, "mine.csv", table)
+            expected, own_link = lead(owner).inner_text(), owner.url
+            press(owner, "Share")
+            press(owner, "Share with the team")
+            expect(owner.get_by_text("Everyone on this server will see all")).to_be_visible()
+            press(owner, "Yes, share it")
+            link, line, _ = owner.get_by_role("dialog").locator("pre").all_inner_texts()
+            model = load_model(download(owner, "Save project"))
+            owner.goto("about:blank")
+        with serving(**server):
+            visit(colleague, link.replace("/data?", "/choose-k?"))
+            expect(lead(colleague)).to_have_text(expected)
+            [answer] = curl(line)
+            predicted = f"predicted {model.target_name_}"
+            assert answer[predicted] == predict_file(model, table.encode())[predicted][0]
+            visit(owner, own_link)
+            press(owner, "Share")
+            press(owner, "Withdraw")
+            assert "withdrawn" in curl(line)["error"]
+            visit(colleague, link)
+            expect(colleague.get_by_text("not shared with the team")).to_be_visible()

@@ -21,7 +21,7 @@ _FILES = _WEIGHTS, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 _PACKAGES = ("onnxruntime", "tokenizers", "huggingface_hub")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
-INSTALL_COMMAND = "pip install '.[text]'"
+INSTALL_COMMAND = 'pip install ".[text]"'
 DOWNLOAD_COMMAND = "python -m knncore.space.text"
 
 
