@@ -12,12 +12,13 @@ from knncore.data.exclusions import (
     default_reason,
     has_thin_labels,
     is_named_as_id,
+    is_named_as_name,
     is_target_renamed,
     names_owners,
     reason_to_leave_out,
     words_of,
 )
-from knncore.data.kinds import kind_of
+from knncore.data.kinds import holds_names, kind_of
 from knncore.data.orders import own_order
 from knncore.data.target import (
     CLASS_NAMES,
@@ -74,8 +75,10 @@ def with_guesses_of(version: int, settings: Settings, table: pd.DataFrame) -> Se
 
 
 def _with_guesses_of_version_2(settings: Settings, table: pd.DataFrame) -> Settings:
-    if settings.data in BUILT_IN or settings.task == "similarity":
+    if settings.data in BUILT_IN:
         return settings
+    if settings.task == "similarity":
+        return _without_names(settings, table)
     # It would guess a postal code or a person, and kept a column of thinly shared labels.
     target, kinds = settings.target or guess_target(table, could_be_target), dict(settings.kinds)
     if settings.target is None and target != guess_target(table):
@@ -86,6 +89,22 @@ def _with_guesses_of_version_2(settings: Settings, table: pd.DataFrame) -> Setti
         if has_thin_labels(column) and not default_reason(column, "category"):
             kinds[name] = "category"
     return settings.changed(kinds=tuple(kinds.items()))
+
+
+def _without_names(settings: Settings, table: pd.DataFrame) -> Settings:
+    """With no target it left names and titles out, unless nothing else was left."""
+    kinds, has_others = dict(settings.kinds), False
+    for name, column in table.items():
+        kind = kinds.get(name) or kind_of(column)
+        if name in kinds:
+            has_others |= kind != "left_out"
+            continue
+        is_title = kind == "text" and is_named_as_name(name)
+        was_left_out = is_title or default_reason(column, kind_of(column)) is not None
+        has_others |= not was_left_out
+        if is_title or (holds_names(column) and kind != "text"):
+            kinds[name] = "left_out" if was_left_out else "category"
+    return settings.changed(kinds=tuple(kinds.items())) if has_others else settings
 
 
 def _with_guesses_of_version_1(settings: Settings, table: pd.DataFrame) -> Settings:

@@ -421,7 +421,7 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
     if settings.costs or settings.threshold:
         settings = settings.changed(class_weight="none")
     automatic = {
-        "metric": "cosine" if start.has_text else "euclidean",
+        "metric": start.metric,
         "class_weight": "balanced" if is_uneven else "none",
         "scoring": "cost" if settings.costs else "balanced_accuracy" if is_uneven else scores[0],
     }

@@ -19,6 +19,8 @@ _ROWS_EMBEDDED = 20
 @dataclass(frozen=True)
 class StartingPoint:
     has_text: bool
+    metric: str
+    """Cosine for prose, or for texts alone. A name among measurements is one feature of many."""
     rare_class: Any | None
     """The smallest class, if it is small enough that plain accuracy would neglect it."""
     rare_share: float
@@ -27,13 +29,15 @@ class StartingPoint:
 
 
 def starting_point(data: Dataset) -> StartingPoint:
-    has_text = "text" in data.kinds.values()
+    texts = [name for name, kind in data.kinds.items() if kind == "text"]
+    has_text, has_prose = bool(texts), any(not data.format[name].is_name for name in texts)
+    metric = "cosine" if has_prose or len(texts) == len(data.kinds) else "euclidean"
     if data.task != "classification":
-        return StartingPoint(has_text, None, 0.0, 0)
+        return StartingPoint(has_text, metric, None, 0.0, 0)
     priors = data.y.value_counts(normalize=True)
     if priors.min() < RARE / len(priors) - 1e-12:
-        return StartingPoint(has_text, priors.idxmin(), float(priors.min()), len(priors))
-    return StartingPoint(has_text, None, 0.0, len(priors))
+        return StartingPoint(has_text, metric, priors.idxmin(), float(priors.min()), len(priors))
+    return StartingPoint(has_text, metric, None, 0.0, len(priors))
 
 
 def check_suits(model: NeighborsBase, data: Dataset) -> None:

@@ -99,6 +99,14 @@ def test_a_version_2_view_keeps_its_guessed_target_and_its_thinly_shared_labels(
     assert with_guesses_of(3, upload, table) == upload
 
 
+def test_a_version_2_view_with_no_target_leaves_names_out_unless_they_are_all_that_there_is():
+    names = [f"{first} {second} Foods" for first in ["Kal", "Mor", "Tev"] for second in "abcdefgh"]
+    table = pd.DataFrame({"name": names, "size": np.sin(range(24))})
+    view = DEFAULTS.changed(data="upload", task="similarity")
+    assert with_guesses_of(2, view, table).kinds == (("name", "left_out"),)
+    assert with_guesses_of(2, view, table[["name"]]) == view
+
+
 def test_a_link_to_an_upload_carries_its_picks_and_names_no_column():
     chosen = {"n_neighbors": 7, "metric": "manhattan", "feature_weights": {COLUMNS[2]: 0.5}}
     start = chosen | {"n_neighbors": 5, "feature_weights": None}
