@@ -1,4 +1,4 @@
-"""The frame around every page: the menu, the sidebar, the notices and the error guard."""
+"""The frame around every page: the menu and sidebar, or the stage; notices; the error guard."""
 
 from collections.abc import Callable, Mapping
 from importlib.resources import files
@@ -11,18 +11,16 @@ from knn_explorer.session.session import Session
 from knn_explorer.session.tab import session, update
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.dialog import share_dialog
-from knn_explorer.shell import history, restore, tour
+from knn_explorer.shell import history, restore, stage, tour
 from knn_explorer.shell.canvas import canvas_dialog
 from knn_explorer.shell.next_step import link_onward
 from knn_explorer.shell.no_target import run_or_offer_target, similar_rows_instead
-from knn_explorer.shell.projects import projects_dialog
-from knn_explorer.shell.score_notices import score_notices
+from knn_explorer.shell.projects import projects_dialog, undo_and_redo
 from knn_explorer.shell.sidebar import health_warning, sidebar
 from knn_explorer.shell.text_picker import prepare_meaning
-from knn_explorer.ui import controls
 from knn_explorer.ui.errors import show_error
 from knn_explorer.ui.jobs import follow_rescoring, unblocked, waiting_for_jobs
-from knn_explorer.ui.layout import go_to_asked_page, open_dialog, page_script, shown_dialog
+from knn_explorer.ui.layout import go_to_asked_page, page_script, shown_dialog
 from knn_explorer.ui.text import md
 from knn_explorer.views.data.rescue import next_step, refused_settings
 
@@ -53,10 +51,11 @@ def run(menu: Mapping[str, Mapping[str, str]]) -> None:
     st.set_page_config(page_title=f"{page.title} · KNN Explorer")
     go_to_asked_page(page.url_path or HOME)
     try:
-        _style("app", f":root {{ --table-limit: '{config().max_file_bytes // MB} MB'; }}")
+        _style("app", more=f":root {{ --table-limit: '{config().max_file_bytes // MB} MB'; }}")
         progress = st.empty()
         with waiting_for_jobs(progress):
             if (work := _opened(session())) is not None:
+                tour.keep_to_its_page(page.url_path or HOME)
                 _framed(page, work, progress)
     except Exception as error:  # noqa: BLE001 - whatever it is, no traceback reaches the browser
         show_error(error)
@@ -74,53 +73,48 @@ def _opened(tab: Session) -> Workspace | None:
 
 def _framed(page: st.Page, work: Workspace, progress: DeltaGenerator) -> None:
     tab, address = session(), page.url_path or HOME
-    add_figures = None
+    is_staged, sheets = work.project.settings.present, []
+    if is_staged:
+        sheets.append("stage")
+    if work.start.has_text:
+        sheets.append("marked_text")
+    # Always drawn, since an element that is left out lingers until the run's end.
+    _style(*sheets)
     # All that comes and goes is in one container, so the page below it keeps its place and state.
     with st.container(key="notices"):
-        tour.bar(address)
+        with st.container():
+            if is_staged:
+                stage.bar(work, page.title)
         _notices(tab, address)
         with unblocked(progress) as unfinished:
             prepare_meaning(work)
             work.settings  # noqa: B018 - this finds the best K, if K follows it
-            if work.data.has_target and address not in ("speed", "similar"):
-                add_figures = score_notices(work)
     work.go_on_without_best_k()
-    if work.settings.present:
-        _style("present")
-    if work.start.has_text:
-        _style("marked_text")
     with st.sidebar:
-        _share_and_tour(address)
-        about_data = sidebar(tab, work, with_k=address != HOME)
-        controls.toggle("present", "Presentation size")
-        _watch(tab)
-        st.html(f"<script>{_SHORTCUTS}</script>", unsafe_allow_javascript=True)
+        with st.container():
+            about_data = None if is_staged else sidebar(tab, work, address, not unfinished)
+        undo_and_redo(tab)
+        with st.container(key="unseen"):
+            _watch(tab)
+            st.html(f"<script>{_SHORTCUTS}</script>", unsafe_allow_javascript=True)
         if (dialog := _DIALOGS.get(shown_dialog())) is not None:
             dialog()
     if not unfinished:
         with unblocked(progress):
-            if run_or_offer_target(page, work) and tour.step() is None:
+            with stage.showing(work):
+                has_ended = run_or_offer_target(page, work)
+            if has_ended and not is_staged:
                 link_onward(address, work)
-            if add_figures is not None:
-                add_figures()
-            with about_data:
-                health_warning(work)
+            if about_data is not None and address != "data":
+                with about_data:
+                    health_warning(work)
             follow_rescoring(work)
     work.loader.release()
 
 
-def _share_and_tour(address: str) -> None:
-    with st.container(key="share-and-tour", horizontal=True):
-        st.button(
-            "Share", icon=":material/share:", width="stretch", on_click=open_dialog, args=("share",)
-        )
-        st.button(
-            "Tour", icon=":material/tour:", width="stretch", on_click=tour.start, args=(address,)
-        )
-
-
-def _style(name: str, more: str = "") -> None:
-    st.html(f"<style>{(_STYLES / f'{name}.css').read_text('utf-8')}{more}</style>")
+def _style(*names: str, more: str = "") -> None:
+    rules = "".join((_STYLES / f"{name}.css").read_text("utf-8") for name in names)
+    st.html(f"<style>{rules}{more}</style>")
 
 
 def _notices(tab: Session, address: str) -> None:

@@ -26,11 +26,11 @@ def read_address(tab: Session) -> None:
         team.open_shared(tab, query[team.IN_ADDRESS])
     elif query:
         try:
-            tab.awaited, tab.notices = from_link(query), []
+            tab.awaited, tab.notices = tour.with_scene(from_link(query)), []
         except KNNError as error:
             tab.notices.append(str(error))
     elif tour.step() is not None:
-        tab.switch(tab.latest_key())
+        tab.switch(tab.latest_key(), present=False)
 
 
 def keep_address() -> None:

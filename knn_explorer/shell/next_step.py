@@ -8,10 +8,10 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import next_page, open_dialog
 
 _NEXT = {
-    "explore": ("choose-k", "find the best K"),
+    "explore": ("data", "see what to expect, and find the best model"),
     "choose-k": ("metrics", "see whether another distance does better"),
-    "metrics": ("tune", "let Tune search for the whole model"),
-    "tune": ("evaluate", "look at the mistakes, and decide"),
+    "metrics": ("predict", "predict new rows"),
+    "tune": ("predict", "predict new rows"),
     "evaluate": ("predict", "predict new rows"),
     "similar": ("data", "choose which columns count"),
     "bias-variance": ("dimensions", "see what many columns do to distance"),

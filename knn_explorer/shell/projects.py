@@ -21,7 +21,8 @@ from knncore.data import BUILT_IN
 from knncore.data.wording import counted, shortened
 
 _KEY = "setting-data"
-_CANVAS = "blank-canvas"
+# The entries of the list that open a dialog, by its name.
+_PROJECTS, _CANVAS = "projects", "canvas"
 _REMOVING = "removing"
 _ALL = ""
 
@@ -29,14 +30,15 @@ _ALL = ""
 def data_picker(tab: Session, work: Workspace) -> None:
     entries = [each for each in tab.projects() if each.target is not None]
     names, shown = _names(entries), key_of(work.settings)
-    choices = {key: f"{name} (your file)" for key, name in names.items() if _is_upload(key)}
+    choices = {_PROJECTS: "My projects…"}
+    choices |= {key: f"{name} (your file)" for key, name in names.items() if _is_upload(key)}
     choices[_CANVAS] = "Blank canvas…"
     choices |= {name: entry.title for name, entry in BUILT_IN.items()}
     choices |= {team.PREFIX + name: f"{name} (team)" for name in team.tables(config().data_dir)}
 
     def chosen() -> None:
-        if st.session_state[_KEY] == _CANVAS:
-            open_dialog("canvas")
+        if st.session_state[_KEY] in (_PROJECTS, _CANVAS):
+            open_dialog(st.session_state[_KEY])
         else:
             tab.switch(st.session_state[_KEY])
 
@@ -49,13 +51,15 @@ def data_picker(tab: Session, work: Workspace) -> None:
             st.button("Paint more", on_click=paint, icon=":material/brush:", width="stretch")
 
 
-def undo_and_projects(tab: Session) -> None:
+def undo_and_redo(tab: Session) -> None:
+    """The style sheet hides one that has nothing to do."""
+
     def take(verb: str, label: str) -> None:
         (tab.undo if verb == "Undo" else tab.redo)()
         # What changes may be out of sight.
         st.toast(f"{verb[:2]}did {md(label)}.", duration=2)
 
-    with st.container(key="undo-and-projects", horizontal=True, gap="small", wrap=False):
+    with st.container(key="undo-and-redo", horizontal=True, gap="small", wrap=False):
         for verb, label in zip(("Undo", "Redo"), tab.steps(), strict=True):
             st.button(
                 verb,
@@ -67,21 +71,14 @@ def undo_and_projects(tab: Session) -> None:
                 icon=f":material/{verb.lower()}:",
                 disabled=label is None,
             )
-        st.button(
-            "My projects",
-            type="tertiary",
-            icon=":material/folder:",
-            on_click=open_dialog,
-            args=("projects",),
-        )
 
 
 def keeping_sentence() -> str:
     if (seconds := config().idle_seconds) is None:
-        return "It is kept on this server's disk, for this browser alone, until you remove it."
+        return "A table stays on this server's disk, for this browser alone, until you remove it."
     return (
-        "It is kept on this server's disk, for this browser alone. Files, added rows and results "
-        f"are removed after {seconds / 60:g} idle minutes."
+        "A table is kept on this server's disk, for this browser alone. Files, added rows and "
+        f"results are removed after {seconds / 60:g} idle minutes."
     )
 
 

@@ -19,7 +19,8 @@ def text_picker(work: Workspace) -> None:
         if work.start.has_text:
             about = (
                 "Words finds texts that use the same words. Meaning also finds those that say the "
-                "same in other words, by a language model that runs on this server."
+                "same in other words, by a language model that runs on this server. Spelling "
+                "finds names and codes that differ by a few letters."
             )
             controls.segments("text", "Compare texts by", labels.TEXTS, width="stretch", help=about)
 

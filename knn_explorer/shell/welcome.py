@@ -1,28 +1,24 @@
-"""The first screen's heading: the product's name, what it does, and the two ways in."""
+"""The first screen's heading: the product's name, and what it does."""
 
 import streamlit as st
 
 from knn_explorer.session.settings import DEFAULTS
 from knn_explorer.session.tab import session
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.shell import tour
-from knn_explorer.shell.projects import keeping_sentence
-from knn_explorer.ui.uploader import table_picker
 
-_PURPOSE = "See how nearest neighbours predict, then choose K and the distance for your data."
+_PURPOSE = "See how nearest neighbours predict. Upload a table, or take the Tour."
+
+
+def is_first_screen(work: Workspace) -> bool:
+    """Someone who has picked or brought a table has found their way in."""
+    keys = {work.project.settings.data, *(each.key for each in session().projects())}
+    return keys == {DEFAULTS.data}
 
 
 def welcome_or_title(work: Workspace, title: str) -> None:
-    """Someone who has picked or brought a table, or is on the tour, has found their way in."""
-    has_others = any(each.key != DEFAULTS.data for each in session().projects())
-    if work.settings.data != DEFAULTS.data or has_others or tour.step() is not None:
+    if not is_first_screen(work):
         st.title(title, width="stretch")
         return
     with st.container(key="welcome", horizontal=True, vertical_alignment="center", wrap=False):
         st.title("KNN Explorer", width="content", anchor=False)
         st.markdown(_PURPOSE, width="stretch")
-        own = st.popover("Use your own table", type="primary")
-        with own, st.container(width=380):
-            table_picker("A table with one row for each thing", "welcome-table")
-            st.caption(f"CSV, Excel, Parquet or a saved project. {keeping_sentence()}")
-        st.button("Take the tour", on_click=tour.start, args=("explore",))

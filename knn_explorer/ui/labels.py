@@ -10,7 +10,7 @@ SCALINGS = {name: scaling.label for name, scaling in _SCALINGS.items()}
 WEIGHTS = {name: kernel.label for name, kernel in KERNELS.items()}
 TIE_BREAKS = {"nearest": "Nearest member", "prior": "Commoner class", "first": "Label order"}
 CLASS_WEIGHTS = {"none": "Equal rows", "balanced": "Balanced"}
-AGGREGATES = {"mean": "Mean", "median": "Median", "adjusted": "Adjusted"}
+AGGREGATES = {"mean": "Mean", "median": "Median", "adjusted": "Adjusted mean"}
 ALGORITHMS = {name: name.capitalize() for name in _ALGORITHMS} | {
     "auto": "Automatic (exact)",
     "naive": "Plain loop",

@@ -60,7 +60,9 @@ def _draw(part: Callable[[Workspace], object]) -> None:
 
 
 def headline(claim: str, *support: str) -> None:
-    """The page's lead, from plain sentences: the first in bold."""
+    """The page's lead, from plain sentences: the first in bold, and alone on the stage."""
+    if workspace().settings.present:
+        support = ()
     lead(f"**{md(claim)}** {md(' '.join(support))}")
 
 

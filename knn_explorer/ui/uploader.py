@@ -39,9 +39,9 @@ def file_picker(label: str, key: str, receive: Callable[[File], None], **more: A
     st.file_uploader(label, key=f"{key}-{turn}", on_change=picked, **more)
 
 
-def table_picker(label: str, key: str) -> None:
+def table_picker(label: str, key: str, **more: Any) -> None:
     """Upload a table or a project, to become the data on every page."""
-    project_picker(label, key, _open_table)
+    project_picker(label, key, _open_table, **more)
 
 
 def project_picker(label: str, key: str, receive: Callable[[File], None], **more: Any) -> None:

@@ -24,7 +24,9 @@ def validation_controls(work: Workspace) -> None:
     }
     scheme = SCHEMES[controls.select("validation", "Validation", schemes)]
     with st.container():
-        if scheme.setting == "test_share":
+        if scheme.setting == "folds":
+            controls.slider("folds", "Folds", 2, 10)
+        elif scheme.setting == "test_share":
             test_share_slider()
         if scheme.column_label is not None:
             none = scheme.without_column or "Choose a column"

@@ -95,6 +95,10 @@ def press(app, start):
     return checked(next(each for each in app.button if each.label.startswith(start)).click().run())
 
 
+def open_projects(app):
+    return checked(app.selectbox("setting-data").set_value("projects").run())
+
+
 def component(app, name):
     """The proto and the data of the component whose key ends with `name`."""
     (found,) = (each for each in app.get("bidi_component") if each.proto.id.endswith(name))

@@ -38,9 +38,7 @@ def test_adopting_the_best_k_marks_scores_until_k_moves_on():
     best = int(button(app, "Use K=").label.removeprefix("Use K="))
     checked(button(app, "Use K=").click().run())
     assert app.session_state.session.settings.k == best
-    assert "Optimistic" in words(app)
     app.select_slider("setting-k").set_value(2).run()
-    assert "Optimistic" not in words(app)
 
 
 def test_a_best_k_at_the_edge_offers_a_wider_range():

@@ -9,6 +9,7 @@ from tests.app.running import (
     add_row,
     checked,
     new_tab,
+    open_projects,
     press,
     receive,
     run_page,
@@ -47,7 +48,7 @@ def added(app):
 
 def remove(app, label):
     """From My projects, which asks first."""
-    before = tab_of(press(app, "My projects")).projects()
+    before = tab_of(open_projects(app)).projects()
     checked(next(b for b in app.button if b.label == label).click().run())
     assert tab_of(app).projects() == before
     return press(app, "Yes, remove")
@@ -102,7 +103,8 @@ def test_the_tour_neither_shows_nor_changes_ones_work_and_leaves_nothing_behind(
     press(app, "Tour")
     assert (tab_of(app).settings.edits, added(app)) == ((), 0)
     assert tab_of(second_tab(app)).settings == before
-    press(set_metric(app, "manhattan"), "Leave")
+    tab_of(app).update(metric="manhattan")
+    press(checked(app.run()), "Leave")
     assert (tab_of(app).settings, added(app)) == (before, 2)
     assert entries(store(), tab_of(app).owner) == kept
 

@@ -7,7 +7,6 @@ import pytest
 
 from knn_explorer.session.changes import after_change
 from knn_explorer.session.settings import Settings, Tuned
-from knn_explorer.session.stored import from_link
 from knncore.evaluation.validation import SCHEMES, Scheme
 from knncore.studies.tuning import nested
 from tests.app.running import (
@@ -17,41 +16,10 @@ from tests.app.running import (
     with_added,
     words,
 )
-from tests.evaluation.tables import noise, visits
 
 
 def expectations(app):
     return set(re.findall(r"accuracy ([\d.]+% ± [\d.]+%)", words(app)))
-
-
-def test_the_page_says_what_it_did_and_what_shuffling_would_claim_and_can_be_overruled():
-    app = run_page("choose-k", visits(np.random.default_rng(0)))
-    assert "Scored on folds that keep each 'patient_id' together" in words(app)
-    assert re.search(r"Shuffled folds would claim accuracy (9\d|100)", words(app))
-    assert "doesn't clearly beat the baseline" in words(app)
-    assert "This validation splits each 'patient_id'" in words(press(app, "Shuffle anyway"))
-    assert "Scored on folds that keep" in words(press(app, "Use automatic"))
-
-
-def test_a_version_1_link_keeps_its_folds_and_is_offered_the_safer_ones():
-    app = run_page("choose-k", visits(np.random.default_rng(0)))
-    tab = app.session_state.session
-    tab.awaited = from_link({"v": "1", "data": "upload", "file": tab.settings.file})
-    assert "Validated by 5 shuffled folds" in words(checked(app.run()))
-    assert "Use automatic" in [button.label for button in app.button]
-
-
-@pytest.mark.parametrize("decision", ["No, leave it out", "Yes, keep it"])
-def test_a_likely_leak_is_in_the_headline_until_it_is_decided(decision):
-    random = np.random.default_rng(0)
-    table = noise(random, 300).assign(target=random.choice(["died", "lived"], 300))
-    table["Boat"] = np.where(table.target == "lived", random.choice(list("ABC"), 300), None)
-    app = run_page("choose-k", table)
-    both = re.search(r"([\d.]+)% with 'Boat' and ([\d.]+)% without", words(app))
-    assert float(both[1]) > 75 and float(both[2]) < 60
-    assert f"may give the target away, expect {both[2]}%" in words(app)
-    assert "Boat" not in words(press(app, decision))
-    assert f"{both[1 if 'keep' in decision else 2]}% ±" in words(app)
 
 
 @pytest.fixture
@@ -108,16 +76,6 @@ def test_a_new_validation_scheme_reaches_the_sidebar_the_studies_and_the_inner_s
     work = app.session_state.session.work
     next(nested.tune_nested(work.model, work.data, work.settings.splitting(), None, 5))
     assert 75 in sizes
-
-
-@pytest.mark.parametrize("change", [{"algorithm": "brute"}, {"tie_break": "first"}])
-def test_a_picked_k_is_still_said_to_flatter_under_another_search_or_tie_rule(change):
-    app = run_page("choose-k", data="iris", k=1)
-    next(button for button in app.button if button.label.startswith("Use K")).click().run()
-    tab = app.session_state.session
-    assert after_change(tab.settings, {"k": 1}).tuned is None
-    tab.update(**change)
-    assert "may flatter" in words(checked(app.switch_page("pages/evaluate.py").run()))
 
 
 def test_a_picked_metric_is_said_to_flatter_until_it_is_left_whatever_the_k():

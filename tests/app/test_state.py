@@ -43,9 +43,9 @@ def test_a_leak_in_an_upload_is_flagged_on_other_pages_too():
         return [link.proto.label for link in run_page("choose-k", table).sidebar.get("page_link")]
 
     table = AWKWARD["gaps, regression"]
-    assert links(table) == ["Predicting **target**"]
+    assert links(table) == []
     leak = table["target"] + np.random.default_rng(0).normal(0, 0.01, len(table))
-    assert "1 trap" in links(table.assign(hint=leak))[1]
+    assert "1 trap" in links(table.assign(hint=leak))[0]
 
 
 @pytest.mark.parametrize(

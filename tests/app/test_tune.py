@@ -49,7 +49,7 @@ def test_applied_settings_are_marked_and_tuning_again_gives_the_same_headline():
     settings = press(app, "Use these settings").session_state.session.settings
     assert dict(settings.feature_weights)["noise0"] == 0
     assert settings.tuned.by == "tune" and f"{settings.tuned.held_out:.1%}" in first
-    assert "Optimistic" in words(app) and lead(app) == first
+    assert lead(app) == first
     assert lead(press(app, "Tune again")) == first
 
 
@@ -93,4 +93,3 @@ def test_a_slider_moves_the_score_which_never_passes_for_held_out():
     settings = app.session_state.session.settings
     assert settings.feature_weights == ((NOISY.columns[0], 0.0),) and settings.tuned is None
     assert "worse than" in words(app) and "not a held-out one" in words(app)
-    assert "Optimistic" in words(app)

@@ -118,8 +118,17 @@ def go_to(page, title):
     settle(page)
 
 
+def open_settings(page):
+    """Unfold the rest of the sidebar."""
+    if not page.locator(".st-key-more-settings details[open]").count():
+        page.locator(".st-key-more-settings summary").click()
+
+
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).first.click()
+    box = page.get_by_role("combobox", name=label).first
+    if page.locator(".st-key-more-settings label").get_by_text(label, exact=True).count():
+        open_settings(page)
+    box.click()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.type(option)
     page.get_by_role("option", name=option, exact=True).click()

@@ -56,7 +56,8 @@ def test_a_full_store_refuses_politely_until_someone_makes_room(new_page, team_u
     expect(second.get_by_role("alert")).to_contain_text("store is full")
     assert "first.csv" not in second.content()
 
-    for button in ("My projects", "Remove", "Yes, remove"):
+    choose(first, "Data", "My projects…")
+    for button in ("Remove", "Yes, remove"):
         press(first, button)
     upload(second, "second.csv", table_of(19_900))
     expect(second.get_by_text("on 19,900 rows")).to_be_visible()

@@ -60,11 +60,11 @@ def test_a_reload_finds_the_upload_added_rows_and_tuning_and_another_browser_non
     expect(other.get_by_text("This view needs its file")).to_be_visible()
     press(other, "Go on without it")
     assert "mine.csv" not in other.content() and "your file" not in other.content()
-    press(other, "My projects")
+    choose(other, "Data", "My projects…")
     expect(other.get_by_text("You have none yet")).to_be_visible()
 
     address = page.url
-    press(page, "My projects")
+    choose(page, "Data", "My projects…")
     expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"mine.csv\s*Predicts class"))
     press(page, "Remove all")
     press(page, "Yes, remove")
@@ -94,7 +94,7 @@ def test_a_reload_stays_in_the_tour_and_leaving_gives_the_upload_back(page, url)
     upload(page, "mine.csv", TABLE)
     press(page, "Tour")
     reload(page)
-    expect(page.locator(".st-key-tour")).to_contain_text("1/")
+    expect(page.locator(".st-key-stage-bar .title")).to_contain_text("1/")
     press(page, "Leave")
     expect(shown(page, "Data")).to_have_value("mine.csv (your file)")
 

@@ -8,13 +8,13 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from knn_explorer.shell.scenes import SCENES
-from tests.app.tables import AWKWARD
 from tests.browser.driving import (
     choose,
     download,
     free_port,
     go_to,
     lead,
+    open_settings,
     press,
     serving,
     settle,
@@ -80,7 +80,6 @@ def test_leaving_the_tour_during_play_leaves_ones_own_work_untouched(page, url):
     open_explore(page, f"{url}/?k=3")
     own = page.url
     press(page, "Tour")
-    press(page, "Flip")
     page.evaluate("window.delay = 400")
     click_picture(page, 410, 250)
     play(page)
@@ -95,7 +94,7 @@ def test_buttons_work_during_play(page, url):
     play(page)
     press(page, "Clear all edits")
     assert "edits" not in page.url and "k=" in page.url
-    page.get_by_text("More settings").click()
+    open_settings(page)
     play(page)
     press(page, "Reset the model")
     assert "k=" not in page.url
@@ -107,7 +106,7 @@ def test_a_caption_of_the_tour_is_only_ever_over_its_own_scene(page, url):
         settle(page)
         for number, scene in enumerate(SCENES, 1):
             if page.get_by_text(scene.caption).count():
-                assert f"tour={number}" in page.url and "upload" not in page.url
+                assert f"tour={scene.name}" in page.url and "upload" not in page.url
                 assert page.title().startswith(scene.address.capitalize())
                 return number
         return None
@@ -118,9 +117,8 @@ def test_a_caption_of_the_tour_is_only_ever_over_its_own_scene(page, url):
         press(page, button)
     page.reload()
     assert check() == 4
-    upload(page, "other.csv", AWKWARD["20 rows"].to_csv(index=False), come_back=False)
+    press(page, "Leave")
     assert check() is None
-    expect(shown(page, "Data")).to_have_value("other.csv (your file)")
     seen = [page.go_back() or check() for _ in range(5)]
     assert [number for number in dict.fromkeys(seen) if number][:2] == [4, 3]
     press(page, "Leave")

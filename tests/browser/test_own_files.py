@@ -61,18 +61,13 @@ def test_a_messy_upload_goes_through_to_downloaded_predictions(page, url):
     ]
 
 
-def test_an_upload_lands_on_its_summary_and_ends_the_tour(page, url):
+def test_an_upload_lands_on_its_summary(page, url):
     visit(page, f"{url}/data?v=2&data.part=columns")
     go_to(page, "Choose K")
     upload(page, "messung.csv", messy_file(), come_back=False)
     expect(page).to_have_title(re.compile("^Data"))
     expect(page.locator(".st-key-score")).to_contain_text("where the baseline gets")
     assert not page.locator(f'{MAIN} input[type="file"]').count()
-
-    press(page, "Tour")
-    upload(page, "messung.csv", messy_file(), come_back=False)
-    expect(page).to_have_title(re.compile("^Data"))
-    expect(page.locator(".st-key-tour")).to_have_count(0)
 
 
 def test_hostile_names_and_labels_stay_text_in_pages_charts_and_downloads(new_page, url):

@@ -1,9 +1,7 @@
 import json
-import re
 
 from playwright.sync_api import expect
 
-from knn_explorer.shell.scenes import SCENES
 from tests.app.tables import AWKWARD
 from tests.browser.driving import choose, download, lead, press, settle, upload, visit
 from tests.browser.test_explore import click_picture, open_explore, picture
@@ -97,33 +95,6 @@ def test_the_report_opens_with_no_network_and_has_rows_only_when_asked(new_page,
     assert (charts >= 4, faults, reader.locator("img").count()) == (True, [], 0)
     expect(reader.get_by_text(lead(page).locator("strong").inner_text())).to_be_visible()
     expect(reader.get_by_role("row", name="Metric Manhattan")).to_be_visible()
-
-
-def test_the_tour_shows_what_its_captions_say_and_gives_everything_back(page, url):
-    shown = ["At K=5,", "100.0% on training", "At K=170", "Manhattan", "Population", "noise column"]
-    # The last is about a third below the one before.
-    shown += [re.compile(r"RMSE 0\.6[2-5]"), re.compile(r"RMSE 0\.4[1-4]")]
-    visit(page, f"{url}/choose-k")
-    upload(page, "mine.csv", TABLE)
-    choose(page, "Metric", "Gower")
-    own_address, own_lead = page.url, lead(page).inner_text()
-
-    press(page, "Tour")
-    for step, (scene, words) in enumerate(zip(SCENES, shown, strict=True)):
-        if step:
-            press(page, "Next")
-        expect(page.locator(".st-key-tour")).to_contain_text(scene.title)
-        expect(page.locator(".st-key-lead, .sentence")).to_contain_text(words)
-        assert not page.get_by_role("alert").count()
-    press(page, "Back")
-    scene_address = page.url
-    choose(page, "Scaling", "None")
-    page.locator(".st-key-tour").get_by_role("button", name="Reset").click()
-    settle(page)
-    assert page.url == scene_address
-
-    press(page, "Leave")
-    assert (page.url, lead(page).inner_text()) == (own_address, own_lead)
 
 
 def test_a_project_opens_in_another_browser_from_the_upload_box(new_page, url):

@@ -18,7 +18,6 @@ def test_a_click_on_the_leaderboard_adopts_the_row(page, url):
     table = page.locator('[data-testid="stDataFrame"]').first.bounding_box()
     page.mouse.click(table["x"] + 26, table["y"] + 50, delay=50)
     expect(lead(page)).to_contain_text("That is your setting")
-    expect(page.get_by_text("Optimistic")).to_be_visible()
     assert "scaling=none" not in page.url
 
 

@@ -141,16 +141,14 @@ def test_a_double_click_is_one_edit(page, url):
 
 def test_controls_whose_code_arrives_late_keep_their_values(page, url):
     late = []
-    page.route(
-        re.compile(r"/(Slider|Selectbox|NumberInput|Checkbox)\.[^/]*js"), lambda r: late.append(r)
-    )
-    settings = "data=wine&k=9&weights=distance&seed=3&present=true"
+    page.route(re.compile(r"/(Slider|Selectbox|NumberInput)\.[^/]*js"), lambda r: late.append(r))
+    settings = "data=wine&k=9&weights=distance&seed=3"
     page.goto(f"{url}/similar?{settings}&similar.row=7")
     expect(lead(page)).to_contain_text("ow 7")
     asked = parse_qs(urlsplit(page.url).query)
     page.get_by_role("button", name="Find every row's").click()
     expect(page.get_by_role("button", name="Download every row's")).to_be_visible()
-    assert len(late) >= 4
+    assert len(late) >= 3
     for route in late:
         route.continue_()
     settle(page)
