@@ -30,7 +30,11 @@ from knncore.data.target import (
 from knncore.limits import MAX_CLASSES
 
 VERSION = 3
-MERGED_TABS: dict[tuple[str, str], dict[str, Any]] = {}
+MERGED_TABS: dict[tuple[str, str], dict[str, Any]] = {
+    ("evaluate.part", "file"): {"evaluate.part": "scores", "evaluate.rows": "file"},
+    ("evaluate.part", "columns"): {"evaluate.part": "mistakes", "evaluate.by": "column"},
+    ("evaluate.part", "calibration"): {"evaluate.part": "decision", "evaluate.calibration": True},
+}
 """For a page's option and a value that it once had, the options that show that content now."""
 _TARGET_NAMES_IN_VERSION_1 = (
     "target", "outcome", "label", "class", "species", "diagnosis", "digit", "survived", "churn",

@@ -4,6 +4,7 @@ Users' text enters it only through `repr`, and so only as string literals.
 """
 
 import math
+import textwrap
 from dataclasses import asdict
 from typing import Any
 
@@ -12,16 +13,16 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.views.similar.compute import nearest
 from knn_explorer.views.similar.duplicates import chosen_share
 from knncore import Validation
+from knncore.evaluation.picks import bearing_on
 from knncore.predict.estimators import NeighborsBase
 from knncore.predict.nearest_neighbors import DEFAULT_SHARE
-from knncore.sampling import MOST_SCORED_ROWS
 
 _TEMPLATE = '''\
 """Scores a model from KNN Explorer, fits it on all rows, and predicts a file of new rows.
 
     python knn_model.py {usage}
 
-The scores are those of the Choose K page. The predictions are those of the Predict page, and are
+The score is the one that every page quotes. The predictions are those of the Predict page, and are
 written to predictions.csv. Rows that were added in the app are not used.
 
 It needs the knncore package, which comes with KNN Explorer. Run it with the Python that runs the
@@ -38,20 +39,27 @@ from knncore import {imports}
 
 model = {model}
 validation = {validation}
-options = dict({options})
-
-sweep = sweep_k(model, data.X, data.y, ks={ks}, **options)
-print(f"Best K: {{sweep.best_k}}, as good from {{sweep.plateau[0]}} to {{sweep.plateau[-1]}}")
-print(f"{label} to expect: {{sweep.expected_score:.6g}} +/- {{sweep.expected_error:.2g}}")
-
-k = min(model.n_neighbors, sweep.largest_possible_k)
-print(f"{label} at K={{k}}: {{sweep_k(model, data.X, data.y, ks=[k], **options).best_score:.6g}}")
-{picked}
+scoring = {scoring!r}
+{headline}
 validation.fit(model, data)
 if len(sys.argv) > {place}:
     rows = predict_file(model, sys.argv[-1], output="predictions.csv")
     print(f"Wrote {{len(rows):,}} rows to predictions.csv")
 '''
+_HEADLINE = """
+print(headline(model, data, validation, scoring))
+"""
+_HEADLINE_WITH_PICKS = """
+# The searches that chose these settings. The score allows for their luck.
+picks = [
+{picks}
+]
+expected = headline(model, data, validation, scoring, picks)
+if expected.is_stale:  # The search was scored on other rows, folds or costs.
+    picks.append(rescore(expected.pick, model, data, validation, scoring))
+    expected = headline(model, data, validation, scoring, picks)
+print(expected)
+"""
 _REFUSALS = '''
 def report(kind, error, trace):
     """Bad input needs its cause, and no traceback."""
@@ -109,34 +117,25 @@ def _similar_script(work: Workspace) -> str:
 def _model_script(work: Workspace) -> str:
     settings, model = work.settings, work.model
     data, names = _data_lines(work)
-    names += [type(model).__name__, "KNNError", "Validation", "predict_file", "sweep_k"]
-    options = {"scoring": work.scoring, "seed": settings.seed}
-    if len(work.data.y) > MOST_SCORED_ROWS:
-        options["max_scored_rows"] = MOST_SCORED_ROWS
+    names += [type(model).__name__, "KNNError", "Validation", "headline", "predict_file"]
+    scored = _HEADLINE
+    if picks := bearing_on(work.picks, model, work.data):
+        names += ["Pick", "rescore"]
+        calls = "\n".join(f"{_call('Pick', **vars(pick))}," for pick in picks)
+        scored = _HEADLINE_WITH_PICKS.format(picks=textwrap.indent(calls, "    "))
     return _TEMPLATE.format(
         usage="[NEW_ROWS]" if work.source.built_in else "[TABLE [NEW_ROWS]]",
         place=1 if work.source.built_in else 2,
         imports=", ".join(sorted(names)),
         refusals=_REFUSALS,
-        picked=_picked_line(work),
         data=data,
         model=_constructor(model),
         validation=_call(
             "Validation", **_differing(asdict(settings.splitting()), asdict(Validation()))
         ),
-        options=", ".join(
-            ["cv=validation.cv(data)", *(f"{name}={value!r}" for name, value in options.items())]
-        ),
-        ks=settings.ks(),
-        label=settings.scoring,
+        scoring=work.scoring,
+        headline=scored,
     )
-
-
-def _picked_line(work: Workspace) -> str:
-    if (picked := work.picked) is None:
-        return ""
-    held_out = f"{picked.scoring} {picked.held_out:.6g}"
-    return f'print("These settings were picked on this data. Held out: {held_out}")\n'
 
 
 def _data_lines(work: Workspace) -> tuple[str, list[str]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,50 +9,15 @@ import numpy as np
 from knncore.arrays import Floats, Ints
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable
-from knncore.evaluation.held_out import pooled, scored_rows
-from knncore.evaluation.scores import Scoring, choose_score
+from knncore.evaluation.held_out import scored_rows
 from knncore.predict.costs import class_position, decision_matrix, reaches
 from knncore.predict.estimators import KNNModel
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part, silent
 
-THRESHOLDS = np.append(np.arange(101) / 100, np.inf)
-"""The first flags every row and the last none. A model can take those in between."""
-_STEPS = np.arange(1, len(THRESHOLDS) - 1)
-
-
-@dataclass(frozen=True, eq=False)
-class ByThreshold:
-    """One score, with a column for each of `THRESHOLDS`."""
-
-    table: ScoreTable
-
-    @cached_property
-    def nested(self) -> Estimate:
-        """Each fold at the threshold that the other folds would pick."""
-        return self.table.nested()
-
-    @property
-    def best(self) -> int:
-        """The best that a model can take."""
-        return _middle_best(self.table.take(_STEPS)) + int(_STEPS[0])
-
-    def expected(self, at: int) -> Estimate:
-        """For a threshold picked by these scores: the worse of its own and the nested one."""
-        own = self.table.at(at)
-        return min(own, self.nested, key=lambda each: each.score.sign * each.value)
-
-
-@dataclass(frozen=True, eq=False)
-class Thresholds:
-    """For two classes. The counts have an entry for each of `THRESHOLDS`."""
-
-    hits: Ints
-    false_alarms: Ints
-    costs: ByThreshold
-    scores: ByThreshold | None
-    """In the score that was asked for, unless no threshold can move that."""
+THRESHOLDS = np.arange(1, 101) / 100
+"""Those that can be picked: every whole percent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +30,6 @@ class Decision:
     baseline: Estimate
     cheapest_class: Any
     """The label that the baseline predicts."""
-    thresholds: Thresholds | None
 
 
 def decision(
@@ -74,46 +37,24 @@ def decision(
     X: Any,
     y: Any,
     cv: Any,
-    scoring: Scoring,
-    flagged: Any,
     seed: int = 0,
     max_scored_rows: int | None = None,
     progress: Progress | None = None,
 ) -> Decision:
-    """Compare the decision rules. For two classes, thresholds are on the label `flagged`."""
-    context = make_context(model, X, y, cv, scoring, seed=seed).sampled(most_scored=max_scored_rows)
-    params, training_data = model.params(), context.training_data
-    priced = replace(context, score=choose_score("cost", training_data, params.costs))
+    """Compare the model's decision rule with the plain vote and with the cheapest class."""
+    context = make_context(model, X, y, cv, "cost", seed=seed).sampled(most_scored=max_scored_rows)
+    params, training_data, k = model.params(), context.training_data, model.n_neighbors
     classes = training_data.classes
     assert classes is not None
-    k, is_binary = min(model.n_neighbors, context.smallest_training(params)), len(classes) == 2
     plain = replace(params, costs=None, threshold=None, class_weight=None)
-    by_fold = priced.predict(plain, [k], is_binary, part(progress, 0, 2))
-    plain_vote, thresholds = priced.scored(by_fold).at(0), None
-    if is_binary:
-        positive = class_position(flagged, classes, "flagged")
-        thresholds = _thresholds(context, priced, by_fold, positive)
+    plain_vote = context.evaluate(plain, k, part(progress, 0, 2))
     counts = np.bincount(training_data.targets, minlength=len(classes))
     return Decision(
-        in_use=priced.evaluate(params, k, part(progress, 1, 2)) if params.rule else plain_vote,
+        in_use=context.evaluate(params, k, part(progress, 1, 2)) if params.rule else plain_vote,
         plain_vote=plain_vote,
-        baseline=priced.baseline,
-        cheapest_class=classes.tolist()[priced.score.best_class(counts)],
-        thresholds=thresholds,
+        baseline=context.baseline,
+        cheapest_class=classes.tolist()[context.score.best_class(counts)],
     )
-
-
-def _thresholds(
-    context: Context, priced: Context, by_fold: list[Predictions], positive: int
-) -> Thresholds:
-    decided = [_decided(each.probabilities[:, 0], positive, THRESHOLDS) for each in by_fold]
-    # A row that is held out several times is counted once.
-    rows, firsts = np.unique(scored_rows(context.folds), return_index=True)
-    is_flagged = reaches(pooled(by_fold).probabilities[firsts, 0, positive], THRESHOLDS)
-    is_positive = context.training_data.targets[rows] == positive
-    hits, false_alarms = is_flagged[is_positive].sum(axis=0), is_flagged[~is_positive].sum(axis=0)
-    scores = None if context.score.needs_probabilities else ByThreshold(context.scored(decided))
-    return Thresholds(hits, false_alarms, ByThreshold(priced.scored(decided)), scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +66,12 @@ class ThresholdSweep:
     flagged: Any
     thresholds: Floats
     by_threshold: ScoreTable
+    hits: Ints
+    false_alarms: Ints
+    """At each threshold, how many rows of the class are flagged, and how many others."""
+    positives: int
+    negatives: int
+    """How many held-out rows are of the class, and how many are not."""
     constant: Estimate
     best_score: float
     """Of any K with any threshold."""
@@ -157,16 +104,23 @@ def sweep_thresholds(
         shares = (each.probabilities[:, tried.index(k)] for each in by_fold)
         return context.scored(_decided(each, positive, thresholds) for each in shares)
 
-    both = ScoreTable.joined(
-        [scored(each, THRESHOLDS[_STEPS], step) for step, each in enumerate(pickable)]
-    )
-    thresholds = np.union1d(THRESHOLDS[_STEPS], [own])
+    both = ScoreTable.joined([scored(each, THRESHOLDS, step) for step, each in enumerate(pickable)])
+    thresholds = np.union1d(THRESHOLDS, [own])
+    # A row that is held out several times is counted once.
+    rows, firsts = np.unique(scored_rows(context.folds), return_index=True)
+    at_k = np.concatenate([each.probabilities[:, tried.index(k), positive] for each in by_fold])
+    is_flagged = reaches(at_k[firsts], thresholds)
+    is_positive = context.training_data.targets[rows] == positive
     return ThresholdSweep(
         k=k,
         largest_possible_k=largest,
         flagged=flagged,
         thresholds=thresholds,
         by_threshold=scored(k, thresholds, len(pickable)),
+        hits=is_flagged[is_positive].sum(axis=0),
+        false_alarms=is_flagged[~is_positive].sum(axis=0),
+        positives=int(is_positive.sum()),
+        negatives=int((~is_positive).sum()),
         constant=context.baseline,
         best_score=both.best().value,
         expected=both.nested(),

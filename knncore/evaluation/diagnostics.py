@@ -116,6 +116,8 @@ class Subgroups:
     margins. Above 1, the part is clearly worse."""
     compared: int
     """How many parts had enough rows to be compared. The margins allow for that number."""
+    part_of_row: dict[Any, np.ndarray]
+    """For each column, each row's place among that column's lines."""
 
     @property
     def worst(self) -> pd.Series | None:
@@ -152,7 +154,8 @@ def subgroups(report: Report, columns: pd.DataFrame, progress: Progress | None =
     table = pd.DataFrame(
         lines, columns=["column", "part", "rows", "loss", "error", "rest", "excess"]
     )
-    return Subgroups(measure, float(losses.mean()), table, compared)
+    part_of_row = {name: codes.astype(np.int8) for name, (codes, _) in parts.items()}
+    return Subgroups(measure, float(losses.mean()), table, compared, part_of_row)
 
 
 def _losses(report: Report) -> tuple[str, Floats]:

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from knncore.data import Dataset
-from knncore.evaluation.context import make_context, require_model
+from knncore.evaluation.context import Context, make_context, require_model
 from knncore.evaluation.decision import ThresholdSweep, sweep_thresholds
 from knncore.evaluation.estimates import Estimate, compare
 from knncore.evaluation.picks import Pick, Search, find_pick
-from knncore.evaluation.scores import Score, Scoring
+from knncore.evaluation.scores import Score, Scoring, choose_score
 from knncore.evaluation.sweep import Sweep, spread_ks, sweeps
 from knncore.evaluation.validation import Validation
 from knncore.limits import MAX_K, check_k
+from knncore.predict.costs import Costs
 from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
 from knncore.sampling import MOST_SCORED_ROWS
@@ -191,8 +192,31 @@ def headline_sweep(
 ) -> Sweep | ThresholdSweep:
     """All the searching behind `headline`. It serves any usual K, or any whole-percent threshold
     at the model's K."""
-    cv, params = validation.cv(data), model.params()
+    cv = validation.cv(data)
     context = make_context(model, data.X, data.y, cv, scoring, seed=validation.seed)
+    return _sweep(context, model, executor, progress)
+
+
+def sweep_on_same_folds(
+    model: KNNModel,
+    data: Dataset,
+    cv: Any,
+    scoring: Scoring,
+    costs: Costs | None,
+    seed: int,
+    progress: Progress | None = None,
+) -> Sweep | ThresholdSweep:
+    """`headline_sweep` on another model's folds and priced by its costs, so that the two can be
+    compared. `data` has the same rows, perhaps with other features."""
+    context = make_context(model, data.X, data.y, cv, scoring, seed=seed)
+    score = choose_score(scoring, context.training_data, costs)
+    return _sweep(replace(context, score=score), model, None, progress)
+
+
+def _sweep(
+    context: Context, model: KNNModel, executor: Executor | None, progress: Progress | None
+) -> Sweep | ThresholdSweep:
+    params = model.params()
     context, k = context.sampled(most_scored=MOST_SCORED_ROWS), check_k(model.n_neighbors, MAX_K)
     if _is_by_threshold(model, context.score):
         return sweep_thresholds(context, params, k, spread_ks(USUAL_KS[-1]), progress)

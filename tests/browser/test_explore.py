@@ -55,7 +55,7 @@ def test_dragging_k_redraws_with_no_trip_to_the_server_and_the_app_follows_on_re
     page.wait_for_url(f"**k={k + 1}")
     choose(page, "Metric", "Manhattan")
     go_to(page, "Evaluate")
-    expect(lead(page)).to_contain_text(f"At K={k + 1},")
+    expect(page.get_by_text(f"at K={k + 1}.")).to_be_visible()
     expect(page.get_by_role("combobox", name="Metric")).to_have_value("Manhattan")
 
 
@@ -165,5 +165,6 @@ def test_users_text_stays_text(page, url):
         go_to(page, title)
         assert not page.locator('a[href*=":9/"], svg a, img[src*="x.png"]').count()
         if title == "Evaluate":
-            said = page.get_by_text("The rare class,").inner_text()
-            assert HOSTILE_LABEL in said.replace("\u2060", "")
+            page.get_by_role("radio", name="Mistakes").click()
+            said = page.get_by_text("Most often,").inner_text()
+            assert HOSTILE_LABEL[:20] in said.replace("\u2060", "")

@@ -6,7 +6,8 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
 from knncore import KNNClassifier, KNNRegressor, Validation, evaluate, load_dataset
-from knncore.evaluation.decision import THRESHOLDS, decision
+from knncore.evaluation.context import make_context
+from knncore.evaluation.decision import decision, sweep_thresholds
 from knncore.evaluation.diagnostics import (
     MISSING,
     RARER,
@@ -102,31 +103,49 @@ def test_one_neighbour_is_overconfident_and_many_are_not():
     assert few.is_off.all() and not many.is_off.any()
 
 
-def test_thresholds_trace_the_roc_curve_from_flag_all_to_flag_none():
-    found = decision(KNNClassifier(10, costs=COSTS), X, Y, 5, None, "bad").thresholds
+def thresholds_of(model, X, y, flagged):
+    model = model.set_params(threshold=(flagged, 0.5))
+    context, k = make_context(model, X, y, 5, "cost"), model.n_neighbors
+    return sweep_thresholds(context, model.params(), k, [k])
+
+
+def test_thresholds_trace_the_roc_curve_between_flag_all_and_flag_none():
+    found = thresholds_of(KNNClassifier(10, costs=COSTS), X, Y, "bad")
     bad = (Y == "bad").sum()
+    assert (found.positives, found.negatives) == (bad, 600 - bad)
     points = {*zip(found.false_alarms / (600 - bad), found.hits / bad, strict=True)}
     expected = roc_curve(Y == "bad", REPORT.probabilities[:, 0].round(9), drop_intermediate=False)
-    assert points == {*zip(*expected[:2], strict=True)}
-    assert_allclose(found.costs.table.means[[0, -1]], [1 - bad / 600, 5 * bad / 600])
+    assert points | {(0, 0), (1, 1)} == {*zip(*expected[:2], strict=True)}
 
 
-@pytest.mark.parametrize("step", [1, 10, 30, 31, 100])
-def test_an_adopted_threshold_does_what_its_step_showed(step):
-    model = KNNClassifier(10, costs=COSTS)
-    found = decision(model, X, Y, 5, None, "bad").thresholds
-    report = evaluate(model.set_params(threshold=("bad", THRESHOLDS[step])), X, Y)
+def test_the_rules_are_priced_beside_the_plain_vote_and_the_cheapest_class():
+    found = decision(KNNClassifier(10, costs=COSTS), X, Y, 5)
+    (_, missed), (false_alarms, _) = evaluate(KNNClassifier(10), X, Y).confusion
+    priced = evaluate(KNNClassifier(10, costs=COSTS), X, Y)
+    assert found.in_use.value == pytest.approx(priced.scores["cost"])
+    assert found.plain_vote.value == pytest.approx((5 * missed + false_alarms) / 600)
+    assert (found.cheapest_class, found.baseline.value) == (
+        "bad",
+        pytest.approx((Y != "bad").mean()),
+    )
+
+
+@pytest.mark.parametrize("percent", [1, 10, 30, 31, 100])
+def test_an_adopted_threshold_does_what_its_step_showed(percent):
+    model, step = KNNClassifier(10, costs=COSTS), percent - 1
+    found = thresholds_of(model, X, Y, "bad")
+    report = evaluate(model.set_params(threshold=("bad", percent / 100)), X, Y)
     assert_array_equal(report.confusion[:, 0], [found.hits[step], found.false_alarms[step]])
-    assert report.scores["cost"] == pytest.approx(found.costs.table.means[step])
+    assert report.scores["cost"] == pytest.approx(found.at(percent / 100).value)
 
 
 def test_the_cheapest_threshold_on_noise_is_not_credited_with_its_luck():
     own, expected = [], []
     for random in map(np.random.default_rng, range(80)):
         noise, y = random.normal(size=(200, 2)), random.permutation(200) % 2
-        costs = decision(KNNClassifier(15), noise, y, 5, None, 1).thresholds.costs
-        own.append(costs.table.means[costs.best])
-        expected.append(costs.expected(costs.best).value)
+        found = thresholds_of(KNNClassifier(15), noise, y, 1)
+        own.append(found.at(found.best_threshold).value)
+        expected.append(found.expected.value)
     # Any rule truly costs 0.5, and each mean has a standard error of 0.004.
     assert np.mean(own) < 0.485 < np.mean(expected)
 

@@ -1,17 +1,19 @@
 import html
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from knn_explorer.sharing.document import Document
-from knn_explorer.sharing.report import report, rows, summary
+from knn_explorer.sharing.report import appendix, report, rows, summary
+from knn_explorer.ui.score_sentences import expectation
 from tests.app.running import (
     run_page,
+    tab_of,
     words,
 )
+from tests.app.test_evaluate import figure_of, with_tuning
 
 RANDOM = np.random.default_rng(0)
 LOANS = pd.DataFrame(RANDOM.normal(size=(300, 3)).round(3), columns=["debt", "age", "term"])
@@ -32,23 +34,19 @@ def first_page(app, with_rows=False):
     return written(summary.sections(work, with_rows), work)
 
 
-def test_the_first_page_has_evaluates_headline_and_the_rule_against_flag_none_and_all():
-    app = run_page("evaluate", LOANS, k=7, costs=FIVE_TO_ONE, threshold=(0, 0.3))
-    score = re.search(r"At K=7, expect cost per row (\S+ ± \S+) on new rows", words(app))
-    text, bad = first_page(app), (LOANS["class"] == "bad").mean()
-    assert score[0] in text and f"This model {score[1]}" in text and "Gradient boosting" in text
-    assert "'bad' taken for 'good' costs 5" in text and "Flagging 'bad' from 30%" in text
-    for rule, cost in (("none", 5 * bad), ("all", 1 - bad)):
-        shown = re.search(rf"Flag {rule} as 'bad' (\S+)", text)[1]
-        assert float(shown) == pytest.approx(cost, abs=0.006)
-
-
-def test_picked_settings_show_their_held_out_score_in_the_table_too():
-    work = run_page("evaluate", LOANS, scoring="accuracy").session_state.session.work
-    tuned = replace(work.pick("metrics", 0.5, 0.001), of=work.settings.digest())
-    work = work.with_settings(tuned=tuned)
-    text = written(summary.sections(work, False), work)
-    assert "expect accuracy 50.0% ± 0.1%" in text and "This model 50.0% ± 0.1%" in text
+@pytest.mark.parametrize("threshold", [None, (0, 0.3)])
+def test_the_first_page_has_the_headline_and_no_other_figure_for_the_model(threshold):
+    app = with_tuning(run_page("evaluate", LOANS, k=25, costs=FIVE_TO_ONE, threshold=threshold))
+    work, text = tab_of(app).work, first_page(app)
+    found = work.headline()
+    assert expectation(work) in text and expectation(work) in words(app)
+    assert f"This model {figure_of(found)}" in text and "Gradient boosting" in text
+    assert "'bad' taken for 'good' costs 5" in text
+    assert ("flagging 'bad' from 30%" in text) == bool(threshold)
+    own = found.score.text(found.own.value)
+    assert own not in re.sub(r"<figure.*?</figure>", "", text)
+    every_score = written({"": appendix.sections(work)["Every score"]}, work)
+    assert own in every_score and found.explanation in every_score
 
 
 def test_the_weakest_part_gives_away_no_row_and_no_name_unless_asked():

@@ -16,7 +16,7 @@ from knn_explorer.views.choose_k import sentences as about_k
 from knn_explorer.views.choose_k.figures import elbow_figure
 from knn_explorer.views.data import sentences as about_data
 from knn_explorer.views.evaluate.figures import confusion_figure
-from knn_explorer.views.evaluate.sentences import method_sentence, rule_text
+from knn_explorer.views.evaluate.sentences import rule_text
 from knn_explorer.views.evaluate.tables import scores_table
 from knn_explorer.views.metrics import compute as metrics
 from knn_explorer.views.metrics import sentences as about_metrics
@@ -25,6 +25,7 @@ from knn_explorer.views.metrics.ranking import own_entry
 from knn_explorer.views.tune import sentences as about_tuning
 from knn_explorer.views.tune.compute import last_result
 from knn_explorer.views.tune.figures import steps_figure
+from knncore.space.metrics import get_metric
 
 _ENTRIES_DRAWN = 10
 
@@ -54,6 +55,8 @@ def _settings(page: Document, work: Workspace) -> None:
         rows["Weight of a neighbour"] = labels.WEIGHTS[settings.weights]
         rows["Score"] = capitalised(work.score.label)
         rows["Validation"] = capitalised(work.validation_text)
+    if get_metric(settings.metric).uses_window:
+        rows["Warping window"] = f"{settings.window:.0%}"
     if work.score.is_of_one_class:
         rows["Scored class"] = str(work.classes[work.positive_class])
     if work.start.has_text:
@@ -93,8 +96,8 @@ def _health(page: Document, work: Workspace) -> None:
 
 def _scores(page: Document, work: Workspace) -> None:
     report = work.held_out()
-    page.table(scores_table(report))
-    page.note(method_sentence(work, report))
+    page.table(scores_table(work, report))
+    page.note(work.headline().explanation)
     if report.classes is not None:
         figure = confusion_figure(report)
         figure.update_layout(height=min(figure.layout.height, 120 + 50 * len(report.classes)))

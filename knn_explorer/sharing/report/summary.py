@@ -1,4 +1,7 @@
-"""The report's first page: the model, its score, its decision rule and where it is weak."""
+"""The report's first page: the model, its score, its decision rule and where it is weak.
+
+The headline is its only figure for the whole model. The held-out rows' own are in the appendix.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -10,7 +13,8 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
 from knn_explorer.ui.cost_controls import costs_text
 from knn_explorer.ui.metric_names import metric_name, scaling_phrase
-from knn_explorer.ui.score_sentences import flattery_sentence, optimism_sentence
+from knn_explorer.ui.score_notices import found_notices
+from knn_explorer.ui.score_sentences import expectation
 from knn_explorer.ui.text import capitalised
 from knn_explorer.views.evaluate import compute, figures, sentences
 from knn_explorer.views.similar import compute as similar
@@ -22,6 +26,7 @@ from knncore.evaluation.diagnostics import FEWEST_ROWS, Subgroups
 from knncore.evaluation.estimates import Estimate, compare
 
 _OTHER_MODELS = {"boosting": "Gradient boosting", "linear": "Linear model", "baseline": "Baseline"}
+_WARNINGS = {"flattering": "This score flatters.", "leak": "A column may give the target away."}
 _CHART_HEIGHT = 230
 
 
@@ -48,13 +53,15 @@ def model_sentence(work: Workspace) -> str:
 
 
 def _score(page: Document, work: Workspace) -> None:
-    report = work.held_out()
-    page.say(*sentences.headline(work, report))
-    if caveat := flattery_sentence(work):
-        page.say("This score flatters.", caveat)
-    own = sentences.expected(work, report.estimate)
+    found, report = work.headline(), work.held_out()
+    page.say(expectation(work, found))
+    for notice in found_notices(work):
+        if notice.kind in _WARNINGS:
+            page.say(_WARNINGS[notice.kind], notice.sentence)
+    if (own := found.expected) is None:
+        return
     others = result_of(other_models(work, fair_start(work).text, False))
-    lines = [("This model", own.score.text(own.value, (work.picked or own).error), "")]
+    lines = [("This model", own.score.text(own.value, own.error), "")]
     for name, label in _OTHER_MODELS.items():
         other = others.estimates[name]
         lines.append((label, other.score.text(other.value, other.error), _verdict(other, own)))
@@ -62,40 +69,14 @@ def _score(page: Document, work: Workspace) -> None:
     score = f"{capitalised(own.score.label)} ({better} is better)"
     page.table(pd.DataFrame(lines, columns=["Model", score, "Against this model"]))
     page.note(
-        f"Validated by {work.validation_text}, on {counted(len(report.index), 'row')}.",
-        "± is one standard error. The baseline is the best single prediction, and the other models "
-        "are not tuned.",
-        optimism_sentence(work) or "",
+        sentences.method_sentence(work, report),
+        "The other models are not tuned.",
         *dict.fromkeys(report.notes + others.notes),
     )
 
 
 def _decision(page: Document, work: Workspace) -> None:
-    found = compute.decision(work)
-    page.say(sentences.decision_headline(work, found)[0], costs_text(work), _flagged_sentence(work))
-    if found.thresholds is None:
-        rules = {f"Always {quoted(found.cheapest_class)}": found.baseline}
-    else:
-        costs, label = found.thresholds.costs.table, quoted(work.classes[work.positive_class])
-        rules = {f"Flag none as {label}": costs.at(-1), f"Flag all as {label}": costs.at(0)}
-    if work.model.params().rule or work.settings.class_weight == "balanced":
-        rules["The plain vote"] = found.plain_vote
-    own = sentences.expected(work, found.in_use)
-    lines = [("This rule", own.score.text(own.value), "")]
-    lines += [(n, each.score.text(each.value), _verdict(each, own)) for n, each in rules.items()]
-    page.table(pd.DataFrame(lines, columns=["Rule", "Cost per row", "Against this rule"]))
-
-
-def _flagged_sentence(work: Workspace) -> str:
-    if len(work.classes) != 2:
-        return ""
-    report = work.held_out()
-    at, counts = compute.positive_in(report, work), report.confusion
-    return (
-        f"It flags {counts[at, at]:,} of the {counts[at].sum():,} held-out rows of "
-        f"{quoted(work.classes[work.positive_class])}, and {counts[1 - at, at]:,} of the other "
-        f"{counts[1 - at].sum():,}."
-    )
+    page.say(f"By {sentences.rule_text(work)}.", costs_text(work))
 
 
 def _verdict(other: Estimate, own: Estimate) -> str:
@@ -109,21 +90,20 @@ def _weaknesses(page: Document, work: Workspace, with_rows: bool) -> None:
     rows = compute.from_folds(work)
     report = rows.report
     if report.classes is None:
-        page.say(sentences.mistakes_headline(report)[0])
-    else:
-        recalls = report.per_class.recall
-        weakest = (
+        page.say(sentences.mistakes_headline(work, report)[0])
+    elif (recalls := report.per_class.recall).min() < 1:
+        page.say(
             f"The weakest class is {quoted(recalls.idxmin())}: it gets {recalls.min():.0%} of "
-            "those rows right."
+            "those rows right.",
+            sentences.commonest_mistake(report),
         )
-        page.say(*[weakest] * bool(recalls.min() < 1), *sentences.mistakes_headline(report)[:2])
     found = compute.by_column(work, rows)
     found = found if with_rows else _without_single_rows(found, work)
-    page.say(*sentences.subgroups_headline(found))
+    page.say(*sentences.subgroups_headline(work, found))
     if (worst := found.worst) is not None:
-        figure = figures.subgroups_figure(found, worst.column)
+        figure = figures.subgroups_figure(found, worst.column, sentences.loss_writer(work, found))
         parts = int((found.table.column == worst.column).sum())
-        figure.update_layout(height=max(_CHART_HEIGHT, 90 + 20 * parts))
+        figure.update_layout(height=max(_CHART_HEIGHT, 90 + 30 * parts))
         page.chart(figure, f"The error in each part of {quoted(worst.column)}")
     elif report.classes is not None:
         figure = figures.per_class_figure(report)

@@ -1,6 +1,6 @@
 """Evaluate's figures. Where a mark can be clicked, its `customdata` says what it stands for."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from knncore.sampling import MOST_POINTS_DRAWN, sample
 
 MOST_CLASSES_DRAWN = 12
 _WORST_POINTS = 200
-_HEIGHT = 390
+_HEIGHT = 360
 _GUIDE = {"mode": "lines", "line": {"color": GREY, "dash": "dash"}, "hoverinfo": "skip"}
 _SHARES = {"tickformat": ".0%", "range": [-0.03, 1.03]}
 # Plotly would dim every mark but the one that was clicked.
@@ -30,11 +30,14 @@ def per_class_figure(report: Report) -> go.Figure:
     is_cut = len(classes) > MOST_CLASSES_DRAWN
     shown = classes.nsmallest(MOST_CLASSES_DRAWN, "f1") if is_cut else classes
     figure = go.Figure()
-    for name, colour in (("recall", BLUE), ("precision", ORANGE)):
+    for name, words, colour in (
+        ("recall", "Found", BLUE),
+        ("precision", "Right when predicted", ORANGE),
+    ):
         figure.add_bar(
             x=shown[name],
             orientation="h",
-            name=capitalised(name),
+            name=f"{words} ({name})",
             marker_color=colour,
             texttemplate="%{x:.0%}" if len(shown) <= 6 else "",
             hovertemplate="%{x:.1%}",
@@ -116,7 +119,10 @@ def confusion_figure(report: Report, marked: tuple[int, int] | None = None) -> g
     )
 
 
-def subgroups_figure(found: Subgroups, column: object) -> go.Figure:
+def subgroups_figure(
+    found: Subgroups, column: object, text: Callable[[float], str], marked: int | None = None
+) -> go.Figure:
+    """`text` writes a loss."""
     parts, figure = found.table[found.table.column == column], go.Figure()
     for name, colour, is_worse in (("Clearly worse", RED, True), ("Others", SKY, False)):
         places = np.flatnonzero((parts.excess > 1) == is_worse)
@@ -124,28 +130,28 @@ def subgroups_figure(found: Subgroups, column: object) -> go.Figure:
         figure.add_bar(
             x=some.loss,
             y=places,
+            customdata=places[:, None].tolist(),
             orientation="h",
             name=name,
             showlegend=is_worse,
-            marker_color=colour,
+            marker={"color": colour, "line": {"color": GREY, "width": 3 * (places == marked)}},
             error_x={"array": some.error, "color": GREY},
-            hovertext=[found.text(loss) for loss in some.loss],
+            hovertext=[text(loss) for loss in some.loss],
             hoverinfo="text",
+            **_UNDIMMED,
         )
     ends = {"x": [found.overall] * 2, "y": [-0.5, len(parts) - 0.5]}
-    figure.add_scatter(**ends, name=f"All rows: {found.text(found.overall)}", **_GUIDE)
+    figure.add_scatter(**ends, name="All rows", **_GUIDE)
+    apart = "<br>" if len(parts) <= 7 else ": "
     names = [
-        f"{chart_text(p, 36)} ({counted(n, 'row')})"
-        for p, n in zip(parts.part, parts.rows, strict=True)
+        f"{chart_text(part, 22)}{apart}{chart_text(text(loss))} in {counted(rows, 'row')}"
+        for part, loss, rows in zip(parts.part, parts.loss, parts.rows, strict=True)
     ]
+    across = {"showticklabels": False, "rangemode": "nonnegative", "fixedrange": True}
     return finished(
         figure,
-        min(_HEIGHT - 30, 130 + 50 * len(parts)),
-        xaxis={
-            "title": capitalised(found.measure),
-            "tickformat": ".1~%" if found.as_percent else None,
-            "rangemode": "nonnegative",
-        },
+        min(_HEIGHT, 130 + 50 * len(parts)),
+        xaxis={"title": capitalised(found.measure), **across},
         yaxis=_names(parts.part) | {"ticktext": names},
         barmode="overlay",
         showlegend=True,
@@ -173,7 +179,7 @@ def calibration_figure(bins: pd.DataFrame) -> go.Figure:
             hovertemplate="%{customdata:,} rows at %{x:.0%}: true for %{y:.0%}<extra></extra>",
         )
     axes = {
-        "xaxis": {"title": "Share of the vote", **_SHARES},
+        "xaxis": {"title": "Probability", **_SHARES},
         "yaxis": {"title": "Came true", **_SHARES},
     }
     return finished(figure, _HEIGHT, **axes)
@@ -189,10 +195,8 @@ def rules_figure(rules: dict[str, Estimate]) -> go.Figure:
         error_x={"array": [each.error for each in costs], "color": GREY},
         hoverinfo="skip",
     )
-    names = [
-        f"{chart_text(name, 50)}: {each.score.text(each.value)}" for name, each in rules.items()
-    ]
-    axes = {"xaxis_title": "Cost per row", "yaxis": _names(list(rules)) | {"ticktext": names}}
+    names = [chart_text(name, 50) for name in rules]
+    axes = {"xaxis_title": "Held-out cost per row", "yaxis": _names(rules) | {"ticktext": names}}
     return finished(figure, 90 + 50 * len(costs), margin_t=8, **axes)
 
 

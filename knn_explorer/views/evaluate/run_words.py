@@ -6,7 +6,8 @@ from typing import Any
 from knn_explorer.session.settings import Settings
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
-from knn_explorer.views.evaluate.run_scores import Standing
+from knn_explorer.ui.score_sentences import score_text
+from knn_explorer.views.evaluate.run_scores import Rank, Standing
 from knncore.data.wording import counted, shortened
 
 _NAMES = {
@@ -27,9 +28,16 @@ _LABELS = {
     "class_weight": labels.CLASS_WEIGHTS,
     "aggregate": labels.AGGREGATES,
     "algorithm": labels.ALGORITHMS,
+    "text": labels.TEXTS,
+}
+_VERDICTS = {
+    Rank.ALONE: "No other run to compare it with.",
+    Rank.BEST: "Best.",
+    Rank.LEVEL: "Can't be told from the best.",
+    Rank.BEHIND: "Clearly behind.",
 }
 _BY_COLUMN = ("kinds", "missing_codes", "feature_weights")
-_UNSAID = ("tuned", "k_range", "odd_k")
+_UNSAID = ("k_range", "odd_k")
 _MOST_LISTED = 3
 
 
@@ -38,35 +46,21 @@ def suggested_name(work: Workspace) -> str:
 
 
 def headline(work: Workspace, rows: Sequence[Standing]) -> tuple[str, str]:
-    best = next((row for row in rows if row.is_best), None)
-    others = [row.behind for row in rows if row.behind is not None]
+    best = next((row for row in rows if row.rank is Rank.BEST), None)
     if len(rows) == 1:
         claim = "One run is saved." if rows[0].is_saved else "No run is saved yet."
         return claim, "Save a set-up and change something, to compare the two on the same folds."
-    if best is None or not others:
+    if best is None or best.expected is None:
         return "No two of these runs can be compared.", "Each one says why."
     name = f"“{best.run.name}”" if best.is_saved else "The set-up in use"
-    claim = f"{name} leads, with {work.score.label} {work.score.text(*best.scored.shown)}."
-    close = sum(not behind.is_clear for behind in others)
-    rest = "The other" if len(others) == 1 else f"The other {len(others)}"
-    if not close:
-        return claim, f"{rest} {'is' if len(others) == 1 else 'are'} clearly behind."
-    if close == len(others):
-        return claim, f"{rest} can't be told from it."
-    return claim, f"Of the other {len(others)}, {close} can't be told from it."
+    claim = f"{name} leads, with {score_text(work, best.expected.value, best.expected.error)}."
+    if level := sum(row.rank is Rank.LEVEL for row in rows):
+        return claim, f"{counted(level, 'other run')} can't be told from it."
+    return claim, "It is clearly ahead."
 
 
-def verdict(row: Standing, rows: Sequence[Standing]) -> str:
-    scored = row.scored
-    if scored.estimate is None:
-        return f"Not compared: {scored.obstacle}."
-    if scored.flatters:
-        return "Not compared: it was picked on these rows, so this score flatters it."
-    held_out = " Scored on rows that had no part in its pick." if scored.held_out else ""
-    if row.behind is None:
-        has_rival = any(other.behind is not None for other in rows)
-        return f"{'Best.' if has_rival else 'No other run to compare it with.'}{held_out}"
-    return ("Clearly behind." if row.behind.is_clear else "Can't be told from the best.") + held_out
+def verdict(row: Standing) -> str:
+    return _VERDICTS.get(row.rank) or f"Not compared: {row.obstacle}."
 
 
 def differences(settings: Settings, work: Workspace) -> str:

@@ -12,9 +12,9 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import chart_text, md
-from knn_explorer.ui.theme import GREEN, GREY, ORANGE, finished, score_axis, score_range
+from knn_explorer.ui.theme import GREEN, GREY, finished, score_axis, score_range
 from knn_explorer.views.evaluate import run_words
-from knn_explorer.views.evaluate.run_scores import Standing, standings
+from knn_explorer.views.evaluate.run_scores import Rank, Standing, standings
 
 _NAME = "run-name"
 _MOST_DRAWN = 15
@@ -29,22 +29,17 @@ def saved_runs(work: Workspace) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         for row in rows:
-            _card(work, row, run_words.verdict(row, rows))
+            _card(work, row)
     with right:
-        chart(runs_figure(work, rows), "Each run's score, with its standard error")
+        chart(runs_figure(work, rows), "Each run's score to expect, with its ±")
         notes(f"All are scored as the set-up in use is: {work.validation_text}.")
 
 
 def runs_figure(work: Workspace, rows: Sequence[Standing]) -> go.Figure:
-    drawn = [row for row in rows if row.scored.estimate is not None][:_MOST_DRAWN]
-    figure = go.Figure()
-    for place, row in enumerate(drawn):
-        value, error = row.scored.shown
-        colour, symbol = GREEN, "circle"
-        if row.scored.flatters:
-            colour, symbol = ORANGE, "circle-open"
-        elif row.behind is not None and row.behind.is_clear:
-            colour, symbol = GREY, "square"
+    drawn = [(row, row.expected) for row in rows if row.expected is not None][:_MOST_DRAWN]
+    figure, shown = go.Figure(), [(expected.value, expected.error) for _, expected in drawn]
+    for place, ((row, _), (value, error)) in enumerate(zip(drawn, shown, strict=True)):
+        colour, symbol = (GREY, "square") if row.rank is Rank.BEHIND else (GREEN, "circle")
         figure.add_scatter(
             x=[value],
             y=[place],
@@ -55,12 +50,12 @@ def runs_figure(work: Workspace, rows: Sequence[Standing]) -> go.Figure:
         )
     names = {
         "tickvals": list(range(len(drawn))),
-        "ticktext": [chart_text(row.run.name, 22) for row in drawn],
+        "ticktext": [chart_text(row.run.name, 22) for row, _ in drawn],
         "range": [len(drawn) - 0.5, -0.5],
         "zeroline": False,
     }
     height = min(110 + 45 * len(drawn), 400)
-    limits = score_range(work.score, (row.scored.shown for row in drawn)) if drawn else None
+    limits = score_range(work.score, shown) if drawn else None
     axis = score_axis(work.score) | {"range": limits}
     return finished(figure, height, xaxis=axis, yaxis=names, showlegend=False)
 
@@ -98,20 +93,20 @@ def _save_form(work: Workspace) -> None:
         )
 
 
-def _card(work: Workspace, row: Standing, verdict: str) -> None:
-    run, scored = row.run, row.scored
+def _card(work: Workspace, row: Standing) -> None:
+    run, expected = row.run, row.expected
     with st.container(border=True, gap=None):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             badge = " :blue-badge[In use]" if row.is_in_use and row.is_saved else ""
-            score = f" · {work.score.text(*scored.shown)}" if scored.estimate else ""
+            score = f" · {work.score.text(expected.value, expected.error)}" if expected else ""
             st.markdown(f"**{md(run.name)}**{badge}{score}", width="stretch")
             if not row.is_in_use:
                 st.button("Go back", key=f"back-{run.name}", on_click=_go_back, args=(run,))
             if row.is_saved:
                 key = f"remove-run-{run.name}"
                 st.button("Remove", key=key, type="tertiary", on_click=_remove, args=(run,))
-        differences = "" if row.is_in_use else run_words.differences(scored.settings, work)
-        notes(verdict, differences and f"Differs in {differences}")
+        differences = "" if row.is_in_use else run_words.differences(row.settings, work)
+        notes(run_words.verdict(row), differences and f"Differs in {differences}")
 
 
 def _go_back(run: Run) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui.score_sentences import amount
 from knn_explorer.ui.text import capitalised
 from knn_explorer.views.evaluate.compute import HeldOut
 from knncore import Dataset
@@ -12,46 +14,51 @@ from knncore.arrays import Ints
 from knncore.data.table import casefold, unique_names
 from knncore.data.wording import shortened
 from knncore.evaluation.diagnostics import confidence
-from knncore.evaluation.estimates import compare
 from knncore.evaluation.report import Report
-from knncore.evaluation.scores import SCORES
 from knncore.studies.similar import label_columns
 
+_IN_WORDS = {
+    "accuracy": "Rows right",
+    "balanced_accuracy": "Right, class by class",
+    "roc_auc": "Ranking",
+    "brier": "Error of probabilities",
+    "rmse": "Typical miss",
+    "mae": "Average miss",
+    "r2": "Variation explained",
+}
+_IN_THE_TARGETS_UNITS = ("rmse", "mae")
 
-def scores_table(report: Report) -> pd.DataFrame:
-    """The score in use first."""
+
+def scores_table(work: Workspace, report: Report) -> pd.DataFrame:
+    """The score in use first. Rows that all have one target get no baseline."""
     lines = []
     for name, estimate in report.estimates.items():
-        score, baseline = estimate.score, report.baselines[name]
-        label, lead = capitalised(SCORES[name].label), compare(estimate, baseline)
+        score, baseline = estimate.score, report.baselines[name].value
+        label = f"{_IN_WORDS[name]} ({score.label})" if name in _IN_WORDS else score.label
         if report.classes is not None and score.positive is not None:
-            label += f" of {shortened(report.classes[score.positive], 10)}"
-        verdict = "Better" if lead.is_better else "Worse" if lead.is_worse else "Not clear"
-        lines.append(
-            (label, score.text(estimate.value, estimate.error), score.text(baseline.value), verdict)
-        )
-    return pd.DataFrame(lines, columns=["Score", "Model", "Baseline", "Verdict"])
+            label += f" of {shortened(report.classes[score.positive], 14)}"
+        own, theirs = score.text(estimate.value), score.text(baseline)
+        if name in _IN_THE_TARGETS_UNITS:
+            own, theirs = amount(work, estimate.value), amount(work, baseline)
+        lines.append((capitalised(label), own, theirs))
+    table = pd.DataFrame(lines, columns=["On these rows", "Model", "Baseline"])
+    return table.drop(columns="Baseline") if report.against_baseline is None else table
 
 
 def listed_rows(rows: HeldOut, data: Dataset, places: Ints) -> pd.DataFrame:
-    """The rows at some places in the report: their names, their predictions, then their cells."""
+    """The rows at some places in the report: their outcomes, what names them, then their cells."""
     report = rows.report
     actual, predicted = report.actual[places], report.predicted[places]
     if report.classes is None:
         outcome = {"Actual": actual, "Predicted": predicted}
     else:
         outcome = {"Actual": report.classes[actual], "Predicted": report.classes[predicted]}
-        outcome["Share"] = confidence(report)[places]
+        outcome["Probability"] = confidence(report)[places]
     cells = rows.table.frame.loc[report.index[places]].reset_index(drop=True)
-    cells = cells[[name for name in cells.columns if casefold(name) != casefold(data.y.name)]]
-    return named_first(_beside({"Row": report.index[places] + 1, **outcome}, cells), data)
-
-
-def named_first(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
-    """With the column that best names a row next to its number."""
-    wanted = set(map(casefold, label_columns(data)[:1]))
-    first = [table.columns[0], *(name for name in table.columns[1:] if casefold(name) in wanted)]
-    return table[[*first, *table.columns.drop(first)]]
+    naming = set(map(casefold, label_columns(data)[:1]))
+    names = [name for name in cells.columns if casefold(name) != casefold(data.y.name)]
+    names.sort(key=lambda name: casefold(name) not in naming)
+    return _beside({"Row": report.index[places] + 1, **outcome}, cells[names])
 
 
 def all_predictions(rows: HeldOut) -> pd.DataFrame:

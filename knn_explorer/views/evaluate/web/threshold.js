@@ -12,10 +12,10 @@ function add(parent, tag, attributes = {}, text = "") {
 }
 
 // Draws a curve, and returns a function that moves its dot to a step.
-function plot(svg, { title, across, points, guide, top = 1, tick = percent }) {
+function plot(svg, { title, across, points, guide, low = 0, top = 1, tick = percent }) {
   const { width, height, left, right, bottom } = BOX;
   const x = (share) => left + share * (right - left);
-  const y = (value) => bottom - (value / top) * (bottom - BOX.top);
+  const y = (value) => bottom - ((value - low) / (top - low)) * (bottom - BOX.top);
   const line = (some) => some.filter(([, up]) => !Number.isNaN(up)).map(([a, b]) => `${x(a)},${y(b)}`).join(" ");
   svg.replaceChildren();
   svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
@@ -23,8 +23,9 @@ function plot(svg, { title, across, points, guide, top = 1, tick = percent }) {
   add(svg, "text", { x: x(0.5), y: height - 5, "text-anchor": "middle" }, across);
   add(svg, "rect", { class: "frame", x: left, y: BOX.top, width: right - left, height: bottom - BOX.top });
   for (const [at, anchor] of [[0, "start"], [0.5, "middle"], [1, "end"]]) {
+    const level = low + at * (top - low);
     add(svg, "text", { x: x(at), y: bottom + 15, "text-anchor": anchor }, percent(at));
-    add(svg, "text", { x: left - 4, y: y(at * top) + 4, "text-anchor": "end" }, tick(at * top));
+    add(svg, "text", { x: left - 4, y: y(level) + 4, "text-anchor": "end" }, tick(level));
   }
   add(svg, "polyline", { class: "guide", points: line(guide) });
   add(svg, "polyline", { class: "curve", points: line(points) });
@@ -37,20 +38,23 @@ function plot(svg, { title, across, points, guide, top = 1, tick = percent }) {
   };
 }
 
-function plots(find, { hits, falseAlarms, costs }) {
+function plots(find, { hits, falseAlarms, scores, baseline, scoreName, isPercent }) {
   const recall = (step) => hits[step] / hits[0];
   const precision = (step) => hits[step] / (hits[step] + falseAlarms[step]);
   const level = (value) => [[0, value], [1, value]];
   const each = (point) => hits.map((_, step) => point(step));
-  const rounded = (value) => Number(value.toPrecision(2));
+  const short = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 2 });
+  const [least, most] = [Math.min(baseline, ...scores), Math.max(baseline, ...scores)];
+  const room = 0.08 * (most - least) || 0.05;
   return [
-    plot(find("cost"), {
-      title: "Cost per row",
+    plot(find("score"), {
+      title: scoreName,
       across: "Threshold",
-      points: each((step) => [Math.min(step / 100, 1), costs[step]]),
-      guide: level(Math.min(costs[0], costs.at(-1))),
-      top: 2 * rounded(0.55 * Math.max(...costs)) || 1,
-      tick: (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }),
+      points: each((step) => [step / 100, scores[step - 1] ?? NaN]),
+      guide: level(baseline),
+      low: Math.max(0, least - room),
+      top: isPercent ? Math.min(1, most + room) : most + room,
+      tick: isPercent ? percent : short,
     }),
     plot(find("roc"), {
       title: "ROC: recall",
@@ -67,7 +71,7 @@ function plots(find, { hits, falseAlarms, costs }) {
   ];
 }
 
-function fillCounts(body, { hits, falseAlarms, costTexts }, now) {
+function fillCounts(body, { hits, falseAlarms }, now) {
   const count = (rows) => rows.toLocaleString("en");
   const lines = {
     Caught: (step) => count(hits[step]),
@@ -75,7 +79,6 @@ function fillCounts(body, { hits, falseAlarms, costTexts }, now) {
     "False alarms": (step) => count(falseAlarms[step]),
     Recall: (step) => percent(hits[step] / hits[0]),
     Precision: (step) => percent(hits[step] / (hits[step] + falseAlarms[step])),
-    "Cost per row": (step) => costTexts[step],
   };
   body.replaceChildren();
   for (const [name, cell] of Object.entries(lines)) {
@@ -108,10 +111,14 @@ function drawThreshold(root, data, tell) {
   }
 
   slider.oninput = draw;
-  find("cheapest").onclick = () => {
-    slider.value = data.best;
+  find("advised").hidden = data.advised === null;
+  find("advised").textContent = `Try ${data.advised}%`;
+  find("advised").onclick = () => {
+    slider.value = data.advised;
     draw();
   };
+  find("drop").hidden = !data.hasThreshold;
+  find("drop").onclick = () => tell({ id: data.id, step: null });
   find("adopt").onclick = () => tell({ id: data.id, step: slider.valueAsNumber });
   draw();
 }
