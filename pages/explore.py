@@ -1,4 +1,4 @@
-"""What does the model look like at this K, and why this prediction here?"""
+"""What does the model look like at this K and this distance, and why this prediction here?"""
 
 import streamlit as st
 
@@ -13,7 +13,7 @@ with heading:
     welcome_or_title(work, "Explore")
 picture = chosen_picture(work)
 with heading:
-    options.picture_switch(work, picture)
+    options.picture_controls(work, picture)
 if picture == "map":
     map_view.show(work)
 else:

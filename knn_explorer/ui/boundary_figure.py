@@ -1,4 +1,7 @@
-"""A model's boundary, or its surface, over the rows on a plane: alone, or several side by side."""
+"""A model's boundary, or its surface, over the rows on a plane: alone, or several side by side.
+
+It is Plotly's drawing of a `PlaneScene`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +10,9 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from knn_explorer.ui.date_ticks import plotly_date_ticks
+from knn_explorer.ui.scene import Legend, axis_scene, plane_scene
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import GREY, RED, VALUE_SCALE, class_colour, class_shape, faded
+from knn_explorer.ui.theme import GREY, RED, faded
 from knncore.arrays import Floats
 from knncore.studies.boundary import Backdrop, Picture
 from knncore.studies.plane import Axis
@@ -27,15 +30,7 @@ def boundary_figure(picture: Picture, height: int = 460) -> go.Figure:
 
 def plane_note(back: Backdrop) -> str:
     """What a picture on this plane is a model of, and how many rows it shows, as plain text."""
-    names = " and ".join(axis.label for axis in (back.x, back.y) if axis.label)
-    alone = "the first two principal components" if back.is_components else names
-    notes = [] if back.is_whole else [f"Each picture is a model of {alone} alone."]
-    if back.is_slice:
-        held = "follow the components" if back.is_components else "are held at typical values"
-        notes = [f"The picture is a slice through the full model: the other features {held}."]
-    if len(back.coordinates) < back.rows:
-        notes.append(f"{len(back.coordinates):,} of the {back.rows:,} rows are drawn.")
-    return " ".join(notes)
+    return plane_scene(back).note
 
 
 def panels_on(back: Backdrop, titles: Sequence[str], height: int) -> go.Figure:
@@ -61,34 +56,36 @@ def panels_on(back: Backdrop, titles: Sequence[str], height: int) -> go.Figure:
 
 
 def plane_axis(axis: Axis) -> dict[str, Any]:
+    scene = axis_scene(axis, most_ticks=4)
     shown = {
-        "title": {"text": chart_text(axis.label, 32), "standoff": 10},
-        "range": [axis.low, axis.high],
+        "title": {"text": chart_text(scene.label), "standoff": 10},
+        "range": [scene.low, scene.high],
         "showgrid": False,
         "zeroline": False,
         "automargin": True,
     }
-    if axis.is_date:
-        return shown | plotly_date_ticks(axis.low, axis.high, 4)
-    if axis.levels is None:
+    # Plotly's own ticks follow a zoom.
+    if scene.is_number:
         return shown
-    names = ["missing" if level is None else chart_text(level, 14) for level in axis.levels]
-    return {**shown, "tickvals": list(range(len(names))), "ticktext": names}
+    texts = [chart_text(text) for _, text in scene.ticks]
+    return {**shown, "tickvals": [at for at, _ in scene.ticks], "ticktext": texts}
 
 
 def add_answers(figure: go.Figure, back: Backdrop, values: np.ndarray, column: int) -> None:
     """`values` has a number, or a position in the classes, for each spot of the grid."""
-    if back.classes is None:
-        low, high = back.value_range
-        look = {"colorscale": VALUE_SCALE, "zmin": low, "zmax": high, "opacity": 0.85}
-        bar = colour_bar(back.target, 1.0)
+    legend = plane_scene(back).legend
+    colours = [look.colour for look in legend.looks]
+    if legend.value_range is not None:
+        low, high = legend.value_range
+        look = {"colorscale": colours, "zmin": low, "zmax": high, "opacity": 0.85}
+        bar = colour_bar(legend.target, 1.0)
         add_field(figure, back, values.astype(np.float32), column, **look, **bar)
         figure.data[-1].showscale = column == 1
         return
-    count = len(back.classes)
+    count = len(colours)
     scale = [
-        ((at + edge) / count, faded(class_colour(at), 0.36))
-        for at in range(count)
+        ((at + edge) / count, faded(colour, 0.36))
+        for at, colour in enumerate(colours)
         for edge in (0, 1)
     ]
     look = {"colorscale": scale, "zmin": -0.5, "zmax": count - 0.5, "showscale": False}
@@ -122,34 +119,40 @@ def add_rows(
     figure: go.Figure, back: Backdrop, column: int, size: float = 5, is_faint: bool = False
 ) -> None:
     """The first panel's rows make the legend."""
-    size *= 1 if len(back.coordinates) <= 600 else 0.7
+    scene = plane_scene(back)
+    size *= 1 if len(scene.spots) <= 600 else 0.7
     if is_faint:
         marker = {"color": faded(GREY, 0.55), "size": 0.7 * size}
-        at = {"x": back.coordinates[:, 0], "y": back.coordinates[:, 1], "row": 1, "col": column}
+        at = {"x": scene.spots[:, 0], "y": scene.spots[:, 1], "row": 1, "col": column}
         figure.add_scatter(**at, mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
         return
-    for trace in row_traces(back, back.coordinates, back.targets, size):
+    for trace in row_traces(back, scene.spots, scene.targets, size):
         trace.showlegend = trace.showlegend and column == 1
         figure.add_trace(trace, row=1, col=column)
 
 
 def row_traces(back: Backdrop, spots: Floats, targets: np.ndarray, size: float) -> list[go.Scatter]:
     """Rows in the colour and the shape of their class, or in the colour of their value."""
-    plain = {"mode": "markers", "hoverinfo": "skip"}
-    if back.classes is None:
-        low, high = back.value_range
-        marker = {"color": targets, "colorscale": VALUE_SCALE, "cmin": low, "cmax": high}
-        marker |= {"size": size, "line": {"width": 0.5, "color": GREY}}
-        return [go.Scatter(x=spots[:, 0], y=spots[:, 1], marker=marker, showlegend=False, **plain)]
-    return [
-        go.Scatter(
-            x=spots[targets == at, 0],
-            y=spots[targets == at, 1],
-            name=chart_text(back.classes[at], 24),
-            legendgroup=str(at),
-            showlegend=len(back.classes) <= _MOST_IN_LEGEND,
-            marker={"color": class_colour(at), "symbol": class_shape(at), "size": size},
-            **plain,
-        )
-        for at in np.unique(targets).tolist()
-    ]
+    traces = marked_rows(plane_scene(back).legend, spots, targets, size)
+    return [trace.update(hoverinfo="skip") for trace, _ in traces]
+
+
+def marked_rows(
+    legend: Legend, spots: Floats, targets: np.ndarray, size: float
+) -> list[tuple[go.Scatter, np.ndarray]]:
+    """A trace for each class, or one for all values, with the positions of its rows."""
+    plain = {"mode": "markers", "marker_size": size}
+    if legend.value_range is not None:
+        (low, high), colours = legend.value_range, [look.colour for look in legend.looks]
+        trace = go.Scatter(x=spots[:, 0], y=spots[:, 1], showlegend=False, **plain)
+        trace.marker.update(color=targets, colorscale=colours, cmin=low, cmax=high)
+        trace.marker.line = {"width": 0.5, "color": GREY}
+        return [(trace, np.arange(len(targets)))]
+    marked = []
+    for at in np.unique(targets).tolist():
+        rows, look = np.flatnonzero(targets == at), legend.looks[at]
+        trace = go.Scatter(x=spots[rows, 0], y=spots[rows, 1], name=chart_text(look.name), **plain)
+        trace.update(legendgroup=str(at), showlegend=len(legend.looks) <= _MOST_IN_LEGEND)
+        trace.marker.update(color=look.colour, symbol=look.shape)
+        marked.append((trace, rows))
+    return marked

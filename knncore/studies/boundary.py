@@ -1,7 +1,7 @@
 """What does the model look like? Its predictions over a plane.
 
 A `Sketch` is a model fitted for a plane. A `Boundary` shows it at every K, with its scores, and a
-`Picture` at one.
+`Picture` at one. Each is drawn over a `Backdrop`.
 """
 
 from collections.abc import Sequence
@@ -15,8 +15,7 @@ from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
 from knncore.errors import KNNError
 from knncore.evaluation.estimates import compare
-from knncore.evaluation.folds import Fold, Rows
-from knncore.evaluation.held_out import baseline_predictions
+from knncore.evaluation.folds import Rows
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.sweep import Sweep, sweep_k
 from knncore.evaluation.validation import Validation
@@ -35,6 +34,7 @@ from knncore.sampling import (
     affordable,
     sample,
 )
+from knncore.search import index_points
 from knncore.space.features import Features, read_features
 from knncore.studies.plane import Axis, Plane, make_plane
 
@@ -83,9 +83,21 @@ class Sketch:
     points: Edited
     training_data: TrainingData
     state: FittedState
+    target: str
 
     def rows_at(self, coordinates: Floats) -> Features:
         return self.training_data.features.read(self.plane.rows_at(coordinates))
+
+    def distances_from(self, location: Floats, coordinates: Floats) -> Floats:
+        """By the model's own distance, from one point of the plane to each of some others."""
+        space = self.state.space
+        origin = index_points(space.transform(self.rows_at(location[None])), space.geometry)
+        return origin.query(space.transform(self.rows_at(coordinates)), 1)[0][:, 0]
+
+    def refitted(self, model: KNNModel) -> "Sketch":
+        """Another model of the same points."""
+        params = self.plane.adapted(model).params()
+        return replace(self, state=FittedState(params, self.state.training))
 
 
 def sketch(
@@ -113,7 +125,7 @@ def sketch(
         )
         training_data = replace(training_data, groups=groups, times=times)
     state = FittedState(plane.adapted(model).params(), training_data.take(points.train))
-    return Sketch(plane, points, training_data, state)
+    return Sketch(plane, points, training_data, state, str(getattr(y, "name", "")))
 
 
 def sketch_of_all_rows(model: KNNModel, plane: Plane, data: Dataset) -> Sketch:
@@ -166,46 +178,59 @@ class Scores:
     """The test rows' score at each K."""
 
     values: Floats
-    baseline: float
     rows: int
 
 
 @dataclass(frozen=True, eq=False)
-class Boundary:
-    """`frames` has a row for each point of `plane.grid(cells)`, and `predictions` one for each
-    drawn point. A training point counts itself among its neighbours, as in a training score."""
+class Backdrop:
+    """What all the pictures on one plane share. `coordinates` and `targets` are the rows drawn."""
 
     x: Axis
     y: Axis
-    is_slice: bool
-    is_components: bool
-    is_whole: bool
-    aspect: float | None
-    """Width over height at which distances are true, or None if the picture may take any."""
-    ks: tuple[int, ...]
-    classes: np.ndarray | None
-    value_range: tuple[float, float]
     cells: int
-    frames: Predictions
-    rows: Ints
     coordinates: Floats
     targets: np.ndarray
+    classes: np.ndarray | None
+    value_range: tuple[float, float]
+    target: str
+    rows: int
+    is_components: bool
+    is_whole: bool
+    is_slice: bool
+
+
+@dataclass(frozen=True, eq=False)
+class SplitBackdrop(Backdrop):
+    """That of a sketch, whose points either train or test. No weight and no p changes it."""
+
+    aspect: float | None
+    """Width over height at which distances are true, or None if the picture may take any."""
+    drawn: Ints
+    """The number of each drawn row."""
     is_test: Bools
     is_changed: Bools
-    predictions: Predictions
-    is_mistake: Bools
-    """Points by Ks: the wrong class, or a number off by more than `large_error`."""
     large_error: float
     training_rows: int
-    test_rows: int
-    score: Score
-    test_scores: Scores
-    training_scores: Floats
 
     @property
     def points_outside(self) -> int:
         low, high = [self.x.low, self.y.low], [self.x.high, self.y.high]
         return int(((self.coordinates < low) | (self.coordinates > high)).any(axis=1).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    """`frames` has a row for each point of the plane's grid, and `predictions` one for each drawn
+    point. A training point counts itself among its neighbours, as in a training score."""
+
+    backdrop: SplitBackdrop
+    ks: tuple[int, ...]
+    frames: Predictions
+    predictions: Predictions
+    is_mistake: Bools
+    """Points by Ks: the wrong class, or a number off by more than `large_error`."""
+    test_scores: Scores
+    training_scores: Floats
 
 
 def k_steps(largest: int, also: int | None = None) -> tuple[int, ...]:
@@ -216,48 +241,54 @@ def k_steps(largest: int, also: int | None = None) -> tuple[int, ...]:
     return tuple(sorted(k for k in steps if k <= largest))
 
 
+def split_backdrop(sketched: Sketch) -> SplitBackdrop:
+    plane, points, training_data = sketched.plane, sketched.points, sketched.training_data
+    # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
+    is_drawn = points.is_changed.copy()
+    is_drawn[sample(len(plane.coordinates), MOST_POINTS_DRAWN)] = True
+    rows = np.concatenate([side[is_drawn[side]] for side in (points.train, points.test)])
+    is_numbers = training_data.classes is None
+    return SplitBackdrop(
+        x=plane.x,
+        y=plane.y,
+        cells=_grid_cells(sketched),
+        coordinates=points.coordinates[rows],
+        targets=training_data.targets[rows],
+        classes=training_data.classes,
+        value_range=value_range(training_data.targets),
+        target=sketched.target,
+        rows=len(points.train) + len(points.test),
+        is_components=plane.is_components,
+        is_whole=plane.is_whole,
+        is_slice=plane.is_slice,
+        aspect=_true_aspect(sketched),
+        drawn=rows,
+        is_test=np.isin(rows, points.test),
+        is_changed=points.is_changed[rows],
+        large_error=float(sketched.state.training.targets.std()) if is_numbers else 0.0,
+        training_rows=len(points.train),
+    )
+
+
 def boundary(
     sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
 ) -> Boundary:
-    plane, points, state = sketched.plane, sketched.points, sketched.state
-    cells = _grid_cells(sketched)
-    frames = boundary_frames(sketched, ks, cells, part(progress, 0, 2))
+    back, points, state = split_backdrop(sketched), sketched.points, sketched.state
+    frames = boundary_frames(sketched, ks, back.cells, part(progress, 0, 2))
     test_scores = _held_out_scores(sketched, ks, score, part(progress, 2, 4))
 
     some = points.train[sample(len(points.train), ESTIMATE_ROWS)]
     seen = sketched.training_data.take(_scored_rows(sketched.training_data, some, score, len(ks)))
     on_training = state.predict(seen.features, ks, score.needs_probabilities, part(progress, 6, 8))
 
-    # The sample is of row numbers, so that an edit doesn't redraw which points are shown.
-    is_drawn = points.is_changed.copy()
-    is_drawn[sample(len(sketched.plane.coordinates), MOST_POINTS_DRAWN)] = True
-    rows = np.concatenate([side[is_drawn[side]] for side in (points.train, points.test)])
-    drawn = sketched.training_data.take(rows)
-    predictions = state.predict(drawn.features, ks, progress=part(progress, 7, 8))
-    large_error = float(state.training.targets.std()) if drawn.classes is None else 0.0
+    drawn = sketched.training_data.features.take(back.drawn)
+    predictions = state.predict(drawn, ks, progress=part(progress, 7, 8))
     return Boundary(
-        x=plane.x,
-        y=plane.y,
-        is_slice=plane.is_slice,
-        is_components=plane.is_components,
-        is_whole=plane.is_whole,
-        aspect=_true_aspect(sketched),
-        value_range=value_range(sketched.training_data.targets),
+        backdrop=back,
         ks=tuple(ks),
-        classes=drawn.classes,
-        cells=cells,
         frames=frames,
-        rows=rows,
-        coordinates=points.coordinates[rows],
-        targets=drawn.targets,
-        is_test=np.isin(rows, points.test),
-        is_changed=points.is_changed[rows],
         predictions=predictions,
-        is_mistake=np.abs(predictions.values - drawn.targets[:, None]) > large_error,
-        large_error=large_error,
-        training_rows=len(points.train),
-        test_rows=len(points.test),
-        score=score,
+        is_mistake=np.abs(predictions.values - back.targets[:, None]) > back.large_error,
         test_scores=test_scores,
         training_scores=score.measure(seen.targets, on_training),
     )
@@ -276,13 +307,9 @@ def _held_out_scores(
     sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
 ) -> Scores:
     training_data, points = sketched.training_data, sketched.points
-    fold = Fold(points.train, _scored_rows(training_data, points.test, score, len(ks)))
-    test = training_data.take(fold.test)
+    test = training_data.take(_scored_rows(training_data, points.test, score, len(ks)))
     predictions = sketched.state.predict(test.features, ks, score.needs_probabilities, progress)
-    constants = score.measure(test.targets, baseline_predictions(training_data, fold, score))
-    return Scores(
-        score.measure(test.targets, predictions), constants[score.best(constants)], len(test)
-    )
+    return Scores(score.measure(test.targets, predictions), len(test))
 
 
 def _scored_rows(training_data: TrainingData, rows: Ints, score: Score, ks: int) -> Ints:
@@ -344,24 +371,6 @@ def curve(
 def axes_clearly_lose(alone: Sweep, full: Sweep) -> bool:
     """Whether the axes alone are clearly worse. Each has its best K, so K doesn't change it."""
     return compare(alone.expected, full.expected).is_worse
-
-
-@dataclass(frozen=True, eq=False)
-class Backdrop:
-    """What all the pictures on one plane share. `spots` and `targets` are the rows drawn."""
-
-    x: Axis
-    y: Axis
-    cells: int
-    coordinates: Floats
-    targets: np.ndarray
-    classes: np.ndarray | None
-    value_range: tuple[float, float]
-    target: str
-    rows: int
-    is_components: bool
-    is_whole: bool
-    is_slice: bool
 
 
 @dataclass(frozen=True, eq=False)

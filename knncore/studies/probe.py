@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, cast
 
 import numpy as np
 
-from knncore.arrays import Floats, Ints, Points
+from knncore.arrays import Floats, Ints
 from knncore.predict.explanation import weighted_neighbours
 from knncore.predict.fitted import FittedState
 from knncore.predict.predictions import Predictions
 from knncore.predict.votes import ClassCounts, class_weights
-from knncore.search import index_points
 from knncore.space.features import Features
+from knncore.space.geometry import TIE_TOLERANCE
 from knncore.studies.boundary import Sketch
+
+Decider = Literal["votes", "tie_rule", "kernel", "threshold", "costs", "class_weights"]
 
 _MOST_NEIGHBOURS_DRAWN = 600
 _RAYS = 96
@@ -43,6 +46,22 @@ class Neighbourhood:
     """As `Params.rule`."""
     radii: Floats
     """The distance to the K-th."""
+
+    def decided_by(self, step: int) -> Decider:
+        """What made the winning class win, at the K in this position."""
+        at_k = self.predictions.take(slice(1), slice(step, step + 1))
+        assert at_k.margins is not None and self.votes is not None
+
+        def leads(amounts: np.ndarray) -> bool:
+            return (amounts >= amounts[at_k.values.item()] * (1 - TIE_TOLERANCE)).sum() == 1
+
+        if at_k.margins.item() <= TIE_TOLERANCE:
+            return "tie_rule"
+        if leads(self.votes[step]):
+            return "votes"
+        if leads(at_k.probabilities[0, 0]):
+            return "kernel"
+        return cast(Decider, self.rule) if self.rule in ("threshold", "costs") else "class_weights"
 
 
 def neighbourhood(
@@ -98,8 +117,7 @@ class Probe(Neighbourhood):
 def probe(sketched: Sketch, location: tuple[float, float], ks: Sequence[int]) -> Probe:
     query = sketched.rows_at(np.array([location]))
     near = neighbourhood(sketched.state, query, ks)
-    point = sketched.state.space.transform(query)
-    balls = _balls(sketched, np.array(location), point, near.radii)
+    balls = _balls(sketched, np.array(location), near.radii)
     return Probe(
         **vars(near),
         location=location,
@@ -108,20 +126,16 @@ def probe(sketched: Sketch, location: tuple[float, float], ks: Sequence[int]) ->
     )
 
 
-def _balls(sketched: Sketch, location: Floats, point: Points, radii: Floats) -> Floats:
+def _balls(sketched: Sketch, location: Floats, radii: Floats) -> Floats:
     """Walk out along rays until the model's own distance passes each radius.
 
     That draws any metric under any scaling as it really is, with no formula of its own.
     """
     space, plane = sketched.state.space, sketched.plane
-    from_probe = index_points(point, space.geometry)
-
-    def distances(coordinates: Floats) -> Floats:
-        return from_probe.query(space.transform(sketched.rows_at(coordinates)), 1)[0][:, 0]
 
     # Rays are spread evenly in the model's units, so that they hit a square's corners.
     spans = np.array([plane.x.high - plane.x.low, plane.y.high - plane.y.low])
-    slopes = distances(location + np.diag(spans) / 100)
+    slopes = sketched.distances_from(location, location + np.diag(spans) / 100)
     stretch = slopes.max() / slopes if slopes.all() and not space.geometry.cosine else np.ones(2)
     angles = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)
     rays = np.column_stack([np.cos(angles), np.sin(angles)]) * stretch
@@ -130,7 +144,8 @@ def _balls(sketched: Sketch, location: Floats, point: Points, radii: Floats) -> 
     # In widths of the picture. A wide table takes fewer steps, which is still exact for a norm.
     count = np.clip(_MOST_CELLS_WALKED // (_RAYS * plane.X.shape[1]), 8, 240)
     steps = np.concatenate([[0], np.geomspace(1e-4, 3, count)])
-    walked = distances((location + rays[:, None] * steps[:, None]).reshape(-1, 2))
+    visited = (location + rays[:, None] * steps[:, None]).reshape(-1, 2)
+    walked = sketched.distances_from(location, visited)
     walked = np.maximum.accumulate(walked.reshape(_RAYS, -1), axis=1)
     lengths = np.array([np.interp(radii, along, steps) for along in walked]).T
     return location + lengths[:, :, None] * rays

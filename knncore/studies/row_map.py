@@ -32,7 +32,6 @@ from knncore.search import Index, index_points
 from knncore.space.features import Features, read_features
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
-from knncore.studies.boundary import value_range
 from knncore.studies.probe import Neighbourhood, neighbourhood
 
 _MOST_NEIGHBOURS = 60
@@ -42,6 +41,7 @@ _ANCHORS = 3
 _FEWEST_ROWS = 5
 _ITERATIONS = 500
 _PATCH_ROWS = 12
+_MOST_WITHHELD = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,12 +201,10 @@ def _in_unit_square(coordinates: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class HeldOutRows:
-    """`targets` and `predicted`, which is rows by Ks, are numbers or positions in `classes`."""
+    """`targets` and `predicted`, which is rows by Ks, are numbers or positions in the classes."""
 
     rows: Ints
     ks: tuple[int, ...]
-    classes: np.ndarray | None
-    value_range: tuple[float, float]
     targets: np.ndarray
     predicted: np.ndarray
     large_error: float
@@ -234,19 +232,33 @@ def held_out_rows(
         predicted[np.searchsorted(rows, fold.test)] = values
     targets, classes = training_data.targets, training_data.classes
     large_error = float(targets.std()) if classes is None else 0.0
-    return HeldOutRows(
-        rows, tuple(ks), classes, value_range(targets), targets[rows], predicted, large_error
-    )
+    return HeldOutRows(rows, tuple(ks), targets[rows], predicted, large_error)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutNeighbourhood(Neighbourhood):
+    withheld: Ints
+    """The nearest few of the other rows that its fold doesn't train on, which have no vote."""
+    withheld_distances: Floats
 
 
 def held_out_neighbourhood(
     context: Context, params: Params, row: int, ks: Sequence[int], progress: Progress | None = None
-) -> Neighbourhood:
+) -> HeldOutNeighbourhood:
     """The training rows that gave `row` its prediction in `held_out_rows`."""
     (fold,) = _first_folds(context, params, np.array([row]))
     (state,) = FoldModel(context.training_data, fold, params, progress).fits
-    query = context.training_data.features.take(fold.test)
-    return neighbourhood(state, query, ks, row if fold.train is None else -1)
+    features, space = context.training_data.features, state.space
+    query = features.take(fold.test)
+    near = neighbourhood(state, query, ks, row if fold.train is None else -1)
+
+    others = np.setdiff1d(np.arange(len(features)), np.append(state.training.rows, row))
+    distances = np.empty(0)
+    if len(others):
+        index = index_points(space.transform(features.take(others)), space.geometry)
+        found = index.query(space.transform(query), min(_MOST_WITHHELD, len(others)))
+        distances, others = found[0][0], others[found[1][0]]
+    return HeldOutNeighbourhood(**vars(near), withheld=others, withheld_distances=distances)
 
 
 def _first_folds(context: Context, params: Params, rows: Ints) -> list[Fold]:

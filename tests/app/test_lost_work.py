@@ -140,7 +140,7 @@ def test_a_button_wins_over_the_event_that_its_click_sets_off():
     app = run_page("explore", edits=(Edit("remove", row=1),), k=3)
     event = {"picture": component(app, "explore")[1]["picture"], "k": 40}
     next(each for each in app.button if each.label == "Reset the model").click()
-    assert tab_of(send(app, "explore", event)).settings.k == 5
+    assert tab_of(send(app, "explore", event)).work.settings.k == 5
 
 
 def test_each_step_of_tuning_undoes():

@@ -5,25 +5,27 @@ import pandas as pd
 import pytest
 
 from knn_explorer.ui.kernel_shape import kernel_svg
-from knn_explorer.views.explore.scene import probe_of
+from knn_explorer.ui.scene import legend_of
+from knn_explorer.views.explore.votes import votes_at
 from knncore import Dataset, KNNClassifier
-from knncore.evaluation.scores import SCORES
 from knncore.predict.weighting import KERNELS
-from knncore.studies.boundary import boundary, sketch
+from knncore.studies.boundary import sketch
 from knncore.studies.plane import make_plane
 from knncore.studies.probe import probe
 
 
 def probed(labels, k, **parameters):
-    """What the browser gets for a probe at the origin, with the i-th label at distance i."""
+    """The winner with its cause, the tally and the weights, with the i-th label at distance i."""
     labels = [*labels, *"AB"]
     distances, turns = np.arange(1.0, len(labels) + 1), np.arange(len(labels))
     table = pd.DataFrame({"x": distances * np.cos(turns), "y": distances * np.sin(turns)})
     data = Dataset.from_table(table.assign(label=labels), target="label")
     model, rows = KNNClassifier(scaling="none", **parameters), np.arange(len(labels))
     drawing = sketch(model, make_plane(model, data, ("x", "y")), data.y, rows[:-2], rows[-2:])
-    shown = probe_of(probe(drawing, (0, 0), [k]), boundary(drawing, [k], SCORES["accuracy"]))
-    return shown["verdicts"][0], shown["tallies"][0], shown["weights"][0]
+    near, classes = probe(drawing, (0, 0), [k]), drawing.training_data.classes
+    shown = votes_at(near, 0, legend_of("label", classes), "It", str)
+    verdict = classes[near.predictions.values.item()], near.decided_by(0)
+    return verdict, shown["tally"], shown["weights"]
 
 
 def votes(tally):
@@ -40,17 +42,17 @@ def test_the_tally_adds_up_to_k_however_many_classes_vote():
 def test_the_tally_explains_a_win_by_class_weights():
     weights = {"A": 0.1, "B": 20, "C": 3, "D": 2, "E": 2}
     verdict, tally, _ = probed("AAAAAAAAABCCDDEE", 15, class_weight=weights)
-    assert verdict.startswith("The probe gets B, by the class weights")
+    assert verdict == ("B", "class_weights")
     texts = [line["text"] for line in tally]
     assert texts == ["1 vote × 20, 61%", "2 votes × 3.0, 18%", "9 votes × 0.10, 3%", "3 votes, 18%"]
 
 
 @pytest.mark.parametrize(
-    ("weights", "said"),
-    [("uniform", "gets A."), ("inverse_square", "gets B, as nearer votes weigh more.")],
+    ("weights", "verdict"),
+    [("uniform", ("A", "votes")), ("inverse_square", ("B", "kernel"))],
 )
-def test_the_verdict_says_when_the_kernel_decided(weights, said):
-    assert said in probed("BAABBAABAB", 3, weights=weights)[0]
+def test_the_verdict_says_when_the_kernel_decided(weights, verdict):
+    assert probed("BAABBAABAB", 3, weights=weights)[0] == verdict
 
 
 def test_the_probes_lines_carry_the_kernels_weights():

@@ -16,10 +16,18 @@ from tests.browser.driving import (
 )
 from tests.browser.holding import holding
 
+NETWORK_SWITCH = """
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (message) {
+  if (window.held) window.held.push(() => send.call(this, message));
+  else send.call(this, message);
+};
+"""
+
 
 def open_explore(page, url):
     visit(page, url)
-    expect(page.locator(".k-now")).to_contain_text("K =")
+    expect(page.locator(".k-now")).not_to_be_empty()
 
 
 def picture(page):
@@ -29,6 +37,41 @@ def picture(page):
 def click_picture(page, x=250, y=200):
     page.locator("canvas.picture").click(position={"x": x, "y": y})
     settle(page)
+
+
+def use_tool(page, tool):
+    page.get_by_label("What a click does").select_option(tool)
+
+
+@pytest.mark.parametrize(
+    ("dial", "name", "committed"),
+    [("k", "K", "k="), ("p", "Minkowski's p", "metric="), ("stretch", "Stretch x1", "weights=")],
+)
+def test_each_dial_redraws_with_the_network_off(page, url, dial, name, committed):
+    # Chromium's offline mode leaves an open socket alone, so its messages are held back too.
+    page.add_init_script(NETWORK_SWITCH)
+    open_explore(page, f"{url}/?probe=[1.3,0.9]&explore.dial={dial}")
+    box = page.get_by_role("slider", name=name, exact=True).bounding_box()
+    page.context.set_offline(True)
+    page.evaluate("window.held = []")
+
+    shown = []
+    page.mouse.move(box["x"] + 10, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    for share in (0.02, 0.97, 0.3):
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=3)
+        words = [page.locator(each).inner_text() for each in (".sentence", ".verdict")]
+        shown.append([picture(page), *words])
+    assert [len(set(each)) for each in zip(*shown, strict=True)] == [3, 3, 3]
+
+    page.context.set_offline(False)
+    page.evaluate("() => { const sends = held; held = null; sends.forEach(send => send()); }")
+    page.mouse.up()
+    page.wait_for_url(f"**{committed}*")
+    settle(page)
+    assert picture(page) == shown[-1][0]
+    press(page, "Undo")
+    assert committed not in page.url
 
 
 def test_dragging_k_redraws_with_no_trip_to_the_server_and_the_app_follows_on_release(page, url):
@@ -68,24 +111,24 @@ def test_play_runs_to_the_collapse(page, url):
 def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url):
     open_explore(page, f"{url}/?k=1")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("The probe gets C")
+    expect(page.locator(".verdict")).to_contain_text("here gets C")
     expect(page.locator(".bars")).to_contain_text("1 vote, 100%")
     before = picture(page)
 
-    press(page, "Add")
+    use_tool(page, "add")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("The probe gets A")
-    press(page, "Flip")
+    expect(page.locator(".verdict")).to_contain_text("here gets A")
+    use_tool(page, "relabel")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("The probe gets B")
+    expect(page.locator(".verdict")).to_contain_text("here gets B")
     for key in ["ArrowRight"] * 4:
         page.keyboard.press(key)
     expect(page.locator(".bars")).to_contain_text("C4 votes, 80%")
     for key in ["ArrowLeft"] * 4:
         page.keyboard.press(key)
-    press(page, "Remove")
+    use_tool(page, "remove")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("The probe gets C")
+    expect(page.locator(".verdict")).to_contain_text("here gets C")
     for _ in range(3):
         press(page, "Undo")
     assert "edits" not in page.url
@@ -95,12 +138,12 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
 def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_path):
     with holding("knncore.studies.row_map.layout", tmp_path) as (url, release):
         page.goto(f"{url}/?data=wine&k=1&picture=map")
-        expect(page.locator(".sentence")).to_contain_text("the full model")
+        expect(page.locator(".sentence")).to_contain_text("expect")
         page.locator("canvas.picture").press("Enter")
         for key in ["ArrowRight"] * 6:
             page.keyboard.press(key)
         page.wait_for_url("**k=7&picture=map&explore.row=*")
-        expect(page.locator(".neighbours li")).to_have_count(7)
+        expect(page.locator(".neighbours .voter")).to_have_count(7)
         expect(page.get_by_text("Laying out the map")).to_be_visible()
         draft, name = picture(page), page.locator(".name").inner_text()
 
@@ -116,7 +159,7 @@ def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_pat
         page.get_by_role("slider", name="K", exact=True).press("End")
         assert picture(page) != before
         show(page, "Two axes")
-        expect(page.locator(".sentence")).to_contain_text("alone has accuracy")
+        expect(page.locator(".sentence")).to_contain_text("this picture gets")
 
 
 @pytest.mark.parametrize("width", [1280, 820])

@@ -132,8 +132,8 @@ def test_several_rows_with_typed_categories_are_each_learned_as_they_were_shown(
 
 def test_a_double_click_is_one_edit(page, url):
     visit(page, url)
-    for edits, tool in enumerate(("Add", "Flip", "Remove"), 1):
-        press(page, tool)
+    for edits, tool in enumerate(("add", "relabel", "remove"), 1):
+        page.get_by_label("What a click does").select_option(tool)
         page.locator("canvas.picture").dblclick(position={"x": 410, "y": 250})
         settle(page)
         assert page.url.count("action") == edits

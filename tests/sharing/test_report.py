@@ -79,7 +79,7 @@ def test_a_table_with_no_target_gets_a_report_whose_rows_come_only_when_asked():
 
 @pytest.mark.parametrize(
     ("picture", "said"),
-    [("slice", "is a slice"), ("alone", "alone."), ("map", "not Explore's map")],
+    [("slice", "A slice"), ("alone", "alone."), ("map", "not Explore's map")],
 )
 def test_the_picture_is_explores_or_says_how_it_differs(picture, said):
     work = run_page("evaluate", LOANS, picture=picture).session_state.session.work

@@ -41,16 +41,16 @@ def test_each_frame_and_score_equals_scikit_learn_fitted_for_that_k(as_slice):
     axes = tuple(data.X.columns[:2])
     drawing = sketched(data, axes, as_slice, tie_break="first")
     drawn = boundary(drawing, [1, 6, 40], SCORES["accuracy"])
-    train, test = drawing.points.train, drawing.points.test
+    train, test, back = drawing.points.train, drawing.points.test, drawn.backdrop
     X = data.X if as_slice else data.X[list(axes)]
-    grid = pd.DataFrame(drawing.plane.grid(drawn.cells), columns=axes)
+    grid = pd.DataFrame(drawing.plane.grid(back.cells), columns=axes)
     grid = grid.assign(**X.iloc[train, 2:].median())
     for step, k in enumerate(drawn.ks):
         peer = make_pipeline(StandardScaler(), KNeighborsClassifier(k))
         peer.fit(X.iloc[train], data.y.iloc[train])
-        assert_array_equal(drawn.classes[drawn.frames.values[:, step]], peer.predict(grid))
+        assert_array_equal(back.classes[drawn.frames.values[:, step]], peer.predict(grid))
         assert drawn.test_scores.values[step] == peer.score(X.iloc[test], data.y.iloc[test])
-        wrong = peer.predict(X.iloc[drawn.rows]) != data.y.iloc[drawn.rows]
+        wrong = peer.predict(X.iloc[back.drawn]) != data.y.iloc[back.drawn]
         assert_array_equal(drawn.is_mistake[:, step], wrong)
 
 

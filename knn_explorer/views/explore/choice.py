@@ -1,7 +1,7 @@
 """Which picture Explore draws: the map, a model of two axes alone, or a slice."""
 
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.views.explore import scores
+from knn_explorer.views.explore import dial, scores
 from knncore.space.metrics import get_metric
 from knncore.studies.boundary import axes_clearly_lose
 from knncore.studies.plane import suits_axes
@@ -35,11 +35,11 @@ def suits_axes_alone(work: Workspace) -> bool:
 def _default(work: Workspace) -> str:
     settings = work.settings
     is_in_use = settings.axes is not None or settings.edits or settings.voronoi
-    if is_whole(work) or is_in_use:
+    if is_whole(work) or is_in_use or dial.chosen(work) != "k":
         return "alone"
-    if (full := scores.full_curve(work, with_own_k=False)) is None:
+    if (full := scores.any_k_curve(work)) is None:
         return "slice"
     if get_metric(settings.metric).supervised or not suits_axes_alone(work):
         return "map"
-    alone = scores.axes_curve(work, with_own_k=False)
+    alone = scores.any_k_curve(work, work.axes)
     return "map" if alone is None or axes_clearly_lose(alone, full) else "alone"

@@ -2,59 +2,67 @@
 
 import base64
 import io
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 from plotly.colors import hex_to_rgb
 from scipy.ndimage import distance_transform_edt
 
-from knn_explorer.ui.theme import GREY, class_colour, value_colours
+from knn_explorer.ui.scene import Legend, plane_scene
+from knn_explorer.ui.theme import GREY
 from knncore.arrays import Bools
-from knncore.studies.boundary import Boundary
-from knncore.studies.row_map import HeldOutRows
+from knncore.studies.boundary import Backdrop, Boundary
 
-VALUE_STEPS = 48
 _FADING = (200, 160, 120, 80, 45)
 _MOST_SHADES = 8
 
 
-def encoded(content: bytes) -> str:
-    return base64.b64encode(content).decode("ascii")
+@dataclass(frozen=True)
+class Frame:
+    """What one step of a dial changes in a picture, each part in base 64."""
+
+    predicted: str
+    """A byte for each point: its position in the legend's looks."""
+    mistakes: str
+    image: str | None
+    """See-through, so that it suits either theme. A map has none."""
 
 
-def looks_of(values: np.ndarray, drawn: Boundary | HeldOutRows) -> np.ndarray:
-    """Classes as they are, and numbers as steps of the colour scale."""
-    if drawn.classes is not None:
-        return values.astype(np.uint8)
-    low, high = drawn.value_range
-    steps = (values - low) * (VALUE_STEPS / ((high - low) or 1))
-    return steps.clip(0, VALUE_STEPS - 1).astype(np.uint8)
+def point_frames(
+    legend: Legend, predicted: np.ndarray, is_mistake: Bools, images: list[str] | None = None
+) -> list[Frame]:
+    """One for each column of `predicted`."""
+    looks = legend.looks_of(predicted)
+    return [
+        Frame(_encoded(own.tobytes()), _encoded(wrong.tobytes()), images[at] if images else None)
+        for at, (own, wrong) in enumerate(zip(looks.T, is_mistake.T, strict=True))
+    ]
 
 
-def frame_images(boundary: Boundary) -> list[str]:
-    """One for each K. They are see-through, so that they suit either theme."""
-    pixels = looks_of(boundary.frames.values, boundary)
-    if boundary.classes is None or boundary.frames.margins is None:
-        pixels = pixels * len(_FADING) + _remoteness(boundary)[:, None]
-        palette = [(*rgb, opacity) for rgb in value_colours(VALUE_STEPS) for opacity in _FADING]
+def boundary_frames(boundary: Boundary) -> list[Frame]:
+    """One for each K."""
+    back, margins = boundary.backdrop, boundary.frames.margins
+    legend = plane_scene(back).legend
+    pixels = legend.looks_of(boundary.frames.values)
+    if margins is None:
+        opacities, shades = _FADING, _remoteness(back)[:, None]
     else:
-        shades = min(_MOST_SHADES, 256 // len(boundary.classes))
-        pixels = pixels * shades + (boundary.frames.margins * (shades - 1) + 0.5).astype(np.uint8)
-        palette = [
-            (*hex_to_rgb(class_colour(position)), int(opacity))
-            for position in range(len(boundary.classes))
-            for opacity in np.linspace(34, 104, shades)
-        ]
-    return [_png(frame.reshape(boundary.cells, -1), palette) for frame in pixels.T]
+        count = min(_MOST_SHADES, 256 // len(legend.looks))
+        opacities = tuple(np.linspace(34, 104, count).astype(int).tolist())
+        shades = (margins * (count - 1) + 0.5).astype(np.uint8)
+    palette = [(*hex_to_rgb(look.colour), each) for look in legend.looks for each in opacities]
+    pixels = pixels * len(opacities) + shades
+    images = [_png(frame.reshape(back.cells, -1), palette) for frame in pixels.T]
+    return point_frames(legend, boundary.predictions.values, boundary.is_mistake, images)
 
 
-def _remoteness(boundary: Boundary) -> np.ndarray:
+def _remoteness(back: Backdrop) -> np.ndarray:
     """Steps of fading for each spot, so that a surface doesn't look sure far from all data."""
-    x, y, cells = boundary.x, boundary.y, boundary.cells
-    ranges = [(y.low, y.high), (x.low, x.high)]
-    across, up = boundary.coordinates.T
-    counts, _, _ = np.histogram2d(up, across, bins=cells, range=ranges)
-    spacing = cells / np.sqrt(np.count_nonzero(counts) or 1)
+    ranges = [(back.y.low, back.y.high), (back.x.low, back.x.high)]
+    across, up = back.coordinates.T
+    counts, _, _ = np.histogram2d(up, across, bins=back.cells, range=ranges)
+    spacing = back.cells / np.sqrt(np.count_nonzero(counts) or 1)
     steps = 3 * (distance_transform_edt(counts == 0) / spacing - 0.7)
     return steps.clip(0, len(_FADING) - 1).astype(np.uint8).ravel()
 
@@ -68,4 +76,8 @@ def _png(pixels: np.ndarray, palette: list[tuple[int, ...]]) -> str:
     image.putpalette([part for colour in palette for part in colour], "RGBA")
     content = io.BytesIO()
     image.save(content, "PNG", compress_level=3)
-    return encoded(content.getvalue())
+    return _encoded(content.getvalue())
+
+
+def _encoded(content: bytes) -> str:
+    return base64.b64encode(content).decode("ascii")

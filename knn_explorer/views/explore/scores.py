@@ -1,23 +1,34 @@
-"""The headline at each K and the small curve, as the browser takes them."""
+"""The score at each step of the dial, and the small curve, as the browser takes them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 import numpy as np
 
 from knn_explorer.session.workspace import Workspace, largest_k
-from knn_explorer.ui.score_sentences import picked_sentence
+from knn_explorer.ui.scene import round_ticks
+from knn_explorer.ui.score_sentences import expectation, score_text
 from knn_explorer.ui.text import capitalised
 from knn_explorer.ui.theme import BLUE, ORANGE
-from knn_explorer.views.explore import sentences
-from knn_explorer.views.explore.scene import round_ticks
+from knn_explorer.views.explore import compute
+from knn_explorer.views.explore.dial import Slider
 from knncore import KNNError
-from knncore.arrays import Floats
+from knncore.evaluation.headline import Headline
 from knncore.evaluation.scores import Score
 from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
-from knncore.studies.boundary import Boundary, curve, k_steps
+from knncore.studies.boundary import curve, k_steps
+
+
+@dataclass(frozen=True)
+class Quote:
+    """The score that is said at one step. Only a headline is a score to expect."""
+
+    source: Literal["headline", "held_out", "picture"]
+    value: float | None
+    sentence: str
 
 
 def extra_k(work: Workspace) -> int | None:
@@ -34,60 +45,88 @@ def cross_validated(
     if len(data.y) < 2 * MAX_K:
         # A boundary's last K is the number of its training rows.
         ks.add(min(len(validation.one_split(data)[0]), MAX_K))
-    model, label = work.model_any_k, "Scoring each K"
+    model, label = work.model_any_k, "Scoring every K of the slider"
     return work.run(label, curve, model, data, validation, work.scoring, sorted(ks), axes)
 
 
-def full_curve(work: Workspace, with_own_k: bool = True) -> Sweep | None:
+def any_k_curve(work: Workspace, axes: tuple[str, ...] | None = None) -> Sweep | None:
     """None where the folds are refused, as with too few rows. A boundary needs only one split."""
     with suppress(KNNError):
-        return cross_validated(work, None, with_own_k)
+        return cross_validated(work, axes, with_own_k=False)
     return None
 
 
-def axes_curve(work: Workspace, with_own_k: bool = True) -> Sweep | None:
-    with suppress(KNNError):
-        return cross_validated(work, work.axes, with_own_k)
-    return None
-
-
-def of_full_model(
-    work: Workspace, sweep: Sweep, ks: Sequence[int], subject: str, then: str = ""
-) -> dict[str, Any]:
-    """`then` follows each headline."""
+def of_full_model(work: Workspace, sweep: Sweep, slider: Slider, then: str = "") -> dict[str, Any]:
+    """Along K. `then` follows each sentence."""
     assert sweep.training_scores is not None
-    picked = picked_sentence(work)
-    said = [
-        sentences.held_out_at_k(sweep, k, subject, picked if k == work.settings.k else None) + then
-        for k in ks
-    ]
-    scores = np.full((2, len(ks)), np.nan)
-    _, own, theirs = np.intersect1d(ks, sweep.ks, return_indices=True)
-    scores[:, own] = sweep.training_scores[theirs], sweep.mean_scores[theirs]
-    return {"sentences": said, "curve": _curve(sweep.score, scores, "held out")}
+    found, ks = _headlines(work, sweep), [int(k) for k in slider.values]
+    seen = dict(zip(sweep.ks.tolist(), sweep.training_scores.tolist(), strict=True))
+    quotes = []
+    for k in ks:
+        if k in found:
+            said = expectation(work, found[k])
+            quote = Quote("headline", found[k].value, f"At K={k}, {said[0].lower()}{said[1:]}")
+        elif k in seen:
+            said = score_text(work, sweep.score_at(k))
+            quote = Quote("held_out", sweep.score_at(k), f"At K={k}, held-out rows get {said}.")
+        else:
+            rows = sweep.largest_possible_k
+            said = f"K={k} has no score, since the smallest training fold has {rows} rows."
+            quote = Quote("held_out", None, said)
+        quotes.append(Quote(quote.source, quote.value, quote.sentence + then))
+    lines = {"training": [seen.get(k) for k in ks]}
+    if found.keys() >= seen.keys():
+        lines["expected"] = [quote.value for quote in quotes]
+    else:
+        lines["held out"] = [sweep.score_at(k) if k in seen else None for k in ks]
+    return {"quotes": [*map(asdict, quotes)], "curve": _curve(work.score, slider, lines)}
 
 
-def of_picture(boundary: Boundary) -> dict[str, Any]:
+def _headlines(work: Workspace, sweep: Sweep) -> dict[int, Headline]:
+    """What `work.headlines` gives, but from the slider's one sweep, where that would search again
+    for each K above 50. There are none while the validation is refused."""
+    with suppress(KNNError):
+        own = work.headline()
+        terms = work.model_any_k, work.data, work.drawn_validation, work.scoring, work.picks
+        return work.run("Reading the scores", compute.headlines, *terms, sweep) | {own.k: own}
+    return {}
+
+
+def of_picture(
+    work: Workspace, slider: Slider, steps: Sequence[compute.Step | None], k: int
+) -> dict[str, Any]:
     """For a model that only this picture has, by its own test points."""
-    scores = np.array([boundary.training_scores, boundary.test_scores.values])
-    return {
-        "sentences": [sentences.at_k(boundary, step) for step in range(len(boundary.ks))],
-        "curve": _curve(boundary.score, scores, "test"),
+    quotes: list[dict[str, Any] | None] = []
+    for value, step in zip(slider.values, steps, strict=True):
+        if step is None:
+            quotes.append(None)
+            continue
+        points = f"its {step.test_rows:,} test points"
+        if work.score.name == "accuracy":
+            result = f"gets {round(step.test_score * step.test_rows):,} of {points} right"
+        else:
+            result = f"has {score_text(work, step.test_score)} on {points}"
+        said = f"{slider.phrase(value, k)}, this picture {result}."
+        quotes.append(asdict(Quote("picture", step.test_score, said)))
+    lines = {
+        "training": [step and step.training_score for step in steps],
+        "test points": [step and step.test_score for step in steps],
     }
+    return {"quotes": quotes, "curve": _curve(work.score, slider, lines)}
 
 
-def _curve(score: Score, scores: Floats, second_name: str) -> dict[str, Any]:
+def _curve(score: Score, slider: Slider, lines: dict[str, list[Any]]) -> dict[str, Any]:
     """The score itself, from a perfect one to a little past the worst."""
+    scores = np.array([*lines.values()], dtype=float)
     worst = 1.05 * float(np.nan_to_num(score.errors(scores)).max()) or 1.0
     low, high = (1 - worst, 1.0) if score.higher_is_better else (0.0, worst)
-    names = ("training", second_name)
-    lines = [
+    drawn = [
         {"name": name, "colour": colour, "scores": [None if np.isnan(e) else e for e in line]}
-        for name, colour, line in zip(names, (ORANGE, BLUE), scores, strict=True)
+        for name, colour, line in zip(lines, (ORANGE, BLUE), scores, strict=True)
     ]
     ticks = [
         (at, f"{100 * at:g}%" if score.as_percent else text)
         for at, text in round_ticks(low, high, 5)
     ]
-    label = capitalised(score.label)
-    return {"label": label, "low": low, "high": high, "ticks": ticks, "lines": lines}
+    axis = {"label": capitalised(score.label), "low": low, "high": high, "ticks": ticks}
+    return axis | slider.scale() | {"lines": drawn}

@@ -1,4 +1,4 @@
-// The boundary on two axes: the frame of one K, the points, and the probe.
+// The boundary on two axes: the frame of one step, the points, and the probe.
 
 class BoundaryPicture {
   constructor(canvas) {
@@ -65,7 +65,7 @@ class BoundaryPicture {
     return view.points === "all" || view.points === (this.scene.points.isTest[at] ? "test" : "training");
   }
 
-  draw(theme, step, view, probe) {
+  draw(theme, frame, view, votes, spot) {
     const pen = penFor(this.canvas, theme, ...this.size);
     const { left, top, width, height } = this.plot;
     this.drawAxes(pen, theme);
@@ -74,13 +74,14 @@ class BoundaryPicture {
     stroke(pen, theme.line, 1);
     pen.clip();
     pen.imageSmoothingQuality = "high";
-    pen.drawImage(this.scene.images[step], left, top, width, height);
-    if (view.cells && this.scene.ks[step] === 1) pen.drawImage(view.cells, left, top, width, height);
+    pen.drawImage(frame.image, left, top, width, height);
+    if (frame.cells) pen.drawImage(frame.cells, left, top, width, height);
     const radius = theme.size * Math.min(4.6, Math.max(2, 105 / Math.sqrt(this.scene.points.rows.length)));
-    pen.globalAlpha = probe ? 0.75 : 1;
-    this.drawPoints(pen, theme, step, view, radius);
+    pen.globalAlpha = spot ? 0.75 : 1;
+    this.drawPoints(pen, theme, frame, view, radius);
     pen.globalAlpha = 1;
-    if (probe) this.drawProbe(pen, theme, step, probe, Math.max(radius, 3));
+    if (votes) this.drawVotes(pen, theme, votes, Math.max(radius, 3 * theme.size));
+    if (spot) drawMark(pen, theme, this.pixel(spot), 5 * theme.size, { colour: theme.ink, shape: "x" }, false);
   }
 
   drawAxes(pen, theme) {
@@ -103,31 +104,26 @@ class BoundaryPicture {
     pen.restore();
   }
 
-  drawPoints(pen, theme, step, view, radius) {
+  drawPoints(pen, theme, frame, view, radius) {
     const { points, looks } = this.scene;
-    const first = step * points.rows.length;
     points.spots.forEach((spot, at) => {
       if (!this.isShown(at, view)) return;
       const pixel = this.pixel(spot);
-      const look = view.labels === "true" ? points.looks[at] : this.scene.predicted[first + at];
+      const look = view.labels === "true" ? points.looks[at] : frame.predicted[at];
       const size = points.isChanged[at] ? Math.max(1.4 * radius, 5) : radius;
       drawMark(pen, theme, pixel, size, looks[look], points.isTest[at]);
-      if (this.scene.mistakes[first + at]) drawRing(pen, pixel, 1.9 * size, theme.ink, 0.28 * radius);
+      if (frame.mistakes[at]) drawRing(pen, pixel, 1.9 * size, theme.ink, 0.28 * radius);
     });
   }
 
-  drawProbe(pen, theme, step, probe, radius) {
-    const centre = this.pixel(probe.spot);
-    const neighbours = probe.spots.slice(0, probe.seated[step]).map((spot) => this.pixel(spot));
-    drawLinks(pen, theme, centre, neighbours, probe, step);
-    trace(pen, probe.balls[step].map(([x, y]) => this.pixelOfShare(x, y)));
+  drawVotes(pen, theme, votes, radius) {
+    const neighbours = votes.voters.map(({ spots }) => this.pixel(spots[0]));
+    drawLinks(pen, theme, this.pixel(votes.spot), neighbours, votes);
+    trace(pen, votes.ball.map(([x, y]) => this.pixelOfShare(x, y)));
     pen.closePath();
     stroke(pen, theme.paper, 4 * theme.size);
     stroke(pen, theme.ink, 1.8 * theme.size);
-    neighbours.forEach((pixel, at) => {
-      drawMark(pen, theme, pixel, radius, this.scene.looks[probe.looks[at]], false);
-    });
-    drawMark(pen, theme, centre, 5 * theme.size, { colour: theme.ink, shape: "x" }, false);
+    votes.voters.forEach(({ look }, at) => drawMark(pen, theme, neighbours[at], radius, this.scene.looks[look], false));
   }
 
   // A ball's corners come as ten-thousandths of the plot, from its bottom left.

@@ -67,21 +67,20 @@ class MapPicture {
     return this.pixel(this.scene.panels[panel].spots[at] ?? [0.5, 0.5], panel);
   }
 
-  describe(pixel, step) {
-    return this.about(this.spot(pixel), step);
+  describe(pixel, frame) {
+    return this.about(this.spot(pixel), frame);
   }
 
   // A row's name and a line on its target, or null if it isn't on the map.
-  about(row, step) {
-    const { rows, names, targets, looks, range, predicted, mistakes } = this.scene;
+  about(row, { predicted, mistakes }) {
+    const { rows, names, targets, looks, range } = this.scene;
     const at = rows.indexOf(row);
     if (at < 0) return null;
-    const cell = step * rows.length + at;
-    const wrong = range ? this.scene.mistakeName : `predicted as ${looks[predicted[cell]].name}`;
-    return [names[at], mistakes[cell] ? `${targets[at]}, ${wrong}` : targets[at]];
+    const wrong = range ? this.scene.mistakeName : `predicted as ${looks[predicted[at]].name}`;
+    return [names[at], mistakes[at] ? `${targets[at]}, ${wrong}` : targets[at]];
   }
 
-  draw(theme, step, view, probe, row) {
+  draw(theme, frame, view, votes, row) {
     const pen = penFor(this.canvas, theme, ...this.size);
     const share = this.glide ? Math.min((performance.now() - this.glide.start) / SETTLE_MS, 1) : 1;
     if (share === 1) this.glide = null;
@@ -100,23 +99,22 @@ class MapPicture {
       if (top) write(pen, title, left + width / 2, 1, "center", "top");
 
       pen.globalAlpha = chosen < 0 ? 1 : 0.3;
-      this.drawRows(pen, theme, step, view, pixels, radius);
+      this.drawRows(pen, theme, frame, view, pixels, radius);
       pen.globalAlpha = 1;
-      if (chosen >= 0) this.drawChosen(pen, theme, step, this.glide ? null : probe, panel, pixels[chosen], chosen, radius);
+      if (chosen >= 0) this.drawChosen(pen, theme, this.glide ? null : votes, panel, pixels[chosen], chosen, radius);
       else if (!this.glide) this.drawGroupNames(pen, theme, groups, panel);
     });
   }
 
-  drawRows(pen, theme, step, view, pixels, radius) {
-    const { looks, actual, predicted, mistakes, range } = this.scene;
-    const guessed = predicted.subarray(step * pixels.length);
-    const [fills, rings] = view.labels === "true" ? [actual, guessed] : [guessed, actual];
+  drawRows(pen, theme, { predicted, mistakes }, view, pixels, radius) {
+    const { looks, actual, range } = this.scene;
+    const [fills, rings] = view.labels === "true" ? [actual, predicted] : [predicted, actual];
     // In a crowd the rings are faint and the marks have no rim, or neither would leave groups to see.
     const isCrowded = radius < 3 * theme.size;
     pen.save();
     pen.globalAlpha *= isCrowded ? 0.55 : 1;
     pixels.forEach((pixel, at) => {
-      if (!mistakes[step * pixels.length + at]) return;
+      if (!mistakes[at]) return;
       drawRing(pen, pixel, 1.75 * radius, range ? theme.ink : looks[rings[at]].colour, 0.36 * radius);
     });
     pen.restore();
@@ -124,14 +122,15 @@ class MapPicture {
     pixels.forEach((pixel, at) => drawMark(pen, theme, pixel, radius, marks[fills[at]], false));
   }
 
-  drawChosen(pen, theme, step, probe, panel, centre, at, radius) {
+  drawChosen(pen, theme, votes, panel, centre, at, radius) {
     const { looks, actual } = this.scene;
     const size = Math.max(radius, 4 * theme.size);
-    if (probe) {
-      const neighbours = probe.panels[panel].slice(0, probe.seated[step]).map((spot) => this.pixel(spot, panel));
-      drawLinks(pen, theme, centre, neighbours, probe, step);
-      const theirs = neighbours.length > 60 ? radius : size;
-      neighbours.forEach((pixel, each) => drawMark(pen, theme, pixel, theirs, looks[probe.looks[each]], false));
+    if (votes) {
+      const place = ({ spots }) => this.pixel(spots[panel], panel);
+      drawLinks(pen, theme, centre, votes.voters.map(place), votes);
+      const theirs = votes.voters.length > 60 ? radius : size;
+      for (const row of votes.withheld) drawMark(pen, theme, place(row), theirs, looks[row.look], true);
+      for (const row of votes.voters) drawMark(pen, theme, place(row), theirs, looks[row.look], false);
     }
     drawMark(pen, theme, centre, 1.2 * size, looks[actual[at]], false);
     drawRing(pen, centre, 2.4 * size, theme.ink, 2 * theme.size);

@@ -56,15 +56,14 @@ function drawRing(pen, [x, y], radius, colour, width) {
 }
 
 // From a probe to its neighbours. The lines of those that tie for the last votes are dashed.
-function drawLinks(pen, theme, centre, neighbours, probe, step) {
-  const firstTied = probe.seated[step] - probe.tied[step];
+function drawLinks(pen, theme, centre, neighbours, { firstTied, weights }) {
   pen.globalAlpha = neighbours.length > 60 ? 0.3 : 0.8;
   const width = theme.size * (neighbours.length > 20 ? 1 : 1.6);
   neighbours.forEach((pixel, at) => {
     pen.setLineDash(at < firstTied ? [] : [3, 3]);
     trace(pen, [centre, pixel]);
     // A line is as wide as its weight, within what can be seen.
-    stroke(pen, theme.ink, width * Math.min(Math.max(probe.weights[step][at], 0.15), 5));
+    stroke(pen, theme.ink, width * Math.min(Math.max(weights[at], 0.15), 5));
   });
   pen.globalAlpha = 1;
   pen.setLineDash([]);

@@ -1,14 +1,14 @@
-// Beside the picture: the small elbow curve, the probe's tally and neighbours, and the legend.
+// Beside the picture: the score's curve, the probe's tally, neighbours and series, and the legend.
 // Users' text only ever goes in through textContent or onto a canvas.
 
 const GREY = { colour: "#868c96", shape: "circle" };
 
-function drawCurve(canvas, theme, ks, curve, step) {
+function drawCurve(canvas, theme, curve, step) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const pen = penFor(canvas, theme, width, height);
   const left = 8 + Math.max(...curve.ticks.map(([, text]) => pen.measureText(text).width));
   const [top, bottom] = [24 * theme.size, height - 18 * theme.size];
-  const across = (k) => left + ((width - left - 12) * Math.log(k)) / (Math.log(ks.at(-1)) || 1);
+  const across = (place) => left + (width - left - 12) * place;
   const up = (score) => bottom - ((bottom - top) * (score - curve.low)) / (curve.high - curve.low);
 
   for (const [value, text] of curve.ticks) {
@@ -16,16 +16,21 @@ function drawCurve(canvas, theme, ks, curve, step) {
     trace(pen, [[left, up(value)], [width - 12, up(value)]]);
     stroke(pen, theme.line, 1);
   }
-  for (const k of [1, 2, 5, 10, 20, 50, 100, 200, 500].filter((k) => k <= ks.at(-1))) {
-    write(pen, k === 1 ? "K=1" : k, across(k), height, "center", "bottom");
+  let freeFrom = -Infinity;
+  for (const [place, text] of curve.marks) {
+    const half = pen.measureText(text).width / 2;
+    const centre = Math.min(across(place), width - half);
+    if (centre - half < freeFrom) continue;
+    write(pen, text, centre, height, "center", "bottom");
+    freeFrom = centre + half + 4;
   }
-  trace(pen, [[across(ks[step]), top], [across(ks[step]), bottom]]);
+  trace(pen, [top, bottom].map((end) => [across(curve.places[step]), end]));
   stroke(pen, theme.ink, 1);
 
   write(pen, curve.label, 0, 2, "left", "top");
   let keyEnd = width;
   for (const { name, colour, scores } of curve.lines) {
-    const corners = ks.map((k, at) => [across(k), up(scores[at])]);
+    const corners = curve.places.map((place, at) => [across(place), up(scores[at])]);
     trace(pen, corners.filter((_, at) => scores[at] !== null));
     stroke(pen, colour, 2 * theme.size);
     if (scores[step] !== null) drawMark(pen, theme, corners[step], 4.5 * theme.size, { colour, shape: "circle" });
@@ -36,6 +41,22 @@ function drawCurve(canvas, theme, ks, curve, step) {
     stroke(pen, colour, 3);
     keyEnd -= 24;
   }
+}
+
+// A row of a series table, in ink, over those of its voters that have a curve.
+function drawSeries(canvas, theme, scene, own, voters) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  const pen = penFor(canvas, theme, width, height);
+  const line = (curve, colour, thickness) => {
+    const corners = curve.map((value, at) => [(width * at) / (curve.length - 1), 2 + (height - 4) * (1 - value)]);
+    trace(pen, corners.filter((_, at) => curve[at] !== null));
+    stroke(pen, colour, thickness * theme.size);
+  };
+  const drawn = voters.filter(({ curve }) => curve);
+  pen.globalAlpha = Math.max(0.25, 0.9 / drawn.length ** 0.3);
+  for (const { curve, look } of drawn) line(curve, scene.looks[look].colour, 1);
+  pen.globalAlpha = 1;
+  line(own, theme.ink, 1.8);
 }
 
 function element(tag, text = "", style = {}, className = "") {
@@ -65,15 +86,19 @@ function tallyRows(theme, scene, tally) {
   });
 }
 
-function neighbourRows(theme, scene, probe, step) {
-  const seated = probe.seated[step];
-  const rows = probe.listed.slice(0, seated).map(({ name, target, distance }, at) => {
-    const row = element("li");
-    row.title = `${name}\n${target}, ${distance} away`;
-    row.append(swatch(theme, scene.looks[probe.looks[at]]), element("span", name), element("small", target));
-    return row;
+// Nearest first. A row that is held out with the chosen one keeps its place, though it has no vote.
+function neighbourRows(theme, scene, { listed, voters, withheld }) {
+  const shown = listed.filter((row) => voters.includes(row) || withheld.includes(row));
+  const items = shown.map((row) => {
+    const isWithheld = withheld.includes(row);
+    const item = element("li", "", {}, isWithheld ? "withheld" : "voter");
+    item.title = `${row.name}\n${row.target}, ${row.distance} away`;
+    const aside = element("small", isWithheld ? "held out too: no vote" : row.target);
+    item.append(swatch(theme, scene.looks[row.look], isWithheld), element("span", row.name), aside);
+    return item;
   });
-  return seated > rows.length ? [...rows, element("li", `And ${seated - rows.length} more.`)] : rows;
+  const more = voters.filter((row) => !shown.includes(row)).length;
+  return more ? [...items, element("li", `And ${more} more.`)] : items;
 }
 
 function legendItems(theme, scene, view) {
@@ -93,11 +118,9 @@ function legendItems(theme, scene, view) {
     if (!scene.range) mistake.append(`, ringed in its ${view.labels === "true" ? "predicted" : "true"} colour`);
     return [classes, mistake];
   }
-  return [
-    classes,
-    item(swatch(theme, GREY), "training"),
-    item(swatch(theme, GREY, true), "test"),
-    mistake,
-    item(scene.range ? "faint: no data" : "faint: close vote"),
-  ];
+  const items = [classes];
+  if (view.points === "all") items.push(item(swatch(theme, GREY), "training"), item(swatch(theme, GREY, true), "test"));
+  if (view.points !== "none") items.push(mistake);
+  if (!view.present) items.push(item(scene.range ? "faint: no data" : "faint: close vote"));
+  return items;
 }
