@@ -1,18 +1,16 @@
-"""What is like this row, and which rows are odd or near-duplicates?"""
+"""What is like this row, which rows are odd, and which are the same thing?"""
 
 from knn_explorer.ui.layout import why
 from knn_explorer.ui.tabs import show_tabs
-from knn_explorer.views.similar import changes, duplicates, neighbours, odd, row_map, rows
+from knn_explorer.views.similar import matches, neighbours, row_map
 
 show_tabs(
     "Similar",
-    rows.PART,
+    "similar.part",
     {
         "neighbours": ("Neighbours", neighbours.show),
-        "map": ("Map", row_map.show),
-        "changes": ("Other distances", changes.show),
-        "odd": ("Odd rows", odd.show),
-        "duplicates": ("Near-duplicates", duplicates.show),
+        "map": ("Map and odd rows", row_map.show),
+        "matches": ("Matches", matches.show),
     },
 )
 why("similar")

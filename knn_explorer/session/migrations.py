@@ -23,6 +23,7 @@ from knncore.data.orders import own_order
 from knncore.data.target import (
     CLASS_NAMES,
     could_be_target,
+    find_target,
     guess_target,
     infer_task,
     is_repeated_labels,
@@ -34,6 +35,9 @@ MERGED_TABS: dict[tuple[str, str], dict[str, Any]] = {
     ("evaluate.part", "file"): {"evaluate.part": "scores", "evaluate.rows": "file"},
     ("evaluate.part", "columns"): {"evaluate.part": "mistakes", "evaluate.by": "column"},
     ("evaluate.part", "calibration"): {"evaluate.part": "decision", "evaluate.calibration": True},
+    ("similar.part", "changes"): {"similar.changes": True},
+    ("similar.part", "odd"): {"similar.part": "map"},
+    ("similar.part", "duplicates"): {"similar.part": "matches"},
 }
 """For a page's option and a value that it once had, the options that show that content now."""
 _TARGET_NAMES_IN_VERSION_1 = (
@@ -85,7 +89,7 @@ def _with_guesses_of_version_2(settings: Settings, table: pd.DataFrame) -> Setti
         return _without_names(settings, table)
     # It would guess a postal code or a person, and kept a column of thinly shared labels.
     target, kinds = settings.target or guess_target(table, could_be_target), dict(settings.kinds)
-    if settings.target is None and target != guess_target(table):
+    if settings.target is None and target != find_target(table):
         settings = settings.changed(target=target)
     for name, column in table.items():
         if name in kinds or name == target or kind_of(column) != "category":

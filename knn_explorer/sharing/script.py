@@ -10,12 +10,10 @@ from typing import Any
 
 from knn_explorer.session.settings import DEFAULTS, READING
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.views.similar.compute import nearest
-from knn_explorer.views.similar.duplicates import chosen_share
+from knn_explorer.views.similar.compute import chosen_radius
 from knncore import Validation
 from knncore.evaluation.picks import bearing_on
 from knncore.predict.estimators import NeighborsBase
-from knncore.predict.nearest_neighbors import DEFAULT_SHARE
 
 _TEMPLATE = '''\
 """Scores a model from KNN Explorer, fits it on all rows, and predicts a file of new rows.
@@ -103,14 +101,13 @@ def script(work: Workspace) -> str:
 
 
 def _similar_script(work: Workspace) -> str:
-    (data, names), share = _data_lines(work), chosen_share(work)
-    is_default = share == DEFAULT_SHARE
+    (data, names), radius = _data_lines(work), chosen_radius(work)
     return _WITHOUT_TARGET.format(
         imports=", ".join(sorted([*names, "KNNError", "NearestNeighbors"])),
         refusals=_REFUSALS,
         data=data,
         model=_constructor(work.finder),
-        radius="" if is_default else f"radius={share * nearest(work).usual_distance!r}",
+        radius="" if radius is None else f"radius={radius!r}",
     )
 
 

@@ -38,7 +38,7 @@ def marked_texts(work: Workspace, query: pd.Series, rows: Sequence[int]) -> list
 
 
 def is_by_spelling(work: Workspace, column: str) -> bool:
-    return work.settings.text == "characters"
+    return work.settings.text == "characters" or work.data.format[column].is_name
 
 
 def marks_sentence(work: Workspace) -> str:

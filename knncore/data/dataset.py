@@ -31,7 +31,7 @@ from knncore.data.missing_codes import find_missing_codes
 from knncore.data.orders import as_ordered
 from knncore.data.schema import Schema, as_pandas, column_kinds
 from knncore.data.table import Table, casefold, tidy
-from knncore.data.target import Task, guess_target, infer_task
+from knncore.data.target import Task, find_target, infer_task
 from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError, require_choice
 from knncore.limits import MAX_CLASSES, check_shape
@@ -119,7 +119,8 @@ class Dataset:
         table : Table, or a pandas, polars or Arrow frame
         target : str, optional
         task : {"classification", "regression", "similarity"}, optional
-            "similarity" takes no target, so that any column may be a feature.
+            "similarity" takes no target, so that any column may be a feature. It is the guess for
+            a table of names or addresses in which no column could be a target.
         kinds : dict, optional
             Sets columns to "number", "category", "ordered", "date", "text" or "left_out".
         missing_codes : dict, optional
@@ -136,7 +137,8 @@ class Dataset:
         frame.attrs = {}
         check_shape(*frame.shape)
         _check_rows(len(frame), "The table has")
-        target = _target(table, target, task)
+        if (target := _target(table, target, task)) is None:
+            task = "similarity"
         chosen = {_column(frame, n, "A column in kinds"): k for n, k in (kinds or {}).items()}
         orders = {_column(frame, n, "A column in orders"): of for n, of in (orders or {}).items()}
         chosen = dict.fromkeys(orders, "ordered") | chosen
@@ -306,7 +308,11 @@ def _target(table: Table, target: str | None, task: str | None) -> str | None:
             )
         return None
     if target is None:
-        target = guess_target(table.frame.drop(columns=list(table.index_columns)))
+        frame = table.frame.drop(columns=list(table.index_columns))
+        target = find_target(frame)
+        if target is None and task is None and _names_and_addresses(frame, {}):
+            return None
+        target = frame.columns[-1] if target is None else target
     return _column(table.frame, target, "The target")
 
 

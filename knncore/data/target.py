@@ -50,6 +50,11 @@ def could_be_guessed(column: pd.Series) -> bool:
 
 def guess_target(frame: pd.DataFrame, is_usable: Usable = could_be_guessed) -> str:
     """The likeliest target among the usable columns, or the last column if there is none."""
+    found = find_target(frame, is_usable)
+    return frame.columns[-1] if found is None else found
+
+
+def find_target(frame: pd.DataFrame, is_usable: Usable = could_be_guessed) -> str | None:
     if frame.shape[1] == 0:
         raise KNNError("The table has no columns. Choose another file.")
     points = _points(frame, is_usable)
@@ -58,7 +63,7 @@ def guess_target(frame: pd.DataFrame, is_usable: Usable = could_be_guessed) -> s
     # that the refusal says so. Predicting some other column in its place would mislead.
     tests = ((named, is_usable), (named, is_repeated_labels), (points, is_usable))
     found = (name for names, passes in tests for name in names if passes(frame[name]))
-    return next(found, frame.columns[-1])
+    return next(found, None)
 
 
 def likely_targets(frame: pd.DataFrame) -> Iterator[str]:

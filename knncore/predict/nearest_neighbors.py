@@ -32,9 +32,6 @@ from knncore.threads import within_n_jobs
 
 _FIRST_K = 16
 
-DEFAULT_SHARE = 0.1
-"""The default radius, as a share of the usual distance."""
-
 
 class NearestNeighbors(NeighborsBase):
     """Finds similar rows, odd rows and near-duplicates, by the distance of the other estimators.

@@ -1,10 +1,11 @@
-"""Which row of the table is each row of a second file, if any?"""
+"""Which rows are the same thing: within a table, or between it and a second file."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.metrics.pairwise import cosine_similarity
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset, Table
@@ -12,38 +13,91 @@ from knncore.data.schema import matching_columns
 from knncore.data.table import casefold, unique_names
 from knncore.data.wording import listed
 from knncore.errors import KNNError
+from knncore.predict.fitted import FittedState
 from knncore.predict.matching import Matches
-from knncore.predict.nearest_neighbors import NearestNeighbors
+from knncore.predict.nearest_neighbors import NearestNeighbors, NearestRows
 from knncore.progress import Progress
+from knncore.sampling import TRIAL_ROWS, sample
+from knncore.space.text.characters import count_ngrams
 from knncore.studies.similar import likeness, typical_distance
+
+# The cosine between two columns' n-grams, from which they are taken to hold the same things.
+_ALIKE_COLUMNS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class MatchedFile:
-    """The arrays have an entry for each of its rows. Likeness is 1 for a copy, 0 for strangers."""
+class Pairs:
+    """Rows with their best matches. The arrays have an entry for each pair."""
 
-    file: Table
-    columns: dict[str, str]
-    """For each of the table's columns that was compared, the file's."""
     rows: Ints
     """The best match, as a position in the table."""
     likeness: Floats
-    lead: Floats
-    """In likeness, over the runner-up."""
+    """1 for a copy, and 0 for strangers."""
     cut: float
     """The least likeness that is proposed as a match."""
     is_blank: Bools
-    """A row with nothing in those columns matches nothing."""
+    """A row with nothing to compare matches nothing."""
 
     def is_match(self, cut: float | None = None) -> Bools:
         return ~self.is_blank & (self.likeness >= (self.cut if cut is None else cut) - 1e-9)
 
     def around(self, cut: float, count: int) -> Ints:
-        """The file's rows that lie just above and just below a cut, the most alike first."""
+        """The pairs that lie just above and just below a cut, the most alike first."""
         order = np.argsort(-self.likeness, kind="stable")
         order = order[~self.is_blank[order]]
         matched = int(self.is_match(cut).sum())
         return order[max(matched - count, 0) : matched + count]
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedFile(Pairs):
+    """A pair for each row of a second file."""
+
+    file: Table
+    columns: dict[str, str]
+    """For each of the table's columns that was compared, the file's."""
+    lead: Floats
+    """In likeness, over the runner-up."""
+
+
+@dataclass(frozen=True, eq=False)
+class NearPairs(Pairs):
+    """A table's rows with their nearest others, each pair once. Positions are among its data.
+
+    A share is a radius as a share of the usual distance between neighbours.
+    """
+
+    own: Ints
+    proposed_share: float
+    typical_share: float
+    """That at which likeness reaches 0."""
+
+    def likeness_at(self, share: float) -> float:
+        return max(1 - share / self.typical_share, 0.0)
+
+    def share_at(self, likeness: float) -> float:
+        return float(f"{(1 - likeness) * self.typical_share:.5g}")
+
+
+def near_pairs(state: FittedState, nearest: NearestRows) -> NearPairs:
+    groups, typical, usual = state.index.groups, typical_distance(state), nearest.usual_distance
+    firsts, others = groups.first_rows, nearest.rows[:, :1].ravel()
+    numbers = np.arange(len(others))
+    once = numbers[(numbers < others) | (others[others] != numbers)]
+    originals = firsts[groups.of_row]
+    copies = np.flatnonzero(originals != np.arange(len(originals)))
+    distances = np.r_[np.zeros(len(copies)), nearest.distances[:, :1].ravel()[once]]
+    # Where nearly all rows are copies, a sample may hold no two that differ.
+    typical, usual = typical or usual or 1.0, usual or 1.0
+    return NearPairs(
+        rows=np.r_[copies, firsts[others[once]]],
+        likeness=likeness(distances, typical),
+        cut=float(likeness(np.array(nearest.cut), typical)),
+        is_blank=np.zeros(len(distances), bool),
+        own=np.r_[originals[copies], firsts[once]],
+        proposed_share=nearest.cut / usual,
+        typical_share=typical / usual,
+    )
 
 
 def shared_columns(data: Dataset, file: Table) -> dict[str, str]:
@@ -53,6 +107,23 @@ def shared_columns(data: Dataset, file: Table) -> dict[str, str]:
     if not found and len(texts) == 1 == file.frame.shape[1]:
         return {texts[0]: file.frame.columns[0]}
     return found
+
+
+def likely_columns(data: Dataset, file: Table) -> dict[str, str]:
+    """`shared_columns`, and columns of words that are named differently but spelled alike."""
+    found = shared_columns(data, file)
+    frame, taken = data.table.frame, matching_columns(data.left_out, list(file.frame.columns))
+    ours = [n for n, kind in data.kinds.items() if kind in ("text", "category") and n not in found]
+    theirs = [name for name in file.frame if name not in (*found.values(), *taken.values())]
+    if ours and theirs:
+        columns = [*(frame[name] for name in ours), *(file.frame[name] for name in theirs)]
+        cells = (each.iloc[sample(len(each), TRIAL_ROWS)].dropna() for each in columns)
+        cosines = cosine_similarity(count_ngrams([" ".join(map(str, c)) for c in cells])[0])
+        between = cosines[: len(ours), len(ours) :]
+        while between.max() >= _ALIKE_COLUMNS:
+            own, other = np.unravel_index(between.argmax(), between.shape)
+            found[ours[own]], between[own], between[:, other] = theirs[other], 0, 0
+    return {name: found[name] for name in data.X if name in found}
 
 
 def match_file(
@@ -82,19 +153,26 @@ def match_file(
     # A cut of 0 would take in every row that is no more alike than two strangers.
     cut = max(float(likeness(np.array(found.cut), typical)), 0.01)
     rows = np.asarray(data.X.index)[found.rows]
-    return MatchedFile(file, columns, rows, best, best - second, cut, is_blank)
+    return MatchedFile(rows, best, cut, is_blank, file, columns, best - second)
 
 
 def paired_cells(
     found: MatchedFile, data: Dataset, some: Ints
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """For some of the file's rows: their compared cells, their matches', and where those differ."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The compared cells of some of the file's rows and of their matches, as they came."""
     own = found.file.frame.iloc[some][list(found.columns.values())]
     theirs = data.table.written.iloc[found.rows[some]][list(found.columns)]
-    own, theirs = (
-        each.set_axis(list(found.columns), axis=1).set_axis(some) for each in (own, theirs)
+    return own.set_axis(theirs.columns, axis="columns"), theirs
+
+
+def differing_cells(own: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+    """Row by row, where two frames of written cells differ in more than case or trailing zeros."""
+    first, second = (pd.Series(each.to_numpy().ravel(), dtype="str") for each in (own, theirs))
+    amounts = [pd.to_numeric(each, errors="coerce") for each in (first, second)]
+    is_equal = (first.map(casefold) == second.map(casefold)) | (
+        (amounts[0] == amounts[1]) & (first + second).str.contains(".", regex=False)
     )
-    return own, theirs, own.map(casefold) != theirs.map(casefold)
+    return pd.DataFrame(~is_equal.to_numpy(bool).reshape(own.shape), columns=own.columns)
 
 
 def joined_table(found: MatchedFile, data: Dataset, cut: float | None = None) -> pd.DataFrame:

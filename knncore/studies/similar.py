@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, naming_columns
+from knncore.data.exclusions import ROW_NUMBER
 from knncore.data.schema import MISSING_CATEGORY
 from knncore.data.table import as_strings, unique_names
 from knncore.errors import KNNError
@@ -52,8 +53,9 @@ def label_columns(data: Dataset) -> list[str]:
     frame, kinds, naming = data.table.frame, data.kinds, naming_columns(data)
     texts = [name for name, kind in kinds.items() if kind == "text"]
     varied = [n for n in kinds if kinds[n] == "category" and frame[n].nunique() > _FEW_LEVELS]
-    numbered = [name for name in naming if frame[name].dtype.kind in "iuf"]
-    worded = [name for name in naming if name not in numbered]
+    worded = [name for name in naming if frame[name].dtype.kind not in "iuf"]
+    # A saved index says no more than the row's own number does.
+    numbered = [n for n in naming if n not in worded and data.left_out.get(n) != ROW_NUMBER]
     leading = [*worded, *texts, *numbered][:1]
     others = dict.fromkeys([*leading, *varied, *worded, *texts, *numbered])
     return list(others)[:_MOST_COLUMNS]
@@ -294,21 +296,6 @@ def oddity(state: FittedState, row: int, k: int) -> Oddity:
 
 def nearest(model: NeighborsBase, X: Any, y: Any, progress: Progress | None = None) -> NearestRows:
     return nearest_rows(indexed(model, X, y), progress)
-
-
-def largest_first(groups: list[Ints]) -> list[Ints]:
-    return sorted(groups, key=len, reverse=True)
-
-
-def differing_cells(data: Dataset, groups: list[Ints]) -> pd.DataFrame:
-    """For the groups' rows in turn: whether each cell differs from that of its group's first."""
-    rows = np.concatenate(groups)
-    firsts = np.repeat([group[0] for group in groups], [len(group) for group in groups])
-    own, first = (
-        data.table.frame.loc[data.X.index[some]].astype("str").fillna("").reset_index(drop=True)
-        for some in (rows, firsts)
-    )
-    return own != first
 
 
 def every_rows_neighbours(

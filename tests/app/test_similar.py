@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 from knn_explorer.session.stored import from_link, to_link
 from knn_explorer.sharing.script import script
+from knn_explorer.views.similar import compute
 from knn_explorer.views.similar.sentences import oddity_text
 from knncore import Dataset
 from knncore.data import Table
@@ -15,11 +17,17 @@ from knncore.studies.similar import Oddity
 from tests.app.running import (
     checked,
     clear_form,
+    press,
     run_page,
+    tab_of,
     type_cells,
+    with_file,
+    with_settings,
     words,
 )
+from tests.app.tables import AWKWARD
 from tests.browser.driving import ROOT
+from tests.companies import companies, with_typos
 
 
 def songs(rows=120):
@@ -51,7 +59,7 @@ def test_a_click_on_a_neighbour_makes_it_the_query():
 
 
 def test_a_described_row_is_compared_only_in_the_fields_that_it_fills():
-    app, table = similar(metric="euclidean"), songs()
+    app, table = similar(**{"similar.form": True}), songs()
     clear_form(app)
     assert "Your row is blank" in words(app)
     type_cells(app, {"b": "1.5"})
@@ -59,7 +67,9 @@ def test_a_described_row_is_compared_only_in_the_fields_that_it_fills():
 
 
 def test_tried_weights_give_the_list_that_adopting_them_gives():
-    app = similar("changes", **{"similar.weight_1": 8.0, "similar.metric": "manhattan"})
+    app = similar(
+        **{"similar.changes": True, "similar.weight_1": 8.0, "similar.metric": "manhattan"}
+    )
     before, after = listed(app, "goes"), listed(app, "comes")
     assert before != after
     assert f"keeps {len({*before} & {*after})} of its 5" in words(app)
@@ -68,20 +78,97 @@ def test_tried_weights_give_the_list_that_adopting_them_gives():
 
 
 def test_the_oddest_row_leads_with_the_feature_that_makes_it_odd():
-    app = similar("odd")
+    app = similar("map")
     assert listed(app, "odd")[0] == 7
     assert "tempo 25 vs" in words(app)
 
 
+def groups_of(app):
+    return [group.tolist() for group in compute.groups(tab_of(app).work)]
+
+
 def test_the_slider_parts_near_duplicates_from_copies():
-    assert similar("duplicates").dataframe[0].value["Row"].tolist() == ["3", "120"]
-    assert "There are no copies" in words(similar("duplicates", **{"similar.near": 0.0}))
+    app = similar("matches", **{"similar.groups": True})
+    assert groups_of(app) == [[2, 119]]
+    assert groups_of(checked(app.select_slider("setting-similar.near").set_value(0.0).run())) == []
+    assert groups_of(press(app, "Back to the proposed cut")) == [[2, 119]]
 
 
-@pytest.mark.parametrize("part", ["neighbours", "changes", "odd", "duplicates"])
-def test_similar_works_with_a_target_too(part):
-    app = run_page("similar", data="penguins", **{"similar.part": part})
-    assert app.markdown and not app.error
+def test_a_stored_cut_is_still_a_share_of_the_usual_distance():
+    app = similar("matches", **{"similar.near": 0.75})
+    work = tab_of(app).work
+    finder = work.finder.fit(work.data.X)
+    expected = finder.near_duplicates(0.75 * np.median(finder.kneighbors()[0][:, 4]))
+    assert sorted(groups_of(app)) == [group.tolist() for group in expected] != [[2, 119]]
+    assert app.select_slider("setting-similar.near").value == 0.75 and not app.toast
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("changes", {"similar.changes": True}),
+        ("odd", {"similar.part": "map"}),
+        ("duplicates", {"similar.part": "matches"}),
+    ],
+)
+def test_a_link_to_a_merged_tab_opens_where_its_content_went(old, new):
+    assert dict(from_link({"v": "2", "similar.part": old}).trusted().options) == new
+
+
+def marks(app):
+    return re.findall(
+        r'<mark class="differs">(.*?)<', "".join(e.proto.body for e in app.get("html"))
+    )
+
+
+def test_a_search_that_no_name_holds_finds_the_nearest_by_spelling():
+    table = pd.concat([companies(60), pd.DataFrame({"name": ["Kalomi Foods"]})])
+    app = run_page("similar", table)
+    checked(app.text_input("similar-find").set_value("Kalmi Foods").run())
+    assert (listed(app, "neighbour")[0], marks(app)[0]) == (60, "o")
+    checked(app.button(key="neighbour-60").click().run())
+    assert 60 not in listed(app, "neighbour") and not app.text_input("similar-find").value
+
+
+def test_a_guessed_target_is_named_and_can_be_given_up():
+    app = run_page("similar", songs())
+    assert "“genre” was taken as the target" in words(app)
+    assert {"genre", "title"} <= set(tab_of(press(app, "Compare with no target")).work.data.X)
+
+
+def test_a_second_file_is_matched_by_spelling_whatever_the_target_and_its_own_headers():
+    first = companies(200).assign(sales=np.sqrt(np.arange(200)))
+    second = pd.concat([with_typos(companies(200)[:80]), companies(40, seed=1)])
+    app = run_page("similar", first, **{"similar.part": "matches"})
+    checked(with_file(app, "match", second.set_axis(["Supplier", "address"], axis=1)).run())
+    assert "80 of the file's 120 rows" in words(app) and marks(app)
+    checked(app.select_slider("setting-similar.cut").set_value(1.0).run())
+    copies = (second[:80].map(str.lower) == companies(200)[:80].map(str.lower)).all(axis=1).sum()
+    assert f"{copies} of the file's 120 rows" in words(app)
+    assert "by name (Supplier)." in words(with_settings(app, **{"similar.paired_1": -1}))
+    press(app, "Remove the file")
+    assert dict(tab_of(app).settings.options) == {"similar.part": "matches"}
+
+
+@pytest.mark.parametrize("kind", ["text", "hostile names", "gaps, regression", "categories"])
+def test_every_part_and_fold_draws_with_a_target_and_keeps_text_as_text(kind):
+    folds = ("changes", "factors", "groups", "every_match", "columns")
+    table = pd.concat([AWKWARD[kind][:12], AWKWARD[kind][:2]])
+    app = run_page("similar", table, **{f"similar.{name}": True for name in folds})
+    for part, file in (("neighbours", None), ("map", None), ("matches", None), ("matches", table)):
+        if file is not None:
+            with_file(checked(app), "match", file).run()
+        with_settings(app, **{"similar.part": part})
+        assert app.markdown and not app.error and not app.info
+        assert not any(re.search('<a |<b>"', each.proto.body) for each in app.get("html"))
+
+
+def test_a_series_row_is_drawn_as_a_curve():
+    app = run_page("similar", data="cbf", rows=40)
+    assert len(app.get("plotly_chart")) == 1 and "Differs in" not in words(app)
+    with_settings(app, **{"similar.part": "matches"})
+    (pairs,) = (each.proto.body for each in app.get("html") if 'class="pairs"' in each.proto.body)
+    assert pairs.count("<img") == pairs.count("<small>Row") > 0
 
 
 @pytest.mark.parametrize(
@@ -104,7 +191,7 @@ def test_with_no_target_a_page_works_or_offers_one(address, part, needs_target):
     assert not app.error and not app.info
 
 
-@pytest.mark.parametrize("part", ["neighbours", "odd"])
+@pytest.mark.parametrize("part", ["neighbours", "map"])
 def test_dates_and_ordered_labels_are_told_as_written(part):
     days = pd.date_range("2020-01-01", periods=120, freq="7D").strftime("%Y-%m-%d")
     table = songs()[["title"]].assign(day=days, size=["low", "medium", "high"] * 40)
@@ -160,13 +247,15 @@ def test_a_neighbour_shows_its_rare_shared_word_apart_from_the_common_ones():
 @pytest.mark.parametrize(
     "target", [{"task": "similarity"}, {"target": "genre"}, {"target": "a", "metric": "learned"}]
 )
-def test_the_map_lists_the_same_neighbours_with_or_without_a_target(target):
+def test_the_map_rings_the_same_neighbours_with_or_without_a_target(target):
     plain, mapped = (
         run_page("similar", songs(), **target, **{"similar.part": part, "similar.row": 3})
         for part in (None, "map")
     )
     assert "only a guide" in words(mapped)
-    assert listed(mapped, "neighbour") == listed(plain, "neighbour") != []
+    traces = json.loads(mapped.get("plotly_chart")[0].proto.spec)["data"]
+    (ringed,) = (trace["customdata"] for trace in traces if trace.get("name") == "Neighbours")
+    assert ringed == listed(plain, "neighbour") != []
 
 
 @pytest.mark.parametrize(

@@ -152,5 +152,5 @@ def test_controls_whose_code_arrives_late_keep_their_values(page, url):
     for route in late:
         route.continue_()
     settle(page)
-    show(page, "Odd rows")
-    assert parse_qs(urlsplit(page.url).query) == asked | {"similar.part": ["odd"]}
+    show(page, "Matches")
+    assert parse_qs(urlsplit(page.url).query) == asked | {"similar.part": ["matches"]}

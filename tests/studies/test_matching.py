@@ -4,8 +4,16 @@ import pytest
 
 from knncore import Dataset, KNNError, NearestNeighbors, read_table
 from knncore.data import naming_columns
-from knncore.studies.matching import joined_table, match_file, paired_cells
-from knncore.studies.similar import row_names
+from knncore.predict.nearest_neighbors import nearest_rows
+from knncore.studies.matching import (
+    differing_cells,
+    joined_table,
+    likely_columns,
+    match_file,
+    near_pairs,
+    paired_cells,
+)
+from knncore.studies.similar import indexed, row_names
 from tests.companies import companies, with_typos
 
 FIRST = companies(2_000)
@@ -51,7 +59,10 @@ def test_the_joined_table_keeps_both_files_cells_and_marks_what_differs():
     assert joined["matched ref"].tolist() == ["000007", "", ""]
     assert joined["matched row"][0] == "8" and found.lead[0] > 0.2
     assert found.around(0.5, 5).tolist() == [0, 2]
-    assert paired_cells(found, data, np.array([0]))[2].iloc[0].tolist() == [True, False]
+    assert differing_cells(*paired_cells(found, data, np.array([0]))).iloc[0].tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_files_with_no_column_in_common_are_refused_unless_the_columns_are_paired():
@@ -59,6 +70,43 @@ def test_files_with_no_column_in_common_are_refused_unless_the_columns_are_paire
     with pytest.raises(KNNError, match="none of the table's 'name', 'address'"):
         match_file(FINDER, data, second)
     assert match_file(FINDER, data, second, {"name": "their name"}).rows.tolist() == list(range(9))
+
+
+def test_columns_that_are_named_differently_are_paired_by_their_spelling():
+    theirs = with_typos(FIRST[:100]).set_axis(["Supplier", "Where"], axis=1)[["Where", "Supplier"]]
+    theirs.insert(0, "Note", ["paid in full", "overdue"] * 50)
+    found = likely_columns(dataset(FIRST), table(theirs, verbatim=True))
+    assert found == {"name": "Supplier", "address": "Where"}
+    assert likely_columns(dataset(FIRST), table(theirs[["Note"]], verbatim=True)) == {}
+
+
+def test_cells_differ_only_in_more_than_case_and_trailing_zeros():
+    own, theirs = (
+        pd.DataFrame([["1.50", "ACME", "007", "", "2"]]),
+        [["1.5", "Acme", "7", "", "2.1"]],
+    )
+    assert differing_cells(own, pd.DataFrame(theirs)).iloc[0].tolist() == [0, 0, 1, 0, 1]
+
+
+def test_a_tables_near_pairs_come_once_each_with_its_copies():
+    state = indexed(NearestNeighbors(scaling="none"), np.array([[0.0], [1], [5], [1], [20]]), None)
+    found = near_pairs(state, nearest_rows(state))
+    assert list(zip(found.own, found.rows, strict=True)) == [(1, 3), (0, 1), (2, 1), (4, 2)]
+    assert found.likeness == pytest.approx(np.clip(1 - np.array([0, 1, 4, 15]) / 8.8, 0, 1))
+
+
+@pytest.mark.parametrize(
+    "frame", [FIRST, FIRST[:12], FIRST[["name"]], FIRST.assign(id=FIRST.index)]
+)
+def test_a_table_of_names_in_which_nothing_could_be_a_target_has_none(frame):
+    data = Dataset.from_table(frame)
+    assert (data.task, data.kinds["name"]) == ("similarity", "text")
+    assert Dataset.from_table(frame.assign(sales=np.sqrt(frame.index))).target == "sales"
+
+
+def test_a_saved_index_names_no_row():
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["a", "b"])
+    assert row_names(Dataset.from_table(read_table(frame.to_csv().encode()))).names[4] == "Row 5"
 
 
 def test_search_by_name_ignores_accents_and_punctuation():

@@ -19,7 +19,6 @@ from knn_explorer.ui.text import capitalised
 from knn_explorer.views.evaluate import compute, figures, sentences
 from knn_explorer.views.similar import compute as similar
 from knn_explorer.views.similar import sentences as about_similar
-from knn_explorer.views.similar.duplicates import chosen_share
 from knn_explorer.views.tune.compute import fair_start, other_models
 from knncore.data.wording import counted, quoted
 from knncore.evaluation.diagnostics import FEWEST_ROWS, Subgroups
@@ -120,10 +119,9 @@ def _without_single_rows(found: Subgroups, work: Workspace) -> Subgroups:
 
 def _odd_rows(page: Document, work: Workspace) -> None:
     page.say(about_similar.outliers_sentence(similar.outliers(work)))
-    page.note("An ordinary row has a factor of about 1. With no target, there is nothing to score.")
+    page.note("With no target, there is nothing to score.")
 
 
 def _duplicates(page: Document, work: Workspace) -> None:
-    share = chosen_share(work)
-    page.say(about_similar.groups_sentence(similar.groups(work, share), len(work.data.X), share))
-    page.note(f"Near is within {share:.0%} of the usual distance between neighbours.")
+    cut = similar.near_pairs(work).likeness_at(similar.near_share(work))
+    page.say(*about_similar.groups_sentences(similar.groups(work), len(work.data.X), cut))

@@ -5,7 +5,7 @@ import streamlit as st
 from knn_explorer.session.tab import update
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
-from knn_explorer.ui.layout import lead, notes
+from knn_explorer.ui.layout import notes
 from knn_explorer.ui.text import md
 from knn_explorer.views.similar import compute, rows, sentences
 from knn_explorer.views.similar.compute import Question
@@ -21,7 +21,7 @@ _FIRST_SLIDERS = 6
 
 
 def show(work: Workspace) -> None:
-    asked, top, k = rows.FORM.asked(work), st.container(), work.settings.k
+    asked, top, k = rows.asked_row(work), st.container(), work.settings.k
     question = compute.question(work, asked.query)
     picker = st.container()
     lists, sliders = st.columns([3, 1], gap="medium")
@@ -31,10 +31,10 @@ def show(work: Workspace) -> None:
         now = ranking(question.state, question.query)
         metric, tried = _metric(work, question, now, weights)
     is_reweighted = weights != _given(work)
-    change = labels.METRICS[metric] + " and these weights" * is_reweighted
+    change = labels.METRICS[metric] + (" and these weights" if is_reweighted else "")
     with top:
         kept = now.kept_in(tried, k)
-        lead(md(sentences.change_sentence(rows.called(work, asked), kept, k, change)))
+        st.markdown(md(sentences.change_sentence(rows.called(work, asked), kept, k, change)))
     with lists:
 
         def both(some: range) -> None:
@@ -138,4 +138,4 @@ def _buttons(work: Workspace, metric: str, weights: dict[str, float]) -> None:
     with st.container(horizontal=True):
         st.button("Use on every page", on_click=update, kwargs=adopted, disabled=is_same)
         st.button("Reset", on_click=update, kwargs=cleared, disabled=not tried)
-    notes("A metric's count is how many of the present neighbours it keeps, with these weights.")
+    notes("A metric's count is how many of the neighbours it keeps.")

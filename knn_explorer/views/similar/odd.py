@@ -9,7 +9,6 @@ import streamlit as st
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import chart, notes
-from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
 from knn_explorer.ui.theme import BLUE, ORANGE, finished
 from knn_explorer.views.similar import compute, rows, sentences
@@ -20,27 +19,26 @@ _MOST_LISTED = 200
 _BARS = 40
 
 
-def show(work: Workspace) -> None:
+def listing(work: Workspace, found: Outliers) -> None:
+    st.markdown("**The oddest rows**")
+    rows.paged(min(len(found.ranked), _MOST_LISTED), "odd", partial(_listing, work, found), 4)
+
+
+def factors(work: Workspace) -> None:
     found, data = compute.outliers(work), work.data
-    headline(sentences.outliers_sentence(found), "Click a name for its neighbours.")
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        rows.paged(min(len(found.ranked), _MOST_LISTED), "odd", partial(_listing, work, found), 8)
-    with right:
-        chart(scores_figure(found), "How many rows have each outlier factor")
-        notes(
-            f"The factor is how many times more densely a row's {work.settings.k} neighbours are "
-            "packed than it is. An ordinary row has about 1. One beside a tight cluster can "
-            "score very high, and a larger K steadies that."
-        )
-        st.download_button(
-            "Every row's outlier factor",
-            lambda: csv_bytes(outliers_table(data, found.scores), data.table),
-            csv_name("outliers", data.table),
-            "text/csv",
-            on_click="ignore",
-            icon=":material/download:",
-        )
+    chart(scores_figure(found), "How many rows have each outlier factor")
+    notes(
+        f"The factor is how many times more densely a row's {work.settings.k} neighbours are "
+        f"packed than it is. An ordinary row has about 1, and an odd one {ODD:g} or more."
+    )
+    st.download_button(
+        "Every row's outlier factor",
+        lambda: csv_bytes(outliers_table(data, found.scores), data.table),
+        csv_name("outliers", data.table),
+        "text/csv",
+        on_click="ignore",
+        icon=":material/download:",
+    )
 
 
 def scores_figure(found: Outliers) -> go.Figure:
@@ -78,4 +76,4 @@ def _listing(work: Workspace, found: Outliers, some: range) -> None:
         copies = f". {why.copies + 1:,} rows have these values" if why.copies else ""
         badge = f":{'orange' if score >= ODD else 'blue'}-badge[{number(score)}]"
         about = md(sentences.oddity_text(work.data, row, why) + copies)
-        rows.listed_row(work, row, "odd", badge, about, opens=True)
+        rows.listed_row(work, row, "odd", badge, about)

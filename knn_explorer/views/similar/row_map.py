@@ -1,4 +1,4 @@
-"""All rows on a map, with lines from one row to its neighbours."""
+"""All rows on a map, with the odd ones marked, and lines from one row to its neighbours."""
 
 from functools import partial
 
@@ -8,28 +8,30 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.ui.layout import chart, notes
+from knn_explorer.ui.layout import chart, notes, on_stage
 from knn_explorer.ui.row_map import about_map, row_maps
-from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.tabs import fold, headline
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import GREY, RED, SKY, VALUE_SCALE, class_colour, class_shape, finished
-from knn_explorer.views.similar import compute, rows, sentences
+from knn_explorer.views.similar import compute, odd, rows, sentences
 from knncore.arrays import Floats, Ints
 from knncore.data.wording import counted
 from knncore.studies.boundary import value_range
-from knncore.studies.similar import likeness, ranking
+from knncore.studies.similar import ODD, ranking
 
 _MOST_IN_LEGEND = 10
+_MOST_MARKED = 200
+_ODD_COLOUR = "#E8457C"
 
 
 def show(work: Workspace) -> None:
-    asked, top = rows.FORM.asked(work), st.container()
+    asked, top = rows.asked_row(work), st.container()
+    rows.target_notice(work)
     left, right = st.columns([5, 3], gap="medium")
-    with right:
+    with right, on_stage("control"):
         rows.search_box(work, asked)
     question, maps = compute.question(work, asked.query), row_maps(work, [work.finder_any_k])
-    found = ranking(question.state, question.query)
-    alike = likeness(found.distances, compute.typical_distance(work, question))
+    found, outliers = ranking(question.state, question.query), compute.outliers(work)
 
     (graph,), (spots,), nearest = maps.graphs, maps.coordinates, found.rows[: work.settings.k]
     features, own = question.state.training.features, np.array([question.query.own_row])
@@ -41,27 +43,33 @@ def show(work: Workspace) -> None:
     with top:
         neighbours = counted(len(near), "neighbour")
         headline(
-            f"The star is {rows.called(work, asked)}, and lines join it to its {neighbours}.",
-            "Click any point to start from it.",
+            sentences.outliers_sentence(outliers),
+            f"The star is {rows.called(work, asked)}, joined to its {neighbours}.",
         )
     key = f"similar-map-{hash(asked.key)}"
 
     def clicked(key: str) -> None:
         for point in st.session_state[key].selection.points[:1]:
-            rows.FORM.pick(compute.row_number(work, int(np.ravel(point["customdata"])[0])))
+            rows.pick(work, int(np.ravel(point["customdata"])[0]))
 
     def draw(figure: go.Figure, alt: str, key: str) -> None:
         chart(figure, alt, key=key, on_select=partial(clicked, key), selection_mode="points")
 
     whole = map_figure(work, maps.rows, spots)
+    oddest = outliers.ranked[outliers.scores[outliers.ranked] >= ODD][:_MOST_MARKED]
+    if len(oddest):
+        places = graph.coordinates_of(spots, features.take(oddest), oddest)
+        mark = {"symbol": "diamond-open", "color": _ODD_COLOUR, "size": 13, "line_width": 2}
+        whole.add_trace(_points(work, oddest, places, mark).update(name="Odd", showlegend=True))
     _add_neighbours(whole, work, centre, nearest, near)
     close = close_up(whole, np.vstack([centre, near]))
     with left:
         draw(whole, "A map of the rows", key)
-        notes(*about_map(work, maps))
+        notes("Click a point or a name to start from it.", *about_map(work, maps))
     with right:
         draw(close, "The map around the row and its neighbours", f"{key}-close")
-        rows.paged(len(nearest), f"map {hash(asked.key)}", partial(_listing, work, nearest, alike))
+        odd.listing(work, outliers)
+    fold("similar.factors", "Outlier factors", odd.factors)
     maps.redraw_once_settled()
 
 
@@ -88,7 +96,7 @@ def map_figure(work: Workspace, drawn: Ints, spots: Floats) -> go.Figure:
     else:
         figure.add_trace(_points(work, drawn, spots, {"color": SKY, "size": size}))
     hidden = {"visible": False, "range": [-0.03, 1.03]}
-    return finished(figure, 470, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")
+    return finished(figure, 440, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")
 
 
 def close_up(whole: go.Figure, spots: Floats) -> go.Figure:
@@ -99,7 +107,7 @@ def close_up(whole: go.Figure, spots: Floats) -> go.Figure:
     frame = {"type": "rect", "x0": 0, "x1": 1, "y0": 0, "y1": 1, "xref": "paper", "yref": "paper"}
     return finished(
         go.Figure(whole.data).update_traces(marker_showscale=False),
-        170,
+        140,
         xaxis={"visible": False, "range": across},
         yaxis={"visible": False, "range": up},
         shapes=[frame | {"line": {"color": GREY, "width": 1}}],
@@ -116,7 +124,7 @@ def _add_neighbours(
     plain = {"hoverinfo": "skip", "showlegend": False}
     figure.add_scatter(x=x, y=y, mode="lines", line={"color": GREY, "width": 1.5}, **plain)
     ring = {"symbol": "circle-open", "color": RED, "size": 11, "line_width": 1.5}
-    figure.add_trace(_points(work, nearest, near, ring))
+    figure.add_trace(_points(work, nearest, near, ring).update(name="Neighbours"))
     star = {"symbol": "star", "color": RED, "size": 16, "line": {"color": "white", "width": 1}}
     figure.add_scatter(x=centre[:1], y=centre[1:], mode="markers", marker=star, **plain)
 
@@ -133,9 +141,3 @@ def _points(work: Workspace, some: Ints, spots: Floats, marker: dict[str, object
         hoverinfo="text",
         showlegend=False,
     )
-
-
-def _listing(work: Workspace, nearest: Ints, alike: Floats, some: range) -> None:
-    for at in some:
-        badge = f":blue-badge[{sentences.percent(alike[at])}]"
-        rows.listed_row(work, int(nearest[at]), "neighbour", badge)

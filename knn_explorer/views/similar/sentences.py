@@ -1,6 +1,6 @@
 """The Similar page's sentences, as plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,8 +9,10 @@ from knn_explorer.ui.text import joined
 from knncore import Dataset
 from knncore.arrays import Ints
 from knncore.data.dates import date_text
+from knncore.data.table import casefold
 from knncore.data.wording import cell_number, counted, number, shortened
-from knncore.studies.similar import ODD, FeatureComparison, Oddity, Outliers
+from knncore.studies.matching import MatchedFile
+from knncore.studies.similar import FeatureComparison, Oddity, Outliers
 
 _MOST_FEATURES = 3
 _LONGEST_VALUES = 32
@@ -34,7 +36,7 @@ def nearest_sentence(own: str, nearest: str, likeness: float) -> str:
 def shared_text(data: Dataset, found: FeatureComparison, own: pd.Series, other: pd.Series) -> str:
     parts = [
         f"{shortened(name, 24)} {'=' if own[name] == other[name] else '≈'} "
-        f"{_cell(data, name, other[name])}"
+        f"{cell_text(data, name, other[name])}"
         for name in data.X.columns[list(found.shared[:_MOST_FEATURES])]
     ]
     return _with_more(parts, len(found.shared) - len(parts))
@@ -48,7 +50,7 @@ def differing_text(
     parts = []
     for name in names[: _MOST_FEATURES - 1]:
         values = f" {_versus(data, name, other[name], own[name])}"
-        parts.append(shortened(name, 24) + values * (len(values) <= _LONGEST_VALUES))
+        parts.append(shortened(name, 24) + (values if len(values) <= _LONGEST_VALUES else ""))
     return _with_more(parts, len(names) - len(parts))
 
 
@@ -60,12 +62,9 @@ def change_sentence(own: str, kept: int, k: int, change: str) -> str:
 
 def outliers_sentence(found: Outliers) -> str:
     if not found.odd_rows:
-        return f"No row stands far out: none has an outlier factor of {ODD:g} or more."
-    return (
-        f"{found.odd_rows:,} of the {len(found.scores):,} rows "
-        f"{'stands' if found.odd_rows == 1 else 'stand'} out, with an outlier factor of {ODD:g} "
-        "or more."
-    )
+        return "No row stands far apart from its neighbours."
+    apart = "stands apart from its" if found.odd_rows == 1 else "stand apart from their"
+    return f"{found.odd_rows:,} of the {len(found.scores):,} rows {apart} neighbours."
 
 
 def oddity_text(data: Dataset, row: int, found: Oddity) -> str:
@@ -74,7 +73,8 @@ def oddity_text(data: Dataset, row: int, found: Oddity) -> str:
         column, label = data.X[name], shortened(name, 24)
         if kinds[name] == "text":
             # Of a table's only feature, that would say nothing.
-            parts += [f"the words of {label}"] * (len(kinds) > 1)
+            if len(kinds) > 1:
+                parts.append(f"the text of {label}")
             continue
         around = column.iloc[found.neighbours]
         is_equal = around.isna() if pd.isna(column.iloc[row]) else around == column.iloc[row]
@@ -98,15 +98,42 @@ def _usual(others: pd.Series, own: Any) -> Any:
     return side.median()
 
 
-def groups_sentence(groups: Sequence[Ints], rows: int, share: float) -> str:
-    kind = "copies" if share == 0 else "near-duplicates"
+def cut_text(likeness: float) -> str:
+    if likeness == 1:
+        return "Copies only"
+    shown = round(100 * likeness) if likeness < 0.9949 else min(round(100 * likeness, 2), 99.99)
+    return f"At least {shown:g}% alike"
+
+
+def groups_sentences(groups: Sequence[Ints], rows: int, cut: float) -> list[str]:
+    kind = "copies" if cut == 1 else f"near-duplicates, {cut_text(cut).lower()}"
     if not groups:
-        return f"There are no {kind} among the {rows:,} rows{' at this distance' * (share > 0)}."
+        return [f"None of the {rows:,} rows are {kind}."]
     members = sum(map(len, groups))
+    return [
+        f"{members:,} of the {rows:,} rows are {kind}, in {counted(len(groups), 'group')}.",
+        f"Keeping one of each would remove {members - len(groups):,}.",
+    ]
+
+
+def matched_sentence(found: MatchedFile, cut: float) -> str:
+    matched = int(found.is_match(cut).sum())
     return (
-        f"{members:,} of the {rows:,} rows are {kind}, in {counted(len(groups), 'group')}. "
-        f"Keeping one of each would remove {members - len(groups):,}."
+        f"{matched:,} of the file's {counted(len(found.rows), 'row')} "
+        f"{'has' if matched == 1 else 'have'} a match in the table."
     )
+
+
+def columns_sentence(columns: Mapping[str, str]) -> str:
+    """`columns` has the file's for each of the table's."""
+    if len(columns) > _MOST_FEATURES + 1:
+        return f"They are compared in {len(columns):,} columns."
+    names = (
+        shortened(own, 24)
+        + ("" if casefold(own) == casefold(other) else f" ({shortened(other, 24)})")
+        for own, other in columns.items()
+    )
+    return f"They are compared by {joined(names)}."
 
 
 def ignored_sentence(names: Sequence[str]) -> str:
@@ -123,10 +150,10 @@ def _versus(data: Dataset, name: str, first: Any, second: Any) -> str:
     """Two numbers get the digits that it takes to tell them apart."""
     if data.kinds[name] == "number" and number(first) == number(second):
         return f"{first:.7g} vs {second:.7g}"
-    return f"{_cell(data, name, first)} vs {_cell(data, name, second)}"
+    return f"{cell_text(data, name, first)} vs {cell_text(data, name, second)}"
 
 
-def _cell(data: Dataset, name: str, value: Any) -> str:
+def cell_text(data: Dataset, name: str, value: Any) -> str:
     if pd.isna(value):
         return "missing"
     if not isinstance(value, float):
