@@ -93,7 +93,7 @@ def marked_letters(text: str, other: str) -> str:
 
 def _against_query(text: str, own: str) -> str:
     """A dropped letter can be marked only in the query, so a short one follows if it has any."""
-    html = marked_letters(text, own)
+    html = marked_letters(text, own or text)
     if len(own) <= _LEAD_IN and any(run.differs for run in differing_letters(own, text[:_LONGEST])):
         return f"{html} <small>for {marked_letters(own, text)}</small>"
     return html

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -23,10 +24,11 @@ from knncore.predict.outliers import local_outlier_factors
 from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress, part
 from knncore.sampling import FINE_ESTIMATE_ROWS, sample
-from knncore.search import Index, Neighbours
+from knncore.search import Index, Neighbours, index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
 from knncore.space.metrics import MetricLike, get_metric
+from knncore.space.space import Space
 from knncore.space.warping import DEFAULT_WINDOW
 from knncore.threads import within_n_jobs
 
@@ -285,9 +287,23 @@ def duplicate_groups(
     return sorted(groups, key=lambda group: group[0])
 
 
+def _with_spelling_of(state: FittedState, queries: Features) -> FittedState:
+    """The same fit, in which the queries' unseen n-grams count.
+
+    Without them a stranger is only its familiar part, such as "Foods Ltd", and seems near.
+    """
+    params, wider = state.params, copy(state)
+    terms = params.metric, params.p, params.scaling, params.feature_weights, params.text
+    wider.space = Space(state.training.features, *terms, params.window, queries)
+    wider.index = index_points(wider.space.points, wider.space.geometry, params.algorithm)
+    return wider
+
+
 def best_matches(
     state: FittedState, queries: Features, progress: Progress | None = None
 ) -> Matches:
+    if queries.texts:
+        state = _with_spelling_of(state, queries)
     distinct, points = DistinctRows(state), state.space.transform(queries)
     distances, rows = distinct.index.query(points, min(NEIGHBOURS, len(distinct)), progress)
     runners_up = distances[:, 1] if len(distinct) > 1 else np.full(len(rows), np.inf)

@@ -21,6 +21,9 @@ from knncore.space.features import SPARSE, Features
 from knncore.space.scaling import SCALINGS
 from knncore.space.text.words import renumbered
 
+# From this chance of a new n-gram, an unseen one counts in full.
+_OFTEN_NEW = 0.05
+
 Cycle: TypeAlias = Callable[[Floats], Floats]
 """From dates to turns of a circle."""
 
@@ -200,16 +203,20 @@ class Words:
     A sparse matrix passes through as it is.
     """
 
-    def __init__(self, training: Features, position: int) -> None:
+    def __init__(self, training: Features, position: int, keeps_unseen: bool = False) -> None:
         self.position = position
         counts = self._counts(training)
         self.idf: Floats | None = None
         self.sources = np.full(counts.shape[1], position)
         if training.schema.kinds[position] != SPARSE:
             texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
-            is_known = (texts_with > 0) & _rows_differ(counts)
+            is_known = ((texts_with > 0) | keeps_unseen) & _rows_differ(counts)
             self.columns = np.where(is_known, np.cumsum(is_known) - 1, -1)
             self.idf = np.log((len(training) + 1) / (texts_with[is_known] + 1)) + 1
+            # In a large table an unseen term is a typo, and in a small one it is just new. The
+            # share of terms that were seen once is the chance of a new one (Good, 1953).
+            chance_of_new = np.count_nonzero(texts_with == 1) / max(counts.nnz, 1)
+            self.idf[texts_with[is_known] == 0] *= min(1, chance_of_new / _OFTEN_NEW)
             self.sources = self.sources[is_known]
 
     def __call__(self, rows: Features) -> Points:
@@ -225,11 +232,17 @@ class Words:
 
 
 class Characters(Words):
-    """The same over the training rows' character n-grams, so that a misspelt word stays near."""
+    """The same over the training rows' character n-grams, so that a misspelt word stays near.
 
-    def __init__(self, training: Features, position: int) -> None:
-        self._ngrams = pd.Index(training.texts[position].source.counted()[1])
-        super().__init__(training, position)
+    The n-grams that only `queries` have get columns too.
+    """
+
+    def __init__(self, training: Features, position: int, queries: Features | None = None) -> None:
+        ngrams = training.texts[position].source.counted()[1]
+        if queries is not None:
+            ngrams = np.union1d(ngrams, queries.texts[position].source.counted()[1])
+        self._ngrams = pd.Index(ngrams)
+        super().__init__(training, position, keeps_unseen=queries is not None)
 
     def _counts(self, rows: Features) -> sparse.csr_array:
         counts, ngrams = rows.texts[self.position].ngrams()

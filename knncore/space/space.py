@@ -26,7 +26,10 @@ _WIDEST_DENSE_ONE_HOT = 256
 
 
 class Space:
-    """Transforms rows to points. `points` are the training rows, and `geometry` measures them."""
+    """Transforms rows to points. `points` are the training rows, and `geometry` measures them.
+
+    Spelling that no training row has is ignored, unless some of `queries` have it.
+    """
 
     def __init__(
         self,
@@ -37,13 +40,14 @@ class Space:
         feature_weights: Mapping[Hashable, float] | None = None,
         text: str = "words",
         window: float = DEFAULT_WINDOW,
+        queries: Features | None = None,
     ) -> None:
         entry = get_metric(metric)
         require_choice("scaling", scaling, SCALINGS)
         self.schema = training.schema
         weights = checked_weights(self.schema, feature_weights)
         encoders = entry.encoding(training, weights, scaling if entry.uses_scaling else "none")
-        self._set_encoders(_with_texts_by(text, encoders, training, metric))
+        self._set_encoders(_with_texts_by(text, encoders, training, metric, queries))
         self._is_sparse = self._choose_storage(len(training), entry)
 
         columns = _in_row_order(self.columns(training))
@@ -148,7 +152,11 @@ def checked_weights(schema: Schema, given: Mapping[Hashable, float] | None) -> F
 
 
 def _with_texts_by(
-    text: str, encoders: list[Encoder], training: Features, metric: MetricLike
+    text: str,
+    encoders: list[Encoder],
+    training: Features,
+    metric: MetricLike,
+    queries: Features | None,
 ) -> list[Encoder]:
     """With the encoder that `text` names in the place of each text column's words.
 
@@ -158,7 +166,7 @@ def _with_texts_by(
     for encoder in encoders:
         if isinstance(encoder, Words) and (at := encoder.position) in training.texts:
             if text == "characters" or schema.format[schema.names[at]].is_name:
-                encoder = Characters(training, at)
+                encoder = Characters(training, at, queries)
             elif text == "meaning" and measures_meaning(metric):
                 encoder = Meaning(training, at)
             elif text == "meaning":

@@ -37,6 +37,13 @@ def test_companies_with_typos_are_matched_at_the_proposed_cut_and_strangers_are_
     assert (found.is_match() & ~is_true).sum() < 0.02 * matched
 
 
+@pytest.mark.parametrize("rows", [40, 200])
+def test_spelling_that_a_small_table_lacks_counts_against_a_stranger(rows):
+    second = pd.concat([with_typos(FIRST[:rows]), companies(rows, seed=1)])
+    is_match = match_file(FINDER, dataset(FIRST[:rows]), table(second, verbatim=True)).is_match()
+    assert is_match[:rows].mean() >= 0.95 and is_match[rows:].mean() < 0.05
+
+
 def test_near_duplicates_find_the_pairs_where_every_row_has_one():
     groups = FINDER.fit(dataset(pd.concat([FIRST, with_typos(FIRST)])).X).near_duplicates()
     pairs = sum(len(group) == 2 and group[1] - group[0] == len(FIRST) for group in groups)

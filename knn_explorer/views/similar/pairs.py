@@ -48,7 +48,7 @@ def of_file(
     )
     leads = (f"<small>leads by {lead:.0%}</small>" for lead in found.lead[some])
     verdicts = [
-        "Blank" if is_blank else verdict + lead
+        "Nothing alike" if is_blank else verdict + lead
         for verdict, lead, is_blank in zip(
             _verdicts(found, some, cut), leads, found.is_blank[some], strict=True
         )
