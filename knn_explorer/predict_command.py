@@ -12,6 +12,7 @@ from knncore import KNNError, load_model
 from knncore.data.wording import counted
 from knncore.data.writing import write_csv
 from knncore.files import written_whole
+from knncore.limits import MAX_K
 from knncore.predict.files import check_output, predict_table, read_rows_for
 from knncore.predict.intervals import LEVEL
 
@@ -44,6 +45,8 @@ def _parser() -> argparse.ArgumentParser:
     add("rows", type=Path, help="a table of new rows, in any format that the app reads")
     add("-o", "--output", type=Path, help="the CSV file to write (default: standard output)")
     add("--level", type=float, default=LEVEL, help="of a regression's intervals (default: 0.9)")
+    add("--reasons", action="store_true", help="add the features that count most for each row")
+    add("--neighbours", type=_count, default=0, metavar="N", help="name each row's N nearest rows")
     add("-q", "--quiet", action="store_true", help="print no progress or notes")
     add = parser.add_argument_group("reading the new rows (default: guessed)").add_argument
     add("--sheet")
@@ -52,6 +55,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--decimal", choices=[".", ","], metavar="MARK")
     add("--header", action=argparse.BooleanOptionalAction)
     return parser
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text) <= MAX_K):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {MAX_K}")
+    return int(text)
 
 
 def _predict(arguments: argparse.Namespace) -> None:
@@ -64,7 +73,8 @@ def _predict(arguments: argparse.Namespace) -> None:
         model = load_model(arguments.model)
         reading = {name: getattr(arguments, name) for name in _READING}
         table = read_rows_for(model, arguments.rows, **reading)
-        found = predict_table(model, table, reporter.progress, arguments.level)
+        options = arguments.level, arguments.reasons, arguments.neighbours
+        found = predict_table(model, table, reporter.progress, *options)
         write_csv(found.table(), file, table)
         file.flush()
     reporter.say(*table.notes, *found.notes)

@@ -64,7 +64,7 @@ def neighbours_figure(
     between the steps that it matches."""
     rows, figure, named = list(rows)[:_MOST_NEIGHBOURS], go.Figure(), set()
     if warping is not None:
-        first, second = _some_matches(warping.path).T
+        first, second = some_matches(warping.path).T
         ends = (first + 1, second + 1), (warping.query[first], warping.neighbour[second])
         x, y = (_apart(np.column_stack(pair)) for pair in ends)
         line = {"color": faded(GREY, 0.6), "width": 1}
@@ -85,6 +85,11 @@ def neighbours_figure(
     own = query_curve(work, series, query)
     figure.add_scatter(x0=1, y=own, line={"color": QUERY_COLOUR, "width": 3}, name="This row")
     return finished(figure.update_traces(mode="lines"), height, xaxis_title="Step")
+
+
+def some_matches(path: Ints) -> Ints:
+    """Those of a warping path to draw, since a line for every one would be a solid band."""
+    return path[_spaced(len(path), _MOST_LINKS)]
 
 
 def classes_figure(work: Workspace, series: Series, height: int = 320) -> go.Figure:
@@ -170,11 +175,6 @@ def _is_standardised(work: Workspace) -> bool:
 
 def _spaced(count: int, most: int = _MOST_SMALL_STEPS) -> Ints:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
-
-
-def _some_matches(path: Ints) -> Ints:
-    """A line for every match would be a solid band."""
-    return path[_spaced(len(path), _MOST_LINKS)]
 
 
 def _apart(lines: np.ndarray) -> Floats:

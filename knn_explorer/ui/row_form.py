@@ -6,15 +6,17 @@ typed, and are rebuilt when the page around them changes.
 
 import re
 import secrets
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import streamlit as st
 from pydantic import BaseModel
 
 from knn_explorer.session.tab import session, update
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.components import Component
+from knn_explorer.ui.curves import QUERY_COLOUR, query_curve, series_in, sparkline
 from knn_explorer.ui.drawing_pad import Drawing, draw_picture
 from knn_explorer.ui.pictures import pictures_in
 from knncore.data.new_rows import edited_row, written_row
@@ -23,6 +25,8 @@ from knncore.studies.one_row import Query
 
 _FORM = Component("knn_explorer.ui", "form")
 _OPEN_LINES = 4
+_WIDE_ACROSS = 8
+_WORD = re.compile(r".+?(?:[\s_./-]+|(?<=[a-z])(?=[A-Z])|$)", re.DOTALL)
 _MOST_FIELDS = 24
 _MOST_CHOICES = 500
 _LONG_NUMBER = re.compile(r"-?\d+([.,])\d{10,}(e-\d+)?")
@@ -76,6 +80,8 @@ class RowForm:
 
     page: str
     offers_added_rows: bool = False
+    row_options: tuple[str, ...] = ()
+    """The page's options that hold for one row only, and go when another is picked."""
 
     def asked(self, work: Workspace) -> Asked:
         data, wanted = work.data, dict(work.settings.options).get(self._option)
@@ -99,16 +105,20 @@ class RowForm:
     def pick(self, number: int) -> None:
         """From a callback: ask about the row of this number, as it is."""
         session().drafts.pop(self._option, None)
-        update(**{self._option: int(number)})
+        self._turn_to(int(number))
 
     def draw(
         self,
         work: Workspace,
         asked: Asked,
         add: Callable[[Callable[[], dict[str, str]]], None] | None = None,
+        is_wide: bool = False,
     ) -> None:
         """With `add`, it has a field for the target, and a button. `add` gets a function that gives
-        the row, to call in its action, by when any drawing that came with the press is known."""
+        the row, to call in its action, by when any drawing that came with the press is known.
+
+        `is_wide` suits the page's whole width, above a picture that shows the row.
+        """
         draft: _Draft = session().drafts[self._option]
         numbers = work.data.X.index[: self._rows(work)] + 1
 
@@ -130,19 +140,25 @@ class RowForm:
                 is_down = event.row < draft.row
                 at = numbers.searchsorted(event.row, "right" if is_down else "left") - is_down
                 draft.row = int(numbers[min(max(at, 0), len(numbers) - 1)])
-                update(**{self._option: draft.row})
+                self._turn_to(draft.row)
             if event.cells is not None and add is not None:
                 add(row)
 
         if (pictures := pictures_in(work)) is not None:
             draw_picture(work, pictures, asked.query, f"{self.page}-pad", draft.drawing, drawn)
+        series = series_in(work)
+        if series is not None and not is_wide:
+            curve = query_curve(work, series, asked.query)
+            st.html(sparkline(curve, "The row as a curve", QUERY_COLOUR, width=330))
+        drawn_cells = list(asked.own) if pictures else series.names if series else ()
         data = {
+            "isWide": is_wide,
             "draft": draft.token,
             "typed": list(draft.cells.items()),
             "row": asked.number,
             "first": int(numbers[0]),
             "last": int(numbers[-1]),
-            "groups": _groups(work, asked.own, pictures is not None),
+            "groups": _groups(work, asked.own, drawn_cells, is_wide),
             "target": _target(work) if add else None,
         }
         _FORM.mount(f"{self.page}-form", data, _Event, hear)
@@ -151,22 +167,30 @@ class RowForm:
     def _option(self) -> str:
         return f"{self.page}.row"
 
+    def _turn_to(self, number: int) -> None:
+        update(**dict.fromkeys(self.row_options), **{self._option: number})
+
     def _rows(self, work: Workspace) -> int:
         return len(work.data.X) if self.offers_added_rows else work.own_rows
 
 
-def _groups(work: Workspace, own: dict[str, str], is_picture: bool) -> list[dict[str, Any]]:
-    """The features on show, the others that count, and those that don't."""
+def _groups(
+    work: Workspace, own: dict[str, str], drawn: Sequence[str], is_wide: bool
+) -> list[dict[str, Any]]:
+    """The features on show, the others that count, those that don't, and those that are `drawn`."""
     weights, kinds = dict(work.settings.feature_weights), work.data.kinds
 
     def across(names: list[str]) -> int:
         """Fields a line. Only numbers are short enough for three."""
+        if is_wide:
+            return _WIDE_ACROSS
         are_numbers = all(kinds[name] == "number" for name in names)
         return 3 if are_numbers and len(names) > 2 * _OPEN_LINES else 2
 
     def cell(name: str) -> dict[str, Any]:
         described: dict[str, Any] = {
             "name": name,
+            "words": _WORD.findall(name),
             "own": own[name],
             "isText": kinds[name] == "text",
         }
@@ -174,13 +198,17 @@ def _groups(work: Workspace, own: dict[str, str], is_picture: bool) -> list[dict
             described["choices"] = _choices(["", *work.data.X[name].cat.categories])
         return described | {"shown": _rounded(work, name, own[name])}
 
-    weighted = [name for name in own if weights.get(name) != 0]
-    unweighted = [name for name in own if weights.get(name) == 0]
-    count = len(weighted) if len(weighted) > _MOST_FIELDS else _OPEN_LINES * across(weighted)
+    is_drawn = set(drawn)
+    weighted = [name for name in own if name not in is_drawn and weights.get(name) != 0]
+    unweighted = [name for name in own if name not in is_drawn and weights.get(name) == 0]
+    count = across(weighted) * (1 if is_wide else _OPEN_LINES)
+    if len(weighted) > _MOST_FIELDS and not is_wide:
+        count = len(weighted)
     groups = {
         None: weighted[:count],
         counted(len(weighted[count:]), "more feature"): weighted[count:],
         f"{counted(len(unweighted), 'feature')} of weight 0": unweighted,
+        "As numbers": list(drawn),
     }
     return [
         {
@@ -188,7 +216,7 @@ def _groups(work: Workspace, own: dict[str, str], is_picture: bool) -> list[dict
             "across": across(names),
             "cells": [cell(name) for name in sorted(names, key=lambda n: kinds[n] != "text")],
         }
-        for title, names in ({"As numbers": list(own)} if is_picture else groups).items()
+        for title, names in groups.items()
         if names
     ]
 

@@ -50,6 +50,8 @@ class Explanation:
     corrections: pd.DataFrame | None = None
     """Of an adjusted answer, `rows` by the features that count: what each target gains for that
     feature's difference. The prediction is `weights @ (targets + corrections.sum(axis=1))`."""
+    probabilities: pd.Series | None = None
+    """Of each class: `class_shares` without the class weights, which overstate a rare one."""
 
 
 def explain(
@@ -75,7 +77,9 @@ def explain(
         else state.predict_left_out(np.array([own_row]), [k], probabilities=True)
     )
     prediction, class_shares, expected_costs = predictions.values.item(), None, None
+    probabilities = None
     if training.classes is not None and predictions.weighted_probabilities is not None:
+        probabilities = pd.Series(predictions.probabilities[0, 0], index=training.classes)
         prediction, targets = training.classes.tolist()[prediction], training.classes[targets]
         class_shares = pd.Series(predictions.weighted_probabilities[0, 0], index=training.classes)
         if (costs := state.params.costs) is not None:
@@ -108,6 +112,7 @@ def explain(
         rule=state.params.rule,
         expected_costs=expected_costs,
         corrections=by_feature,
+        probabilities=probabilities,
     )
 
 

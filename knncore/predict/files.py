@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from knncore.arrays import Floats
+from knncore.arrays import Floats, Ints
 from knncore.data import Dataset, Table
 from knncore.data.new_rows import read_new_rows
 from knncore.data.reading.source import Source
@@ -29,6 +29,7 @@ from knncore.predict.reasons import find_reasons
 from knncore.progress import Progress, part
 from knncore.threads import within_n_jobs
 
+REASONS = "counts most"
 _CELLS_AT_ONCE = 400_000
 _FEWEST_ROWS_AT_ONCE = 2_000
 _NOT_CSV = {".parquet", ".xlsx", ".xls", ".json", ".gz", ".zip", ".knn"}
@@ -58,13 +59,24 @@ class FilePredictions:
         return self.added.iloc[:, -1] != ""
 
     @property
-    def exact_matches(self) -> int:
-        """How many rows have a training row at distance 0."""
-        return int((self.added.iloc[:, -2] == 0).sum())
+    def row_numbers(self) -> Ints:
+        """Each row's number in the file, from 1, in which its empty rows count."""
+        rows = np.arange(len(self.own))
+        return rows + 1 + np.searchsorted(self.source.empty_rows, rows, "right")
 
     def table(self) -> pd.DataFrame:
         """The file with the added columns, row for row: its empty rows are back in place."""
         return self._with_empty_rows(pd.concat([self.own, self.added], axis=1))
+
+    def ranked(self, rows: Ints, more: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """Some rows in the order given, each with its rank, its number and `more` columns."""
+        first = pd.DataFrame({"rank": np.arange(1, len(rows) + 1), "row": self.row_numbers[rows]})
+        own, added = (each.iloc[rows].reset_index(drop=True) for each in (self.own, self.added))
+        added = _with_columns(added, more)
+        names = _free_names([*first.columns, *added.columns], own.columns)
+        return pd.concat([first, own, added], axis=1).set_axis(
+            [*names[:2], *own.columns, *names[2:]], axis="columns"
+        )
 
     def brief(self, identifier: str | None, target: Hashable) -> pd.DataFrame:
         """Only one of the file's columns, or else the row's number, and the prediction."""
@@ -191,17 +203,49 @@ def predict_table(
     pieces, counts = [], Counter[str]()
     for step, start in enumerate(starts):
         some, report = typed.take(slice(start, start + size)), part(progress, step, len(starts))
-        piece, flags = _predict(model, some, level, notes, report)
-        if neighbours:
-            piece = _with_columns(piece, nearest_columns(model, some, neighbours, names))
-        if reasons:
-            piece = _with_columns(piece, {"counts most": reason_phrases(model, some)})
-        pieces.append(piece)
+        shares = 1 + bool(reasons)
+        piece, flags = _predict(model, some, level, notes, part(report, 0, shares))
+        more = _explaining(model, some, reasons, neighbours, names, None, part(report, 1, shares))
+        pieces.append(_with_columns(piece, more) if more else piece)
         counts.update((flags != "").sum().to_dict())
     added = pd.concat(pieces).set_axis(table.frame.index)
     has_interval = classes is None and len(notes) == len(typed.notes)
     added.columns = pd.Index(_free_names(list(added.columns), table.frame.columns))
     return FilePredictions(table, added, dict(+counts), level if has_interval else None, (*notes,))
+
+
+@within_n_jobs
+def explain_rows(
+    model: KNNModel,
+    table: Table,
+    rows: Ints,
+    label: int | None = None,
+    reasons: bool = True,
+    neighbours: int = 0,
+    names: Sequence[Any] | None = None,
+    progress: Progress | None = None,
+) -> dict[str, np.ndarray]:
+    """`predict_table`'s columns of reasons and nearest rows, for only some rows of the table.
+
+    With `label`, a class's position, the reasons are those for that class.
+    """
+    typed = model.trained_.space.schema.read(table, strict=False).take(rows)
+    return _explaining(model, typed, reasons, neighbours, names, label, progress)
+
+
+def _explaining(
+    model: KNNModel,
+    rows: TypedRows,
+    reasons: bool,
+    neighbours: int,
+    names: Sequence[Any] | None,
+    label: int | None,
+    progress: Progress | None,
+) -> dict[str, np.ndarray]:
+    columns = nearest_columns(model, rows, neighbours, names) if neighbours else {}
+    if reasons:
+        columns[REASONS] = reason_phrases(model, rows, label, progress)
+    return columns
 
 
 def _predict(
@@ -261,11 +305,20 @@ def reason_phrases(
             phrases[row, rank] = f"{name} is " + column.astype("str").fillna("missing")
         elif schema.kinds[at] == "text":
             phrases[row, rank] = f"the words of {name}"
+        elif (
+            _has_two_values(state.training.features.values[:, at]) and not schema.format[name].time
+        ):
+            phrases[row, rank] = [f"{name} is {value:g}" for value in column]
         else:
             low, high = ("early", "late") if schema.format[name].time else ("low", "high")
             is_high = column > np.nanmean(state.training.features.values[:, at])
             phrases[row, rank] = np.where(is_high, f"{name} is {high}", f"{name} is {low}")
     return np.array(["; ".join(filter(None, row)) for row in phrases.tolist()], dtype=object)
+
+
+def _has_two_values(column: Floats) -> bool:
+    """Such as 0 and 1, which are codes more than they are high or low."""
+    return bool(np.isin(column[~np.isnan(column)], [np.nanmin(column), np.nanmax(column)]).all())
 
 
 def _with_columns(added: pd.DataFrame, more: Mapping[str, np.ndarray]) -> pd.DataFrame:

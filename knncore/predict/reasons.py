@@ -8,6 +8,7 @@ from scipy import sparse
 
 from knncore.arrays import Floats, Ints
 from knncore.data.schema import UNSEEN_CATEGORY
+from knncore.limits import MAX_K
 from knncore.predict.fitted import FittedState
 from knncore.progress import Progress, part
 from knncore.sampling import TRIAL_ROWS, sample
@@ -18,6 +19,7 @@ MOST_REASONS = 3
 _MOST_FEATURES_TRIED = 20
 # Beside a row's strongest reason, a much weaker one is only a neighbour or two changing places.
 _LEAST_OF_THE_STRONGEST = 0.2
+_TIMES_WIDER, _LEAST_WIDE_K = 4, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,11 @@ def find_reasons(
     progress: Progress | None = None,
 ) -> Reasons:
     """For a classifier, the features that raise the probability of the class at position `label`,
-    or else of each row's own prediction. For a regressor, those that move the answer either way."""
+    or else of each row's own prediction. For a regressor, those that move the answer either way.
+
+    Deep inside a class no one cell changes the vote. So for a row with under two reasons, a wider
+    neighbourhood's vote counts for half.
+    """
     used = [at for at in state.space.used if at not in rows.blocks]
     if len(used) > _MOST_FEATURES_TRIED:
         # The training rows choose, so that a row's reasons don't depend on the rows beside it.
@@ -47,7 +53,15 @@ def find_reasons(
         sizes = np.abs(_effects(state, trial, used, k, label, None)).mean(axis=0)
         used = [used[at] for at in np.argsort(-sizes, kind="stable")[:_MOST_FEATURES_TRIED]]
     used += [at for at in state.space.used if at in rows.blocks]
-    effects = _effects(state, rows, used, k, label, progress).round(12)
+    effects = _effects(state, rows, used, k, label, part(progress, 0, 2))
+    wide = min(max(_TIMES_WIDER * k, _LEAST_WIDE_K), len(state.training) // 2, MAX_K)
+    sure = np.flatnonzero((effects.round(12) > 0).sum(axis=1) < 2)
+    if state.training.classes is not None and wide > k and len(sure):
+        some = rows.take(sure)
+        labels = state.predict(some, [k]).values[:, 0] if label is None else label
+        wider = _effects(state, some, used, wide, labels, part(progress, 1, 2))
+        effects[sure] = (effects[sure] + wider) / 2
+    effects = effects.round(12)
     strengths = np.abs(effects) if state.training.classes is None else effects
     order = np.argsort(-strengths, axis=1, kind="stable")[:, :MOST_REASONS]
     strengths, effects = (np.take_along_axis(each, order, 1) for each in (strengths, effects))
@@ -60,7 +74,7 @@ def _effects(
     rows: Features,
     features: list[int],
     k: int,
-    label: int | None,
+    label: int | Ints | None,
     progress: Progress | None,
 ) -> Floats:
     """Rows by `features`."""

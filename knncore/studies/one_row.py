@@ -1,6 +1,6 @@
-"""One row's answer with its explanation, at other Ks and metrics, and on a map."""
+"""One row's answer with its explanation, under other warping windows, and on a map."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,19 +17,16 @@ from knncore.predict.explanation import Explanation, explain
 from knncore.predict.fitted import FittedState
 from knncore.predict.flags import flag_rows
 from knncore.predict.intervals import TooFewRowsError
-from knncore.predict.predictions import Predictions
 from knncore.progress import Progress, part
 from knncore.sampling import MOST_FITTED_ROWS, ROUGH_ESTIMATE_ROWS, sample
 from knncore.space.features import Features
 from knncore.space.globe import EARTH_RADIUS, named_coordinates, why_not_degrees
-from knncore.space.metrics import METRICS, get_metric, why_unsuited
+from knncore.space.metrics import get_metric
+from knncore.studies.series import Warping, warpings
 
 Query = int | FormRow
 """A training row's position, which is then left out of its own neighbours, or one new row."""
 
-_STRIP_KS = (1, 3, 5, 7, 10, 15, 20, 30, 50)
-_FIRM_AGREEMENT = 0.8
-_FIRM_SPREAD = 0.25
 _REMOTE_FLAGS = {"nothing", "out_of_range"}
 
 _MARGIN = 2.5
@@ -49,29 +46,13 @@ class ExplainedRow:
 
 
 @dataclass(frozen=True, eq=False)
-class Strip:
-    """`values` is metrics by Ks: numbers, or positions in `classes`."""
+class Warped:
+    """A series' answer under one window."""
 
-    metrics: tuple[str, ...]
-    ks: Ints
-    values: np.ndarray
-    shares: Floats | None
-    """The winning class's share of each vote."""
-    classes: np.ndarray | None
-    own: tuple[int, int]
-    """Where the model's own metric and K are."""
-    target_deviation: float
-
-    @property
-    def agreeing(self) -> int:
-        return int((self.values == self.values[self.own]).sum())
-
-    @property
-    def is_fragile(self) -> bool:
-        if self.classes is None:
-            spread = max(self.values.std() / _FIRM_SPREAD, np.ptp(self.values))
-            return bool(spread > self.target_deviation)
-        return self.agreeing < _FIRM_AGREEMENT * self.values.size
+    window: float
+    explanation: Explanation
+    warpings: list[Warping]
+    """To the first of its neighbours."""
 
 
 def explain_row(
@@ -79,14 +60,18 @@ def explain_row(
     query: Query,
     k: int,
     without: Collection[int] = (),
+    refitted: FittedState | None = None,
     progress: Progress | None = None,
 ) -> ExplainedRow:
     """The fitted model's answer at K, which stops one short of its rows.
 
     With some neighbours struck out it has no interval, since no held-out error is of such answers.
+    `refitted` is `fit_without` the query, if that is needed and at hand.
     """
     k = min(k, len(model.trained_.training) - 1)
-    state, own_row = _without(model, query, part(progress, 0, 2))
+    state, own_row = model.trained_, query if isinstance(query, int) else -1
+    if own_row >= 0 and get_metric(state.params.metric).supervised:
+        state, own_row = refitted or fit_without(model, own_row, part(progress, 0, 2)), -1
     features, typed = _features(model, query)
     explanation = explain(state, features, k, own_row, without)
     flags = flag_rows(model.trained_, features, explanation.distances[:1], typed)
@@ -113,12 +98,17 @@ def neighbours_table(
     data: Dataset,
     most: int | None = None,
     kilometres: Floats | None = None,
+    as_written: bool = False,
 ) -> pd.DataFrame:
-    """The nearest rows as the table has them, each led by its name or ID. Rows count from 1."""
+    """The nearest rows as the table has them, each led by its name or ID. Rows count from 1.
+
+    `as_written` is for a download, which gives each cell as the file had it.
+    """
     some = slice(most)
     labels, name = data.X.index[explanation.rows[some]], naming_columns(data)[:1]
     others = [column for column in (*data.X.columns, *data.left_out) if column not in name]
-    own = data.table.frame.loc[labels].reset_index(drop=True)
+    own = (data.table.written if as_written else data.table.frame).loc[labels]
+    own = own.reset_index(drop=True)
     measures = {
         **({} if kilometres is None else {"km away": kilometres}),
         "Distance": explanation.distances[some],
@@ -127,6 +117,8 @@ def neighbours_table(
     }
     ours = pd.DataFrame({"Row": labels + 1, **measures})
     targets = pd.Series(explanation.targets[some], name=data.y.name)
+    if as_written:
+        targets = own[data.target]
     # Our columns are named first, so that they keep their names beside a user's "Weight".
     table = pd.concat([ours, own[name], targets, own[others]], axis=1)
     table.columns = columns = pd.Index(unique_names(table.columns))
@@ -134,64 +126,36 @@ def neighbours_table(
     return table[[*leading, *columns.drop(leading)]]
 
 
-def strip_metrics(model: KNNModel) -> list[str]:
-    """The model's own metric, and those that suit its table with no parameter or training."""
+def fit_without(model: KNNModel, row: int, progress: Progress | None = None) -> FittedState:
+    """A metric that has learned from a row's target can answer for it only if fitted again."""
     state = model.trained_
-    return [
-        name
-        for name, metric in METRICS.items()
-        if name == state.params.metric
-        or not (metric.uses_p or metric.supervised or why_unsuited(name, state.training.features))
-        if metric.can_adjust or state.params.aggregate != "adjusted"
-    ]
+    others = np.delete(np.arange(len(state.training)), row)
+    return FittedState(state.params, state.training.take(others), progress)
 
 
-def strip_ks(rows: int, own: int) -> list[int]:
-    """Ks up to a third of the rows, past which any answer drifts to the overall one."""
-    return sorted({1, own, *(k for k in _STRIP_KS if k <= rows / 3)})
-
-
-def answers_across_k(model: KNNModel, query: Query, ks: list[int]) -> Predictions:
-    state, own_row = _without(model, query)
-    if own_row >= 0:
-        return state.predict_left_out(np.array([own_row]), ks, probabilities=True)
-    return state.predict(_features(model, query)[0], ks, probabilities=True)
-
-
-def strip(model: KNNModel, k: int, ks: list[int], by_metric: Mapping[str, Predictions]) -> Strip:
-    """`by_metric` has each metric's `answers_across_k`, that of `model` among them."""
-    state, metrics = model.trained_, tuple(by_metric)
-    voted = [
-        (each.weighted_probabilities[0], each.values[0])
-        for each in by_metric.values()
-        if each.weighted_probabilities is not None
-    ]
-    shares = [of_class[np.arange(len(ks)), winners] for of_class, winners in voted]
-    return Strip(
-        metrics=metrics,
-        ks=np.array(ks),
-        values=np.vstack([each.values for each in by_metric.values()]),
-        shares=np.array(shares) if shares else None,
-        classes=state.training.classes,
-        own=(metrics.index(state.params.metric), ks.index(k)),
-        target_deviation=float(state.training.targets.std()),
+def across_windows(
+    model: KNNModel,
+    query: Query,
+    windows: Sequence[float],
+    most_warped: int,
+    progress: Progress | None = None,
+) -> list[Warped]:
+    """What a DTW model would answer under each window, and from which neighbours."""
+    params, training = model.trained_.params, model.trained_.training
+    features, own_row = _features(model, query)[0], query if isinstance(query, int) else -1
+    asked, k = (
+        query if isinstance(query, int) else query.X,
+        min(model.n_neighbors, len(training) - 1),
     )
-
-
-def _without(
-    model: KNNModel, query: Query, progress: Progress | None = None
-) -> tuple[FittedState, int]:
-    """The fit that answers, and its row to leave out, or -1.
-
-    A metric that has learned from a row's target is fitted again without that row.
-    """
-    state = model.trained_
-    if not isinstance(query, int):
-        return state, -1
-    if not get_metric(state.params.metric).supervised:
-        return state, query
-    others = np.delete(np.arange(len(state.training)), query)
-    return FittedState(state.params, state.training.take(others), progress), -1
+    found = []
+    for step, window in enumerate(windows, 1):
+        state = FittedState(replace(params, window=window), training)
+        explanation = explain(state, features, k, own_row)
+        paths = warpings(model, asked, explanation.rows[:most_warped], [window])
+        found.append(Warped(window, explanation, [path for (path,) in paths]))
+        if progress is not None:
+            progress(step / len(windows))
+    return found
 
 
 def _features(model: KNNModel, query: Query) -> tuple[Features, TypedRows | None]:

@@ -1,16 +1,21 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from knn_explorer.jobs.cache import Cache
-from knncore import load_dataset
+from knn_explorer.views.predict.map_figure import rank_labels
+from knncore import KNNClassifier, load_dataset
 from knncore.predict.estimators import KNNModel
 from tests.app.running import (
     add_row,
     checked,
     clear_form,
     component,
+    press,
     run_page,
+    send,
     shown_cells,
     tab_of,
     type_cells,
@@ -18,6 +23,7 @@ from tests.app.running import (
     words,
 )
 from tests.app.tables import AWKWARD
+from tests.predict.test_ranked_files import customers
 
 
 def labelled(widgets, label):
@@ -128,17 +134,107 @@ def houses():
     return table.assign(price=100 + 50 * table.lat % 50 + random.normal(size=120))
 
 
-def strip_label(app):
-    return next(each.label for each in app.expander if "badge" in each.label)
+def grid_lines(app, *kinds):
+    lines = component(app, "grid")[1]["lines"]
+    return [line for line in lines if line["kind"] in kinds]
+
+
+def figure(cell):
+    return float(re.sub(r"[$,%]", "", cell[0]).replace("−", "-"))
+
+
+def answer(app):
+    return grid_lines(app, "total")[0]["cells"][-1]
 
 
 def test_a_number_comes_with_its_interval_and_named_neighbours_on_a_map():
     app = run_page("predict", houses())
     assert "with a 90% interval of" in words(app)
-    listed = app.dataframe[0].value
-    assert list(listed)[:6] == ["On map", "Row", "house_id", "price", "km away", "Distance"]
-    assert listed.house_id.tolist() == houses().house_id[listed.Row - 1].tolist()
-    assert "Rings are" in app.get("plotly_chart")[0].proto.spec
+    for line in grid_lines(app, "listed"):
+        name, away = line["cells"][0]
+        assert name.endswith(houses().house_id[line["row"] - 1]) and "km" in away
+    assert "Rings are" in app.get("plotly_chart")[-1].proto.spec
+
+
+def test_the_grid_offers_adjustments_and_adds_up_to_the_answer_as_it_is_written():
+    app = run_page("predict", houses(), k=20)
+    assert "Adjusted" not in component(app, "grid")[1]["head"]
+    press(app, "Adjust for")
+    lines = [list(map(figure, line["cells"][1:])) for line in grid_lines(app, "listed", "rest")]
+    price, by_lat, by_lon, adjusted, weight, adds = np.transpose(lines)
+    assert len(lines) == 6 and by_lat.all() and weight.sum() == pytest.approx(100)
+    assert price + by_lat + by_lon == pytest.approx(adjusted, abs=1e-9)
+    assert adds == pytest.approx(adjusted * weight / 100, abs=0.02)
+    assert adds.sum() == pytest.approx(figure(answer(app)), abs=1e-9)
+    assert f"price = {answer(app)[0]}" in words(app)
+
+
+@pytest.mark.parametrize("settings", [{}, {"aggregate": "median"}])
+def test_a_struck_comparable_moves_the_answer_until_it_is_put_back(settings):
+    app = run_page("predict", houses(), k=2, **settings)
+    before, rows = answer(app), [line["row"] for line in grid_lines(app, "listed")]
+    send(app, "grid", {"strike": rows[0]}, {"strike": rows[0]})
+    lines = grid_lines(app, "listed", "struck")
+    assert [line["kind"] for line in lines] == ["struck", "listed", "listed"]
+    assert [line["row"] for line in lines[:2]] == rows
+    mean = houses().price[[line["row"] - 1 for line in lines[1:]]].mean()
+    assert figure(answer(app)) == pytest.approx(mean, abs=0.01) and answer(app) != before
+    assert "Changed by hand" in words(app) and before[0] in words(app)
+    assert answer(send(app, "grid", {"restore": rows[0]})) == before
+    send(app, "grid", {"strike": rows[0]})
+    assert not grid_lines(type_cells(app, {}, isNew=True, row=2), "struck")
+
+
+@pytest.mark.parametrize("struck", ["x", (1, 10**30, -4, 999, 2.5), tuple(range(1, 30))])
+def test_a_link_s_impossible_strikes_are_passed_over(struck):
+    app = run_page("predict", houses()[:12], **{"predict.struck": struck})
+    assert grid_lines(app, "listed")
+
+
+def test_labels_on_the_map_cover_neither_each_other_nor_a_mark():
+    pixels = np.array([[40.0, 40], [40, 40], [42, 41], [41, 38], [-60, 5], [np.nan, np.nan]])
+    labels = rank_labels(pixels)
+    assert {text for text, _ in labels.values()} == {"1, 2", "3", "4", "5"}
+    assert len({labels[row][1] for row in (0, 2, 3)}) == 3
+
+
+def test_a_series_has_its_steps_folded_and_a_dial_that_sets_the_model_s_window():
+    app = run_page("predict", data="cbf", rows=40)
+    assert [group["title"] for group in component(app, "form")[1]["groups"]] == ["As numbers"]
+    steps = component(press(app, "Compare by shape"), "warping")[1]["steps"]
+    send(app, "warping", {"window": steps[1]["window"]})
+    work, scene = tab_of(app).work, component(app, "warping")[1]
+    assert (scene["at"], scene["steps"], work.model.window) == (1, steps, steps[1]["window"])
+    assert [each["row"] for each in steps[1]["neighbours"]] == list(
+        work.fitted().explain(row=0).rows
+    )
+    assert part(app, "add").dataframe[0].value.shape[1] < 6
+    assert part(app, "file").dataframe[0].value.shape[1] == 1
+    assert predicting(app, work.data.X[:4]).dataframe[0].value.shape == (4, 5)
+
+
+def test_by_spelling_the_letters_that_differ_are_marked():
+    app = run_page("predict", AWKWARD["text"], text="characters")
+    assert any('<mark class="differs">' in each.proto.body for each in app.get("html"))
+
+
+def test_a_file_opens_ranked_by_true_probabilities_with_names_reasons_and_its_catch():
+    (X, y), (new, truth) = customers(600, 0), customers(250, 1)
+    app = run_page("predict", X.assign(churn=y), k=15, class_weight="balanced")
+    ids = [f"C{row}" for row in range(250)]
+    listed = predicting(app, new.assign(id=ids, churn=truth)).dataframe[0].value
+    chances = KNNClassifier(15).fit(X, y).predict_proba(new)[:, 0].round(6)
+    order = np.argsort(-chances, kind="stable")[:100]
+    assert list(listed)[:5] == ["Rank", "id", "Probability", "Actual", "Counts most"]
+    assert listed["id"].tolist() == [ids[row] for row in order]
+    assert listed["Probability"].tolist() == pytest.approx(100 * chances[order])
+    assert listed["Counts most"][:10].str.contains("calls is high").all()
+    flagged = KNNClassifier(15, class_weight="balanced").fit(X, y).predict(new) == "left"
+    assert f"{flagged.sum()} flagged" in words(app)
+    checked(app.select_slider("setting-predict.top").set_value(20).run())
+    assert len(app.dataframe[0].value) == 20
+    assert f"catch {(truth[order[:20]] == 'left').sum()} of" in words(app)
+    assert len(predicting(app, new[:6]).dataframe[0].value) == 3 and not app.toast
 
 
 def test_votes_are_listed_only_when_rows_tie_and_weights_when_they_differ():
@@ -150,23 +246,22 @@ def test_votes_are_listed_only_when_rows_tie_and_weights_when_they_differ():
     assert extras(pd.DataFrame({"x": [0.5, 1.5] * 15, "class": list("abb") * 10})) == {"Votes"}
 
 
-def test_a_row_far_from_everything_is_never_firm():
+def test_a_row_far_from_everything_gets_a_warning():
     app = run_page("predict", data="iris")
-    assert "Firm" in strip_label(app)
-    type_cells(app, {list(shown_cells(app))[1]: "9"})
-    assert "Far from the data" in strip_label(app)
+    assert not app.warning
+    assert type_cells(app, {list(shown_cells(app))[1]: "9"}).warning
 
 
-def test_weighted_shares_are_not_offered_as_probabilities():
-    app = run_page("predict", data="toy", class_weight="balanced")
-    assert "class-weighted vote" in words(app) and "not probabilities" in words(app)
-    assert "not probabilities" in words(predicting(app, "x1,x2\n0.5,0.25\n"))
+def test_one_row_s_probability_is_free_of_class_weights():
+    table = pd.DataFrame({"x": np.arange(40.0) ** 1.5, "class": list("aabaaaaa") * 5})
+    app = run_page("predict", table, k=4, class_weight="balanced")
+    assert "class = b**, with a probability of 25%" in words(app)
 
 
 def test_a_file_with_the_target_is_scored_and_a_bad_target_costs_only_the_score():
     rows = houses().assign(lat=lambda table: table.lat + 0.001)[:40]
     app = predicting(run_page("predict", houses()), rows.to_csv(index=False))
-    assert "On its 40 labelled rows, RMSE is" in words(app)
+    assert "Its 40 labelled rows get" in words(app)
     assert "where the baseline gets" in words(app) and "intervals hold" in words(app)
     assert "house_id and the prediction" in labelled(app.selectbox, "Columns to download").options
     rows = load_dataset("iris").table.frame[:5].assign(species="rose")

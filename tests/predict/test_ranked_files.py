@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from knncore import KNNClassifier, KNNRegressor, evaluate, predict_file
+from knncore.predict.files import explain_rows, predict_table, read_rows_for
 from knncore.studies.gains import gains
 
 
@@ -27,11 +28,48 @@ def test_a_probability_is_a_probability_under_class_weights():
     assert (found["predicted churn"] == "left").sum() > 1.5 * (plain.predict(new) == "left").sum()
 
 
+def test_one_row_s_probability_is_free_of_class_weights_too():
+    X, y = customers(300, 0)
+    plain, balanced = (KNNClassifier(30, class_weight=w).fit(X, y) for w in (None, "balanced"))
+    row = int(np.argmax(y == "left"))
+    expected, found = plain.explain(row=row).class_shares, balanced.explain(row=row)
+    np.testing.assert_allclose(found.probabilities, expected)
+    assert found.class_shares["left"] > expected["left"]
+
+
+def test_ranked_rows_keep_their_cells_their_numbers_and_their_own_reasons():
+    model = KNNClassifier(30).fit(*customers(500, 0))
+    lines = ["rank,calls,noise,other,plan", "007,-2.0,0,0,yearly", ",,,,", "008,2.50,0,0,monthly"]
+    table, rows = read_rows_for(model, "\n".join(lines).encode()), np.array([1, 0])
+    whole = predict_table(model, table, reasons=True, neighbours=1)
+    top = predict_table(model, table).ranked(rows, explain_rows(model, table, rows, neighbours=1))
+    assert top.iloc[0, :4].tolist() == [1, 3, "008", "2.50"]
+    assert list(top)[:3] == ["rank (2)", "row", "rank"]
+    pd.testing.assert_frame_equal(top[list(whole.added)], whole.added[::-1].reset_index(drop=True))
+
+
+def test_a_column_of_two_numbers_is_a_reason_by_its_value():
+    X, y = customers(2_000, 0)
+    X["plan"] = (X["plan"] == "monthly").astype(int)
+    row = b"calls,noise,other,plan\n1.3,0,0,1"
+    reasons = predict_file(KNNClassifier(60).fit(X, y), row, reasons=True)["counts most"].item()
+    assert "plan is 1" in reasons.split("; ")
+
+
 def test_the_features_that_count_most_are_those_that_made_the_answer():
     model = KNNClassifier(60).fit(*customers(4_000, 0))
     row = pd.DataFrame({"calls": [1.3], "noise": [1.0], "other": [0.0], "plan": ["monthly"]})
     reasons = predict_file(model, csv(row), reasons=True)["counts most"].item()
     assert reasons.split("; ")[:2] == ["calls is high", "plan is monthly"]
+
+
+def test_a_row_whose_vote_no_one_cell_changes_still_has_reasons():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)), columns=["a", "b", "noise"])
+    model = KNNClassifier(3).fit(X, X["a"] + X["b"] > 1)
+    rows = pd.DataFrame({"a": [2, 0, 2], "b": [2, 2, 0], "noise": 0})
+    assert (model.predict_proba(rows)[:, 1] == 1).all()
+    reasons = predict_file(model, csv(rows[:1]), reasons=True)["counts most"].item()
+    assert set(reasons.split("; ")) == {"a is high", "b is high"}
 
 
 def test_a_row_s_reasons_do_not_depend_on_the_rows_beside_it():

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from knn_explorer import launcher, predict_command
-from knncore import KNNClassifier, load_dataset, save_model
+from knncore import KNNClassifier, load_dataset, load_model, predict_file, save_model
 from tests.browser.driving import ROOT
 
 PENGUINS = load_dataset("penguins")
@@ -38,6 +38,16 @@ def test_it_predicts_with_progress_and_without_streamlit(tmp_path):
     assert (tmp_path / "out.csv").read_bytes() == done.stdout
     expected = KNNClassifier().fit(PENGUINS.X, PENGUINS.y).predict(PENGUINS.X)
     assert pd.read_csv("out.csv")["predicted species"].tolist() == expected.tolist()
+
+
+def test_it_adds_reasons_and_nearest_rows_as_the_library_does(tmp_path):
+    arguments = ["model.knn", "new.csv", "-o", "out.csv", "--reasons", "--neighbours"]
+    predict_command.predict_command([*arguments, "2"])
+    predict_file(load_model("model.knn"), "new.csv", output="own.csv", reasons=True, neighbours=2)
+    assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "own.csv").read_bytes()
+    assert {"counts most", "nearest 2"} <= set(pd.read_csv("out.csv"))
+    with pytest.raises(SystemExit, match="2"):
+        predict_command.predict_command([*arguments, "-1"])
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knncore import KNNClassifier, load_dataset
+from knncore import load_dataset
 from knncore.space import embeddings
 from knncore.space.features import read_features
 from knncore.space.metrics import METRICS, Metric, why_unsuited
 from knncore.studies.metrics.leaderboard import candidates
-from knncore.studies.one_row import strip_metrics
 from tests.space.test_space import TEXTS, as_text
 
 RANDOM = np.random.default_rng(0)
@@ -34,8 +33,7 @@ def test_a_specialised_metric_suits_only_its_kind_of_table(table, expected):
     assert {name for name in SPECIALISED if not why_unsuited(name, features)} == expected
 
 
-def test_one_entry_brings_a_metric_to_the_leaderboard_and_to_predict(monkeypatch):
+def test_one_entry_brings_a_metric_to_the_leaderboard(monkeypatch):
     monkeypatch.setitem(METRICS, "new", Metric("New", "For a test.", "?", embeddings.manhattan))
     data = load_dataset("iris")
     assert "new" in {each.metric for each in candidates(read_features(data.X), 2)}
-    assert "new" in strip_metrics(KNNClassifier().fit(data.X, data.y))

@@ -197,19 +197,27 @@ def test_an_existing_row_is_not_its_own_neighbour():
     assert FITTED.n_neighbors == 5
 
 
-@pytest.mark.parametrize(("name", "kind"), [("iris", KNNClassifier), ("diabetes", KNNRegressor)])
-def test_each_cell_of_the_strip_is_a_model_with_that_k_and_metric(name, kind):
-    data, ks = load_dataset(name), [1, 4, 15]
-    metrics = one_row.strip_metrics(fit(kind(metric="cosine"), data.X, data.y))
-    fits = {m: fit(kind(metric=m), data.X, data.y) for m in metrics}
-    answers = {metric: one_row.answers_across_k(each, 70, ks) for metric, each in fits.items()}
-    strip = one_row.strip(fits["cosine"], 4, ks, answers)
-    assert (strip.metrics[strip.own[0]], strip.own[1]) == ("cosine", 1)
-    for metric, values in zip(strip.metrics, strip.values, strict=True):
-        models = [kind(k, metric=metric).fit(data.X, data.y) for k in ks]
-        expected = [model.explain(row=70).prediction for model in models]
-        said = values if strip.classes is None else strip.classes[values]
-        assert said.tolist() == pytest.approx(expected)
+def test_each_window_s_answer_is_that_of_a_model_with_that_window():
+    data, windows = load_dataset("cbf", rows=40), [0, 0.03, 0.4]
+    fitted = fit(KNNClassifier(3, metric="dtw"), data.X, data.y)
+    typed_row = edited_row(data, 5, {data.X.columns[9]: "9"})
+    for query, asked in ((5, {"row": 5}), (typed_row, {"X": typed_row.X})):
+        for frame in one_row.across_windows(fitted, query, windows, 2):
+            model = fit(KNNClassifier(3, metric="dtw", window=frame.window), data.X, data.y)
+            expected = model.explain(**asked)
+            assert frame.explanation.prediction == expected.prediction
+            assert frame.explanation.rows.tolist() == expected.rows.tolist()
+            distances = [each.distance for each in frame.warpings]
+            assert distances == pytest.approx(expected.distances[:2])
+
+
+def test_a_download_of_neighbours_gives_cells_as_they_came():
+    lines = [f"{row}.50,00{row % 3},{row}.10" for row in range(30)]
+    data = Dataset.from_table(read_table("\n".join(["a,b,y", *lines]).encode()), "y")
+    found = fit(KNNRegressor(2), data.X, data.y).explain(row=9)
+    table = one_row.neighbours_table(found, data, as_written=True)
+    written = [",".join(row) for row in table[["a", "b", "y"]].to_numpy()]
+    assert written == [lines[row] for row in found.rows]
 
 
 @pytest.mark.parametrize(
@@ -227,16 +235,6 @@ def test_a_missing_value_in_the_first_row_of_a_file_with_no_header_does_not_cost
     data = Dataset.from_table(read_table(frame.to_csv(index=False, header=False).encode()))
     table = read_new_rows(b",3.5,1.4,0.2\n4.9,3,1.4,0.2\n5,3,1.5,0.1\n", "new.csv", data)
     assert table.frame["column 2"].tolist() == ["3.5", "3", "3"]
-
-
-@pytest.mark.parametrize(
-    ("values", "is_fragile"), [([0] * 9 + [1], False), ([0] * 7 + [1] * 3, True)]
-)
-def test_an_answer_is_fragile_when_too_many_others_disagree(values, is_fragile):
-    strip = one_row.Strip(
-        ("gower",), np.arange(10), np.array([values]), None, ["a", "b"], (0, 0), 1
-    )
-    assert strip.is_fragile == is_fragile
 
 
 def test_a_text_that_shares_only_common_words_is_remote_though_cosine_cannot_flag_it():
@@ -267,6 +265,13 @@ def test_the_learned_metric_answers_for_a_row_from_a_fit_without_it():
     expected = model.explain(PENGUINS.X.loc[[9]])
     assert found.distances == pytest.approx(expected.distances, rel=1e-9)
     assert found.rows.tolist() == (expected.rows + (expected.rows >= 9)).tolist()
+
+
+def test_a_fit_without_the_row_serves_again_for_a_struck_neighbour():
+    model = fit(KNNClassifier(metric="learned"), PENGUINS.X, PENGUINS.y)
+    rows = one_row.explain_row(model, 9, 5).explanation.rows.tolist()
+    struck = one_row.explain_row(model, 9, 4, rows[:1], one_row.fit_without(model, 9))
+    assert struck.explanation.rows.tolist() == rows[1:]
 
 
 def test_places_keep_great_circle_distances_and_bearings():

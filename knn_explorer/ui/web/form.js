@@ -11,9 +11,9 @@ function make(tag, properties = {}, ...children) {
 
 // One cell's box. `onInput` hears each key, and `onChange` the end of the edit.
 class Field {
-  constructor({ name, isText }, onInput, onChange) {
-    this.input = make(isText ? "textarea" : "input", { placeholder: "Missing", autocomplete: "off", spellcheck: false });
-    this.caption = make("span", { title: name }, name);
+  constructor({ name, isText, words = [name] }, onInput, onChange) {
+    this.input = make(isText ? "textarea" : "input", { placeholder: "Missing", autocomplete: "off", spellcheck: false, ariaLabel: name });
+    this.caption = make("span", { title: name }, ...words.flatMap((word) => [word, make("wbr")]));
     this.list = make("select", { tabIndex: -1, ariaLabel: `Values of ${name}` });
     this.root = make("div", { className: `field ${isText ? "text" : ""}` }, make("label", {}, this.caption, this.input));
     this.input.oninput = onInput;
@@ -50,6 +50,7 @@ class Field {
 class Form {
   constructor(root) {
     this.find = (name) => root.querySelector(`.${name}`);
+    this.root = root;
     this.outbox = new Outbox(root);
     this.typed = new Map();
     const row = this.find("row");
@@ -72,6 +73,7 @@ class Form {
   receive(data, isRestart) {
     if (data.draft !== this.data?.draft && !isRestart) this.typed = new Map(data.typed);
     this.data = data;
+    this.root.classList.toggle("wide", data.isWide);
     this.cells = data.groups.flatMap((group) => group.cells);
     const layout = JSON.stringify(data.groups.map((g) => [g.title, g.across, g.cells.map((c) => [c.name, c.isText])]));
     if (layout !== this.layout) this.layOut();
@@ -88,6 +90,7 @@ class Form {
     const groups = this.data.groups.map(({ title, across, cells }) => {
       const grid = make("div", { className: `fields ${cells.length > LONG_GROUP ? "long" : ""}` });
       grid.style.setProperty("--across", across);
+      grid.style.setProperty("--longest", Math.max(...cells.flatMap(({ words }) => words.map((word) => word.length))));
       for (const cell of cells) {
         const field = new Field(cell, () => this.keep(cell.name), () => this.tell());
         this.fields.set(cell.name, field);

@@ -10,6 +10,7 @@ from knn_explorer.session.session import Change
 from knn_explorer.session.tab import session
 from knn_explorer.session.tables import with_rows, without_last_row, without_rows
 from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui.curves import series_in
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.pictures import pictures_in
 from knn_explorer.ui.tables import show_table
@@ -48,7 +49,7 @@ def adding(work: Workspace) -> None:
         else:
             before = compute.explained_row(work, asked.query, own)
             answers = {"Before": before, "After": after}
-            lead(f"{md(sentences.change_sentence(before, after, learned, own))} {dropped}")
+            lead(f"{md(sentences.change_sentence(work, before, after))} {dropped}")
     with right:
         for column, (title, found) in zip(st.columns(len(answers)), answers.items(), strict=True):
             with column:
@@ -99,7 +100,7 @@ def with_table(work: Workspace, table: Callable[[], Table]) -> Change:
 def _added_rows(work: Workspace, added: pd.DataFrame) -> None:
     act, target = session().act, work.data.y.name
     shown = added[sorted(added.columns, key=lambda name: name != target)]
-    show_table(shown, "The added rows", _LISTED_ROWS, height=160)
+    show_table(shown, "The added rows", _LISTED_ROWS, series_in(work), height=160)
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(added) > 1:
             st.button("Remove the last", on_click=act, args=("removing a row", without_last_row))

@@ -1,21 +1,26 @@
 """What the Predict page asks of the engine."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from copy import copy
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from knn_explorer.session.workspace import Workspace, fit
-from knncore import Dataset, KNNError, KNNRegressor, Validation
+from knn_explorer.session.workspace import Workspace
+from knncore import Dataset, KNNError, KNNRegressor
+from knncore.arrays import Floats, Ints
 from knncore.data import Table
 from knncore.data.new_rows import labelled_rows
+from knncore.evaluation.report import Report
 from knncore.predict.estimators import KNNModel
+from knncore.predict.files import FilePredictions
 from knncore.predict.intervals import Intervals, TooFewRowsError
 from knncore.progress import Progress
 from knncore.space.metrics import get_metric
 from knncore.studies import one_row
-from knncore.studies.one_row import ExplainedRow, Query, Strip
+from knncore.studies.one_row import ExplainedRow, Query
 
 
 def calibrated(work: Workspace, rows: int | None = None) -> KNNModel:
@@ -26,42 +31,57 @@ def calibrated(work: Workspace, rows: int | None = None) -> KNNModel:
     return model
 
 
-def explained_row(work: Workspace, query: Query, rows: int | None = None) -> ExplainedRow:
-    terms = calibrated(work, rows), query, work.settings.k
-    if _learns_again(work, query):
-        return work.run("Learning without this row", one_row.explain_row, *terms)
-    return one_row.explain_row(*terms)
+def explained_row(
+    work: Workspace, query: Query, rows: int | None = None, without: Collection[int] = ()
+) -> ExplainedRow:
+    model, refitted = calibrated(work, rows), None
+    if isinstance(query, int) and get_metric(work.settings.metric).supervised:
+        terms = work.fitted(rows).at_k(1), query
+        refitted = work.run("Learning without this row", one_row.fit_without, *terms)
+    return one_row.explain_row(model, query, work.settings.k, without, refitted)
 
 
-def strip(work: Workspace, query: Query, with_metrics: bool) -> Strip:
-    data, own, k, model = work.data, work.settings.metric, work.settings.k, work.fitted()
-    ks, by_metric = one_row.strip_ks(len(data.y), k), {}
-    metrics = (
-        work.run("Checking the metrics", one_row.strip_metrics, model) if with_metrics else [own]
-    )
-    for metric in metrics:
-        if metric != own:
-            other = work.model_any_k.set_params(metric=metric, algorithm="auto")
-            # A metric that this data is too wide for has no row in the strip.
-            with suppress(KNNError):
-                other = work.run(f"Trying {metric}", fit, other, data, Validation("folds"), None)
-                by_metric[metric] = one_row.answers_across_k(other, query, ks)
-        elif _learns_again(work, query):
-            label = "Learning without this row"
-            by_metric[own] = work.run(label, one_row.answers_across_k, model, query, ks)
-        else:
-            by_metric[own] = one_row.answers_across_k(model, query, ks)
-    return one_row.strip(model, k, ks, by_metric)
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """A file's rows by the probability of one class, by that of each row's own predicted class,
+    or by the predicted number."""
+
+    label: int | None
+    """The one class, by its position in the fitted model's."""
+    values: Floats
+    """What the rows are ranked by, in the file's order."""
+    order: Ints
+    flagged: int | None = None
+    """How many rows are predicted to be of that class."""
+    caught: Ints | None = None
+    """How many of the first 1, 2... rows are of that class, if every row of the file says."""
+
+
+def ranking(
+    model: KNNModel, found: FilePredictions, label: int | None, report: Report | None
+) -> Ranking:
+    """`report` has the file's own targets."""
+    predicted, classes = found.added.iloc[:, 0], model.trained_.training.classes
+    if classes is None:
+        values = predicted.to_numpy(float)
+    else:
+        own = pd.Index(classes).get_indexer(predicted) if label is None else label
+        values = found.added.iloc[:, 1 : 1 + len(classes)].to_numpy()[
+            np.arange(len(predicted)), own
+        ]
+    order = np.argsort(-values, kind="stable")
+    if classes is None or label is None:
+        return Ranking(None, values, order)
+    caught = None
+    if report is not None and report.classes is not None and len(report.positions) == len(order):
+        caught = (report.classes[report.actual] == classes[label])[order].cumsum()
+    return Ranking(label, values, order, int((predicted == classes[label]).sum()), caught)
 
 
 def rows_to_add(table: Table, data: Dataset, own: Table) -> pd.DataFrame:
     if table.frame.empty:
         raise KNNError("The file has a header but no rows. Add the rows to learn from.")
     return labelled_rows(table, data, own.frame)
-
-
-def _learns_again(work: Workspace, query: Query) -> bool:
-    return isinstance(query, int) and get_metric(work.settings.metric).supervised
 
 
 def _intervals(model: KNNRegressor, progress: Progress | None = None) -> Intervals:

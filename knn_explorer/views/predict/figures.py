@@ -1,15 +1,16 @@
-"""One row's answer, how firm it is, and what made its neighbours near."""
+"""One row's answer, what made its neighbours near, and what a file's top rows catch."""
 
 import numpy as np
 import plotly.graph_objects as go
 
-from knn_explorer.ui import labels
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import GREY, ORANGE, RED, SKY, class_colour, class_shape, faded, finished
+from knn_explorer.ui.theme import BLUE, GREEN, GREY, ORANGE, SKY, class_colour, faded, finished
+from knncore.arrays import Ints
 from knncore.data.wording import number
 from knncore.predict.explanation import Explanation
 from knncore.predict.intervals import LEVEL
-from knncore.studies.one_row import ExplainedRow, Strip
+from knncore.studies.gains import Gains
+from knncore.studies.one_row import ExplainedRow
 
 _MOST_CLASSES = 5
 _MOST_FEATURES = 12
@@ -17,8 +18,8 @@ _MOST_POINTS = 500
 
 
 def answer_figure(explained: ExplainedRow, target: object) -> go.Figure:
-    """The leading classes' shares of the vote, or the neighbours' values around the answer."""
-    if (shares := explained.explanation.class_shares) is None:
+    """The leading classes' probabilities, or the neighbours' values around the answer."""
+    if (shares := explained.explanation.probabilities) is None:
         return _spread_figure(explained, target)
     shown = min(_MOST_CLASSES, max(2, np.count_nonzero(shares)))
     places = np.argsort(-shares.to_numpy(), kind="stable")[:shown]
@@ -37,76 +38,47 @@ def feature_shares_figure(explanation: Explanation) -> go.Figure:
     return finished(figure, 30 + 24 * len(names), margin_t=4)
 
 
-def strip_figure(strip: Strip) -> go.Figure:
-    """A mark for each metric and K, with a frame around the model's own."""
-    figure = _value_cells(strip) if strip.classes is None else _class_marks(strip)
-    down, across = strip.own
-    box = {"x0": across - 0.5, "x1": across + 0.5, "y0": down - 0.5, "y1": down + 0.5}
-    figure.add_shape(
-        type="rect", line={"color": RED if strip.classes is None else GREY, "width": 3}, **box
-    )
-    plain = {"showgrid": False, "zeroline": False, "fixedrange": True}
-    metrics, ks = len(strip.metrics), len(strip.ks)
-    return finished(
-        figure,
-        (80 if strip.classes is not None else 50) + 27 * max(metrics, 2),
-        xaxis={
-            "tickvals": list(range(ks)),
-            "ticktext": [f"K={k}" if k == strip.ks[0] else str(k) for k in strip.ks],
-            "range": [-0.55, ks - 0.45],
-            **plain,
-        },
-        yaxis={
-            "tickvals": list(range(metrics)),
-            "ticktext": [labels.METRICS[metric] for metric in strip.metrics],
-            "range": [metrics - 0.4, -0.6],
-            **plain,
-        },
-        margin_t=30 if strip.classes is not None else 4,
-    )
+def gains_figure(gains: Gains, top: int, caught: Ints | None, name: str) -> go.Figure:
+    """How many of the class are among the first N rows, at each N. `caught` is the file's count."""
+    rows = len(gains.order)
+    tops = np.union1d(np.linspace(0, rows, min(rows + 1, _MOST_POINTS)).round().astype(int), top)
 
-
-def _class_marks(strip: Strip) -> go.Figure:
-    assert strip.classes is not None and strip.shares is not None
-    figure = go.Figure(layout={"showlegend": True, "legend_itemsizing": "constant"})
-    for at in np.unique(strip.values).tolist():
-        down, across = np.nonzero(strip.values == at)
-        shares = strip.shares[down, across]
-        figure.add_scatter(
-            x=across,
-            y=down,
-            mode="markers",
-            name=chart_text(strip.classes[at], 24),
-            marker={
-                "color": class_colour(at),
-                "symbol": class_shape(at),
-                "size": 18 * shares**0.8,
-                "opacity": 1,
-                "line_width": 0,
-            },
-            customdata=shares,
-            hovertemplate="%{customdata:.0%} of the vote",
+    def line(counts: np.ndarray, **more: object) -> go.Scatter:
+        hover = "%{y:,.0f} in the top %{x:,}"
+        return go.Scatter(
+            x=tops, y=np.r_[0, counts][tops], mode="lines", hovertemplate=hover, **more
         )
-    return figure
 
-
-def _value_cells(strip: Strip) -> go.Figure:
-    # Colours span the target's own spread, so that a firm answer looks flat.
-    centre, reach = strip.values[strip.own], strip.target_deviation
-    cells = go.Heatmap(
-        z=strip.values,
-        text=[[number(value) for value in row] for row in strip.values],
-        texttemplate="%{text}",
-        hovertemplate="%{text}<extra></extra>",
-        colorscale=[SKY, "#eef3f8", ORANGE],
-        textfont_color="#111",
-        zmin=centre - reach,
-        zmax=centre + reach,
-        showscale=False,
-        xgap=2,
-        ygap=2,
+    edge: dict[str, object] = {"line_width": 0, "showlegend": False, "name": "Range"}
+    chance = gains.total * np.arange(1, rows + 1) / rows
+    figure = go.Figure(
+        [
+            line(gains.low, **edge),
+            line(gains.high, fill="tonexty", fillcolor=faded(BLUE, 0.18), **edge),
+            line(gains.expected, name="By held-out rows", line_color=BLUE),
+            line(chance, name="At random", line={"color": GREY, "dash": "dot"}),
+        ]
     )
-    return go.Figure(cells)
+    if caught is not None:
+        figure.add_trace(line(caught, name="This file", line={"color": GREEN, "width": 1.5}))
+    expected = gains.expected[top - 1]
+    figure.add_vline(top, line={"color": ORANGE, "width": 2})
+    figure.add_scatter(
+        x=[top],
+        y=[expected],
+        mode="markers+text",
+        text=[f" {expected:,.0f} "],
+        textposition="bottom right" if top < 0.8 * rows else "bottom left",
+        marker={"color": ORANGE, "size": 10},
+        cliponaxis=False,
+        showlegend=False,
+        hoverinfo="skip",
+    )
+    axes = {
+        "xaxis": {"title": {"text": "Rows taken", "standoff": 2}, "range": [0, rows]},
+        "yaxis": {"title": chart_text(name, 18), "rangemode": "tozero"},
+    }
+    return finished(figure, 180, margin_t=22, margin_b=0, **axes)
 
 
 def _spread_figure(explained: ExplainedRow, target: object) -> go.Figure:

@@ -8,7 +8,7 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import notes
 from knn_explorer.ui.pictures import captioned, gallery, thumbnail
 from knn_explorer.ui.theme import GREY, class_colour
-from knn_explorer.views.predict.sentences import answer_text, tie_note
+from knn_explorer.views.predict.sentences import answer_writer, tie_note
 from knncore.studies.one_row import ExplainedRow
 from knncore.studies.pictures import Pictures
 
@@ -21,17 +21,17 @@ def neighbour_pictures(work: Workspace, pictures: Pictures, found: ExplainedRow)
     rows = work.data.X.iloc[explanation.rows[:_MOST_SHOWN]]
     size = 96 if len(rows) <= 5 else 72 if len(rows) <= 12 else 52
     are_equal = np.allclose(explanation.weights, explanation.weights[0])
-    figures = []
+    figures, written = [], answer_writer(work)
     for label, picture, target, weight in zip(
         rows.index, pictures.of(rows), explanation.targets, explanation.weights, strict=False
     ):
-        answer, row = answer_text(target, work.is_classification), f"Row {label + 1:,}"
+        answer, row = written(target), f"Row {label + 1:,}"
         colour = GREY if classes is None else class_colour(list(classes.index).index(target))
         image = thumbnail(picture, f"{row}: {answer}", size, colour)
         detail = (row if size > 52 else "") if are_equal else f"{weight:.0%}"
         figures.append(captioned(image, answer, detail, size))
     with st.container(gap="xsmall", key="neighbour-pictures"):
-        st.markdown("**The nearest pictures**" + ", with their weights" * (not are_equal))
+        st.markdown("**The nearest pictures**" + ("" if are_equal else ", with their weights"))
         gallery(figures)
         said = [*tie_note(found, len(explanation.rows)), *found.notes]
         if len(explanation.rows) > _MOST_SHOWN:
