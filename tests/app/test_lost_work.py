@@ -1,5 +1,7 @@
 """Ways in which work was once lost or changed. Those that need a hand are among the browser's."""
 
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -53,7 +55,10 @@ def tuned_lead(app):
 
 
 def bytes_on_disk():
-    return b"".join(path.read_bytes() for path in store().home.rglob("*") if path.is_file())
+    # From another process, since closing a database's file would drop this one's locks on it.
+    paths = [path for path in store().home.rglob("*") if path.is_file()]
+    read = "import sys\nfor path in sys.argv[1:]: sys.stdout.buffer.write(open(path, 'rb').read())"
+    return subprocess.check_output([sys.executable, "-c", read, *paths])
 
 
 @pytest.fixture

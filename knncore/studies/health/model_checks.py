@@ -154,7 +154,7 @@ def _contributions(inputs: CheckInputs, scaling: str) -> pd.Series:
     dropped = {name: 0.0 for name, weight in (params.feature_weights or {}).items() if not weight}
     # A vast column sets a row's direction, which cosine's own contributions would not show.
     metric = "euclidean" if inputs.state.space.geometry.cosine else params.metric
-    space = Space(features, metric, params.p, scaling, dropped, params.text)
+    space = Space(features, metric, params.p, scaling, dropped, params.text, params.window)
     means = pd.Series(space.mean_contributions(features, _PAIRS), features.schema.names)
     return means.iloc[space.used]
 
