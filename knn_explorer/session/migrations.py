@@ -32,6 +32,8 @@ from knncore.limits import MAX_CLASSES
 
 VERSION = 3
 MERGED_TABS: dict[tuple[str, str], dict[str, Any]] = {
+    ("dimensions.part", "cube"): {"dimensions.part": "distances", "dimensions.cube": True},
+    ("dimensions.part", "hubs"): {"dimensions.part": "intrinsic", "dimensions.hubs": True},
     ("evaluate.part", "file"): {"evaluate.part": "scores", "evaluate.rows": "file"},
     ("evaluate.part", "columns"): {"evaluate.part": "mistakes", "evaluate.by": "column"},
     ("evaluate.part", "calibration"): {"evaluate.part": "decision", "evaluate.calibration": True},

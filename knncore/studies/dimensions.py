@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse, stats
 
-from knncore.arrays import Floats, Ints, Points
+from knncore.arrays import Bools, Floats, Ints, Points
 from knncore.data import load_dataset
 from knncore.errors import KNNError
-from knncore.evaluation.context import Context, make_context
+from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import Difference, compare
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, sweep
 from knncore.predict.estimators import KNNClassifier, KNNModel, NeighborsBase
+from knncore.predict.fitted import fit_space
 from knncore.predict.params import Params
+from knncore.predict.training import TrainingData, read_training_data
 from knncore.progress import Progress, part, silent
 from knncore.sampling import (
     ESTIMATE_ROWS,
@@ -46,12 +48,19 @@ _RANDOM_ROWS = 20_000
 
 # Noise columns and hubs.
 COUNTS = (0, 1, 2, 5, 10, 20, 50, 100, 200)
+_STRANGERS_ROWS = 400
+_MOST_FOLLOWED_NEIGHBOURS = 20
+_NEIGHBOURHOOD_SHARE = 0.1
 HUB_DIMENSIONS = (1, 2, 5, 10, 20, 50, 100)
+# The usual mark of a strongly skewed distribution.
+_SKEW_OF_HUBS = 1.0
 
 # The intrinsic dimension.
 _QUOTED_K = 10
 _LARGEST_K = 100
 _FEWEST_ROWS = 6
+# Only a clear shortfall counts as a thinner shape.
+_THINNER = 0.75
 
 
 def space_of(params: Params, features: Features) -> Space:
@@ -63,7 +72,7 @@ def space_of(params: Params, features: Features) -> Space:
 
 
 def table_dimensions(model: NeighborsBase, X: Any) -> int:
-    """The features that count, where a text column counts once for each of its words.
+    """The features that count, where a text column counts once for each of its coordinates.
 
     Every study quotes this count, since its own smaller sample would have fewer words.
     """
@@ -206,11 +215,11 @@ def noise_columns(
     context = make_context(model, X, y, cv, scoring, seed=seed)
     context = context.affordable(FINE_ESTIMATE_ROWS, ESTIMATE_ROWS, added_columns=COUNTS[-1])
     noise, steps = _noise(context.training_data.features, params, seed), len(COUNTS) + 1
-    weight = noise_weight(_widened(context, noise[:, :1]).training_data.features, params)
+    weight = noise_weight(_widened(context.training_data, noise[:, :1]).features, params)
     sweeps: dict[int, Sweep] = {}
     losses: dict[int, Difference] = {}
     for step, count in enumerate(COUNTS):
-        widened = _widened(context, noise[:, :count])
+        widened = replace(context, training_data=_widened(context.training_data, noise[:, :count]))
         sweeps[count] = sweep(
             widened, _weighted(params, count, weight), ks, part(progress, step, steps)
         )
@@ -220,6 +229,79 @@ def noise_columns(
     yield NoiseColumns(
         sweeps, losses, sweep(widened, without, ks, part(progress, steps - 1, steps))
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Strangers:
+    """Who is nearest to each of n sampled rows, as noise columns are added.
+
+    A stranger is a row that lay outside the other's neighbourhood before there was any noise.
+    """
+
+    rows: Ints
+    """Their positions in X. All other row numbers are positions in this."""
+    neighbourhood: int
+    """How many rows that has: the nearest tenth, and at least K."""
+    ranks: Floats
+    """Of shape (n, n): each row's place among another's nearest, from 1, with no noise. Tied rows
+    share their mean place, but one that ties with the K-th is within the neighbourhood."""
+    plane: Floats
+    """Of shape (n, 2): the rows with no noise, by classical multidimensional scaling."""
+    nearest: Ints
+    """Of shape (counts, n, K), for each of `COUNTS`."""
+
+    @property
+    def is_stranger(self) -> Bools:
+        """As `nearest`."""
+        return self.ranks[np.arange(len(self.rows))[:, None], self.nearest] > self.neighbourhood
+
+    @property
+    def shares(self) -> Floats:
+        """The fraction of all neighbours that are strangers, for each of `COUNTS`."""
+        return self.is_stranger.mean(axis=(1, 2))
+
+    def typical_rows(self) -> Ints:
+        """First those whose share of strangers follows the mean most closely."""
+        misfits = np.square(self.is_stranger.mean(axis=2).T - self.shares).sum(axis=1)
+        return np.argsort(misfits, kind="stable")
+
+
+def strangers(
+    model: KNNModel, X: Any, y: Any, seed: int = 0, progress: Progress | None = None
+) -> Strangers:
+    """Each row's nearest under the model's own distance, with each count of noise columns."""
+    params = model.params()
+    training = read_training_data(X, y, isinstance(model, KNNClassifier))
+    training = training.take(sample(len(training), _STRANGERS_ROWS, seed))
+    size, noise = len(training), _noise(training.features, params, seed)
+    k = min(model.n_neighbors, _MOST_FOLLOWED_NEIGHBOURS, size - 1)
+    weight = noise_weight(_widened(training, noise[:, :1]).features, params)
+    own, nearest = np.arange(size)[:, None], []
+    distances = np.empty((size, size))
+    for step, count in enumerate(COUNTS):
+        widened = _widened(training, noise[:, :count])
+        space = fit_space(
+            _weighted(params, count, weight), widened, part(progress, step, len(COUNTS))
+        )
+        index = index_points(space.points, space.geometry)
+        found, rows = index.query(space.points, k + 1 if count else size)
+        if not count:
+            distances[own, rows] = found
+        # A row's copies may come before it, so it is dropped by its number.
+        nearest.append(rows[own, np.argsort(rows == own, axis=1, kind="stable")[:, :k]])
+    neighbourhood = max(k, round(_NEIGHBOURHOOD_SHARE * size))
+    others = np.where(own == own.T, -1.0, distances)
+    ranks = stats.rankdata(others, axis=1) - 1
+    is_among_k = others <= others[own, nearest[0][:, -1:]] * (1 + TIE_TOLERANCE)
+    ranks[is_among_k] = np.minimum(ranks[is_among_k], neighbourhood)
+    return Strangers(training.rows, neighbourhood, ranks, _plane(distances), np.array(nearest))
+
+
+def _plane(distances: Floats) -> Floats:
+    squares = np.square(distances / (distances.max() or 1))
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1, keepdims=True) + squares.mean()
+    values, vectors = np.linalg.eigh(-centred / 2)
+    return vectors[:, -2:] * np.sqrt(np.maximum(values[-2:], 0))
 
 
 def noise_weight(features: Features, params: Params) -> float:
@@ -262,12 +344,12 @@ def _names(count: int) -> tuple[tuple[str, int], ...]:
     return tuple(("noise", at) for at in range(count))
 
 
-def _widened(context: Context, noise: Floats) -> Context:
-    own, count = context.training_data.features, noise.shape[1]
+def _widened(training: TrainingData, noise: Floats) -> TrainingData:
+    own, count = training.features, noise.shape[1]
     names, kinds = own.schema.names + _names(count), own.schema.kinds + ("number",) * count
     values = np.asfortranarray(np.hstack([own.values, noise]))
     features = replace(own, schema=replace(own.schema, names=names, kinds=kinds), values=values)
-    return replace(context, training_data=replace(context.training_data, features=features))
+    return replace(training, features=features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -279,6 +361,10 @@ class Hubs:
     own_dimensions: int
     random: dict[int, Floats]
     """For as many Gaussian random rows under the Euclidean metric, by their dimension."""
+
+    @property
+    def has_hubs(self) -> bool:
+        return skew(self.own) > _SKEW_OF_HUBS
 
 
 def hubs(model: NeighborsBase, X: Any, seed: int = 0, progress: Progress | None = None) -> Hubs:
@@ -354,6 +440,14 @@ class Intrinsic:
     """With each column shuffled alone, which keeps its values and makes it independent."""
     dimensions: int
     rows: int
+
+    @property
+    def verdict(self) -> Literal["fewer", "as many", "unknown"]:
+        """How many dimensions the rows fill, against independent columns. The estimate runs low,
+        so it is never compared with `dimensions`."""
+        if self.shuffled is None:
+            return "unknown"
+        return "fewer" if self.own.quoted < _THINNER * self.shuffled.quoted else "as many"
 
 
 def intrinsic_dimension(

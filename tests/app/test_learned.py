@@ -79,7 +79,7 @@ def test_moving_k_learns_nothing_again(remembered, address, options):
     assert tab_of(with_settings(app, k=23)).work.settings.k == 23 and not remembered
 
 
-@pytest.mark.parametrize("part", ["distances", "hubs", "intrinsic"])
+@pytest.mark.parametrize("part", ["distances", "intrinsic"])
 def test_a_study_without_a_target_says_what_it_measures(part):
     app = run_page("dimensions", data="iris", **LEARNED, **{"dimensions.part": part})
     assert "Euclidean distance in place of the learned metric" in words(app)

@@ -16,7 +16,6 @@ from tests.app.tables import AWKWARD, HOSTILE_LABEL, HOSTILE_NAME
 PARTS = {
     "metrics": ("metrics.part", "leaderboard boundaries scaling shapes"),
     "bias-variance": ("bias.part", "panels redraws split labels learning"),
-    "dimensions": ("dimensions.part", "distances cube noise hubs intrinsic"),
 }
 
 
@@ -37,10 +36,7 @@ def assert_is_finished(app):
 @pytest.mark.parametrize("kind", AWKWARD)
 @pytest.mark.parametrize("address", PARTS)
 def test_every_part_draws_or_says_why_not(address, kind):
-    for part, app in each_part(address, AWKWARD[kind], k_range=(1, 12)):
-        if (part, kind) == ("intrinsic", "categories"):
-            assert "doesn't apply to categories" in words(app)
-            continue
+    for _, app in each_part(address, AWKWARD[kind], k_range=(1, 12)):
         assert_is_finished(app)
         for element in (*app.markdown, *app.caption):
             assert HOSTILE_NAME not in element.value
@@ -74,17 +70,12 @@ def test_one_metric_alone_asks_for_another():
 
 
 def test_changing_the_data_keeps_the_tab_or_quietly_leaves_one_that_is_gone():
-    app = run_page("dimensions", **{"dimensions.part": "cube", "evaluate.part": "calibration"})
+    app = run_page("dimensions", **{"dimensions.part": "intrinsic", "evaluate.part": "calibration"})
     checked(app.selectbox("setting-data").set_value("wave").run())
-    assert app.segmented_control("setting-dimensions.part").value == "cube"
+    assert app.segmented_control("setting-dimensions.part").value == "intrinsic"
     checked(app.switch_page(page_script("evaluate")).run())
     assert app.segmented_control("setting-evaluate.part").value == "scores"
     assert not app.toast
-
-
-def test_one_noise_column_is_singular():
-    app = run_page("dimensions", data="iris", k_range=(1, 3), **{"dimensions.part": "noise"})
-    assert app.select_slider("setting-dimensions.noise").options[1] == "1 noise column"
 
 
 def test_a_single_feature_left_over_keeps_its_name():

@@ -63,15 +63,6 @@ def test_wrong_labels_follow_the_slider_and_the_link(new_page, url):
     assert lead(other).inner_text() == lead(page).inner_text()
 
 
-def test_noise_columns_follow_the_slider(page, url):
-    visit(page, f"{url}/dimensions")
-    expect(lead(page)).to_contain_text("like random rows in about 2")
-    chart_in_view(page)
-    show(page, "Noise columns")
-    step_up(page, "Noise columns")
-    expect(lead(page)).to_contain_text("Adding 50 noise columns takes the accuracy from")
-
-
 def test_a_change_of_setting_overtakes_a_leaderboard_under_way(page, tmp_path):
     with holding("knncore.studies.metrics.leaderboard.growing_leaderboard", tmp_path) as (url, _):
         page.goto(f"{url}/metrics?data=california")

@@ -22,7 +22,7 @@ class StageBar {
   close() {
     this.listening.abort();
     clearTimeout(this.resting);
-    document.body.classList.remove("between-scenes");
+    document.body.classList.remove("between-scenes", "in-tour");
   }
 
   receive(data) {
@@ -70,6 +70,7 @@ class StageBar {
     const at = this.wanted ?? this.data.at;
     const [name, caption] = scenes[at] ?? [];
     this.root.classList.toggle("tour", Boolean(name));
+    document.body.classList.toggle("in-tour", Boolean(name));
     this.find("title").textContent = name ? `${at + 1}/${scenes.length} · ${name}` : title;
     this.find("caption").textContent = caption ?? "";
     this.find("back").disabled = at === 0;

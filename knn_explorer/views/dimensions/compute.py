@@ -8,12 +8,14 @@ from knncore.studies.dimensions import (
     Intrinsic,
     Locality,
     NoiseColumns,
+    Strangers,
     concentration,
     digits_dimension,
     hubs,
     intrinsic_dimension,
     locality,
     noise_columns,
+    strangers,
     table_dimensions,
 )
 
@@ -42,6 +44,11 @@ def noise(work: Workspace) -> Job[NoiseColumns]:
         work.scoring,
         settings.seed,
     )
+
+
+def nearest_rows(work: Workspace) -> Strangers:
+    terms = work.model, work.data.X, work.data.y, work.settings.seed
+    return work.run("Following the neighbours", strangers, *terms)
 
 
 def chosen_rows(work: Workspace) -> Hubs:

@@ -1,4 +1,4 @@
-"""What many dimensions do to distances, neighbourhoods, scores and hubs."""
+"""What many dimensions do to distances, neighbourhoods and hubs."""
 
 from typing import Any
 
@@ -16,11 +16,9 @@ from knn_explorer.ui.theme import (
     faded,
     finished,
     metric_colour,
-    score_axis,
 )
 from knncore.studies.dimensions import (
     BINS,
-    COUNTS,
     DIMENSIONS,
     HUB_DIMENSIONS,
     ROWS_ALONG_A_FEATURE,
@@ -28,7 +26,6 @@ from knncore.studies.dimensions import (
     Hubs,
     Intrinsic,
     Locality,
-    NoiseColumns,
     rows_needed,
     skew,
 )
@@ -104,40 +101,6 @@ def locality_figure(study: Locality) -> go.Figure:
     )
 
 
-def noise_figure(study: NoiseColumns, count: int) -> go.Figure:
-    """The counts stand at even steps, and the dropping after the last."""
-    sweeps, clean, figure = list(study.sweeps.values()), study.sweeps[0], go.Figure()
-    end = len(COUNTS)
-    figure.add_scatter(
-        x=list(range(len(sweeps))),
-        y=[sweep.expected_score for sweep in sweeps],
-        error_y={"array": [sweep.expected_error for sweep in sweeps], "width": 3},
-        text=[f"K={sweep.best_k}" for sweep in sweeps],
-        name="With noise columns",
-        mode="lines+markers",
-        line={"color": BLUE, "width": 3},
-        hovertemplate="%{y} at %{text}<extra></extra>",
-    )
-    baseline = {"x": [0, end], "y": [clean.baseline] * 2, "line": {"color": GREY, "dash": "dash"}}
-    figure.add_scatter(**baseline, name="Baseline", mode="lines")
-    if study.dropped is not None:
-        figure.add_scatter(
-            x=[end - 1, end],
-            y=[sweeps[-1].expected_score, study.dropped.expected_score],
-            name="Noise dropped again",
-            mode="lines+markers",
-            line={"color": GREEN, "dash": "dot", "width": 3},
-            marker={"size": [0, 16], "symbol": "star", "opacity": 1, "line_width": 0},
-        )
-    if count in study.sweeps:
-        ring = {"symbol": "circle-open", "size": 22, "color": ORANGE, "line_width": 3}
-        at = {"x": [COUNTS.index(count)], "y": [study.sweeps[count].expected_score]}
-        figure.add_scatter(**at, mode="markers", marker=ring, showlegend=False, hoverinfo="skip")
-    ticks = {"tickvals": list(range(end + 1)), "ticktext": [*map(str, COUNTS), "dropped"]}
-    axis = {"title": "Noise columns added", "range": [-0.4, end + 0.4], "zeroline": False, **ticks}
-    return finished(figure, 370, xaxis=axis, yaxis=score_axis(clean.score))
-
-
 def hubs_figure(study: Hubs) -> go.Figure:
     figure = _pair("How often each row is chosen", "Skew of that count")
     widest = HUB_DIMENSIONS[-1]
@@ -176,31 +139,26 @@ def intrinsic_figure(study: Intrinsic, digits: Intrinsic | None) -> go.Figure:
     """`digits` stands beside the data, as a table that is known to work with many features."""
     figure = _pair("Dimensions that are there, and that are filled", "The estimate at each scale")
     tables = {_OWN: study} | ({} if digits is None else {"Digits": digits})
+    shuffled = [each.shuffled and each.shuffled.quoted for each in tables.values()]
     for name, values, colour, form in (
-        ("Features", [each.dimensions for each in tables.values()], GREY, ",d"),
-        ("Intrinsic dimension", [each.own.quoted for each in tables.values()], RED, ".1f"),
+        ("There", [each.dimensions for each in tables.values()], GREY, ",d"),
+        ("Filled, with the columns shuffled apart", shuffled, BLUE, ".1f"),
+        ("Filled", [each.own.quoted for each in tables.values()], RED, ".1f"),
     ):
         text = {"texttemplate": f"%{{y:{form}}}", "textposition": "outside", "cliponaxis": False}
         figure.add_bar(
             x=list(tables), y=values, name=name, marker_color=colour, hoverinfo="skip", **text
         )
-    for name, estimates, colour in (
-        (_OWN, study.own, RED),
-        ("Its columns shuffled apart", study.shuffled, BLUE),
-    ):
+    for estimates, colour in ((study.own, RED), (study.shuffled, BLUE)):
         if estimates is not None:
             at = {"x": estimates.ks, "y": estimates.values, "row": 1, "col": 2}
-            figure.add_scatter(
-                **at, name=name, mode="lines", line={"color": colour, "width": 3}, legend="legend2"
-            )
+            line = {"color": colour, "width": 3}
+            figure.add_scatter(**at, name=_OWN, mode="lines", line=line, showlegend=False)
+    ticks = [2, 5, 10, 20, 50, 100]
     return _finished_pair(
         figure,
         yaxis={"title": "Dimensions"},
-        xaxis2={
-            "title": "Neighbours looked at",
-            "type": "log",
-            "tickvals": [2, 5, 10, 20, 50, 100],
-        },
+        xaxis2={"title": "Neighbours looked at", "type": "log", "tickvals": ticks},
         yaxis2={"rangemode": "tozero"},
     )
 

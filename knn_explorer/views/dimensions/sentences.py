@@ -2,8 +2,13 @@
 
 import math
 
+from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui import labels
+from knn_explorer.ui.score_sentences import miss
 from knncore.data.wording import counted, number
+from knncore.space.metrics import METRICS
 from knncore.studies.dimensions import (
+    COUNTS,
     DIMENSIONS,
     ROWS_ALONG_A_FEATURE,
     Concentration,
@@ -11,14 +16,16 @@ from knncore.studies.dimensions import (
     Intrinsic,
     Locality,
     NoiseColumns,
+    Strangers,
     never_chosen,
     skew,
 )
 
-# The usual mark of a strongly skewed distribution.
-_SKEW_OF_HUBS = 1.0
-# Estimates run low, so only a clear shortfall counts as a thinner shape.
-_THINNER = 0.75
+_TEXT_DIMENSIONS = {
+    "words": "word",
+    "characters": "run of letters",
+    "meaning": "coordinate of its meaning",
+}
 
 
 def concentration_sentence(study: Concentration, dimensions: int) -> str:
@@ -54,34 +61,56 @@ def cost_sentence(study: Locality) -> str:
     )
 
 
-def noise_sentence(study: NoiseColumns, count: int) -> str:
-    """While the study is under way, it speaks of the largest count so far."""
-    count = min(count, max(study.sweeps))
-    score = study.sweeps[0].score
-    before, after = (score.text(study.sweeps[at].expected_score) for at in (0, count))
+def noise_sentence(
+    work: Workspace, rows: Strangers, scores: NoiseColumns | None, count: int
+) -> str:
+    """The scores may not have got as far as `count`."""
     if not count:
-        return f"With no noise columns, the {score.label} to expect is {before}."
-    start = f"Adding {counted(count, 'noise column')}"
-    if before == after:
-        return f"{start} leaves the {score.label} at {before}."
-    chance = "" if study.losses[count].is_clear else ", which chance could explain"
-    return f"{start} takes the {score.label} from {before} to {after}{chance}."
+        return "With no noise columns, the nearest rows are true neighbours."
+    share = rows.shares[COUNTS.index(count)]
+    said = f"With {counted(count, 'noise column')}, {share:.0%} of the nearest are strangers"
+    if scores is None or count not in scores.sweeps:
+        return f"{said}."
+    values = [scores.sweeps[at].expected_score for at in (0, count)]
+    subject = "the miss" if miss(work, values[0]) else work.score.label
+    if not scores.losses[count].is_clear:
+        return f"{said}, but {subject} doesn't clearly change."
+    before, after = (score_tick(work, value) for value in values)
+    return f"{said}, and {subject} goes from {before} to {after}."
 
 
-def recovery_sentence(study: NoiseColumns) -> str:
-    clean, score = study.sweeps[0], study.sweeps[0].score
-    baseline = f"The baseline gets {score.text(clean.baseline)}"
-    if not clean.beats_baseline:
-        return f"{baseline}, so there was little to lose."
+def score_tick(work: Workspace, value: float) -> str:
+    return miss(work, value) or work.score.text(value)
+
+
+def recovery_sentence(work: Workspace, study: NoiseColumns) -> str:
+    if not study.sweeps[0].beats_baseline:
+        return "The model doesn't clearly beat the baseline, so there was little to lose."
     if study.dropped is None:
-        return f"{baseline}."
-    recovered = score.text(study.dropped.expected_score)
-    return f"{baseline}. With the noise dropped again, it is back at {recovered}."
+        return ""
+    recovered = score_tick(work, study.dropped.expected_score)
+    return f"With the noise weighted 0, the score is back at {recovered}."
+
+
+def text_note(work: Workspace) -> str:
+    if not work.start.has_text:
+        return ""
+    return f"A text has a dimension for each {_TEXT_DIMENSIONS[work.settings.text]}."
+
+
+def stand_in_note(work: Workspace) -> str:
+    metric = METRICS[work.settings.metric]
+    if not metric.supervised or metric.stand_in is None:
+        return ""
+    return (
+        f"This study has no target to learn from, so it measures {labels.METRICS[metric.stand_in]} "
+        "distance in place of the learned metric."
+    )
 
 
 def hubs_sentence(study: Hubs) -> str:
     own = skew(study.own)
-    verdict = "has hubs" if own > _SKEW_OF_HUBS else "has no marked hubs"
+    verdict = "has hubs" if study.has_hubs else "has no marked hubs"
     return (
         f"This data {verdict} (skew {own:z.1f}): the most popular row is chosen "
         f"{study.own.max():,.0f} times, and the average row {study.k}."
@@ -90,33 +119,36 @@ def hubs_sentence(study: Hubs) -> str:
 
 def random_hubs_sentence(study: Hubs) -> str:
     dimensions, chosen = max(study.random.items(), key=lambda item: item[0])
-    never = f", and {never_chosen(chosen):.0%} never are" * (never_chosen(chosen) >= 0.01)
-    most = f"one is chosen {chosen.max():,.0f} times"
-    return f"Among random rows in {dimensions} dimensions, {most}{never}."
+    said = f"Among random rows in {dimensions} dimensions, one is chosen {chosen.max():,.0f} times"
+    if never_chosen(chosen) >= 0.01:
+        said += f", and {never_chosen(chosen):.0%} never are"
+    return f"{said}."
 
 
-def intrinsic_sentence(study: Intrinsic) -> str:
-    estimate, dimensions = study.own.quoted, study.dimensions
-    filled = number(estimate, 2)
-    has = f"This data has {counted(dimensions, 'dimension')}"
-    if estimate < _THINNER * dimensions:
-        return f"{has}, but its rows fill only about {filled}."
-    if estimate >= dimensions:
-        return f"{has}, and its rows show no sign of filling fewer: the estimate is {filled}."
-    return f"{has}, and its rows fill about {filled}."
-
-
-def structure_sentence(study: Intrinsic, digits: Intrinsic | None) -> str:
-    said = []
-    if study.shuffled is not None:
-        estimate = number(study.shuffled.quoted, 2)
-        said.append(f"With its columns shuffled apart, the estimate is {estimate}.")
-    if digits is not None:
-        said.append(
-            f"The digits' {digits.dimensions} varying pixels fill about "
-            f"{number(digits.own.quoted, 2)}, which is why KNN still works on them."
+def intrinsic_sentences(study: Intrinsic) -> tuple[str, str]:
+    has = f"This data has {counted(study.dimensions, 'dimension')}"
+    filled = number(study.own.quoted, 2)
+    if study.shuffled is None:
+        return f"{has}, and an intrinsic dimension of about {filled}.", ""
+    shuffled = number(study.shuffled.quoted, 2)
+    if study.verdict == "fewer":
+        return (
+            f"{has}, but its rows fill only about {filled}.",
+            f"With its columns shuffled apart, they would fill {shuffled}.",
         )
-    return " ".join(said)
+    return (
+        f"{has}, and its rows show no clear sign of filling fewer.",
+        f"The estimate is {filled}, and {shuffled} with the columns shuffled apart.",
+    )
+
+
+def digits_sentence(digits: Intrinsic | None) -> str:
+    if digits is None:
+        return ""
+    return (
+        f"The digits' {digits.dimensions} varying pixels fill about "
+        f"{number(digits.own.quoted, 2)}, which is why KNN still works on them."
+    )
 
 
 def _percent(share: float) -> str:

@@ -19,6 +19,7 @@ from knncore.studies.dimensions import (
     noise_weight,
     rows_needed,
     skew,
+    strangers,
     summarised,
     table_dimensions,
     times_chosen,
@@ -64,6 +65,28 @@ def test_noise_columns_drown_the_score_and_dropping_them_restores_it(scaling):
     np.testing.assert_array_equal(study.dropped.fold_scores, clean.fold_scores)
 
 
+def test_strangers_are_the_rows_outside_the_nearest_tenth_and_end_up_as_common_as_by_chance():
+    X = uniform(300, 2)
+    study = strangers(KNNRegressor(n_neighbors=7, scaling="none"), X, X[:, 0])
+    order = np.argsort(cdist(X, X))[:, 1:]
+    np.testing.assert_array_equal(study.nearest[0], order[:, :7])
+    for nearest, flags in zip(study.nearest, study.is_stranger, strict=True):
+        expected = [~np.isin(rows, near) for rows, near in zip(nearest, order[:, :30], strict=True)]
+        np.testing.assert_array_equal(flags, expected)
+    assert study.shares[0] == 0 and (np.diff(study.shares) > 0).all()
+    assert 0.8 < study.shares[-1] < 0.9
+    apart = cdist(study.plane, study.plane) * cdist(X, X).max()
+    np.testing.assert_allclose(apart, cdist(X, X), atol=1e-9)
+
+
+@pytest.mark.parametrize("rows", [4, 120])
+def test_among_copies_no_row_is_its_own_neighbour_or_a_stranger_before_any_noise(rows):
+    X = np.arange(rows)[:, None] % 2
+    study = strangers(KNNClassifier(), X, X[:, 0])
+    assert not (study.nearest == np.arange(rows)[:, None]).any()
+    assert study.shares[0] == 0
+
+
 @pytest.mark.parametrize("k", [1, 4, 30])
 @pytest.mark.parametrize("levels", [2, 5, 10_000])
 def test_times_chosen_shares_tied_seats_as_a_plain_count_does(k, levels):
@@ -77,7 +100,7 @@ def test_times_chosen_shares_tied_seats_as_a_plain_count_does(k, levels):
 
 def test_hubs_come_with_dimensions_and_not_with_twins():
     study = hubs(KNNRegressor(), np.arange(600)[:, None] % 3)
-    assert skew(study.own) == 0
+    assert skew(study.own) == 0 and not study.has_hubs
     assert skew(study.random[2]) < 0.5 < 3 < skew(study.random[100])
 
 
@@ -88,7 +111,13 @@ def test_a_flat_shape_in_50_dimensions_has_its_own_dimension(filled, metric):
     study = intrinsic_dimension(KNNRegressor(metric=metric), np.vstack([X, X[:100]]))
     assert study.own.quoted == pytest.approx(filled, rel=0.12)
     assert study.dimensions == 50
-    assert study.shuffled.quoted > 15
+    assert study.shuffled.quoted > 15 and study.verdict == "fewer"
+
+
+@pytest.mark.parametrize("columns", [3, 40, 100])
+def test_independent_columns_are_not_said_to_fill_fewer_dimensions(columns):
+    X = np.random.default_rng(0).normal(size=(500, columns))
+    assert intrinsic_dimension(KNNRegressor(), X).verdict == "as many"
 
 
 def test_cosine_sees_a_sphere_as_a_surface():
