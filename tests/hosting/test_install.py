@@ -32,7 +32,7 @@ def test_the_downloaded_script_runs_from_any_folder_after_make_run(tmp_path):
     downloads.mkdir()
     (downloads / "score.py").write_text(script(run_page("choose-k").session_state.session.work))
     command = [clone / ".venv" / "bin" / "python", "score.py"]
-    assert b"Best K" in subprocess.check_output(command, cwd=downloads, env=offline)
+    assert b"on new rows" in subprocess.check_output(command, cwd=downloads, env=offline)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="Not a clone")
