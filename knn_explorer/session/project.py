@@ -6,13 +6,13 @@ document, with the same files beside it.
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from knn_explorer.session.changes import after_change
 from knn_explorer.session.settings import DEFAULTS, UPLOAD, Settings
@@ -85,6 +85,26 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """A row's new target. It holds for one column of one file, read one way."""
+
+    fingerprint: str | None
+    """None for a built-in set."""
+    reading: Mapping[str, Any]
+    column: str
+    row: int
+    """Its position among the table's own rows or, if it `is_added`, among the added ones."""
+    is_added: bool
+    value: str | float | None
+    """A class as text, a number, or None to drop the row."""
+
+    @property
+    def cell(self) -> Hashable:
+        reading = frozenset(self.reading.items())
+        return self.fingerprint, reading, self.column, self.row, self.is_added
+
+
+@dataclass(frozen=True)
 class Project:
     settings: Settings
     table: File | None = None
@@ -95,6 +115,8 @@ class Project:
     """Other files, by what they are for, such as "test"."""
     runs: tuple[Run, ...] = ()
     """Oldest first. No two have the same name or the same set-up."""
+    corrections: tuple[Correction, ...] = ()
+    """No two are of the same cell. They never go into a link."""
 
     @property
     def lacks_table(self) -> bool:
@@ -106,6 +128,10 @@ class Project:
     def with_file(self, purpose: str, file: File | None) -> "Project":
         files = {**self.files, purpose: file}
         return replace(self, files={name: each for name, each in files.items() if each})
+
+    def corrected(self, new: Iterable[Correction]) -> "Project":
+        by_cell = {each.cell: each for each in (*self.corrections, *new)}
+        return replace(self, corrections=tuple(by_cell.values()))
 
     def run_of(self, settings: Settings) -> Run | None:
         return next((run for run in self.runs if run.is_of(settings)), None)
@@ -136,6 +162,7 @@ class Project:
             "added": [named(file) for file in self.added],
             "files": {purpose: named(file) for purpose, file in self.files.items()},
             "runs": [{"name": r.name, "settings": to_document(r.settings)} for r in self.runs],
+            "corrections": [asdict(each) for each in self.corrections],
         }
 
     def state(self, name: str, target: str | None) -> State:
@@ -163,6 +190,7 @@ class Project:
             tuple(map(file, found.added)),
             {purpose: file(each) for purpose, each in found.files.items()},
             tuple(Run.of(run.name, settings_of(from_document(run.settings))) for run in found.runs),
+            tuple(Correction(**vars(each)) for each in found.corrections),
         )
 
 
@@ -200,9 +228,19 @@ class _Run(_Checked):
     settings: dict[str, Any]
 
 
+class _Correction(_Checked):
+    fingerprint: str | None
+    reading: dict[str, str | bool | int | float | None]
+    column: str
+    row: int = Field(ge=0, le=2**31)
+    is_added: bool
+    value: str | FiniteFloat | None
+
+
 class _Document(_Checked):
     settings: dict[str, Any]
     table: _File | None
     added: list[_File]
     files: dict[str, _File]
     runs: list[_Run] = Field(max_length=MAX_RUNS)
+    corrections: list[_Correction] = []

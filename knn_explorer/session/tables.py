@@ -191,7 +191,16 @@ def _rebatched(project: Project, old: list[File], rows: pd.DataFrame | None) -> 
     added = [batch for batch in project.added if not any(batch is each for each in old)]
     if rows is not None and len(rows):
         added.append(rows_file(rows.reset_index(drop=True), reading_of(project.settings)))
-    return replace(project, added=tuple(added))
+    project = replace(project, added=tuple(added))
+    if not any(each.is_added for each in project.corrections):
+        return project
+    # A row that is added later must not inherit the correction of one that was removed.
+    reading, batches = reading_of(project.settings), batches_of(project)
+    left = len(rows_in(batches)) if batches else 0
+    kept = (
+        c for c in project.corrections if not c.is_added or c.reading != reading or c.row < left
+    )
+    return replace(project, corrections=tuple(kept))
 
 
 def rows_file(rows: pd.DataFrame, reading: dict[str, Any]) -> File:

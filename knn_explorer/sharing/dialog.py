@@ -122,7 +122,7 @@ def _project(tab: Session, work: Workspace, progress: DeltaGenerator) -> None:
 
 def _report(tab: Session, work: Workspace, with_rows: bool) -> None:
     label = "Build the report, revealing rows" if with_rows else "Build the report, without rows"
-    key = work.key, work.settings, with_rows
+    key = work.key, work.settings, work.picks, work.project.corrections, with_rows
     with st.container(horizontal=True):
         if st.button(label):
             tab.drafts[_REPORT] = key, None

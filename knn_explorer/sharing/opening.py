@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from knn_explorer.session.calls import Calls
+from knn_explorer.session.corrections import corrected
 from knn_explorer.session.picks import keep_picks
 from knn_explorer.session.project import File, Project, key_of
 from knn_explorer.session.session import Session
@@ -57,7 +58,7 @@ def open_project(tab: Session, file: File) -> None:
     tab.pool.forget(tab.id)
     project, picks, notices = _read(tab, found, quoted(file.name))
     key = key_of(project.settings)
-    notices += _differences(tab.workspace(key, project).checked(), found)
+    notices += _differences(corrected(tab.workspace(key, project).checked()), found)
     tab.act(f"opening {file.name}", lambda own: _joined(own, project), key)
     tab.settle()
     if tab.refusal is None:
@@ -171,7 +172,7 @@ def _joined(own: Project, opened: Project) -> Project:
     new = [batch for batch in opened.added if all(batch.reading != k.reading for k in kept)]
     settings = opened.settings.changed(present=own.settings.present)
     joined = Project(settings, opened.table, (*kept, *new), {**own.files, **opened.files}, own.runs)
-    return joined.with_runs(opened.runs)
+    return joined.with_runs(opened.runs).corrected([*own.corrections, *opened.corrections])
 
 
 def _differences(work: Workspace, found: _Unpacked) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from knn_explorer.jobs.pool import Request
+from knn_explorer.session.corrections import corrected
 from knn_explorer.session.project import File, Project
 from knn_explorer.session.settings import UPLOAD, Settings
 from knn_explorer.session.tables import keyed
@@ -31,6 +32,7 @@ def saving(work: Workspace) -> Request[bytes]:
     project, calls = _portable(work), work.private
     records = [[*place, document] for place, document in work.history.records().items()]
     files = [keyed(file, calls) for file in project.all_files()]
+    work = corrected(work)
     terms = work.finder, work.data, work.drawn_validation
     document = project.document() | {"records": records}
     return calls.request("Saving the project", _file, *terms, document, files)

@@ -8,6 +8,7 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
+from knn_explorer.session.corrections import corrections
 from knn_explorer.session.settings import DEFAULTS, READING
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.views.similar.compute import chosen_radius
@@ -39,7 +40,7 @@ model = {model}
 validation = {validation}
 scoring = {scoring!r}
 {headline}
-validation.fit(model, data)
+{fit}
 if len(sys.argv) > {place}:
     rows = predict_file(model, sys.argv[-1], output="predictions.csv")
     print(f"Wrote {{len(rows):,}} rows to predictions.csv")
@@ -132,6 +133,18 @@ def _model_script(work: Workspace) -> str:
         ),
         scoring=work.scoring,
         headline=scored,
+        fit=_fit_lines(work),
+    )
+
+
+def _fit_lines(work: Workspace) -> str:
+    own_rows = len(work.source.table.frame)
+    if not (targets := {r: to for r, to in corrections(work).items() if r < own_rows}):
+        return "validation.fit(model, data)"
+    entries = "".join(f"    {row}: {target!r},\n" for row, target in targets.items())
+    return (
+        "# Each corrected row, from 0, and its target. None drops the row.\n"
+        f"corrections = {{\n{entries}}}\nvalidation.fit(model, data.corrected(corrections))"
     )
 
 

@@ -30,7 +30,7 @@ from knncore.data.kinds import Kind, holds_names
 from knncore.data.missing_codes import find_missing_codes
 from knncore.data.orders import as_ordered
 from knncore.data.schema import Schema, as_pandas, column_kinds
-from knncore.data.table import Table, casefold, tidy
+from knncore.data.table import Table, as_strings, casefold, tidy
 from knncore.data.target import Task, find_target, infer_task
 from knncore.data.wording import counted, listed, quoted
 from knncore.errors import KNNError, require_choice
@@ -58,6 +58,8 @@ class Dataset:
     """How many of the table's rows are not here. The notes say why."""
     truth: Truth | None = None
     """What a generated set was drawn from."""
+    original: "Dataset | None" = None
+    """What it was `corrected` from. Its headline and its intervals' widths are that one's."""
 
     @property
     def has_target(self) -> bool:
@@ -99,6 +101,49 @@ class Dataset:
         """The value that was read as missing in each column that has one, the target included."""
         codes = ((str(name), each.missing_code) for name, each in self.format.columns.items())
         return {name: code for name, code in codes if code is not None}
+
+    def corrected(self, targets: Mapping[int, Any]) -> "Dataset":
+        """With other targets for some rows, to fit a model on.
+
+        Parameters
+        ----------
+        targets : dict
+            For a row's position in `table`, one of the classes or a number. None drops the row.
+        """
+        if not self.has_target:
+            raise KNNError("The data has no target to correct. Make the Dataset with one.")
+        if absent := [row for row in targets if row not in self.y.index]:
+            raise KNNError(f"The data has no row {listed(absent)}. Rows count from 0.")
+        given = {row: target for row, target in targets.items() if target is not None}
+        y, frame, rows = self.y.copy(), self.table.frame.copy(deep=False), list(given)
+        cells = frame[self.target].copy()
+        if self.task == "classification":
+            examples = {label: row for row, label in y.drop_duplicates().items()}
+            if unknown := [label for label in given.values() if label not in examples]:
+                raise KNNError(f"No row is {listed(unknown)}. Choose one of {listed(examples)}.")
+            like = [examples[label] for label in given.values()]
+            y.loc[rows], cells.loc[rows] = y.loc[like].to_numpy(), cells.loc[like].to_numpy()
+        elif given:
+            numbers = as_numbers(pd.Series(given, name=self.target), ".")
+            if numbers.hasnans:
+                raise KNNError(f"Regression needs a number for row {numbers.isna().idxmax()}.")
+            check_finite(self.target, numbers)
+            y.loc[rows], is_text = numbers, cells.dtype.kind not in "iuf"
+            cells = cells.astype("str" if is_text else float)
+            cells.loc[rows] = (
+                as_strings(numbers, self.table.decimal).tolist() if is_text else numbers
+            )
+        frame[self.target] = cells
+        is_kept = ~y.index.isin(list(targets.keys() - given.keys()))
+        _check_target(y[is_kept], self.task)
+        return replace(
+            self,
+            X=self.X[is_kept],
+            y=y[is_kept],
+            table=replace(self.table, frame=frame),
+            dropped_rows=self.dropped_rows + int((~is_kept).sum()),
+            original=self.original or self,
+        )
 
     @classmethod
     def from_table(

@@ -131,6 +131,7 @@ def headline(
     model : KNNClassifier or KNNRegressor
         It is left untouched.
     data : Dataset
+        One that is `corrected` is scored as it was before.
     validation : Validation, optional
         The default is automatic.
     scoring : str or (str, label), optional
@@ -147,7 +148,7 @@ def headline(
     Headline
     """
     require_model(model)
-    validation = validation or Validation()
+    data, validation = data.original or data, validation or Validation()
     if sweep is None or not serves(sweep, model):
         sweep = headline_sweep(model, data, validation, scoring, progress=progress)
     k = min(check_k(model.n_neighbors, MAX_K), sweep.largest_possible_k)

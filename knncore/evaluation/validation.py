@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, LeaveOneOut
 
 from knncore.arrays import Ints
@@ -17,7 +18,7 @@ from knncore.evaluation.folds import Fold, Rows, Split, Splits, hold_out, k_fold
 from knncore.evaluation.optimism import plain_space
 from knncore.evaluation.series import Series
 from knncore.predict.estimators import KNNModel, KNNRegressor
-from knncore.predict.intervals import FOLDS, Intervals
+from knncore.predict.intervals import FOLDS, CorrectedIntervals, Intervals
 from knncore.predict.training import content_order, read_training_data, renumbered
 from knncore.progress import Progress
 from knncore.space.metrics import get_metric
@@ -46,6 +47,8 @@ class Validation:
 
     def rows(self, data: Dataset) -> Rows:
         """With the groups and times that it respects."""
+        if (original := data.original) is not None:
+            return self.rows(original).take(original.X.index.get_indexer(data.X.index))
         return self.scheme.rows(self, data)
 
     def cv(self, data: Dataset) -> Any:
@@ -72,14 +75,20 @@ class Validation:
             Fit only to the first so many.
         """
         X, y = data.X.iloc[:rows], data.y.iloc[:rows]
-        if not get_metric(model.metric).supervised:
-            return self.calibrate(model.fit(X, y, progress), data)
-        held = self.rows(data).take(np.arange(len(y)))
-        return self.calibrate(model.fit(X, y, progress, held.groups, held.times), data)
+        groups = times = classes = None
+        if get_metric(model.metric).supervised:
+            held = self.rows(data).take(np.arange(len(y)))
+            groups, times = held.groups, held.times
+        if data.original is not None and data.task == "classification":
+            # Corrections may have emptied a class that the costs or the threshold name.
+            classes = data.original.y.unique().tolist()
+        return self.calibrate(model.fit(X, y, progress, groups, times, classes), data)
 
     def calibrate(self, model: Model, data: Dataset) -> Model:
         """Have a regressor that was fitted on `data` measure its errors across groups or time."""
-        if isinstance(model, KNNRegressor):
+        if isinstance(model, KNNRegressor) and data.original is not None:
+            model.intervals_ = self._original_intervals(model, data, data.original)
+        elif isinstance(model, KNNRegressor):
             training = model.trained_.training
             held = self.rows(data).take(training.rows)
             if held.groups is not None:
@@ -87,6 +96,19 @@ class Validation:
             if not held.are_independent:
                 model.intervals_ = Intervals(model.trained_, k_folds(held, FOLDS))
         return model
+
+    def _original_intervals(
+        self, model: KNNRegressor, data: Dataset, original: Dataset
+    ) -> Intervals:
+        kept, X = data.X.index[: len(model.trained_.training)], original.X
+        if len(kept) < len(data.X):
+            X = X[X.index < data.X.index[len(kept)]]
+        places = kept.get_indexer(X.index)
+        if (is_dropped := places < 0).any():
+            # A dropped row's error stays where the row was.
+            places[is_dropped] = model.kneighbors(X[is_dropped], 1)[1][:, 0]
+        before = self.fit(clone(model), original, rows=len(X))
+        return CorrectedIntervals(model.trained_, before.intervals_, places)
 
     def one_split(self, data: Dataset) -> Split:
         """A single split in the same spirit: the last rows, whole groups, or else shuffled rows."""

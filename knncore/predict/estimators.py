@@ -195,6 +195,7 @@ class KNNModel(NeighborsBase):
         progress: Progress | None = None,
         groups: Any = None,
         times: Any = None,
+        classes: Any = None,
     ) -> Self:
         """Fit the schema, the filling and the scaling, and index the rows.
 
@@ -208,9 +209,13 @@ class KNNModel(NeighborsBase):
             The learned metric calls it with the share done. Raise from it to stop.
         groups, times : array of shape (n_rows,), optional
             The learned metric's early stopping keeps each group whole, and tests on later rows.
+        classes : list, optional
+            As for `partial_fit`.
         """
         table, targets = as_table(X), as_targets(y)
         training = self.training_data(table, targets).with_groups(groups, times)
+        if classes is not None:
+            training = with_classes(training, classes)
         if len(training) == 1 and self.n_neighbors != 1:
             raise KNNError(f"K is {self.n_neighbors}, but X has only 1 sample. Add rows.")
         check_k(self.n_neighbors, len(training))

@@ -7,7 +7,7 @@ A mean of 30 errors is noisy, and heavy tails outgrow it, so the power is fitted
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from numbers import Real
 
@@ -202,6 +202,21 @@ class Intervals:
         # A target that is never negative, such as a price, has no negative bound.
         floor = 0 if state.training.targets.min() >= 0 else -np.inf
         return np.column_stack([np.maximum(predictions - half, floor), predictions + half])
+
+
+class CorrectedIntervals(Intervals):
+    """Of a model whose rows were corrected. New rows won't be, so the errors are those from before.
+
+    `places` has, for each training row of `original`, the row of `state` that stands for it.
+    """
+
+    def __init__(self, state: FittedState, original: Intervals, places: Ints) -> None:
+        super().__init__(state)
+        self._original, self._places = original, places
+
+    def calibration(self, k: int, progress: Progress | None = None) -> Calibration | None:
+        found = self._original.calibration(k, progress)
+        return None if found is None else replace(found, rows=self._places[found.rows])
 
 
 class _Widths:

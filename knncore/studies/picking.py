@@ -68,7 +68,7 @@ def rescore(
     Pick, with the same settings. Add it to the others, and keep the earlier one: it holds again if
     the validation or the costs go back.
     """
-    validation = validation or Validation()
+    data, validation = data.original or data, validation or Validation()
     start, chosen = (_with(model, settings, data) for settings in (pick.start, pick.chosen))
     first, second = part(progress, 0, 2), part(progress, 1, 2)
     if pick.by == "tuning":

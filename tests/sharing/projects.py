@@ -1,6 +1,7 @@
 """Saving and opening projects, and the Predict page's download, without a browser."""
 
 from knn_explorer.session.calls import result_of
+from knn_explorer.session.corrections import corrected
 from knn_explorer.session.project import File
 from knn_explorer.sharing.project import saving
 from knn_explorer.ui.downloads import csv_bytes
@@ -21,7 +22,7 @@ def opened(content, app=None):
 
 
 def predict_download(app, rows):
-    work = tab_of(app).work
+    work = corrected(tab_of(app).work)
     fitted = work.drawn_validation.fit(work.model, work.data)
     table = read_new_rows(rows, work.data.schema, work.data.target)
     return csv_bytes(predict_table(fitted, table).table(), table)

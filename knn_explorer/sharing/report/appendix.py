@@ -3,6 +3,7 @@
 import pandas as pd
 
 from knn_explorer.session.calls import result_of
+from knn_explorer.session.corrections import corrections
 from knn_explorer.session.health import checked_health
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
@@ -57,6 +58,8 @@ def _settings(page: Document, work: Workspace) -> None:
         rows["Validation"] = capitalised(work.validation_text)
     if get_metric(settings.metric).uses_window:
         rows["Warping window"] = f"{settings.window:.0%}"
+    if count := len(corrections(work)):
+        rows["Corrected or dropped rows"] = f"{count:,}, which no score here counts"
     if work.score.is_of_one_class:
         rows["Scored class"] = str(work.classes[work.positive_class])
     if work.start.has_text:

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 import pandas as pd
 
+from knn_explorer.session.corrections import corrected
 from knn_explorer.session.project import File
 from knn_explorer.session.workspace import Workspace
 from knncore import Dataset
@@ -42,7 +43,7 @@ def from_folds(work: Workspace) -> HeldOut:
 
 def from_file(work: Workspace, file: File) -> HeldOut:
     table, calls = work.new_rows(file), work.private
-    terms = work.fitted(), table, work.scoring, work.settings.seed
+    terms = corrected(work).fitted(), table, work.scoring, work.settings.seed
     scored = calls.run("Scoring the test file", score_file, *terms)
     key = calls.key("held out", scored)
     return calls.known(HeldOut(scored.report, table, scored.X, key, scored), key)
@@ -97,7 +98,7 @@ def explanation(work: Workspace, rows: HeldOut, place: int) -> Explanation:
     """For the row at a place in the report, from the very model that predicted it."""
     position, k, data = int(rows.report.positions[place]), rows.report.k, work.data
     if rows.file is not None:
-        return work.fitted().at_k(k).explain(rows.X.iloc[[position]])
+        return corrected(work).fitted().at_k(k).explain(rows.X.iloc[[position]])
     model, seed = work.model.set_params(n_neighbors=k), work.settings.seed
     label = "Finding the neighbours"
     return work.run(label, explain_held_out, model, data.X, data.y, work.cv, position, seed)

@@ -14,7 +14,7 @@ from knn_explorer.ui.tabs import fold, headline
 from knn_explorer.ui.text import capitalised, md
 from knn_explorer.views.evaluate import compute, figures, sentences
 from knn_explorer.views.evaluate.rows import chosen_rows
-from knn_explorer.views.evaluate.thresholds import Choices, choices
+from knn_explorer.views.evaluate.thresholds import Choices, Effect, choices
 from knncore.data.wording import quoted, shortened
 from knncore.evaluation.diagnostics import calibration
 
@@ -84,6 +84,7 @@ def _threshold_picker(work: Workspace, offered: Choices) -> None:
         "scoreName": capitalised(score.label),
         "isPercent": score.as_percent,
         "verdicts": {at: sentences.step_sentence(work, of) for at, of in offered.steps.items()},
+        "better": [at for at, of in offered.steps.items() if of.effect is Effect.BETTER],
         "start": offered.nearest,
         "advised": offered.advised,
         "inUse": offered.in_use,

@@ -8,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
+from knn_explorer.session.corrections import corrected, corrections
 from knn_explorer.session.tab import session
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, curves
@@ -15,7 +16,7 @@ from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import md
-from knn_explorer.views.evaluate import compute, figures, sentences, tables
+from knn_explorer.views.evaluate import compute, correcting, figures, sentences, tables
 from knn_explorer.views.evaluate.compute import HeldOut
 from knn_explorer.views.evaluate.rows import chosen_rows
 from knncore.arrays import Ints
@@ -69,6 +70,8 @@ def mistakes(work: Workspace) -> None:
     key = f"evaluate-{hash((picture, clicked))}"
     if clicked:
         bar.button("Show all", on_click=session().drafts.pop, args=(_CLICKED, None))
+    with bar:
+        correcting.corrections_list(work)
     places, title = _listed(report, column, clicked)
     left, right = st.columns([2, 3], gap="medium")
     with right:
@@ -87,9 +90,13 @@ def mistakes(work: Workspace) -> None:
     if place is not None:
         with right:
             _neighbours(work, rows, place)
-    if rows.file is None and (explanation := work.headline().explanation):
+    if rows.file is None:
         with left:
-            notes(explanation)
+            said = [work.headline().explanation]
+            if corrections(work):
+                said.append("These are the mistakes on the table as it came.")
+            if any(said):
+                notes(*said)
 
 
 def _chosen_column(found: Subgroups) -> _Column | None:
@@ -141,8 +148,9 @@ def _picture(
 
 def _pick_a_row(work: Workspace, rows: HeldOut, places: Ints, key: str) -> int:
     """List the rows. The first counts as picked until another is clicked."""
+    targets = corrections(work) if rows.file is None else {}
     chosen = show_table(
-        tables.listed_rows(rows, work.data, places[:_MOST_ROWS]),
+        tables.listed_rows(rows, work.data, places[:_MOST_ROWS], targets),
         "Held-out rows with their predictions",
         _MOST_ROWS,
         curves.series_in(work),
@@ -158,14 +166,20 @@ def _pick_a_row(work: Workspace, rows: HeldOut, places: Ints, key: str) -> int:
 
 
 def _neighbours(work: Workspace, rows: HeldOut, place: int) -> None:
-    found, alt = compute.explanation(work, rows, place), "The neighbours of the chosen row"
-    st.markdown(f"Row **{rows.report.index[place] + 1:,}** and the neighbours that decided it:")
+    row, alt = int(rows.report.index[place]), "The neighbours of the chosen row"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if rows.file is None:
+            correcting.row_controls(work, row)
+        else:
+            st.markdown(f"The test file's row **{row + 1:,}**, and its neighbours in training:")
+    found = compute.explanation(work, rows, place)
+    training = work if rows.file is None else corrected(work)
     if (series := curves.series_in(work)) is not None:
         query = compute.query_of(rows, place)
-        chart(curves.neighbours_figure(work, series, query, found.rows, height=220), alt)
+        chart(curves.neighbours_figure(training, series, query, found.rows, height=220), alt)
         return
-    table = neighbours_table(found, work.data, _MOST_NEIGHBOURS).drop(columns="Votes")
-    config = _columns(work)
+    table = neighbours_table(found, training.data, _MOST_NEIGHBOURS).drop(columns="Votes")
+    config = _columns(work) | {"Row": st.column_config.NumberColumn("Neighbour", format="%d")}
     show_table(table, alt, _MOST_NEIGHBOURS, column_config=config, **_TABLE)
 
 

@@ -56,7 +56,7 @@ def _on_file(work: Workspace, top: DeltaGenerator, bar: DeltaGenerator) -> None:
 
 
 def _show(work: Workspace, rows: HeldOut, bar: DeltaGenerator, *said: str) -> None:
-    report, (left, right) = rows.report, st.columns(2, gap="medium")
+    report, (left, right) = rows.report, st.columns([2, 3], gap="medium")
     bar.download_button(
         "Download the predictions",
         lambda: csv_bytes(tables.all_predictions(rows), rows.table),
@@ -71,7 +71,7 @@ def _show(work: Workspace, rows: HeldOut, bar: DeltaGenerator, *said: str) -> No
             chart(figures.predicted_figure(report, work.data.y.name), "Predicted against actual")
         else:
             chart(figures.per_class_figure(report), "Each class's recall and precision")
-    with right, st.container(key="scores-table"):
+    with right:
         table, alt = tables.scores_table(work, report).map(md), "Each score, and the baseline's"
         st.table(table, border="horizontal", hide_index=True, alt=alt)
     if any(said):

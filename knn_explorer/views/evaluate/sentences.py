@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from knn_explorer.session.corrections import corrections
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.score_sentences import amount, score_text
 from knn_explorer.views.evaluate.compute import Calibrated, FileTest, Reliability
@@ -45,6 +46,8 @@ def file_headline(work: Workspace, name: str, test: FileTest) -> list[str]:
     rows = counted(test.new_rows, "row" if is_all_new else "new row")
     score = score_text(work, test.estimate.value, test.estimate.error)
     said = [f"On the {rows} of “{name}”: {score}."]
+    if count := len(corrections(work)):
+        said.append(f"The model has your {counted(count, 'correction')}.")
     if not is_all_new:
         said.append(f"The table below also counts {seen} that match a training row{changed}.")
     if (lead := test.lead) is not None:

@@ -1,5 +1,6 @@
 """Held-out predictions and their scores as tables. Rows count from 1, as in their own table."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from knn_explorer.views.evaluate.compute import HeldOut
 from knncore import Dataset
 from knncore.arrays import Ints
 from knncore.data.table import casefold, unique_names
-from knncore.data.wording import shortened
+from knncore.data.wording import cell_number, quoted, shortened
 from knncore.evaluation.diagnostics import confidence
 from knncore.evaluation.report import Report
 from knncore.studies.similar import label_columns
@@ -36,7 +37,7 @@ def scores_table(work: Workspace, report: Report) -> pd.DataFrame:
         score, baseline = estimate.score, report.baselines[name].value
         label = f"{_IN_WORDS[name]} ({score.label})" if name in _IN_WORDS else score.label
         if report.classes is not None and score.positive is not None:
-            label += f" of {shortened(report.classes[score.positive], 14)}"
+            label += f" of {quoted(shortened(report.classes[score.positive], 14))}"
         own, theirs = score.text(estimate.value), score.text(baseline)
         if name in _IN_THE_TARGETS_UNITS:
             own, theirs = amount(work, estimate.value), amount(work, baseline)
@@ -45,7 +46,15 @@ def scores_table(work: Workspace, report: Report) -> pd.DataFrame:
     return table.drop(columns="Baseline") if report.against_baseline is None else table
 
 
-def listed_rows(rows: HeldOut, data: Dataset, places: Ints) -> pd.DataFrame:
+def correction_text(target: object) -> str:
+    if isinstance(target, float):
+        return cell_number(target, 12)
+    return "(dropped)" if target is None else str(target)
+
+
+def listed_rows(
+    rows: HeldOut, data: Dataset, places: Ints, corrections: Mapping[int, Any]
+) -> pd.DataFrame:
     """The rows at some places in the report: their outcomes, what names them, then their cells."""
     report = rows.report
     actual, predicted = report.actual[places], report.predicted[places]
@@ -53,6 +62,10 @@ def listed_rows(rows: HeldOut, data: Dataset, places: Ints) -> pd.DataFrame:
         outcome = {"Actual": actual, "Predicted": predicted}
     else:
         outcome = {"Actual": report.classes[actual], "Predicted": report.classes[predicted]}
+    if corrections:
+        texts = {row: correction_text(target) for row, target in corrections.items()}
+        outcome["Corrected"] = np.array([texts.get(row, "") for row in report.index[places]])
+    if report.classes is not None:
         outcome["Probability"] = confidence(report)[places]
     cells = rows.table.frame.loc[report.index[places]].reset_index(drop=True)
     naming = set(map(casefold, label_columns(data)[:1]))

@@ -106,6 +106,7 @@ function drawThreshold(root, data, tell) {
     find("verdict").textContent = data.verdicts[step];
     find("adopt").textContent = `${step === data.inUse ? "Using" : "Use"} ${step}%`;
     find("adopt").disabled = step === data.inUse;
+    find("adopt").classList.toggle("better", data.better.includes(step));
     fillCounts(root.querySelector("tbody"), data, step);
     for (const move of dots) move(step);
   }
