@@ -54,5 +54,5 @@ def captioned(image: str, title: str, detail: str, size: int) -> str:
 
 
 def gallery(figures: Iterable[str]) -> None:
-    style = "display:flex;flex-wrap:wrap;gap:8px;max-height:285px;overflow-y:auto"
+    style = "display:flex;flex-wrap:wrap;gap:8px;max-height:max(285px,58vh);overflow-y:auto"
     st.html(f'<div style="{style}">{"".join(figures)}</div>')

@@ -10,6 +10,7 @@ from knncore.data.schema import TypedRows
 from knncore.data.wording import listed
 from knncore.predict.fitted import FittedState
 from knncore.space.features import Features
+from knncore.space.metrics import get_metric
 
 FLAGS = {
     "unreadable": "no number could be read in {}",
@@ -53,10 +54,12 @@ def flag_rows(
     unread, unseen = cells(typed.unreadable if typed else {}), cells(typed.unseen if typed else {})
     is_date = np.array([schema.format[name].time == "date" for name in schema.names])
     is_empty = missing[:, counts].all(axis=1, keepdims=True)
-    # Outside the range widened by half of itself on each side.
+    # Outside the range widened by half of itself on each side. Under warping a step has no range
+    # of its own, since it may be matched to any other.
+    ranges = {} if get_metric(state.params.metric).uses_window else space.schema.ranges
     outside = {
         at: np.abs(rows.values[:, at] - (low + high) / 2) > high - low
-        for at, (low, high) in space.schema.ranges.items()
+        for at, (low, high) in ranges.items()
     }
     raised = {
         "unreadable": unread & ~is_date,

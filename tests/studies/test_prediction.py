@@ -211,6 +211,16 @@ def test_each_window_s_answer_is_that_of_a_model_with_that_window():
             assert distances == pytest.approx(expected.distances[:2])
 
 
+def test_under_warping_a_late_peak_is_not_outside_the_range_of_its_step():
+    steps = np.arange(40)
+    X = pd.DataFrame([np.exp(-((steps - at) ** 2)) for at in [*np.linspace(8, 12, 30), 15]])
+    X = X.add_prefix("t") + np.random.default_rng(0).normal(0, 0.01, X.shape)
+    table, y = read_table(X[30:].to_csv(index=False).encode()), ["a", "b"] * 15
+    for metric, is_outside in (("euclidean", True), ("dtw", False)):
+        found = predict_table(KNNClassifier(metric=metric).fit(X[:30], y), table)
+        assert ("out_of_range" in found.flag_counts) == is_outside
+
+
 def test_a_download_of_neighbours_gives_cells_as_they_came():
     lines = [f"{row}.50,00{row % 3},{row}.10" for row in range(30)]
     data = Dataset.from_table(read_table("\n".join(["a,b,y", *lines]).encode()), "y")

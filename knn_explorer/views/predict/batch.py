@@ -265,6 +265,8 @@ def _show(
         before = before | {"Row": (file.found.row_numbers[rows], None)}
     ours = before | after
     own = table.frame.iloc[rows].reset_index(drop=True)
+    if "Actual" in ours:
+        own = own.drop(columns=[name for name in own if casefold(name) == casefold(data.target)])
     # Our columns are named first, so that they keep their names beside a user's "Rank".
     frame = pd.DataFrame({title: np.asarray(cells) for title, (cells, _) in ours.items()})
     frame = pd.concat([frame, own[names], own.drop(columns=names)], axis=1)

@@ -9,7 +9,7 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.score_sentences import amount, score_text
 from knn_explorer.ui.text import capitalised, joined, md
 from knn_explorer.views.predict.compute import Ranking
-from knncore.data.wording import counted, number, shortened
+from knncore.data.wording import counted, number, quoted, shortened
 from knncore.evaluation.report import Report
 from knncore.predict.estimators import KNNModel
 from knncore.predict.files import FilePredictions
@@ -18,7 +18,7 @@ from knncore.studies.comparables import display_unit
 from knncore.studies.gains import Gains
 from knncore.studies.one_row import ExplainedRow
 
-_MOST_CLASSES_COUNTED = 3
+_MOST_CLASSES_COUNTED = 4
 _FLAG_NAMES = {
     "unreadable": "with a cell that can't be read",
     "unreadable_date": "with a date that can't be read",
@@ -114,8 +114,10 @@ def file_sentence(
         low, high = (amount(work, end) for end in (ranking.values.min(), ranking.values.max()))
         return f"{start}: {high}." if low == high else f"{start}, from {high} down to {low}."
     counts = found.added.iloc[:, 0].value_counts()
-    first = counts.iloc[:_MOST_CLASSES_COUNTED]
-    parts = [f"{count:,} as {shortened(label, 24)}" for label, count in first.items()]
+    first = (
+        counts if len(counts) <= _MOST_CLASSES_COUNTED else counts.iloc[: _MOST_CLASSES_COUNTED - 1]
+    )
+    parts = [f"{count:,} as {quoted(shortened(label, 24))}" for label, count in first.items()]
     if others := counts.sum() - first.sum():
         parts.append(f"{others:,} as others")
     return f"{start}: {joined(parts)}."
@@ -141,8 +143,11 @@ def ranking_ties_note(ranking: Ranking, top: int) -> list[str]:
 
 
 def warnings_sentence(predictions: FilePredictions) -> str:
+    start = f"Warnings on {counted(int(predictions.is_flagged.sum()), 'row')}"
+    if len(predictions.flag_counts) == 1:
+        return f"{start} {_FLAG_NAMES[next(iter(predictions.flag_counts))]}"
     kinds = [f"{count:,} {_FLAG_NAMES[flag]}" for flag, count in predictions.flag_counts.items()]
-    return f"Warnings on {counted(int(predictions.is_flagged.sum()), 'row')}: {joined(kinds)}"
+    return f"{start}: {joined(kinds)}"
 
 
 def score_sentence(work: Workspace, report: Report) -> str:

@@ -36,7 +36,7 @@ function drawGrid(root, data, send) {
     }
     const spare = head.length - line.cells.length;
     if (line.kind === "total") row.cells[0].colSpan += spare;
-    else if (spare) row.insertCell().colSpan = spare;
+    else for (let count = 0; count < spare; count++) row.insertCell();
     addButton(row.insertCell(), line, data, send);
   }
   [...table.querySelectorAll("button")].find(({ name }) => name === focused)?.focus();
