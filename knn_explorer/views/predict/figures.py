@@ -75,7 +75,7 @@ def gains_figure(gains: Gains, top: int, caught: Ints | None, name: str) -> go.F
         hoverinfo="skip",
     )
     axes = {
-        "xaxis": {"title": {"text": "Rows taken", "standoff": 2}, "range": [0, rows]},
+        "xaxis": {"title": {"text": "Rows taken", "standoff": 8}, "range": [0, rows]},
         "yaxis": {"title": chart_text(name, 18), "rangemode": "tozero"},
     }
     return finished(figure, 180, margin_t=22, margin_b=0, **axes)

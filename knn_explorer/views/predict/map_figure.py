@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import GREY, ORANGE, SKY, class_colour, class_shape, faded, finished
+from knn_explorer.ui.theme import GREY, ORANGE, RED, SKY, class_colour, class_shape, faded, finished
 from knncore.data.wording import number
 from knncore.predict.explanation import Explanation
 from knncore.studies.one_row import Places
@@ -32,7 +32,7 @@ def map_figure(
     is drawn, and `written` writes a target."""
     reach = float(np.nanmax(places.kilometres)) or 1.0
     figure = go.Figure()
-    others = {"color": faded(GREY, 0.4), "size": 4}
+    others = {"color": faded(GREY, 0.25), "size": 4}
     figure.add_scatter(
         x=places.others[:, 0],
         y=places.others[:, 1],
@@ -84,6 +84,7 @@ def _add_neighbours(
             mode="markers+text",
             text=[labels[row][0] if row in labels else "" for row in rows],
             textposition=[labels[row][1] if row in labels else "top center" for row in rows],
+            textfont={"color": RED, "weight": "bold"},
             marker={
                 "color": class_colour(at) if is_class else SKY,
                 "symbol": class_shape(at),

@@ -14,11 +14,19 @@ function addButton(cell, line, data, send) {
   button.onclick = ({ detail }) => detail < 2 && send(event);
 }
 
+// With columns out of sight, the lines would seem not to add up.
+function hintWhenCut(root) {
+  const [hint, scroller] = root.children;
+  const observer = new ResizeObserver(() => (hint.hidden = scroller.scrollWidth <= scroller.clientWidth + 1));
+  for (const each of [scroller, scroller.firstChild]) observer.observe(each);
+}
+
 function drawGrid(root, data, send) {
   const { head, lines } = data;
   const table = root.querySelector("table");
   const content = JSON.stringify([head, lines, data.canStrike, data.hasMore]);
   if (content === table.drawn) return;
+  if (!table.drawn) hintWhenCut(root);
   table.drawn = content;
   const focused = root.getRootNode().activeElement?.name;
   table.replaceChildren();
