@@ -133,8 +133,10 @@ def tuning(url: str, count: int) -> Iterator[list[str]]:
         with closing(Client(url)) as client:
             client.visit("tune", f"data=california&seed={seed}&tune.budget=500")
             have_begun.wait()
+            button = "Find the best model"
             while not is_over.is_set():
-                client.press("Tune")
+                client.press(button)
+                button = "Search again"
                 errors.extend(client.errors)
 
     with ThreadPoolExecutor(count) as pool:

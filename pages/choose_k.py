@@ -2,14 +2,17 @@
 
 import streamlit as st
 
+from knn_explorer.session.settings import AUTO_K
 from knn_explorer.session.tab import update, workspace
 from knn_explorer.session.workspace import largest_k
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes
-from knn_explorer.ui.layout import chart, notes, why
+from knn_explorer.ui.layout import chart, notes, on_stage, why
+from knn_explorer.ui.score_sentences import expectation
 from knn_explorer.ui.tabs import headline
 from knn_explorer.views.choose_k import sentences
 from knn_explorer.views.choose_k.figures import elbow_figure
+from knn_explorer.views.choose_k.sentences import Advice
 from knncore.studies.boundary import k_steps
 
 work = workspace()
@@ -22,29 +25,28 @@ result = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
     controls.steps("k_range", "Range of K", k_steps(largest_k(data)), width=420)
     controls.toggle("odd_k", "Odd K only")
+    download = st.container(width="content")
 
 with result:
     sweep = work.sweep()
-    headline(*sentences.headline(work, sweep))
+    advice, best = sentences.advice(work, sweep), sweep.best_k
+    expected = expectation(work)
+    if settings.k != best:
+        expected = f"At K={settings.k}, which is in use: {expected}"
+    headline(sentences.claim(work, sweep), expected)
     with st.container(horizontal=True, vertical_alignment="center"):
-        picked = work.pick("choose-k", sweep.expected_score, sweep.expected_error)
-        # As stored, another page's pick stays tied to the settings that earned its score.
-        earlier = work.project.settings.tuned
-        is_tuned = earlier is not None and earlier.by != "choose-k"
-        st.button(
-            f"Using K={sweep.best_k}" if settings.k == sweep.best_k else f"Use K={sweep.best_k}",
-            type="secondary" if sentences.is_own_k_as_good(work, sweep) else "primary",
-            disabled=settings.k == sweep.best_k,
-            on_click=update,
-            kwargs={"k": sweep.best_k, "tuned": earlier if is_tuned else picked},
-        )
-        st.download_button(
-            "Curve as CSV",
-            csv_bytes(sweep.table()),
-            "elbow-curve.csv",
-            "text/csv",
-            on_click="ignore",
-        )
+        if advice is Advice.FOLLOWING:
+            st.markdown(":green-badge[K follows the best] until you set it.", width="content")
+        elif advice is not Advice.IN_USE:
+            with on_stage("control"):
+                st.button(
+                    f"Use K={best}",
+                    type="primary" if advice is Advice.CHANGE else "secondary",
+                    on_click=update,
+                    kwargs={"k": best},
+                )
+        if work.source.built_in is None and not work.follows_best_k:
+            st.button("Let K follow the best", on_click=update, kwargs={"k": AUTO_K})
         if (wider := sweep.wider_range) is not None:
             st.markdown(":orange-badge[The best K is at the edge of the range]", width="content")
             st.button(f"Widen to {wider[0]}–{wider[1]}", on_click=update, kwargs={"k_range": wider})
@@ -53,5 +55,9 @@ with result:
             st.button(f"Widen to your K={settings.k}", on_click=update, kwargs={"k_range": reach})
     chart(elbow_figure(sweep, settings.k), "The training and validation scores against K")
 
-notes(sentences.method_sentence(sweep, work.validation_text), *sweep.notes)
+download.download_button(
+    "Curve as CSV", csv_bytes(sweep.table()), "elbow-curve.csv", "text/csv", on_click="ignore"
+)
+method = sentences.method_sentence(sweep, work.validation_text)
+notes(method, work.headline().explanation, *sweep.notes)
 why("choose_k")

@@ -1,31 +1,23 @@
-"""Did my file read correctly, and is anything in it going to fool me?"""
+"""Did my file read correctly, is anything in it going to fool me, and what is the best model?"""
 
 import streamlit as st
 
-from knn_explorer.session.tab import session, update, workspace
-from knn_explorer.ui import controls
+from knn_explorer.session.tab import session, workspace
 from knn_explorer.ui.layout import why
-from knn_explorer.ui.reading_controls import sheet_picker
-from knn_explorer.views.data.columns import columns, distributions
+from knn_explorer.ui.tabs import Part, show_tabs
+from knn_explorer.views.data import compute
+from knn_explorer.views.data.columns import columns
+from knn_explorer.views.data.missing import missing_values
 from knn_explorer.views.data.overview import overview
 from knn_explorer.views.data.rescue import refused_settings, rescue
 
-PARTS = {"overview": overview, "columns": columns, "distributions": distributions}
-
-work, refused = workspace(), refused_settings(session())
-
-with st.container(horizontal=True, vertical_alignment="center"):
-    st.title("Data", width="stretch")
-    if refused is None:
-        sheet_picker("reading", work.source.table, update)
-        titles = {name: name.capitalize() for name in PARTS}
-        part = controls.segments(
-            "data.part", "Show", titles, "overview", label_visibility="collapsed"
-        )
-
-if refused is None:
-    PARTS[part](work)
-else:
+if (refused := refused_settings(session())) is not None:
+    st.title("Data")
     rescue(session(), refused)
+else:
+    parts: dict[str, Part] = {"overview": ("Overview", overview), "columns": ("Columns", columns)}
+    if compute.has_gaps(workspace()):
+        parts["missing"] = ("Missing values", missing_values)
+    show_tabs("Data", "data.part", parts)
 
 why("data")

@@ -3,21 +3,12 @@
 import streamlit as st
 
 from knn_explorer.session.tab import workspace
-from knn_explorer.ui import controls
 from knn_explorer.ui.layout import why
-from knn_explorer.views.tune import searching, sliders
+from knn_explorer.ui.tabs import fold
+from knn_explorer.views.tune import results, sliders
 
-PARTS = {"search": "By search", "hand": "By hand"}
-
-work = workspace()
-
-with st.container(horizontal=True, vertical_alignment="center"):
-    st.title("Tune")
-    part = controls.segments("tune.part", "How", PARTS, "search", label_visibility="collapsed")
-
-if part == "search":
-    searching.show(work)
-else:
-    sliders.show(work)
-
+st.title("Tune")
+with st.container(key="part-search"):
+    results.show(workspace())
+fold("tune.hand", "Set the weights by hand", sliders.show, ":material/tune:")
 why("tune")

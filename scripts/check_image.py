@@ -73,8 +73,8 @@ def use(container: str, command: list[str], cpu: str | None) -> None:
             driving.upload(page, "small.csv", f"x,y,class\n{rows}")
             assert b"mean_accuracy" in driving.download(page, "Curve as CSV")
             driving.go_to(page, "Tune")
-            driving.press(page, "Tune")
-            expect(driving.lead(page)).to_contain_text("never saw")
+            driving.press(page, "Find the best model")
+            expect(driving.lead(page)).to_contain_text("Tuning")
             assert list(Path(store, "files").iterdir()), "the upload is not in the store"
             port = url.split(":")[2].split("/")[0]
             subprocess.run(

@@ -5,9 +5,13 @@ from dataclasses import dataclass, replace
 
 from knn_explorer.session.painting import painted_points
 from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.tuning import untuned_settings
 from knn_explorer.session.workspace import Workspace
 from knncore import KNNError
 from knncore.studies.health import Finding, Health, check_health
+
+# A search has already weighed what these checks look at.
+_OF_THE_DISTANCE = {"dominance", "ties"}
 
 
 @dataclass(frozen=True)
@@ -18,12 +22,20 @@ class Leak:
 
 
 def checked_health(work: Workspace) -> Health:
+    """Under settings that a search picked, the data is checked with untuned ones, which are far
+    quicker and hide nothing."""
+    # Where K follows the best, the score has already allowed for tied votes.
+    skipped = {"ties"} if work.follows_best_k else set()
+    if work.own_picks:
+        work, skipped = work.with_settings(**untuned_settings(work)), set(_OF_THE_DISTANCE)
     terms = work.finder, work.data, work.settings.splitting(), work.scoring
     health = work.run("Checking the data", check_health, *terms)
-    if painted_points(work.source) is None:
-        return health
-    # A painting's classes may well part along one axis, which is no leak.
-    return replace(health, findings={n: of for n, of in health.findings.items() if n != "leaks"})
+    if painted_points(work.source) is not None:
+        # A painting's classes may well part along one axis, which is no leak.
+        skipped.add("leaks")
+    findings = {name: of for name, of in health.findings.items() if name not in skipped}
+    clear = {name: of for name, of in health.clear.items() if name not in skipped}
+    return replace(health, findings=findings, clear=clear)
 
 
 def traps(work: Workspace) -> dict[str, Finding]:
@@ -42,6 +54,8 @@ def likely_leak(work: Workspace) -> Leak | None:
     named = finding.remedy.data["kinds"] if finding and finding.remedy else ()
     if not (columns := tuple(name for name in named if name not in decided)):
         return None
-    # Weights that were tuned with a leak say nothing of the model without it.
-    without = work.with_settings(feature_weights=tuple((name, 0.0) for name in columns))
-    return Leak(columns, without.sweep().expected_score)
+    # Settings that were picked with a leak say nothing of the model without it.
+    changes = untuned_settings(work) if work.own_picks else {"k": work.project.settings.k}
+    dropped = {"feature_weights": tuple((name, 0.0) for name in columns)}
+    without = work.with_settings(**changes | dropped).headline()
+    return Leak(columns, (without.expected or without.own).value)

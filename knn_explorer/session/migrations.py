@@ -40,6 +40,11 @@ MERGED_TABS: dict[tuple[str, str], dict[str, Any]] = {
     ("similar.part", "changes"): {"similar.changes": True},
     ("similar.part", "odd"): {"similar.part": "map"},
     ("similar.part", "duplicates"): {"similar.part": "matches"},
+    ("data.part", "distributions"): {"data.part": "columns"},
+    ("metrics.part", "scaling"): {"metrics.part": "learned"},
+    ("metrics.part", "shapes"): {"metrics.part": "boundaries", "metrics.shapes": True},
+    ("tune.part", "search"): {},
+    ("tune.part", "hand"): {"tune.hand": True},
 }
 """For a page's option and a value that it once had, the options that show that content now."""
 _TARGET_NAMES_IN_VERSION_1 = (

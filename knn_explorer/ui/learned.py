@@ -1,5 +1,6 @@
 """What Metrics and Tune both show of the learned metric: how much each feature counts."""
 
+import pandas as pd
 import plotly.graph_objects as go
 from sklearn.base import clone
 
@@ -16,13 +17,15 @@ _MOST_BARS = 14
 
 def learned_summary(work: Workspace, model: KNNModel) -> LearnedSummary:
     """What the learning ignores is left out of the key."""
-    ignored = ("metric", "p", "scaling", "weights", "algorithm")
+    ignored = ("metric", "p", "scaling", "weights", "algorithm", "window")
     plain = clone(model).set_params(n_neighbors=1, **{n: getattr(Params, n) for n in ignored})
+    if not work.is_classification:
+        plain.set_params(aggregate=Params.aggregate)
     return work.run("Learning a metric", what_is_learned, plain, work.data, work.drawn_validation)
 
 
-def importances_figure(summary: LearnedSummary) -> go.Figure:
-    shown, rest = summary.importances.iloc[:_MOST_BARS], summary.importances.iloc[_MOST_BARS:]
+def importances_figure(importances: pd.Series) -> go.Figure:
+    shown, rest = importances.iloc[:_MOST_BARS], importances.iloc[_MOST_BARS:]
     names, shares = [chart_text(name, 24) for name in shown.index], shown.tolist()
     if len(rest):
         names, shares = [*names, f"({len(rest):,} more)"], [*shares, rest.sum()]

@@ -16,9 +16,13 @@ def metric_name(metric: str, p: float | None = None) -> str:
 
 
 def distance_name(candidate: Candidate) -> str:
-    """Such as "Cosine", or "Cosine by meaning"."""
+    """Such as "Cosine by meaning", "DTW, window 10%" or "Forest, adjusted"."""
     name = metric_name(candidate.metric, candidate.p)
-    return f"{name} by meaning" if candidate.text == "meaning" else name
+    if candidate.text not in (None, "words"):
+        name += f" by {labels.TEXTS[candidate.text or ''].lower()}"
+    if candidate.window is not None:
+        name += f", window {100 * candidate.window:g}%"
+    return f"{name}, adjusted" if candidate.aggregate == "adjusted" else name
 
 
 def scaling_phrase(scaling: str) -> str:
@@ -39,7 +43,7 @@ def candidate_name(candidate: Candidate) -> str:
     name = distance_name(candidate)
     if candidate.scaling is None or scaling_name(candidate) == "Any linear":
         return name
-    return f"{name} with {scaling_phrase(candidate.scaling)}"
+    return f"{name}{',' if ',' in name else ''} with {scaling_phrase(candidate.scaling)}"
 
 
 def unsuited(work: Workspace) -> dict[str, str]:

@@ -11,19 +11,37 @@ from knncore.data import EncodingError, SheetError, Table
 
 _DETECT = "Detect"
 _WIDTH = 240
-_ENCODINGS = {
+# All that the engine can detect, under the names that Python gives them, and a few more.
+ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
     "cp1252": "Western (cp1252)",
+    "mac-roman": "Western (Mac Roman)",
+    "cp1256": "Arabic (cp1256)",
+    "iso8859-6": "Arabic (ISO 8859-6)",
+    "cp1257": "Baltic (cp1257)",
+    "iso8859-4": "Baltic (ISO 8859-4)",
+    "iso8859-13": "Baltic (ISO 8859-13)",
     "cp1250": "Central European (cp1250)",
-    "cp1251": "Cyrillic (cp1251)",
-    "cp1253": "Greek (cp1253)",
-    "cp1254": "Turkish (cp1254)",
-    "mac_roman": "Mac Roman",
-    "cp932": "Japanese (Shift JIS, cp932)",
+    "iso8859-2": "Central European (ISO 8859-2)",
+    "gbk": "Chinese (GBK)",
     "gb18030": "Chinese (GB 18030)",
     "cp950": "Chinese (Big5, cp950)",
+    "cp1251": "Cyrillic (cp1251)",
+    "koi8-u": "Cyrillic (KOI8)",
+    "cp866": "Cyrillic (DOS, cp866)",
+    "iso8859-5": "Cyrillic (ISO 8859-5)",
+    "cp1253": "Greek (cp1253)",
+    "iso8859-7": "Greek (ISO 8859-7)",
+    "cp1255": "Hebrew (cp1255)",
+    "iso8859-8": "Hebrew (ISO 8859-8)",
+    "cp932": "Japanese (Shift JIS, cp932)",
+    "euc_jp": "Japanese (EUC-JP)",
+    "iso2022_jp": "Japanese (ISO-2022-JP)",
     "cp949": "Korean (cp949)",
+    "cp874": "Thai (cp874)",
+    "cp1254": "Turkish (cp1254)",
+    "cp1258": "Vietnamese (cp1258)",
 }
 _SEPARATORS = {
     ",": "Comma",
@@ -34,7 +52,7 @@ _SEPARATORS = {
     "  ": "Two or more spaces",
 }
 _BOXES: dict[str, tuple[str, Mapping[Any, str]]] = {
-    "encoding": ("Encoding", _ENCODINGS),
+    "encoding": ("Encoding", ENCODINGS),
     "separator": ("Separator", _SEPARATORS),
     "decimal": ("Decimal mark", {".": "Point: 1.5", ",": "Comma: 1,5"}),
     "header": ("Header row", {True: "Yes", False: "No"}),

@@ -57,8 +57,7 @@ def learned(features: Features, used: list[int] | None = None) -> str | None:
     positions = range(len(features.schema.kinds)) if used is None else used
     if any(position in features.blocks for position in positions):
         return (
-            "A learned metric doesn't suit text or sparse data, which has a column for every "
-            "word. Use cosine, or leave the text out."
+            "A learned metric doesn't suit text or sparse data. Use cosine, or leave the text out."
         )
     if len(positions) > _WIDEST_LEARNED:
         return (

@@ -1,17 +1,20 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
+from knn_explorer.session.settings import AUTO_K
+from knn_explorer.ui.score_sentences import expectation
 from knn_explorer.views.choose_k.figures import elbow_figure
-from knn_explorer.views.choose_k.sentences import best_k_sentence
+from knn_explorer.views.choose_k.sentences import Advice, Shape, advice, best_k_sentence, shape_of
 from knncore import KNNClassifier, load_dataset, sweep_k
 from knncore.evaluation.estimates import Blocks, ScoreTable
 from knncore.evaluation.validation import SCHEMES
 from tests.app.running import (
     checked,
     run_page,
+    tab_of,
+    with_settings,
     words,
 )
 from tests.app.tables import AWKWARD
@@ -33,12 +36,31 @@ def test_every_validation_gets_a_best_k(method):
     assert "is best" in words(app)
 
 
-def test_adopting_the_best_k_marks_scores_until_k_moves_on():
-    app = run_page("choose-k", k=1)
-    best = int(button(app, "Use K=").label.removeprefix("Use K="))
-    checked(button(app, "Use K=").click().run())
-    assert app.session_state.session.settings.k == best
-    app.select_slider("setting-k").set_value(2).run()
+def advised(app):
+    return advice(work := tab_of(app).work, work.sweep())
+
+
+@pytest.mark.parametrize("k", [1, 5])
+def test_the_button_only_sets_k_and_never_lowers_the_promise(k):
+    app = run_page("choose-k", k=k)
+    before, promise = tab_of(app).settings, tab_of(app).work.headline().value
+    assert advised(app) is Advice.CHANGE
+    work = tab_of(checked(button(app, "Use K=").click().run())).work
+    assert work.project.settings == before.changed(k=work.sweep().best_k) and not work.picks
+    assert work.headline().value >= promise and advised(app) is Advice.IN_USE
+    for page in ("choose_k", "data"):
+        assert expectation(work) in words(checked(app.switch_page(f"pages/{page}.py").run()))
+
+
+def test_the_best_of_a_poor_range_is_not_advised():
+    assert advised(run_page("choose-k", k=10, k_range=(1, 1))) is Advice.KEEP
+
+
+def test_on_ones_own_table_k_follows_the_best_and_can_again_once_set():
+    app = run_page("choose-k", AWKWARD["one feature"], k=AUTO_K)
+    assert advised(app) is Advice.FOLLOWING and "K follows the best" in words(app)
+    assert advised(with_settings(app, k=1)) is Advice.CHANGE
+    assert advised(checked(button(app, "Let K follow").click().run())) is Advice.FOLLOWING
 
 
 def test_a_best_k_at_the_edge_offers_a_wider_range():
@@ -68,7 +90,7 @@ def test_a_jagged_curve_names_the_ks_that_are_as_good():
         return replace(sweep, by_k=ScoreTable(sweep.score, blocks, by_fold, by_fold))
 
     assert best_k_sentence(with_error(0.02)).endswith("jagged: K=2 and K=6 are as good.")
-    assert "ahead of every other" in best_k_sentence(with_error(0.001))
+    assert [shape_of(with_error(e)) for e in (0.02, 0.001)] == [Shape.JAGGED, Shape.PEAK]
 
 
 def test_a_range_of_one_even_k_is_swept_even_with_odd_k_only():
@@ -93,9 +115,3 @@ def test_the_range_widens_to_a_k_that_is_off_the_chart():
     app = run_page("choose-k", k=80)
     button(app, "Widen to your K=80").click().run()
     assert app.session_state.session.settings.k_range == (1, 80)
-
-
-def test_only_a_perfect_score_says_that_new_rows_may_do_worse():
-    apart = pd.DataFrame({"x": np.arange(12) / 7 + [0, 100] * 6, "label": ["a", "b"] * 6})
-    assert "new ones may not" in words(run_page("choose-k", apart))
-    assert "new ones may not" not in words(run_page("choose-k", data="iris"))

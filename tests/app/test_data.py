@@ -1,13 +1,17 @@
-import re
+import io
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from knn_explorer.session.health import checked_health
+from knn_explorer.session.settings import AUTO_K
 from knn_explorer.session.stored import from_link, to_link
-from knn_explorer.ui.layout import page_script
-from knn_explorer.views.choose_k.sentences import headline
-from knn_explorer.views.data.sentences import column_sentence
+from knn_explorer.ui.reading_controls import ENCODINGS
+from knn_explorer.ui.score_sentences import expectation
+from knn_explorer.views.data import compute
+from knn_explorer.views.data.sentences import column_sentence, unusual_reading
+from knncore import read_table
 from tests.app.running import (
     checked,
     receive,
@@ -26,11 +30,14 @@ def work(app):
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_every_kind_of_table_gets_every_part(kind):
     app = run_page("data", AWKWARD[kind])
-    assert any("checks pass" in each.label for each in app.main.expander)
-    for part in ("columns", "distributions"):
+    assert any(checked_health(work(app)).summary in each.label for each in app.main.expander)
+    parts = app.segmented_control("setting-data.part")
+    has_gaps = AWKWARD[kind].isna().any(axis=None)
+    assert ("Missing values" in parts.options) == has_gaps
+    for part in ("columns", "missing") if has_gaps else ("columns",):
         checked(app.segmented_control("setting-data.part").set_value(part).run())
-        assert "to predict" in words(app)
-        assert not app.error
+        assert app.get("plotly_chart" if part == "columns" else "dataframe")
+        assert not app.error and not app.info
 
 
 @pytest.mark.parametrize(
@@ -63,13 +70,52 @@ def test_a_remedy_with_no_control_of_its_own_can_be_turned_off_in_any_later_view
     assert (work(app).settings.drop_repeats, work(app).settings.k) == (False, 9)
 
 
-@pytest.mark.parametrize("table", [BASE, FAULTS["a leaking amount"][1]])
-def test_the_summary_gives_the_figures_of_choose_k(table):
-    app = run_page("choose-k", table)
-    claim, *expected = headline(work(app), work(app).sweep())
-    summary = words(checked(app.switch_page(page_script("data")).run()))
-    assert re.match(r"K=\d+ is best", claim)[0] in summary
-    assert all(sentence in summary for sentence in expected)
+@pytest.mark.parametrize("k", [AUTO_K, 1])
+def test_the_summary_quotes_the_model_in_use(k):
+    app = run_page("data", BASE, k=k)
+    assert expectation(work(app)) in words(app)
+    assert work(app).headline().k == work(app).model.n_neighbors == (k or work(app).sweep().best_k)
+
+
+def test_a_series_is_one_picture_and_not_a_line_for_each_step():
+    app = run_page("data", data="cbf", rows=50)
+    assert app.dataframe[0].value.shape[1] == 2
+    checked(app.segmented_control("setting-data.part").set_value("columns").run())
+    assert len(app.get("plotly_chart")) == 1 and not app.main.selectbox
+
+
+def test_the_filled_table_marks_exactly_the_cells_that_were_gaps():
+    table = AWKWARD["gaps, regression"]
+    app = run_page("data", table, **{"data.part": "missing"})
+    filling, (scores, rows) = compute.filling(work(app)), app.dataframe
+    gaps = table[["a", "c"]].isna()
+    assert scores.value["Filled"].tolist() == gaps.sum().tolist()
+    assert rows.value.index.tolist() == (np.flatnonzero(gaps.any(axis=1)) + 1).tolist()
+    assert rows.value.to_dict("list") == filling.table[gaps.any(axis=1)].to_dict("list")
+    marks = rows.proto.arrow_data.styler.styles
+    assert marks.count("_col") == gaps.sum().sum() and "_col2" not in marks
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_only_what_was_unusual_in_reading_a_file_is_told(separator):
+    text = BASE.to_csv(index=False, sep=separator)
+    assert unusual_reading(read_table(io.BytesIO(text.encode()))) == []
+    assert "Report" in unusual_reading(read_table(io.BytesIO(f"Report\n\n{text}".encode())))[0]
+
+
+@pytest.mark.parametrize(
+    ("city", "encoding"),
+    [
+        ("Москва и область", "koi8-r"),
+        ("กรุงเทพมหานคร ประเทศไทย", "cp874"),
+        ("ירושלים ותל אביב", "cp1255"),
+        ("中华人民共和国北京市", "gbk"),
+    ],
+)
+def test_a_file_that_is_not_unicode_shows_its_words_beside_its_code_page(city, encoding):
+    app = receive(run_page("data"), BASE.assign(city=city).to_csv(index=False).encode(encoding))
+    assert app.selectbox("detected-encoding").value == ENCODINGS[work(app).source.table.encoding]
+    assert city.split()[0] in words(app)
 
 
 def test_a_runner_up_becomes_the_target_in_one_click():
@@ -77,7 +123,7 @@ def test_a_runner_up_becomes_the_target_in_one_click():
     name = app.button("runner-up-0").label
     checked(app.button("runner-up-0").click().run())
     assert work(app).data.y.name == name != "target"
-    assert app.button("runner-up-0").label == "target"
+    assert "runner-up-0" not in [button.key for button in app.button]
 
 
 def test_a_left_out_column_shows_its_reason_and_comes_back():

@@ -31,7 +31,7 @@ def vote(app):
 
 
 def test_choosing_it_brings_its_k_and_kernel_and_leaving_gives_the_earlier_ones_back():
-    app = run_page("metrics", k=7, weights="distance", **{"metrics.part": "shapes"})
+    app = run_page("data", k=7, weights="distance", **{"data.part": "columns"})
     checked(app.selectbox("setting-metric").set_value("learned").run())
     assert vote(app) == ("learned", "exponential", 50)
     checked(app.selectbox("setting-metric").set_value("manhattan").run())
@@ -48,8 +48,10 @@ def test_adopting_its_row_applies_its_kernel_and_ranks_nothing_again(started):
 
 
 def test_its_tab_names_what_counts_and_the_values_that_are_alike():
-    said = words(run_page("metrics", table(), **{"metrics.part": "learned"}))
-    assert set(re.findall(r"(\w+) \(\d\d%\)", said.splitlines()[0])) == {"x", "letter"}
+    said = words(
+        run_page("metrics", table(), **{"metrics.part": "learned", "metrics.scales": True})
+    )
+    assert set(re.search(r"metric, (\w+) and (\w+) count most", said).groups()) == {"x", "letter"}
     alike = re.search("In letter, it holds these alike: (.*)[.]", said)[1].split("; ")
     assert {"".join(sorted(each.split(" and "))) for each in alike} == {"ab", "cd", "ef"}
 

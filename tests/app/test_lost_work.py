@@ -51,7 +51,7 @@ def on_page(app, page):
 
 
 def tuned_lead(app):
-    return next(line for line in words(on_page(app, "tune")).splitlines() if "never saw" in line)
+    return next(line for line in words(on_page(app, "tune")).splitlines() if "Tuning" in line)
 
 
 def bytes_on_disk():
@@ -64,7 +64,7 @@ def bytes_on_disk():
 @pytest.fixture
 def worked_on():
     app = with_added(run_page("tune", TABLE, **QUICK), [0])
-    return press(checked(with_file(app, "test-file", TABLE[:30]).run()), "Tune")
+    return press(checked(with_file(app, "test-file", TABLE[:30]).run()), "Find the best model")
 
 
 def test_a_week_away_and_an_empty_cache_lose_nothing(worked_on, monkeypatch):
@@ -149,12 +149,12 @@ def test_a_button_wins_over_the_event_that_its_click_sets_off():
 
 
 def test_each_step_of_tuning_undoes():
-    app = run_page("tune", data="iris", **QUICK)
+    app = run_page("tune", data="iris", k=50, **QUICK)
     manhattan = tab_of(
         checked(app.selectbox("setting-metric").set_value("manhattan").run())
     ).settings
-    tuned = tab_of(press(press(app, "Tune"), "Use these settings")).settings
-    assert tab_of(press(press(app, "Tune again"), "Undo")).settings == manhattan != tuned
+    tuned = tab_of(press(app, "Find the best model")).settings
+    assert tab_of(press(press(app, "Search again"), "Undo")).settings == manhattan != tuned
     assert tab_of(press(app, "Redo")).settings == tuned
     checked(app.select_slider("setting-k").set_value(30).run())
     assert tab_of(press(app, "Undo")).settings == tuned

@@ -176,12 +176,12 @@ def test_a_series_row_is_drawn_as_a_curve():
     [
         *((address, None, True) for address in ("explore", "choose-k", "tune", "predict")),
         ("evaluate", None, True),
-        *(("metrics", part, True) for part in ("leaderboard", "boundaries", "scaling")),
+        *(("metrics", part, True) for part in ("leaderboard", "learned")),
         ("bias-variance", None, True),
         ("dimensions", "noise", True),
-        *(("data", part, False) for part in ("overview", "columns", "distributions")),
+        *(("data", part, False) for part in ("overview", "columns")),
         *(("dimensions", part, False) for part in ("distances", "cube", "hubs", "intrinsic")),
-        ("metrics", "shapes", False),
+        ("metrics", "boundaries", False),
         ("speed", "tree", False),
     ],
 )

@@ -14,7 +14,7 @@ from tests.app.running import (
 from tests.app.tables import AWKWARD, HOSTILE_LABEL, HOSTILE_NAME
 
 PARTS = {
-    "metrics": ("metrics.part", "leaderboard boundaries scaling shapes"),
+    "metrics": ("metrics.part", "leaderboard boundaries learned"),
     "bias-variance": ("bias.part", "panels redraws split labels learning"),
 }
 
@@ -58,12 +58,6 @@ def test_every_part_copes_with_a_single_fold(address, settings):
         assert_is_finished(app)
 
 
-def test_the_leaderboard_places_the_visitors_own_setting():
-    app = run_page("metrics", data="wine", scaling="none", k_range=(1, 12))
-    assert "Yours, Euclidean with no scaling at K=5, is clearly behind" in words(app)
-    assert "Hamming is not ranked" in words(app)
-
-
 def test_one_metric_alone_asks_for_another():
     app = run_page("metrics", **{"metrics.part": "boundaries", "metrics.shown": ("cosine",)})
     assert "Choose two or more" in words(app)
@@ -79,12 +73,13 @@ def test_changing_the_data_keeps_the_tab_or_quietly_leaves_one_that_is_gone():
 
 
 def test_a_single_feature_left_over_keeps_its_name():
-    app = run_page("metrics", data="wine", k_range=(1, 3), **{"metrics.part": "scaling"})
+    app = run_page("metrics", data="wine", k_range=(1, 3), **{"metrics.part": "learned"})
     assert "The other" not in app.get("plotly_chart")[0].proto.spec
 
 
 def test_the_shapes_of_a_table_of_categories_are_said_to_be_of_other_features():
-    app = run_page("metrics", AWKWARD["categories"], **{"metrics.part": "shapes"})
+    shapes = {"metrics.part": "boundaries", "metrics.shapes": True}
+    app = run_page("metrics", AWKWARD["categories"], **shapes)
     assert "the shapes are of two unrelated ones" in words(app)
 
 

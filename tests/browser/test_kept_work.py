@@ -41,9 +41,9 @@ def test_a_reload_finds_the_upload_added_rows_and_tuning_and_another_browser_non
     show(page, "A file of rows")
     upload(page, "new.csv", "a\n0.1\n0.9\n", within=MAIN)
     go_to(page, "Tune")
-    press(page, "Tune")
+    press(page, "Find the best model")
     tuned = lead(page).inner_text()
-    assert "never saw" in tuned
+    assert "Tuning" in tuned
 
     reload(page)
     assert lead(page).inner_text() == tuned
@@ -120,10 +120,10 @@ def test_a_tuning_goes_on_through_a_lost_network(page, tmp_path):
             "**/stream", lambda each: sockets.append((each, each.connect_to_server()))
         )
         visit(page, f"{url}/tune?data=breast_cancer")
-        page.get_by_role("button", name="Tune").click()
-        expect(page.get_by_role("button", name="Stop and keep the best")).to_be_visible()
+        page.get_by_role("button", name="Find the best model").click()
+        expect(page.get_by_role("button", name="Stop")).to_be_visible()
         for end in sockets[0]:
             end.close()
         release()
-        expect(lead(page)).to_contain_text("never saw", timeout=1000 * PATIENCE_SECONDS)
-        assert len(sockets) > 1 and "Stopped early" not in lead(page).inner_text()
+        expect(lead(page)).to_contain_text("Tuning", timeout=1000 * PATIENCE_SECONDS)
+        assert len(sockets) > 1 and "stopped" not in lead(page).inner_text()

@@ -42,18 +42,19 @@ def test_a_killed_server_comes_back_with_the_upload_added_rows_tuning_and_undo(p
         press(page, "Add row")
         visit(stale := page.context.new_page(), page.url)
         go_to(page, "Tune")
-        press(page, "Tune")
-        press(page, "Use these settings")
+        page.get_by_role("slider", name="K, the number").press("End")
+        settle(page)
+        press(page, "Find the best model")
         tuned, address = lead(page).inner_text(), page.url
         page.goto("about:blank")
         process.kill()
     with serving(**same):
         # A tab that only reconnects must not put its old address over the later work.
-        expect(stale).to_have_url(re.compile("tuned="))
+        expect(stale).to_have_url(re.compile(r"[?&]k=\d"))
         visit(page, f"{url}/tune")
         assert (lead(page).inner_text(), page.url) == (tuned, address)
         page.keyboard.press("ControlOrMeta+z")
-        expect(page.get_by_role("button", name="Use these settings", exact=True)).to_be_enabled()
+        expect(page.get_by_role("button", name="Use the best model")).to_be_visible()
         press(stale, "Add row")
         expect(lead(stale)).to_contain_text("With 2 added rows")
 

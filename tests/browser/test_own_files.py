@@ -43,7 +43,7 @@ def test_a_messy_upload_goes_through_to_downloaded_predictions(page, url):
     expect(lead(page)).to_contain_text("120 rows and 2 features to predict 'Klasse'")
     expect(page.get_by_text("Left out 'Nr'")).to_be_attached()
     expect(page.get_by_text("Read -999 as missing")).to_be_visible()
-    expect(page.get_by_text(re.compile(r"All \d health checks pass"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"\d health checks found nothing"))).to_be_visible()
 
     go_to(page, "Predict")
     show_tabs(page, "A file of rows")
@@ -85,9 +85,9 @@ def test_hostile_names_and_labels_stay_text_in_pages_charts_and_downloads(new_pa
     shows_as_text("x.png) <b>")
     shows_as_text("Read -999 as missing")
     shows_as_text("<a href=")
-    for part, text in (("Columns", "x.png) <b>"), ("Distributions", "<a href=")):
-        show_tabs(page, part)
-        shows_as_text(text)
+    show_tabs(page, "Columns")
+    shows_as_text("x.png) <b>")
+    shows_as_text("<a href=")
 
     go_to(page, "Predict")
     shows_as_text("<a href=")

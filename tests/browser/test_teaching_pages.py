@@ -68,8 +68,8 @@ def test_a_change_of_setting_overtakes_a_leaderboard_under_way(page, tmp_path):
         page.goto(f"{url}/metrics?data=california")
         expect(lead(page)).to_contain_text("leads so far")
         expect(page.get_by_text("Scoring each metric")).to_be_visible()
-        show(page, "The shape of near")
-        expect(lead(page)).to_contain_text("Longitude and Latitude correlate")
+        show(page, "Boundaries")
+        expect(lead(page)).to_contain_text("Euclidean and Manhattan")
         # The job has outlived the click.
         page.get_by_role("radio", name="Leaderboard").click()
         expect(lead(page)).to_contain_text("leads so far")

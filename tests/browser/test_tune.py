@@ -1,20 +1,52 @@
+import io
+import re
+
+import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.driving import go_to, lead, press, settle, visit
+from tests.browser.driving import download, go_to, lead, press, settle, upload, visit
 from tests.browser.holding import holding
+from tests.studies.tuning.tables import noisy_toy
+
+SEARCH = "knncore.studies.tuning.nested.tune_nested"
+X, Y = noisy_toy(columns=6)
+TABLE = X.assign(label=Y).sample(frac=1, random_state=0)
 
 
-def test_a_stopped_search_keeps_its_best_and_gives_it_a_held_out_score(page, tmp_path):
-    with holding("knncore.studies.tuning.nested.tune_nested", tmp_path) as (url, _):
-        visit(page, f"{url}/tune?data=california&validation=time&folds=3")
-        expect(lead(page)).to_contain_text("Untuned, KNN gets RMSE")
-        page.get_by_role("button", name="Tune").click()
+def summary(page):
+    return page.locator(".st-key-score")
+
+
+def promised(page):
+    return float(re.search(r"Expect accuracy ([\d.]+)%", summary(page).inner_text())[1]) / 100
+
+
+def test_three_clicks_lead_from_an_upload_to_the_tuned_models_predictions(page, url):
+    known, new = TABLE[:250], TABLE[250:]
+    visit(page, url)
+    upload(page, "known.csv", known.to_csv(index=False), come_back=False)
+    untuned = promised(page)
+    press(page, "Find the best model")
+    expect(summary(page)).to_contain_text("gradient boosting")
+    assert promised(page) > untuned + 0.05
+    press(page, "Predict new rows")
+    rows = new.drop(columns="label").to_csv(index=False)
+    upload(page, "new.csv", rows, '[data-testid="stMain"]')
+    predicted = pd.read_csv(io.BytesIO(download(page, "Download predictions")))["predicted label"]
+    assert (predicted.to_numpy() == new["label"].to_numpy()).mean() > untuned + 0.05
+
+
+def test_a_search_outlives_a_reload_and_once_stopped_offers_its_best(page, tmp_path):
+    with holding(SEARCH, tmp_path) as (url, _):
+        visit(page, f"{url}/data?data=diabetes&k=1&folds=3")
+        page.get_by_role("button", name="Find the best model").click()
         expect(page.get_by_text("Last step:")).to_be_visible()
-        page.get_by_role("button", name="Stop and keep the best").click()
-        expect(lead(page)).to_contain_text("Stopped early")
+        page.reload()
+        expect(page.get_by_text("Last step:")).to_be_visible()
+        page.get_by_role("button", name="Stop").click()
+        expect(summary(page)).to_contain_text("The stopped search would take it")
         settle(page)
-        held_out = lead(page).inner_text().split("RMSE ")[1].split(" on rows")[0]
-
-        press(page, "Use these settings")
-        go_to(page, "Choose K")
-        expect(page.get_by_text("were tuned on this data")).to_contain_text(held_out)
+        press(page, "Use the best so far")
+        said = summary(page).locator("strong").first.inner_text()
+        go_to(page, "Tune")
+        expect(lead(page)).to_contain_text(said)

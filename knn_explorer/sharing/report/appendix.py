@@ -5,6 +5,7 @@ import pandas as pd
 from knn_explorer.session.calls import result_of
 from knn_explorer.session.corrections import corrections
 from knn_explorer.session.health import checked_health
+from knn_explorer.session.tuning import last_search
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
 from knn_explorer.ui import labels
@@ -24,7 +25,6 @@ from knn_explorer.views.metrics import sentences as about_metrics
 from knn_explorer.views.metrics.leaderboard_figures import leaderboard_figure
 from knn_explorer.views.metrics.ranking import own_entry
 from knn_explorer.views.tune import sentences as about_tuning
-from knn_explorer.views.tune.compute import last_result
 from knn_explorer.views.tune.figures import steps_figure
 from knncore.space.metrics import get_metric
 
@@ -109,7 +109,7 @@ def _scores(page: Document, work: Workspace) -> None:
 
 def _other_ks(page: Document, work: Workspace) -> None:
     sweep = work.sweep()
-    page.say(*about_k.headline(work, sweep))
+    page.say(about_k.claim(work, sweep))
     page.chart(elbow_figure(sweep, work.settings.k), "Training and validation scores against K")
     page.note(about_k.method_sentence(sweep, work.validation_text), *sweep.notes)
 
@@ -119,23 +119,24 @@ def _other_metrics(page: Document, work: Workspace) -> None:
     own = own_entry(work, board)
     page.say(
         about_metrics.winner_sentence(board),
-        about_metrics.expectation_sentence(work, board, own),
         about_metrics.own_place_sentence(board, own, work.settings.k),
     )
     figure = leaderboard_figure(board, _ENTRIES_DRAWN).update_layout(showlegend=True)
     page.chart(figure, "The best scores, with their margins")
     page.note(*about_metrics.leaderboard_notes(board, work.validation_text))
     effect = metrics.scaling(work)
-    page.say(about_metrics.shares_sentence(effect), about_metrics.scaling_score_sentence(effect))
+    page.say(
+        about_metrics.shares_sentence(effect), about_metrics.scaling_score_sentence(work, effect)
+    )
 
 
 def _improvements(page: Document, work: Workspace) -> None:
-    if (result := last_result(work)) is None:
+    if (search := last_search(work)) is None:
         page.note("This report has no search from the Tune page.")
     else:
-        page.say(*about_tuning.headline(result), about_tuning.found_settings(result.found))
-        if result.found.steps:
-            page.chart(steps_figure(result.found), "What each step gained")
-        page.note(*about_tuning.method(result.comparison, work.validation_text))
+        page.say("The search found:", about_tuning.found_settings(found := search.tuning(work)))
+        if found.steps:
+            page.chart(steps_figure(found), "What each step gained")
+        page.note(*about_tuning.search_notes(found))
     curve = result_of(bias_variance.learning_curves(work))
     page.say(about_bias.learning_sentence(curve), about_bias.doubling_sentence(curve))

@@ -9,6 +9,7 @@ from functools import partial
 import pandas as pd
 
 from knn_explorer.session.calls import result_of
+from knn_explorer.session.tuning import other_models
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.sharing.document import Document, Section
 from knn_explorer.ui.cost_controls import costs_text
@@ -19,7 +20,6 @@ from knn_explorer.ui.text import capitalised
 from knn_explorer.views.evaluate import compute, figures, sentences
 from knn_explorer.views.similar import compute as similar
 from knn_explorer.views.similar import sentences as about_similar
-from knn_explorer.views.tune.compute import fair_start, other_models
 from knncore.data.wording import counted, quoted
 from knncore.evaluation.diagnostics import FEWEST_ROWS, Subgroups
 from knncore.evaluation.estimates import Estimate, compare
@@ -59,7 +59,7 @@ def _score(page: Document, work: Workspace) -> None:
             page.say(_WARNINGS[notice.kind], notice.sentence)
     if (own := found.expected) is None:
         return
-    others = result_of(other_models(work, fair_start(work).text, False))
+    others = result_of(other_models(work))
     lines = [("This model", own.score.text(own.value, own.error), "")]
     for name, label in _OTHER_MODELS.items():
         other = others.estimates[name]

@@ -1,52 +1,78 @@
-"""A sweep in sentences, as plain text. The page and the report say the same."""
+"""What a sweep says of K: as a verdict, and in plain text. The page and the report say the same."""
 
-from knn_explorer.session.health import likely_leak
+from enum import Enum
+
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
 from knn_explorer.ui.text import joined
 from knncore.evaluation.estimates import compare
 from knncore.evaluation.sweep import Sweep
 
+_MOST_NAMED = 3
+
+
+class Shape(Enum):
+    """Of the curve around its best K."""
+
+    ONE_K = "one K"
+    PEAK = "peak"
+    JAGGED = "jagged"
+    PLATEAU = "plateau"
+
+
+class Advice(Enum):
+    FOLLOWING = "K follows the best"
+    IN_USE = "the best K is set"
+    KEEP = "the K in use is as good"
+    CHANGE = "take the best K"
+
+
+def shape_of(sweep: Sweep) -> Shape:
+    if len(sweep.ks) == 1:
+        return Shape.ONE_K
+    if len(sweep.plateau) > 1:
+        return Shape.PLATEAU
+    # Tied votes at even Ks break a plateau at once.
+    return Shape.JAGGED if sweep.close_ks else Shape.PEAK
+
+
+def advice(work: Workspace, sweep: Sweep) -> Advice:
+    """Never a K that lowers the headline. Settings that were picked along with their K keep it,
+    unless another is clearly better."""
+    k, best = work.settings.k, sweep.best_k
+    if k == best:
+        return Advice.FOLLOWING if work.follows_best_k else Advice.IN_USE
+    own, other = work.headlines([k, best])
+    if own.expected and other.expected and compare(other.expected, own.expected).size < 0:
+        return Advice.KEEP
+    is_picked = own.pick is not None and k in sweep.ks
+    is_as_good = is_picked and not compare(sweep.at(best), sweep.at(k)).is_better
+    return Advice.KEEP if is_as_good else Advice.CHANGE
+
 
 def best_k_sentence(sweep: Sweep) -> str:
-    first, last = sweep.plateau[0], sweep.plateau[-1]
-    if len(sweep.ks) == 1:
-        return f"Only K={sweep.best_k} was tried."
-    if first == last and not sweep.close_ks:
-        return f"K={sweep.best_k} is best, and ahead of every other K tried."
-    if first == last:
-        # A jagged curve, as from tied votes at even Ks, breaks the plateau at once.
-        close = sorted(sweep.close_ks, key=lambda k: abs(k - sweep.best_k))
-        named = [f"K={k}" for k in sorted(close[:3])] + [f"{len(close) - 3} more"] * (
-            len(close) > 3
+    best, shape = sweep.best_k, shape_of(sweep)
+    if shape is Shape.ONE_K:
+        return f"Only K={best} was tried."
+    if shape is Shape.PLATEAU:
+        return (
+            f"K={best} is best; anything from {sweep.plateau[0]} to {sweep.plateau[-1]} is as good."
         )
-        verb = "is" if len(close) == 1 else "are"
-        return f"K={sweep.best_k} is best, but the curve is jagged: {joined(named)} {verb} as good."
-    return f"K={sweep.best_k} is best; anything from {first} to {last} is as good."
+    if shape is Shape.PEAK:
+        return f"K={best} is best."
+    close = sorted(sweep.close_ks, key=lambda k: abs(k - best))
+    named = [f"K={k}" for k in sorted(close[:_MOST_NAMED])]
+    if len(close) > _MOST_NAMED:
+        named.append(f"{len(close) - _MOST_NAMED} more")
+    verb = "is" if len(close) == 1 else "are"
+    return f"K={best} is best, but the curve is jagged: {joined(named)} {verb} as good."
 
 
-def headline(work: Workspace, sweep: Sweep) -> list[str]:
-    """The claim, the score to expect and, if there is a likely leak, the score without it."""
-    expected = expectation_sentence(sweep.expected, sweep.expected_error, sweep.constant)
-    leak = leak_sentence(work, likely_leak(work))
-    if is_own_k_as_good(work, sweep):
-        claim = f"Your K={work.settings.k} stands: no K tried is clearly better."
-        return [claim, picked_sentence(work) or expected, leak]
-    return [best_k_sentence(sweep), picked_sentence(work) or expected, leak]
-
-
-def is_own_k_as_good(work: Workspace, sweep: Sweep) -> bool:
-    """Settings that were tuned along with their K keep it, unless another is clearly better."""
-    k = work.settings.k
-    if work.picked is None or k == sweep.best_k or k not in sweep.ks:
-        return False
-    return not compare(sweep.at(sweep.best_k), sweep.at(k)).is_better
+def claim(work: Workspace, sweep: Sweep) -> str:
+    if advice(work, sweep) is Advice.KEEP:
+        best = f"the best tried, K={sweep.best_k}, is not clearly better"
+        return f"Your K={work.settings.k} stands: {best}."
+    return best_k_sentence(sweep)
 
 
 def method_sentence(sweep: Sweep, validation: str) -> str:
-    return (
-        f"Validated by {validation}, on {sweep.rows_scored:,} rows. The "
-        f"best K's own score is {sweep.score.text(sweep.best_score)}, which winning can "
-        "flatter, so the score to expect picks K on other rows than it scores. "
-        "± is one standard error."
-    )
+    return f"Validated by {validation}, on {sweep.rows_scored:,} rows."

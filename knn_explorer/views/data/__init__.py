@@ -1,1 +1,1 @@
-"""The Data page: how the table was read, its columns, and its health."""
+"""The Data page: how the table was read, its health, its columns and its gaps."""

@@ -1,22 +1,24 @@
 """Each column's kind and distribution, a page at a time."""
 
-import math
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from knn_explorer.session.tab import session, update
 from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui import curves
 from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.tabs import fold
 from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, sentences
-from knn_explorer.views.data.figures import ACROSS, distributions_figure
+from knn_explorer.views.data.figures import distribution_figure
 from knncore.data.dates import is_clock, is_date
 from knncore.data.kinds import kind_of
 from knncore.data.orders import sorted_labels
 from knncore.data.wording import shortened
-from knncore.studies.distributions import summaries
+from knncore.studies.distributions import Distribution, summaries
 
 KINDS = {
     "number": "Number",
@@ -31,54 +33,68 @@ _MOST_TO_ORDER = 50
 
 
 def columns(work: Workspace) -> None:
-    data, kinds = work.data, work.data.kinds
-    lead(md(sentences.shape_sentence(data)))
+    data, series = work.data, curves.series_in(work)
+    lead(md(sentences.shape_sentence(data, series)))
     # Those left out by default come first, and keep their place when they are brought back.
     first = session().drafts.setdefault(f"data.first {data.target}", set(data.left_out))
-    names = [name for name in work.source.columns if name != data.target]
-    names = _one_page(sorted(names, key=lambda name: name not in first), "columns")
-    about = summaries(work.source.table.frame[names]) if names else None
+    steps = set(series.names if series else ())
+    names = [name for name in work.source.columns if name != data.target and name not in steps]
+    if series is not None:
+        chart(curves.classes_figure(work, series), "Some of the series, by class")
+    _rows(work, sorted(names, key=lambda name: name not in first), "columns")
+    if series is not None:
+        fold("data.steps", "Each step as a column", partial(_rows, names=series.names, key="steps"))
+
+
+def _rows(work: Workspace, names: Sequence[str], key: str) -> None:
+    """A line for each column: what it holds, its distribution, and its kind."""
+    data, frame = work.data, work.source.table.frame
+    if not (names := _one_page(list(names), key)):
+        return
+    about, found = (
+        summaries(frame[names]),
+        compute.distributions(work, [n for n in names if n in data.X]),
+    )
+    drawn = {column.name: column for column in found.columns}
     for name in names:
-        title, kind, reason, back = st.columns([4, 2, 3, 1.7], vertical_alignment="center")
-        summary = md(sentences.column_sentence(about.loc[name])) if about is not None else ""
+        title, picture, kind = st.columns([3, 5, 2.2], vertical_alignment="center")
+        summary = md(sentences.column_sentence(about.loc[name]))
         title.markdown(f"**{md(shortened(name, 60))}**  \n:small[:gray[{summary}]]")
-        key = f"kind-{work.source.columns.index(name)}"
-        st.session_state[key] = kinds.get(name, "left_out")
-        kind.selectbox(
-            f"Kind of {md(name)}",
-            KINDS,
-            format_func=KINDS.__getitem__,
-            key=key,
-            label_visibility="collapsed",
-            on_change=_kind_chosen,
-            args=(name, key),
-        )
-        if name in data.left_out:
-            reason.markdown(md(data.left_out[name]))
-            usual = natural_kind(work.source.table.frame[name])
-            back.button("Bring back", key=f"back-{key}", on_click=_set_kind, args=(name, usual))
-        elif kinds[name] == "ordered":
-            with reason:
-                _order_picker(work, name, f"order-{key}")
-        elif kinds[name] == "date":
-            reason.caption(sentences.date_sentence(data.X[name]))
-    if data.notes:
-        notes(*data.notes[:30])
+        with picture:
+            if name in drawn:
+                _distribution(drawn[name], found.classes, drawn[name] is found.columns[0])
+            else:
+                st.markdown(md(data.left_out[name]))
+        with kind:
+            _kind_picker(work, name)
+    if found.rows_used < len(data.X):
+        notes(f"The bars are of a sample of {found.rows_used:,} of the {len(data.X):,} rows.")
 
 
-def distributions(work: Workspace) -> None:
-    lead(md(sentences.shape_sentence(work.data)))
-    if names := _one_page(list(work.data.X.columns), "distributions"):
-        found = compute.distributions(work, names)
-        # Two charts, so that a narrow window can put one under the other.
-        half = ACROSS * math.ceil(len(names) / (2 * ACROSS))
-        halves = [some for some in (found.columns[:half], found.columns[half:]) if some]
-        for side, some in zip(st.container(key="halves").columns(len(halves)), halves, strict=True):
-            with side:
-                figure = distributions_figure(replace(found, columns=some))
-                chart(figure, "Distribution of each feature")
-        if found.rows_used < len(work.data.X):
-            notes(f"From a sample of {found.rows_used:,} of the {len(work.data.X):,} rows.")
+def _distribution(column: Distribution, classes: Sequence[object], has_legend: bool) -> None:
+    figure = distribution_figure(column, classes, has_legend)
+    chart(figure, f"Distribution of {shortened(column.name, 60)}", key=f"bars-{column.name}")
+
+
+def _kind_picker(work: Workspace, name: str) -> None:
+    data, key = work.data, f"kind-{work.source.columns.index(name)}"
+    st.session_state[key] = kind = data.kinds.get(name, "left_out")
+    st.selectbox(
+        f"Kind of {md(name)}",
+        KINDS,
+        format_func=KINDS.__getitem__,
+        key=key,
+        label_visibility="collapsed",
+        on_change=_kind_chosen,
+        args=(name, key),
+    )
+    if kind == "left_out":
+        usual = natural_kind(work.source.table.frame[name])
+        st.button("Bring back", key=f"back-{key}", on_click=_set_kind, args=(name, usual))
+    elif kind == "ordered":
+        _order_picker(work, name, f"order-{key}")
+    elif kind == "date":
+        st.caption(sentences.date_sentence(data.X[name]))
 
 
 def natural_kind(column: pd.Series) -> str:

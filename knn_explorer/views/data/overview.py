@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from knn_explorer.session.health import checked_health, likely_leak
+from knn_explorer.session.health import checked_health
 from knn_explorer.session.settings import READING
 from knn_explorer.session.tab import update
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.ui import controls
-from knn_explorer.ui.layout import chart, lead, next_page, notes
-from knn_explorer.ui.reading_controls import encoding_picker, reading_controls
-from knn_explorer.ui.score_sentences import expectation_sentence, leak_sentence, picked_sentence
+from knn_explorer.ui import best_model, controls, curves
+from knn_explorer.ui.layout import chart, lead, next_page, notes, on_stage, page_script
+from knn_explorer.ui.reading_controls import encoding_picker, reading_controls, sheet_picker
+from knn_explorer.ui.score_notices import score_notices
+from knn_explorer.ui.score_sentences import expectation
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.target_picker import NOTHING, target_picker
 from knn_explorer.ui.text import md
@@ -17,65 +18,93 @@ from knn_explorer.views.data import compute, remedies, sentences
 from knn_explorer.views.data.figures import target_figure
 from knncore import KNNError
 from knncore.data.wording import shortened
-from knncore.evaluation.estimates import compare
+from knncore.studies.series import Series
 
 TASKS = {"classification": "Classification", "regression": "Regression"}
 _PREVIEW_ROWS = 200
+_MOST_NOTES = 30
 
 
 def overview(work: Workspace) -> None:
-    lead(md(sentences.shape_sentence(work.data)))
+    series, table = curves.series_in(work), work.source.table
+    with st.container(horizontal=True, vertical_alignment="center"):
+        lead(md(sentences.shape_sentence(work.data, series)))
+        sheet_picker("reading", table, update)
+    with st.container():
+        if table.encoding_sample:
+            encoding_picker("detected", work.settings.encoding, update, table.encoding_sample)
     left, right = st.columns([3, 2], gap="medium")
-    with left:
-        _target_picker(work)
-    if not work.data.has_target:
-        _preview(work)
-        with right:
-            _health(work)
-        return
     with right:
-        alt = "Rows in each class" if work.is_classification else "Distribution of the target"
-        chart(target_figure(compute.target(work)), alt)
-    _preview(work)
+        _target_picker(work, series)
+        if series is not None:
+            chart(curves.classes_figure(work, series, 300), "Some of the series, by class")
+        elif work.data.has_target:
+            alt = "Rows in each class" if work.is_classification else "Distribution of the target"
+            chart(target_figure(compute.target(work)), alt)
+    _preview(work, series)
     # The slow parts come last, so that all else is there while they run or if they are refused.
     with left:
-        with st.container(key="score", border=True, gap="xsmall"):
-            try:
-                _score(work)
-            except KNNError as error:
-                st.info(md(error), icon=":material/info:")
+        if work.data.has_target:
+            with st.container(key="score", border=True, gap="xsmall"):
+                try:
+                    _summary(work)
+                except KNNError as error:
+                    st.info(md(error), icon=":material/info:")
+        else:
+            next_page("similar", "find similar rows")
         _health(work)
 
 
-def _target_picker(work: Workspace) -> None:
+def _target_picker(work: Workspace, series: Series | None) -> None:
     data = work.data
     with st.container(horizontal=True):
         target_picker("setting-target", work.source.columns, data.target or NOTHING, update)
-        if data.has_target:
-            controls.segments("task", "Task", TASKS, data.task)
-    if not data.has_target:
-        next_page("similar", "find similar rows")
-    elif others := compute.runners_up(work):
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        is_number = data.has_target and data.table.frame[data.target].dtype.kind in "iuf"
+        if is_number and (work.source.built_in is None or work.project.settings.task):
+            controls.select("task", "Task", TASKS, data.task, width=150)
+    is_guessed = not (work.source.built_in or work.project.settings.target or series)
+    if data.has_target and is_guessed and (others := compute.runners_up(work)):
+        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             st.caption("Or predict", width="content")
             for at, name in enumerate(others):
-                label = md(shortened(name, 16))
-                st.button(label, f"runner-up-{at}", on_click=update, kwargs={"target": name})
+                st.button(
+                    md(shortened(name, 16)),
+                    f"runner-up-{at}",
+                    on_click=update,
+                    kwargs={"target": name},
+                    type="tertiary",
+                )
 
 
-def _score(work: Workspace) -> None:
-    """Choose K's figures, and the page to go to next."""
-    sweep = work.sweep()
-    expected = expectation_sentence(sweep.expected, sweep.expected_error, sweep.constant)
-    said = picked_sentence(work) or f"K={sweep.best_k} is best. {expected}"
-    st.markdown(f"**{md(said)}** {md(leak_sentence(work, likely_leak(work)))}")
-    if work.picked is not None:
-        page, purpose = "predict", "predict new rows"
-    elif compare(sweep.expected, sweep.constant).is_better:
-        page, purpose = "choose-k", "see the curve, and choose K"
-    else:
-        page, purpose = "tune", "let Tune look for a better distance"
-    next_page(page, purpose)
+def _summary(work: Workspace) -> None:
+    """What to expect of the model in use, and the way to a better one."""
+    st.markdown(f"**{md(expectation(work))}**")
+    notices, rest = st.container(), st.container(gap="xsmall")
+    with rest:
+        if best_model.is_searching(work):
+            st.button("Finding the best model…", type="primary", disabled=True, icon="spinner")
+            best_model.follow_search(work, lambda so_far: notes(best_model.step_sentence(so_far)))
+        else:
+            _best_model(work)
+    with notices:
+        score_notices(work)
+
+
+def _best_model(work: Workspace) -> None:
+    if (found := best_model.outcome(work)) is not None:
+        others = best_model.other_scores(work, found)
+        rival = best_model.rival_sentence(work, found, others)
+        st.markdown(md(f"{best_model.gain_sentence(work, found)} {rival}"))
+        estimates = best_model.knn_scores(work, found)
+        if others is not None and "boosting" in others.estimates:
+            estimates["boosting"] = others.estimates["boosting"]
+        with on_stage("picture"):
+            best_model.comparison_chart(work, estimates, 36)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with on_stage("control"):
+            best_model.next_button(work, found)
+        if found is not None:
+            st.page_link(page_script("tune"), label="See what it found")
 
 
 def _health(work: Workspace) -> None:
@@ -86,31 +115,33 @@ def _health(work: Workspace) -> None:
                 st.markdown(f":orange[:material/warning:] **{md(finding.title)}**", width="stretch")
                 if remedy := finding.remedy:
                     label, key = md(remedy.label), f"remedy-{check}"
-                    st.button(label, key, on_click=remedies.apply, args=(remedy,), type="primary")
+                    st.button(label, key, on_click=remedies.apply, args=(remedy,))
             st.markdown(md(finding.sentence))
     for at, (label, off) in enumerate(remedies.in_force(work).items()):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":green-badge[Applied] {md(label)}", width="stretch")
             st.button("Turn off", key=f"turn-off-{at}", on_click=update, kwargs=off)
-    with st.expander(f":green[:material/check:] {sentences.passed_sentence(health)}"):
+    with st.expander(f":green[:material/check:] {health.summary}"):
         for clear in health.clear.values():
             st.markdown(f"**{clear.title}.** :gray[{md(clear.sentence)}]")
         notes(sentences.sampling_sentence(health))
 
 
-def _preview(work: Workspace) -> None:
+def _preview(work: Workspace, series: Series | None) -> None:
     table, data = work.source.table, work.data
-    st.header(md(work.source.title), anchor=False)
-    if table.encoding_sample:
-        encoding_picker("detected", work.settings.encoding, update, table.encoding_sample)
-    show_table(table.frame, "The table's first rows", _PREVIEW_ROWS, height=250)
     left_out = [f"Left out '{name}': {why}" for name, why in list(data.left_out.items())[:5]]
     if data.left_out:
         left_out.append("Columns lists each, and brings it back.")
-    for said in (table.notes, data.notes, left_out):
-        if said:
-            notes(*said[:30], *([f"And {len(said) - 30:,} more notes."] * (len(said) > 30)))
+    st.subheader(md(work.source.title), anchor=False)
+    show_table(table.frame, "The table's first rows", _PREVIEW_ROWS, series, height=250)
+    for said in (sentences.unusual_reading(table), data.notes, left_out):
+        if len(said) > _MOST_NOTES:
+            notes(*said[:_MOST_NOTES], f"And {len(said) - _MOST_NOTES:,} more notes.")
+        elif said:
+            notes(*said)
     if work.source.built_in is None:
         with st.expander("Read the file another way"):
             options = {name: getattr(work.settings, name) for name in READING}
+            if table.encoding_sample:
+                del options["encoding"]
             reading_controls("reading", options, table, update)

@@ -1,36 +1,45 @@
 """The data and its health in sentences, as plain text."""
 
+import re
+
 import pandas as pd
 
 from knn_explorer.ui.text import joined
 from knncore import Dataset
+from knncore.data import Table
 from knncore.data.wording import counted, quoted, span
 from knncore.space.encoders import CYCLE_NAMES, varying_cycles
 from knncore.studies.health import Health
+from knncore.studies.series import Series
+
+_USUAL_READING = re.compile(
+    r"Read the text as .*|Columns are separated by (commas|semicolons|tabs)\.|Unpacked the file .*"
+    r"|The column names are on \w+ 1\."
+)
 
 
-def shape_sentence(data: Dataset) -> str:
+def shape_sentence(data: Dataset, series: Series | None = None) -> str:
     classes = f" ({data.y.nunique()} classes)" if data.task == "classification" else ""
     left_out = f", with {counted(len(data.left_out), 'column')} left out" if data.left_out else ""
     purpose = f"predict {quoted(data.target)}{classes}" if data.has_target else "compare them by"
-    return (
-        f"{counted(len(data.X), 'row')} and {counted(data.X.shape[1], 'feature')} to "
-        f"{purpose}{left_out}."
-    )
+    shape = f"{counted(len(data.X), 'row')} and {counted(data.X.shape[1], 'feature')}"
+    if series is not None:
+        shape = f"{len(data.X):,} series of {len(series.names):,} steps"
+        if series.others:
+            shape += f" and {counted(len(series.others), 'other feature')}"
+    return f"{shape} to {purpose}{left_out}."
+
+
+def unusual_reading(table: Table) -> list[str]:
+    """The notes on how a file was read, but for what most files need. An encoding other than
+    Unicode has a picker of its own."""
+    return [note for note in table.notes if not _USUAL_READING.fullmatch(note)]
 
 
 def health_sentence(health: Health) -> str:
     if not health.findings:
-        return f"{passed_sentence(health)}."
+        return f"{health.summary}."
     return f"{counted(len(health.findings), 'thing')} here could fool you."
-
-
-def passed_sentence(health: Health) -> str:
-    passed, checks = len(health.clear), len(health.clear) + len(health.findings)
-    count = (
-        f"{passed} of {checks}" if health.findings else "Both" if checks == 2 else f"All {checks}"
-    )
-    return f"{count} health checks pass"
 
 
 def sampling_sentence(health: Health) -> str:

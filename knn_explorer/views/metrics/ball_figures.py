@@ -6,7 +6,6 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from knn_explorer.ui.metric_names import metric_name
 from knn_explorer.ui.theme import GREY, faded, finished, metric_colour
 from knncore.space.metrics import METRICS
 from knncore.studies.metrics.balls import (
@@ -29,20 +28,19 @@ _AXIS = {
 }
 
 
-def balls_figure(p: float, cloud: Cloud | None) -> go.Figure:
+def balls_figure(cloud: Cloud | None) -> go.Figure:
     """Without a `cloud`, Mahalanobis and Gower are drawn for unrelated features of one range."""
     towards, arm = (0.9, 0.6), _REACH
     outlines = {
         "manhattan": unit_ball(1),
         "euclidean": unit_ball(2),
         "chebyshev": unit_ball(np.inf),
-        "minkowski": unit_ball(p),
         "cosine": cosine_wedge(towards, WEDGE_DISTANCE, 2 * _REACH),
         "mahalanobis": cloud.ellipse if cloud else unit_ball(2),
         "gower": cloud.gower_diamond if cloud else unit_ball(1),
         "hamming": np.array([[-arm, 0], [arm, 0], [0, 0], [0, arm], [0, -arm], [0, 0]]),
     }
-    titles = [f"<b>{metric_name(name, p)}</b><br>{METRICS[name].formula}" for name in outlines]
+    titles = [f"<b>{METRICS[name].label}</b><br>{METRICS[name].formula}" for name in outlines]
     figure = make_subplots(2, 4, subplot_titles=titles, vertical_spacing=0.14)
     for at, (name, outline) in enumerate(outlines.items()):
         place = {"row": 1 + at // 4, "col": 1 + at % 4}
@@ -57,17 +55,20 @@ def balls_figure(p: float, cloud: Cloud | None) -> go.Figure:
         )
         _add_centre(figure, towards if name == "cosine" else (0, 0), colour, place)
         figure.update_yaxes(scaleanchor=f"x{at + 1 if at else ''}", **place)
-    return _finished(figure, range=[-_REACH, _REACH], tickvals=[-1, 0, 1], showticklabels=False)
+    return _finished(
+        figure, _HEIGHT, range=[-_REACH, _REACH], tickvals=[-1, 0, 1], showticklabels=False
+    )
 
 
-def specialised_balls_figure() -> go.Figure:
+def specialised_balls_figure(names: list[str]) -> go.Figure:
     """A row's first value runs up and its second across, as latitude and longitude do on a map."""
+    examples, down = {name: EXAMPLES[name] for name in names}, -(-len(names) // 3)
     titles = [
         f"<b>{METRICS[name].label}</b>, within {example.radius:,g}<br>{METRICS[name].formula}"
-        for name, example in EXAMPLES.items()
+        for name, example in examples.items()
     ]
-    figure = make_subplots(2, 3, subplot_titles=titles, vertical_spacing=0.27)
-    for at, (name, example) in enumerate(EXAMPLES.items()):
+    figure = make_subplots(down, 3, subplot_titles=titles, vertical_spacing=0.27)
+    for at, (name, example) in enumerate(examples.items()):
         place, colour = {"row": 1 + at // 3, "col": 1 + at % 3}, metric_colour(name)
         up, across = example.steps
         figure.add_contour(
@@ -84,7 +85,7 @@ def specialised_balls_figure() -> go.Figure:
         _add_centre(figure, (example.row[1], example.row[0]), colour, place)
         figure.update_xaxes(range=example.second, **place)
         figure.update_yaxes(range=example.first, scaleanchor=f"x{at + 1 if at else ''}", **place)
-    return _finished(figure, tickfont_size=11)
+    return _finished(figure, 30 + 190 * down, tickfont_size=11)
 
 
 def _add_centre(
@@ -94,7 +95,7 @@ def _add_centre(
     figure.add_scatter(x=spot[:1], y=spot[1:], mode="markers", marker=marker, **place)
 
 
-def _finished(figure: go.Figure, **axis: Any) -> go.Figure:
+def _finished(figure: go.Figure, height: int, **axis: Any) -> go.Figure:
     figure.update_xaxes(_AXIS | axis).update_yaxes(_AXIS | axis).update_annotations(font_size=14)
     margin = {"l": 8, "r": 8, "t": 46, "b": 8}
-    return finished(figure, _HEIGHT, showlegend=False, hovermode=False, margin=margin)
+    return finished(figure, height, showlegend=False, hovermode=False, margin=margin)

@@ -1,13 +1,14 @@
-"""The metrics' unit balls, their boundaries side by side, and the features' shares."""
+"""The metrics' boundaries side by side, and how much each feature counts."""
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from knn_explorer.ui import boundary_figure
 from knn_explorer.ui.metric_names import metric_name, scaling_phrase
 from knn_explorer.ui.text import capitalised, chart_text
-from knn_explorer.ui.theme import BLUE, CLOSE_UP_LABEL, GREY, ORANGE, PINK, faded, finished
+from knn_explorer.ui.theme import BLUE, CLOSE_UP_LABEL, GREEN, GREY, ORANGE, PINK, faded, finished
 from knncore.arrays import Floats
 from knncore.studies.boundary import Backdrop
 from knncore.studies.metrics.contributions import ScalingEffect
@@ -106,36 +107,42 @@ def neighbourhoods_figure(
     )
 
 
-def shares_figure(effect: ScalingEffect) -> go.Figure:
-    # One feature left over gets a bar under its own name.
-    shares = effect.contributions[: _MOST_BARS + (len(effect.contributions) == _MOST_BARS + 1)]
-    names = [chart_text(name, 28) for name in shares.index]
-    if len(rest := effect.contributions[len(shares) :]):
-        names.append(f"The other {len(rest):,}")
+def shares_figure(effect: ScalingEffect, learned: pd.Series | None) -> go.Figure:
+    """A panel without scaling, one with it, and one for the `learned` importances, if any."""
     titles = [capitalised(scaling_phrase(scaling)) for scaling in ("none", effect.scaling)]
+    panels = effect.contributions.set_axis(titles, axis=1)
+    if not effect.has_numbers:
+        panels = panels.iloc[:, :1].set_axis([metric_name(effect.metric)], axis=1)
+    if learned is not None:
+        panels = panels.assign(Learned=learned).fillna(0)
+    panels = panels.loc[panels.max(axis=1).sort_values(ascending=False, kind="stable").index]
+    # One feature left over gets a bar under its own name.
+    shares = panels[: _MOST_BARS + (len(panels) == _MOST_BARS + 1)]
+    names = [chart_text(name, 28) for name in shares.index]
+    if len(rest := panels[len(shares) :]):
+        names.append(f"The other {len(rest):,}")
     figure = make_subplots(
-        cols=2, subplot_titles=titles, shared_yaxes=True, horizontal_spacing=0.04
+        cols=panels.shape[1],
+        subplot_titles=list(panels),
+        shared_yaxes=True,
+        horizontal_spacing=0.04,
     )
-    for column, (when, colour) in enumerate((("before", ORANGE), ("after", BLUE)), 1):
+    for column, title in enumerate(panels, 1):
         figure.add_bar(
-            x=[*shares[when], rest[when].sum()][: len(names)],
+            x=[*shares[title], rest[title].sum()][: len(names)],
             y=list(range(len(names))),
             orientation="h",
-            marker_color=colour,
-            texttemplate="%{x:.1%}",
+            marker_color=GREEN if title == "Learned" else BLUE if column > 1 else ORANGE,
+            texttemplate="%{x:.0%}",
             textposition="outside",
+            cliponaxis=False,
             hoverinfo="skip",
             row=1,
             col=column,
         )
-    figure.update_xaxes(
-        title="Share of the distance",
-        tickformat=".0%",
-        range=[0, 1.25],
-        tickvals=[0, 0.25, 0.5, 0.75, 1],
-    )
+    figure.update_xaxes(range=[0, 1.25], visible=False)
     figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, autorange="reversed")
-    return finished(figure, min(390, 170 + 40 * len(names)), showlegend=False)
+    return finished(figure, min(390, 80 + 40 * len(names)), showlegend=False)
 
 
 def _xy(spots: Floats) -> dict[str, Floats]:

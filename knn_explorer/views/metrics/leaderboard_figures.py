@@ -1,13 +1,28 @@
 """The metrics' scores as a ranking, and their elbow curves overlaid."""
 
+from itertools import cycle
+
 import numpy as np
 import plotly.graph_objects as go
+from plotly.colors import qualitative
 
 from knn_explorer.ui.metric_names import candidate_name, distance_name, scaling_name
 from knn_explorer.ui.theme import GREEN, GREY, faded, finished, k_axis, metric_colour, score_axis
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
 
-_DASHES: dict[str | None, str] = {"meaning": "dot"}
+_MOST_CURVES = 5
+# Without the one that is black, and so lost on the dark theme.
+_SPARE_COLOURS = [colour for colour in qualitative.Dark24 if colour != "#222A2A"]
+
+
+def distance_colours(board: Leaderboard) -> dict[str, str]:
+    """A colour for each `distance_name`: its metric's, unless an earlier one has taken that."""
+    colours, spare = dict[str, str](), cycle(_SPARE_COLOURS[1:])
+    for candidate in board.scored:
+        if (name := distance_name(candidate)) not in colours:
+            usual = metric_colour(candidate.metric)
+            colours[name] = next(spare) if usual in colours.values() else usual
+    return colours
 
 
 def leaderboard_figure(board: Leaderboard, most: int = 30) -> go.Figure:
@@ -34,26 +49,24 @@ def leaderboard_figure(board: Leaderboard, most: int = 30) -> go.Figure:
 
 
 def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 380) -> go.Figure:
-    """Each metric's best scaling is drawn bold, and its others faint. `own` is dashed."""
-    score, figure = board.score, go.Figure()
-    bold: dict[str, Entry] = {}
+    """The best row of each of the leading metrics, and of Euclidean to compare. `own` is dashed."""
+    score, figure, colours = board.score, go.Figure(), distance_colours(board)
+    leaders: dict[tuple[str, str | None], Entry] = {}
     for entry in board.entries:
-        metric, sweep = entry.candidate.metric, entry.sweep
-        name = distance_name(entry.candidate)
-        is_bold = bold.setdefault(name, entry) is entry
-        colour = metric_colour(metric)
-        is_marked = is_bold or entry is own
+        kind = entry.candidate.metric, entry.candidate.text
+        if len(leaders) < _MOST_CURVES or kind[0] == "euclidean":
+            leaders.setdefault(kind, entry)
+    for entry in dict.fromkeys([*leaders.values(), *filter(None, [own])]):
+        sweep, name = entry.sweep, distance_name(entry.candidate)
         figure.add_scatter(
             x=sweep.ks,
             y=sweep.mean_scores,
-            name=name,
-            legendgroup=name,
-            showlegend=is_bold,
+            name=f"{name} (yours)" if entry is own else name,
             mode="lines" if len(sweep.ks) > 1 else "markers",
             line={
-                "color": colour if is_marked else faded(colour, 0.22),
-                "width": 2.5 if is_marked else 1,
-                "dash": "dash" if entry is own else _DASHES.get(entry.candidate.text, "solid"),
+                "color": colours[name],
+                "width": 2.5,
+                "dash": "dash" if entry is own else "solid",
             },
             hovertemplate=f"{candidate_name(entry.candidate)}<br>K=%{{x}}: %{{y}}<extra></extra>",
         )
@@ -62,12 +75,16 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
         x=[best.best_k],
         y=[best.best_score],
         mode="markers",
-        marker={"symbol": "star", "size": 16, "color": metric_colour(board.best.candidate.metric)},
+        marker={
+            "symbol": "star",
+            "size": 16,
+            "color": colours[distance_name(board.best.candidate)],
+        },
         showlegend=False,
         hovertemplate=f"Best: {score.text(best.best_score)}<extra></extra>",
     )
     # One hopeless metric would flatten the curves that matter, so it runs off the chart.
-    shown = [score.sign * entry.sweep.mean_scores for entry in bold.values()]
+    shown = [score.sign * entry.sweep.mean_scores for entry in leaders.values()]
     worst, top = np.median([curve.min() for curve in shown]), max(map(np.max, shown))
     if own is not None:
         worst = min(worst, score.sign * own.sweep.best_score)

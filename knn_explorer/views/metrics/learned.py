@@ -1,57 +1,57 @@
-"""What the learned metric learned: the features that count, their scales, and alike values."""
+"""Which features count: without scaling, with it, and in the learned metric."""
 
 from collections.abc import Hashable
+from functools import partial
 
 import streamlit as st
 
-from knn_explorer.session.tab import update
 from knn_explorer.session.workspace import Workspace
+from knn_explorer.ui import labels
 from knn_explorer.ui.layout import chart, notes
-from knn_explorer.ui.learned import importances_figure, learned_summary
-from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.learned import learned_summary
+from knn_explorer.ui.metric_names import unsuited
+from knn_explorer.ui.tabs import fold, headline
 from knn_explorer.ui.text import joined, md
+from knn_explorer.views.metrics import compute, sentences
+from knn_explorer.views.metrics.figures import shares_figure
 from knn_explorer.views.metrics.learned_figures import level_name, levels_figure, scales_figure
 from knncore.data.wording import shortened
-from knncore.space.learned.space import LEARNED_K, LEARNED_KERNEL, LearnedSummary, LevelDistances
-from knncore.space.metrics import METRICS
+from knncore.space.learned.space import LearnedSummary, LevelDistances
 
 _MOST_CURVES = 6
 _MOST_NAMED = 5
+_NOTHING_LEARNED = "Nothing was learned: no step of training helped on held-out rows."
 
 
 def show(work: Workspace) -> None:
-    summary = learned_summary(work, work.model)
-    if not summary.steps:
-        headline(
-            "Nothing was learned from these features.",
-            "No step of training helped on held-out rows, so the metric stays as it started.",
-        )
-        return
-    names = list(summary.importances.index)
-    numbers = [name for name in names if name in summary.scales]
-    categories = [name for name in names if name in summary.categories]
-    categories = [name for name in categories if len(summary.categories[name].levels) > 1]
-    headline(_counts_sentence(summary))
-    left, right = st.columns([2, 3], gap="medium")
-    with left:
-        chart(importances_figure(summary), "How much each feature counts")
-        if not METRICS[work.settings.metric].supervised:
-            vote = {"k": LEARNED_K, "weights": LEARNED_KERNEL}
-            st.button("Use this metric", on_click=update, kwargs={"metric": "learned", **vote})
-    with right:
-        if numbers:
-            _scales(summary, numbers)
-        elif categories:
-            _category(summary, categories)
-    if numbers and categories:
-        st.header("Which categories it holds alike")
-        _category(summary, categories)
-    notes(
-        "This is one fit to all the rows. Every score of it comes from fits that never saw the "
-        "rows scored.",
-        "A feature counts by how far it spreads the rows. Features that say the same thing share "
-        "that, and none of it shows a cause.",
+    effect, refusal = compute.scaling(work), unsuited(work).get("learned")
+    summary = None if refusal else learned_summary(work, work.model)
+    importances = summary.importances if summary and summary.steps else None
+    headline(
+        sentences.shares_sentence(effect),
+        sentences.scaling_score_sentence(work, effect),
+        "" if importances is None else sentences.counts_sentence(importances),
     )
+    chart(shares_figure(effect, importances), "How much each feature counts in the distance")
+    notes(
+        f"Each bar is a feature's contribution to the {labels.METRICS[effect.metric]} distance "
+        "between random rows.",
+        "In the learned metric it is how far the feature spreads the rows, which shows no cause."
+        if importances is not None
+        else refusal or _NOTHING_LEARNED,
+    )
+    if summary and summary.steps:
+        label = "How the learned metric reads each feature"
+        fold("metrics.scales", label, partial(_features, summary=summary))
+
+
+def _features(work: Workspace, summary: LearnedSummary) -> None:
+    names = list(summary.importances.index)
+    if numbers := [name for name in names if name in summary.scales]:
+        _scales(summary, numbers)
+    categories = [name for name in names if name in summary.categories]
+    if categories := [name for name in categories if len(summary.categories[name].levels) > 1]:
+        _category(summary, categories)
 
 
 def _scales(summary: LearnedSummary, names: list[Hashable]) -> None:
@@ -78,13 +78,6 @@ def _category(summary: LearnedSummary, names: list[Hashable]) -> None:
     st.markdown(md(_alike_sentence(name, summary.categories[name])))
     chart(levels_figure(summary.categories[name]), "The distances between the category's values")
     notes(f"These are its {len(summary.categories[name].levels)} commonest values. Pale is alike.")
-
-
-def _counts_sentence(summary: LearnedSummary) -> str:
-    leading = [
-        f"{shortened(name, 30)} ({share:.0%})" for name, share in summary.importances[:3].items()
-    ]
-    return f"In the learned metric, {joined(leading)} {'count' if leading[1:] else 'counts'} most."
 
 
 def _alike_sentence(name: Hashable, category: LevelDistances) -> str:

@@ -2,12 +2,16 @@
 
 import math
 
+import pandas as pd
+
+from knn_explorer.session.tuning import Standing
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.ui import labels, score_sentences
-from knn_explorer.ui.metric_names import candidate_name, metric_name, scaling_phrase
-from knncore.data.wording import counted, number, quoted
-from knncore.evaluation.estimates import compare
-from knncore.studies.metrics.balls import Cloud, diagonal_length
+from knn_explorer.ui import labels
+from knn_explorer.ui.metric_names import candidate_name, scaling_phrase
+from knn_explorer.ui.score_sentences import miss
+from knn_explorer.ui.text import joined
+from knncore.data.wording import counted, number, quoted, shortened
+from knncore.studies.metrics.balls import Cloud
 from knncore.studies.metrics.contributions import ScalingEffect
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
 from knncore.studies.metrics.side_by_side import Disagreement, Neighbourhoods, SideBySide
@@ -17,7 +21,7 @@ def winner_sentence(board: Leaderboard) -> str:
     best = f"{candidate_name(board.best.candidate)}, at K={board.best.sweep.best_k},"
     others, level = len(board.entries) - 1, len(board.level_with_best)
     if board.waits_for_learning:
-        return f"{best} leads so far. The learned metric comes last: any row can be used meanwhile."
+        return f"{best} leads so far. The metrics that learn come last."
     if board.waiting:
         return f"{best} leads so far, with {board.waiting} still to score."
     if level == others:
@@ -27,45 +31,31 @@ def winner_sentence(board: Leaderboard) -> str:
     return f"{best} scores best, but {level} of the other {others} can't be told from it."
 
 
-def expectation_sentence(work: Workspace, board: Leaderboard, own: Entry | None) -> str:
-    """Of the winner, which may be the very settings that were picked."""
-    sweep = board.best.sweep
-    is_in_use = own is board.best and work.settings.k == sweep.best_k
-    if is_in_use and (picked := score_sentences.picked_sentence(work)):
-        return picked
-    return score_sentences.expectation_sentence(
-        board.expected, sweep.expected_error, sweep.constant
-    )
-
-
 def leaderboard_notes(board: Leaderboard, validation: str) -> list[str]:
-    return [
-        f"Validated by {validation}, the same for all.",
-        "A row is clearly behind when it trails the best by more than the margin of their paired "
-        "differences.",
-        "The winner's own score flatters it, so the score to expect picks the metric, the scaling "
-        "and K on other rows than it scores.",
-        *(
-            f"{metric_name(each.metric)} is fitted anew in each fold, and comes with the "
-            f"{labels.WEIGHTS[each.weights].lower()} weighting that it is trained for."
-            for each in board.scored
-            if each.weights is not None
-        ),
-        *board.notes,
+    said = [
+        f"All are scored on {validation}.",
+        "A row's score is at its best K, so it is optimistic.",
     ]
+    if kernels := {labels.WEIGHTS[each.weights].lower() for each in board.scored if each.weights}:
+        said.append(f"The metrics that learn come with {joined(kernels)} weighting.")
+    return [*said, *board.notes]
+
+
+def own_standing(board: Leaderboard, own: Entry | None, k: int) -> Standing | None:
+    """How the settings in use stand to the best row, or None if they were not scored."""
+    if own is None or k not in own.sweep.ks:
+        return None
+    return Standing.of(own.sweep.at(k), board.best.sweep.by_k.best())
 
 
 def own_place_sentence(board: Leaderboard, own: Entry | None, k: int) -> str:
-    if own is None:
-        return ""
-    if own is board.best and k == own.sweep.best_k:
+    if own is board.best and k == board.best.sweep.best_k:
         return "That is your setting."
-    name = "that one" if own is board.best else candidate_name(own.candidate)
-    if k not in own.sweep.ks:
-        return f"Yours is {name} at K={k}, which is outside the range tried."
-    best, yours, text = board.best.sweep.by_k.best(), own.sweep.at(k), board.score.text
-    verdict = "is clearly behind" if compare(best, yours).is_better else "is too close to call"
-    return f"Yours, {name} at K={k}, {verdict}: {text(yours.value)} against {text(best.value)}."
+    if own is None or (standing := own_standing(board, own, k)) is None:
+        return ""
+    name = "the same" if own is board.best else candidate_name(own.candidate)
+    verdict = "clearly behind" if standing is Standing.BEHIND else "too close to call"
+    return f"Yours, {name} at K={k}, is {verdict}."
 
 
 def disagreement_sentence(
@@ -122,22 +112,23 @@ def shares_sentence(effect: ScalingEffect) -> str:
     )
 
 
-def scaling_score_sentence(effect: ScalingEffect) -> str:
-    score = effect.after.score
-    before, after = (score.text(s.expected_score) for s in (effect.before, effect.after))
-    if before == after:
-        return f"The {score.label} to expect is {after} either way."
-    verdict = "a difference that chance could explain"
-    if effect.gain.is_clear:
-        verdict = f"so scaling clearly {'helps' if effect.gain.size > 0 else 'hurts'} here"
-    return f"Expect {score.label} {after} with it and {before} without, {verdict}."
+def scaling_score_sentence(work: Workspace, effect: ScalingEffect) -> str:
+    if not effect.has_numbers or len(effect.contributions) == 1:
+        return ""
+    if not effect.gain.is_clear:
+        return "That makes no clear difference to the score."
+    score, size = work.score, abs(effect.gain.size)
+    by = f"{100 * size:.1f} points" if score.as_percent else score.text(size)
+    if score.name != "mse":
+        by = miss(work, size) or by
+    return f"Scaling clearly {'helps' if effect.gain.size > 0 else 'hurts'} the score, by {by}."
 
 
-def diagonal_sentence(p: float) -> str:
-    return (
-        f"Under {metric_name('minkowski', p)}, one step along each of two features counts as "
-        f"{diagonal_length(p):.3g}."
-    )
+def counts_sentence(importances: pd.Series) -> str:
+    leading = [shortened(name, 30) for name in importances.index[:3][importances[:3] >= 0.1]]
+    if not leading:
+        return "The learned metric leans on no one feature."
+    return f"In the learned metric, {joined(leading)} {'count' if leading[1:] else 'counts'} most."
 
 
 def ellipse_sentence(cloud: Cloud | None) -> str:

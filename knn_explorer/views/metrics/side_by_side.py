@@ -10,15 +10,13 @@ from knn_explorer.session.tab import update
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.boundary_figure import plane_note
-from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui.layout import chart, lead, notes, on_stage
 from knn_explorer.ui.metric_names import metric_name, offered_metrics
 from knn_explorer.ui.score_sentences import lowered_k_sentence
-from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.tabs import fold, headline
 from knn_explorer.ui.text import md
-from knn_explorer.views.metrics import compute, sentences
+from knn_explorer.views.metrics import compute, sentences, shapes
 from knn_explorer.views.metrics.figures import comparison_figure, neighbourhoods_figure
-from knncore.evaluation.held_out import FOLDS_FOR_LEAVE_ONE_OUT
-from knncore.space.metrics import METRICS
 from knncore.studies.metrics.leaderboard import distinct_p
 from knncore.studies.metrics.side_by_side import Neighbourhoods
 from knncore.studies.plane import suits_axes
@@ -28,7 +26,17 @@ _PICTURE = "side-by-side"
 
 
 def show(work: Workspace) -> None:
-    work.require_target()
+    if not work.data.has_target:
+        headline(
+            "Each metric has its own shape of near.", "With a target, their boundaries show too."
+        )
+        shapes.show(work)
+        return
+    _boundaries(work)
+    fold("metrics.shapes", "The shape of near, under each metric", shapes.show)
+
+
+def _boundaries(work: Workspace) -> None:
     top, row = st.container(), st.container(horizontal=True, vertical_alignment="center")
     p, own = distinct_p(work.settings.p), work.settings.metric
     names = {metric: metric_name(metric, p) for metric in offered_metrics(work)}
@@ -78,7 +86,8 @@ def show(work: Workspace) -> None:
             sentences.disagreement_sentence(comparison, apart, both),
             sentences.neighbours_sentence(comparison, near, both),
         )
-        whole, close = st.columns([5, 2])
+        with on_stage("picture"):
+            whole, close = st.columns([5, 2])
     with whole:
         chart(
             comparison_figure(comparison, p, pair, apart, spot),
@@ -90,22 +99,16 @@ def show(work: Workspace) -> None:
     with close:
         chart(neighbourhoods_figure(back, near, both), "The two metrics' neighbours at the spot")
     notes(
-        "Click to move the spot. Close up, an outlined row is a neighbour under one metric alone.",
+        "Click to move the spot, which is Explore's probe.",
+        "Close up, an outlined row is a neighbour under one metric alone.",
         lowered_k_sentence(work.settings.k, comparison.k),
         plane_note(back),
-        f"The {comparison.rows_compared:,} rows compared are left out of their own neighbours.",
-        *(
-            f"{names[metric]} has seen their targets, so {FOLDS_FOR_LEAVE_ONE_OUT} folds answer "
-            "for it, each with a fit of its own."
-            for metric in comparison.pictures
-            if METRICS[metric].supervised
-        ),
-        "The spot is Explore's probe, which the keyboard can move there.",
         "" if back.is_whole else "Choose the axes on Explore.",
     )
-    st.dataframe(_table(work, near, both), hide_index=True, alt="The neighbours at the spot")
-    if near.is_cut:
-        notes("So many rows tie here that only the nearest are listed and counted.")
+    with st.expander("The neighbours at the spot"):
+        st.dataframe(_table(work, near, both), hide_index=True, alt="The neighbours at the spot")
+        if near.is_cut:
+            notes("So many rows tie here that only the nearest are listed and counted.")
 
 
 def _move_probe() -> None:

@@ -1,4 +1,4 @@
-"""Tuning: the models compared, the search, the steps and the weights."""
+"""Tuning: the search, the steps and the weights."""
 
 from typing import Any
 
@@ -6,56 +6,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    SKY,
-    faded,
-    finished,
-    score_axis,
-    score_range,
-)
+from knn_explorer.ui.theme import BLUE, GREEN, GREY, faded, finished, score_axis
 from knncore.studies.tuning import Tuning
-from knncore.studies.tuning.nested import Comparison
 
-_MODELS = {
-    "tuned": ("Tuned KNN", BLUE),
-    "start": ("Starting settings", SKY),
-    "hand": ("These weights", BLUE),
-    "equal": ("Equal weights", SKY),
-    "boosting": ("Gradient boosting", ORANGE),
-    "linear": ("Linear model", ORANGE),
-    "baseline": ("Baseline", GREY),
-}
 _MOST_BARS = 20
 _ROW_HEIGHT = 26
-
-
-def comparison_figure(table: Comparison, height: int = 330) -> go.Figure:
-    """A dot for each model, with one standard error on either side."""
-    score, figure = table.score, go.Figure()
-    for name, (label, colour) in _MODELS.items():
-        if name in table.estimates:
-            value, error = table.estimates[name].value, table.estimates[name].error
-            figure.add_scatter(
-                x=[value],
-                y=[label],
-                error_x={"array": [error], "color": colour, "thickness": 3, "width": 5},
-                mode="markers+text",
-                marker={"size": 14, "color": colour},
-                text=[score.text(value, error)],
-                textposition="top center",
-                cliponaxis=False,
-                hovertemplate="%{y}: %{text}<extra></extra>",
-            )
-    limits = score_range(score, ((each.value, each.error) for each in table.estimates.values()))
-    axis = score_axis(score)
-    axis |= {"range": limits, "zeroline": False}
-    axis["title"] += ": higher is better" if score.higher_is_better else ": lower is better"
-    rows = {"range": [len(table.estimates) - 0.6, -0.7], "showgrid": True}
-    return finished(figure, height, xaxis=axis, yaxis=rows, showlegend=False, margin_t=8)
 
 
 def search_chart(found: Tuning, budget: int) -> tuple[pd.DataFrame, dict[str, Any]]:

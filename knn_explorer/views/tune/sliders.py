@@ -3,13 +3,12 @@
 import streamlit as st
 
 from knn_explorer.session.tab import session, update
+from knn_explorer.session.tuning import Standing
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.controls import hold
-from knn_explorer.ui.layout import chart, notes
-from knn_explorer.ui.tabs import headline
+from knn_explorer.ui.layout import notes
+from knn_explorer.ui.score_sentences import score_text
 from knn_explorer.ui.text import md
-from knn_explorer.views.tune import compute, sentences
-from knn_explorer.views.tune.figures import comparison_figure
 from knncore.data.wording import shortened
 
 _WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0)
@@ -33,10 +32,23 @@ def show(work: Workspace) -> None:
         kwargs={"feature_weights": ()},
     )
     with result:
-        table = compute.by_hand(work)
-        headline(*sentences.by_hand(table, bool(weights), work.data.X.shape[1]))
-        chart(comparison_figure(table, 190), "The score with these weights and with equal ones")
-    notes("These weights apply on every page.", *sentences.method(table, work.validation_text))
+        notes("A weight of 0 drops its feature. These apply on every page.")
+        if weights:
+            st.markdown(md(_against_equal_weights(work)))
+
+
+def _against_equal_weights(work: Workspace) -> str:
+    own = work.headline()
+    equal = work.with_settings(feature_weights=(), k=work.project.settings.k).headline().expected
+    if own.expected is None or equal is None:
+        return ""
+    said = (
+        f"At {score_text(work, own.expected.value)}, these weights are "
+        f"{Standing.of(own.expected, equal).value} equal ones, at {work.score.text(equal.value)}."
+    )
+    if own.pick is None or own.pick.by != "tuning":
+        said += " Weights that were set by watching the score make it optimistic."
+    return said
 
 
 def _on_show(names: list[str]) -> list[str]:
@@ -56,8 +68,7 @@ def _slider(name: str, weight: float) -> None:
 
     def moved() -> None:
         weights = dict(session().settings.feature_weights) | {name: st.session_state[key]}
-        # The held-out score of a search belongs to its own weights, not to these.
-        update(feature_weights=tuple(p for p in weights.items() if p[1] != 1), tuned=None)
+        update(feature_weights=tuple(p for p in weights.items() if p[1] != 1))
 
     steps = sorted({*_WEIGHTS, weight})
     label = md(shortened(name, 28))

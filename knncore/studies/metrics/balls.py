@@ -20,11 +20,6 @@ def unit_ball(p: float) -> Floats:
     return _RAYS / np.linalg.norm(_RAYS, ord=p, axis=1, keepdims=True)
 
 
-def diagonal_length(p: float) -> float:
-    """The length of one step along each of two axes."""
-    return 2 ** (1 / p)
-
-
 def cosine_wedge(towards: tuple[float, float], distance: float, reach: float) -> Floats:
     """The points within a cosine distance of `towards`, as far out as `reach`."""
     angles = np.arctan2(towards[1], towards[0]) + np.arccos(1 - distance) * np.linspace(-1, 1, 30)

@@ -176,10 +176,6 @@ class Leaderboard:
                 return entry
         return None
 
-    def with_sweeps(self, more: dict[Candidate, Sweep]) -> "Leaderboard":
-        pending = tuple(candidate for candidate in self.pending if candidate not in more)
-        return _ranked(self.scored | more, self.unsuited, pending, self.candidate_notes)
-
     def __repr__(self) -> str:
         sweep, text = self.best.sweep, self.score.text
         best = {**self.best.candidate.parameters(), "n_neighbors": sweep.best_k}
@@ -257,15 +253,12 @@ def growing_leaderboard(
     seed: int = 0,
     max_scored_rows: int = QUICK_SCORED_ROWS,
     supervised: bool = True,
-    adjusted: bool = False,
+    adjusted: bool = True,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Leaderboard]:
-    """As `leaderboard`, but yields the board after each candidate, and adjusts only if asked.
-
-    The metrics that learn are slow, so they come last. Without `supervised` they are left for
-    `supervised_sweeps`.
-    """
+    """As `leaderboard`, but yields the board after each candidate. The metrics that learn are slow,
+    so they come last."""
     context, params = _context_and_params(model, X, y, cv, scoring, seed, max_scored_rows)
     features, ks = context.training_data.features, list(ks) if isinstance(ks, Iterable) else ks
     unsuited = _unsuited(features)
@@ -289,33 +282,6 @@ def growing_leaderboard(
                 scored = scored | {candidate: found}
                 pending = tuple(c for c in chain(*fixed, last) if c not in scored)
                 yield _ranked(scored, unsuited, pending, notes)
-
-
-def supervised_sweeps(
-    model: KNNModel,
-    X: Any,
-    y: Any,
-    ks: Iterable[int] = range(1, 51),
-    cv: Any = 5,
-    scoring: Scoring = None,
-    *,
-    seed: int = 0,
-    max_scored_rows: int = QUICK_SCORED_ROWS,
-    adjusted: bool = False,
-    executor: Executor | None = None,
-    progress: Progress | None = None,
-) -> Iterator[dict[Candidate, Sweep]]:
-    """What `Leaderboard.with_sweeps` takes: nothing as the work starts, and then all so far."""
-    found: dict[Candidate, Sweep] = {}
-    yield found
-    context, params = _context_and_params(model, X, y, cv, scoring, seed, max_scored_rows)
-    tried = _with_aggregates(
-        _supervised_candidates(context.training_data.features), context, params, adjusted
-    )
-    with closing(_swept(context, params, tried, ks, executor, progress)) as arriving:
-        for candidate, sweep in arriving:
-            found = found | {candidate: sweep}
-            yield found
 
 
 def distinct_p(p: float) -> float:

@@ -7,7 +7,7 @@ import pytest
 from sklearn.base import clone
 
 from knncore import KNNClassifier, KNNRegressor, load_dataset, sweep_k
-from knncore.studies.metrics.leaderboard import growing_leaderboard, leaderboard, supervised_sweeps
+from knncore.studies.metrics.leaderboard import growing_leaderboard, leaderboard
 from tests.app.tables import AWKWARD
 from tests.studies.tuning.tables import curve, misspelt, peaks
 
@@ -97,7 +97,7 @@ def test_rows_arrive_before_the_rest_is_computed():
     assert 0 < max(done) < 0.1
 
 
-def test_metrics_that_learn_come_last_with_their_own_kernel_and_ks_and_can_be_added_later(board):
+def test_metrics_that_learn_come_last_with_their_own_kernel_and_ks(board):
     terms = (KNNClassifier(), WINE.X, WINE.y, KS)
     fixed = leaderboard(*terms, supervised=False)
     learned, forest = fixed.pending
@@ -105,10 +105,7 @@ def test_metrics_that_learn_come_last_with_their_own_kernel_and_ks_and_can_be_ad
     assert forest.parameters() == {"metric": "forest", "weights": "exponential"}
     assert learned.parameters() == {"metric": "learned", "weights": "exponential"}
     assert board.scored[learned].ks[-1] == 50
-    *_, more = supervised_sweeps(*terms)
-    joined = fixed.with_sweeps(more)
-    pd.testing.assert_frame_equal(joined.table(), board.table())
-    assert (joined.expected_score, joined.waiting) == (board.expected_score, 0)
+    assert board.waiting == 0
 
 
 def test_an_adopted_entry_is_never_promised_more_than_the_pick_earned(board):
