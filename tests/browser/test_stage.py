@@ -56,12 +56,15 @@ def test_a_clicker_gives_the_whole_tour_and_escape_gives_everything_back(page, u
     visit(page, f"{url}/dimensions")
     upload(page, "mine.csv", TABLE)
     choose(page, "Metric", "Gower")
-    own = page.url
+    own, misses = page.url, []
     press(page, "Tour")
     for at in range(len(SCENES)):
         assert_is_on(page, at)
         assert_is_a_stage(page)
+        misses += re.findall(r"miss of about \$(\d+),000", page.locator(".sentence").inner_text())
         key(page, "PageDown")
+    plain, learned = map(int, misses)
+    assert 0.28 < 1 - learned / plain < 0.38, "the last caption says about a third"
     assert_is_on(page, len(SCENES) - 1)
     key(page, "Escape")
     assert page.url == own
