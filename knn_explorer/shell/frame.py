@@ -18,6 +18,7 @@ from knn_explorer.shell.no_target import run_or_offer_target, similar_rows_inste
 from knn_explorer.shell.projects import projects_dialog, undo_and_redo
 from knn_explorer.shell.sidebar import health_warning, sidebar
 from knn_explorer.shell.text_picker import prepare_meaning
+from knn_explorer.ui import best_model
 from knn_explorer.ui.errors import show_error
 from knn_explorer.ui.jobs import follow_rescoring, unblocked, waiting_for_jobs
 from knn_explorer.ui.layout import go_to_asked_page, page_script, shown_dialog
@@ -89,6 +90,8 @@ def _framed(page: st.Page, work: Workspace, progress: DeltaGenerator) -> None:
         with unblocked(progress) as unfinished:
             prepare_meaning(work)
             work.settings  # noqa: B018 - this finds the best K, if K follows it
+            if work.data.has_target and address not in ("data", "tune"):
+                best_model.attend(work)
     work.go_on_without_best_k()
     with st.sidebar:
         with st.container():
