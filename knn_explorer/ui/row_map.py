@@ -81,7 +81,7 @@ def names_and_targets(work: Workspace, rows: Ints) -> tuple[list[str], np.ndarra
     return names, pd.Index(sorted(work.classes)).get_indexer(y) if work.classes else y.to_numpy()
 
 
-def map_figure(scene: MapScene, height: int = 470) -> go.Figure:
+def map_figure(scene: MapScene) -> go.Figure:
     """Plotly's drawing of the last panel. A point's `customdata` is its position in the data."""
     size, figure = float(np.clip(220 / np.sqrt(len(scene.rows)), 4, 10)), go.Figure()
     for trace, some in marked_rows(scene.legend, scene.panels[-1], scene.targets, size):
@@ -96,7 +96,7 @@ def map_figure(scene: MapScene, height: int = 470) -> go.Figure:
             trace.marker.update(colour_bar(scene.legend.target, 1.02), line_width=0)
         figure.add_trace(trace)
     hidden = {"visible": False, "range": [-0.03, 1.03]}
-    return finished(figure, height, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")
+    return finished(figure, 440, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")
 
 
 def about_map(work: Workspace, maps: RowMaps) -> list[str]:

@@ -204,7 +204,7 @@ class SplitBackdrop(Backdrop):
     """That of a sketch, whose points either train or test. No weight and no p changes it."""
 
     aspect: float | None
-    """Width over height at which distances are true, or None if the picture may take any."""
+    """Width over height at which distances are true. Along a category there is none."""
     drawn: Ints
     """The number of each drawn row."""
     is_test: Bools
@@ -319,16 +319,13 @@ def _scored_rows(training_data: TrainingData, rows: Ints, score: Score, ks: int)
 
 
 def _true_aspect(sketched: Sketch) -> float | None:
-    """Width over height at which one scaled unit is as long across as up, if that is drawable.
-
-    An upright picture wastes much of a screen, so only the whole model is worth one.
-    """
+    """Width over height at which one scaled unit is as long across as up."""
     x, y = sketched.plane.x, sketched.plane.y
     corners = sketched.rows_at(np.array([[x.low, y.low], [x.high, y.low], [x.low, y.high]]))
     columns = sketched.state.space.columns(corners)
     if x.levels is None and y.levels is None and isinstance(columns, np.ndarray):
         width, height = np.linalg.norm(columns[1:] - columns[0], axis=1)
-        if (0.75 if sketched.plane.is_whole else 1) * height < width < 1.5 * height:
+        if width and height:
             return float(width / height)
     return None
 

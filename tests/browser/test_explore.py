@@ -102,6 +102,17 @@ def test_dragging_k_redraws_with_no_trip_to_the_server_and_the_app_follows_on_re
     expect(page.get_by_role("combobox", name="Metric")).to_have_value("Manhattan")
 
 
+@pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)])
+def test_on_the_stage_it_fills_the_screen_and_the_arrows_need_no_click(page, url, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    open_explore(page, f"{url}/?present=true&probe=[1.3,0.9]&explore.dial=p")
+    box, slider = (page.locator(each).bounding_box() for each in ("canvas.picture", ".slider"))
+    assert box["height"] > 0.7 * size[1]
+    assert 0.9 * size[1] < slider["y"] + slider["height"] <= size[1]
+    page.keyboard.press("ArrowRight")
+    page.wait_for_url("**p=2.5*")
+
+
 def test_play_runs_to_the_collapse(page, url):
     open_explore(page, f"{url}/?k=100")
     page.get_by_role("button", name="Play").click()
@@ -111,16 +122,16 @@ def test_play_runs_to_the_collapse(page, url):
 def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url):
     open_explore(page, f"{url}/?k=1")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("here gets C")
+    expect(page.locator(".verdict")).to_contain_text("here gets 'C'")
     expect(page.locator(".bars")).to_contain_text("1 vote, 100%")
     before = picture(page)
 
     use_tool(page, "add")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("here gets A")
+    expect(page.locator(".verdict")).to_contain_text("here gets 'A'")
     use_tool(page, "relabel")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("here gets B")
+    expect(page.locator(".verdict")).to_contain_text("here gets 'B'")
     for key in ["ArrowRight"] * 4:
         page.keyboard.press(key)
     expect(page.locator(".bars")).to_contain_text("C4 votes, 80%")
@@ -128,7 +139,7 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
         page.keyboard.press(key)
     use_tool(page, "remove")
     click_picture(page, 410, 250)
-    expect(page.locator(".verdict")).to_contain_text("here gets C")
+    expect(page.locator(".verdict")).to_contain_text("here gets 'C'")
     for _ in range(3):
         press(page, "Undo")
     assert "edits" not in page.url
@@ -159,7 +170,7 @@ def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_pat
         page.get_by_role("slider", name="K", exact=True).press("End")
         assert picture(page) != before
         show(page, "Two axes")
-        expect(page.locator(".sentence")).to_contain_text("this picture gets")
+        expect(page.locator(".sentence")).to_contain_text("two axes alone gets")
 
 
 @pytest.mark.parametrize("width", [1280, 820])

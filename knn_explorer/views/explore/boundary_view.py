@@ -93,11 +93,11 @@ def show(work: Workspace, as_slice: bool) -> None:
     if settings.voronoi and ks[0] == 1:
         image = work.run("Finding the cells", compute.cells, model, work.data, view)
         shown["cells"] = {"image": image, "step": slider.step if turning else 0}
-    of_model = None if turning else _full_models_scores(work, back, slider)
+    is_full = back.is_whole or back.is_slice
+    of_model = None if turning else _full_models_scores(work, slider, is_full)
+    said = of_model or scores.of_picture(work, slider, drawn, k, is_full)
     with picture:
-        show_picture(
-            work, shown, slider, of_model or scores.of_picture(work, slider, drawn, k), probe
-        )
+        show_picture(work, shown, slider, said, probe)
     with about:
         notes(scene.note, *_about(work, back, view.validation.rows(work.data)))
     for job in asking.unfinished:
@@ -146,7 +146,7 @@ def _scene(
         "kind": "boundary",
         "x": asdict(scene.x),
         "y": asdict(scene.y),
-        "aspect": back.aspect,
+        "aspect": _aspect(back, dial.chosen(work)),
         "typicalValue": float(f"{back.value_range[1]:.3g}"),
         "points": {
             "rows": back.drawn.tolist(),
@@ -163,12 +163,16 @@ def _scene(
     }
 
 
-def _full_models_scores(
-    work: Workspace, back: SplitBackdrop, slider: Slider
-) -> dict[str, Any] | None:
+def _aspect(back: SplitBackdrop, name: str) -> float | None:
+    """The true one, or None where that would waste the screen. The whole model is worth an upright
+    picture, and the shape of p's ball is worth more."""
+    low, high = (0.5, 2.2) if name == "p" else (0.75 if back.is_whole else 1, 1.5)
+    return back.aspect if back.aspect and low < back.aspect < high else None
+
+
+def _full_models_scores(work: Workspace, slider: Slider, is_full: bool) -> dict[str, Any] | None:
     """None if the user has edited the points or asked for two axes alone, or the folds are
     refused."""
-    is_full = back.is_whole or back.is_slice
     if not (work.settings.edits or (work.settings.picture == "alone" and not is_full)):
         with suppress(KNNError):
             then = "" if is_full else " The picture shows two axes alone."

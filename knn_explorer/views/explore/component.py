@@ -41,9 +41,11 @@ def shared_parts(
 ) -> dict[str, Any]:
     """Of a boundary's scene and a map's alike. A frame that has not come yet is None."""
     ends = legend.value_range
+    # A value's mark lies on a surface of nearly its own colour.
+    rim = {"edge": "#fff"} if ends else {}
     return {
         "target": legend.target,
-        "looks": [asdict(look) for look in legend.looks],
+        "looks": [asdict(look) | rim for look in legend.looks],
         "range": ends and [amount(work, end, 2) for end in ends],
         "mistakeName": f"off by over {amount(work, large_error, 2)}" if ends else "mistake",
         "frames": [frame and asdict(frame) for frame in frames],

@@ -18,7 +18,7 @@ from knn_explorer.views.explore.component import ROW, shared_parts, show_picture
 from knn_explorer.views.explore.images import point_frames
 from knn_explorer.views.explore.votes import votes_at
 from knncore.arrays import Floats, Ints
-from knncore.data.wording import number, shortened
+from knncore.data.wording import number, quoted, shortened
 from knncore.predict.estimators import KNNModel
 from knncore.space.metrics import get_metric
 from knncore.studies.row_map import HeldOutRows, class_groups
@@ -118,7 +118,8 @@ def _probe(
             "distance": number(distances[at]),
             "curve": curve,
         }
-    subject = f"Its {legend.target} is {texts[-1]}, and it"
+    actual = texts[-1] if legend.value_range else quoted(texts[-1])
+    subject = f"Its {legend.target} is {actual}, and it"
     steps = [
         votes_at(near, step, legend, subject, partial(amount, work))
         | {"withheld": near.withheld[near.withheld_distances < radius].tolist()}

@@ -93,9 +93,10 @@ def _headlines(work: Workspace, sweep: Sweep) -> dict[int, Headline]:
 
 
 def of_picture(
-    work: Workspace, slider: Slider, steps: Sequence[compute.Step | None], k: int
+    work: Workspace, slider: Slider, steps: Sequence[compute.Step | None], k: int, is_full: bool
 ) -> dict[str, Any]:
     """For a model that only this picture has, by its own test points."""
+    subject = "this picture" if is_full else "this picture of two axes alone"
     quotes: list[dict[str, Any] | None] = []
     for value, step in zip(slider.values, steps, strict=True):
         if step is None:
@@ -106,7 +107,7 @@ def of_picture(
             result = f"gets {round(step.test_score * step.test_rows):,} of {points} right"
         else:
             result = f"has {score_text(work, step.test_score)} on {points}"
-        said = f"{slider.phrase(value, k)}, this picture {result}."
+        said = f"{slider.phrase(value, k)}, {subject} {result}."
         quotes.append(asdict(Quote("picture", step.test_score, said)))
     lines = {
         "training": [step and step.training_score for step in steps],

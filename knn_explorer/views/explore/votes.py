@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from knn_explorer.ui.scene import Legend
-from knncore.data.wording import counted, number
+from knncore.data.wording import counted, number, quoted
 from knncore.studies.probe import Decider, Neighbourhood
 
 _TALLY_LINES = 4
@@ -25,22 +25,22 @@ def votes_at(
 ) -> dict[str, Any]:
     """At the K in this position. `amount` writes a value of the target."""
     k, voters, tied = near.ks[step], int(near.voters[step]), int(near.tied[step])
-    prediction, details = near.predictions.values[0, step], []
+    prediction = near.predictions.values[0, step]
     if near.spreads is None:
-        answer = legend.looks[prediction].name + _DECIDERS[near.decided_by(step)]
+        answer = quoted(legend.looks[prediction].name) + _DECIDERS[near.decided_by(step)]
     else:
         answer, (least, most) = amount(prediction), near.spreads[step]
         if voters > 1:
-            details.append(f"Its neighbours range from {amount(least)} to {amount(most)}.")
-    details.append(f"Neighbour {k} is {number(near.radii[step])} away.")
+            answer += f", from neighbours of {amount(least)} to {amount(most)}"
+    details = f"Neighbour {k} is {number(near.radii[step])} away."
     if tied:
-        details.append(f"{tied:,} rows tie there, and share {counted(k - voters + tied, 'vote')}.")
+        details += f" {tied:,} rows tie there, and share {counted(k - voters + tied, 'vote')}."
     return {
         "voters": near.rows[:voters].tolist(),
         "weights": near.weights[step].round(2).tolist(),
         "firstTied": voters - tied,
         "answer": f"{subject} gets {answer}.",
-        "details": " ".join(details),
+        "details": details,
         "tally": _tally(near, step),
     }
 

@@ -3,23 +3,20 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import chart, notes, on_stage
-from knn_explorer.ui.row_map import about_map, row_maps
+from knn_explorer.ui.row_map import about_map, map_figure, map_scene, row_maps
 from knn_explorer.ui.tabs import fold, headline
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import GREY, RED, SKY, VALUE_SCALE, class_colour, class_shape, finished
+from knn_explorer.ui.theme import GREY, RED, finished
 from knn_explorer.views.similar import compute, odd, rows, sentences
 from knncore.arrays import Floats, Ints
 from knncore.data.wording import counted
-from knncore.studies.boundary import value_range
 from knncore.studies.similar import ODD, ranking
 
-_MOST_IN_LEGEND = 10
 _MOST_MARKED = 200
 _ODD_COLOUR = "#E8457C"
 
@@ -55,7 +52,7 @@ def show(work: Workspace) -> None:
     def draw(figure: go.Figure, alt: str, key: str) -> None:
         chart(figure, alt, key=key, on_select=partial(clicked, key), selection_mode="points")
 
-    whole = map_figure(work, maps.rows, spots)
+    whole = map_figure(map_scene(work, maps))
     oddest = outliers.ranked[outliers.scores[outliers.ranked] >= ODD][:_MOST_MARKED]
     if len(oddest):
         places = graph.coordinates_of(spots, features.take(oddest), oddest)
@@ -71,32 +68,6 @@ def show(work: Workspace) -> None:
         odd.listing(work, outliers)
     fold("similar.factors", "Outlier factors", odd.factors)
     maps.redraw_once_settled()
-
-
-def map_figure(work: Workspace, drawn: Ints, spots: Floats) -> go.Figure:
-    """In the colours of the target, if there is one."""
-    size, y = float(np.clip(220 / np.sqrt(len(drawn)), 4, 10)), work.data.y
-    figure = go.Figure()
-    if work.classes:
-        positions = pd.Index(work.classes).get_indexer(y.iloc[drawn])
-        for at in np.unique(positions).tolist():
-            marker = {"color": class_colour(at), "symbol": class_shape(at), "size": size}
-            trace = _points(work, drawn[positions == at], spots[positions == at], marker)
-            is_listed = len(work.classes) <= _MOST_IN_LEGEND
-            figure.add_trace(
-                trace.update(name=chart_text(work.classes[at], 24), showlegend=is_listed)
-            )
-    elif work.data.has_target:
-        low, high = value_range(y.to_numpy())
-        bar = {"title": {"text": chart_text(y.name, 28), "side": "right"}, "thickness": 10}
-        scale = {"colorscale": VALUE_SCALE, "cmin": low, "cmax": high, "colorbar": bar}
-        figure.add_trace(
-            _points(work, drawn, spots, {"color": y.iloc[drawn], "size": size} | scale)
-        )
-    else:
-        figure.add_trace(_points(work, drawn, spots, {"color": SKY, "size": size}))
-    hidden = {"visible": False, "range": [-0.03, 1.03]}
-    return finished(figure, 440, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")
 
 
 def close_up(whole: go.Figure, spots: Floats) -> go.Figure:

@@ -74,10 +74,13 @@ class BoundaryPicture {
     stroke(pen, theme.line, 1);
     pen.clip();
     pen.imageSmoothingQuality = "high";
+    // On a dark page, a class's points stand out only from a fainter field.
+    pen.globalAlpha = theme.isDark && !this.scene.range ? 0.7 : 1;
     pen.drawImage(frame.image, left, top, width, height);
+    pen.globalAlpha = 1;
     if (frame.cells) pen.drawImage(frame.cells, left, top, width, height);
     const radius = theme.size * Math.min(4.6, Math.max(2, 105 / Math.sqrt(this.scene.points.rows.length)));
-    pen.globalAlpha = spot ? 0.75 : 1;
+    pen.globalAlpha = spot && !view.present ? 0.75 : 1;
     this.drawPoints(pen, theme, frame, view, radius);
     pen.globalAlpha = 1;
     if (votes) this.drawVotes(pen, theme, votes, Math.max(radius, 3 * theme.size));

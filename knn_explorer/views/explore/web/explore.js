@@ -276,6 +276,7 @@ class Explore {
       paper: style.getPropertyValue("--st-background-color"),
       line: style.getPropertyValue("--st-border-color"),
       font: style.fontFamily,
+      isDark: style.colorScheme === "dark",
       size,
     };
     find("legend").replaceChildren(...legendItems(this.theme, this.scene, this.view));
@@ -299,7 +300,7 @@ class Explore {
     const sideWidth = present ? 0.34 * root.clientWidth : Math.max(350, 0.3 * root.clientWidth);
     this.picture.fit(this.scene, this.theme, root.clientWidth - (isNarrow ? 0 : sideWidth + 20), height);
     if (isBeside) holdSentence();
-    const sideHeight = isBeside ? height - sentence.offsetHeight - 6 * size : Math.min(height, Math.max(this.picture.size[1], 400));
+    const sideHeight = isBeside ? height - sentence.offsetHeight - 6 * size : Math.min(height, Math.max(this.picture.size[1] + 60, 400));
     find("side").style.height = isNarrow ? "" : `${sideHeight}px`;
     this.draw();
   }
