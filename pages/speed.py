@@ -8,9 +8,7 @@ show_tabs(
     "Speed",
     "speed.part",
     {
-        "rows": ("Against rows", timed.against_rows),
-        "dimensions": ("Against dimensions", timed.against_dimensions),
-        "lsh": ("LSH's recall", timed.lsh),
+        "timings": ("Timings", timed.show),
         "tree": ("Inside the tree", stepping.inside_the_tree),
     },
 )

@@ -15,7 +15,7 @@ from knncore.data import Dataset
 from knncore.data.generated import Truth
 from knncore.errors import KNNError
 from knncore.evaluation.context import make_context
-from knncore.evaluation.estimates import Estimate
+from knncore.evaluation.estimates import Difference, Estimate, compare
 from knncore.evaluation.other_models import OtherModel
 from knncore.evaluation.scores import Scoring
 from knncore.evaluation.sweep import Sweep, spread_ks, sweep
@@ -55,6 +55,14 @@ class Panels:
     """By K: the sweep's smallest, best and largest, of which two may be the same."""
     linear_picture: np.ndarray
     linear: Estimate
+
+    def is_clearly_worse(self, k: int) -> bool:
+        """Than the best K, as scored on rows that had no part in picking it."""
+        return k != self.sweep.best_k and compare(self.sweep.expected, self.sweep.at(k)).is_better
+
+    @property
+    def lead_over_linear(self) -> Difference:
+        return compare(self.sweep.expected, self.linear)
 
 
 def panels(

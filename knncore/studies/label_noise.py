@@ -27,8 +27,6 @@ class Mislabelling:
     score: Score
     scores: Floats
     """`PERCENTS` by Ks, on held-out rows with their true labels."""
-    draws: int
-    """How many choices of the wrong rows each score is the mean of."""
     notes: tuple[str, ...]
 
     def curve(self, percent: int) -> Floats:
@@ -73,7 +71,7 @@ def mislabelling(
             f"A test fold has no {score.label}, since its targets are all alike. "
             "Use fewer folds, or another score."
         )
-    return Mislabelling(np.array(ks), score, scores, draws, context.notes)
+    return Mislabelling(np.array(ks), score, scores, context.notes)
 
 
 def mislabelled(training: TrainingData, percent: int, seed: list[int]) -> np.ndarray:

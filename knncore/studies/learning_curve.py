@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,17 @@ _FEWEST_ROWS = 8
 _MOST_HALVINGS = 8
 # A small table is subsampled this many times at each size, since one subsample is too noisy.
 _DRAWS_OF_A_SMALL_TABLE = 4
+# As a share of the largest fold's training rows.
+_SMALLEST_FOLD = 0.75
+
+
+class Outlook(Enum):
+    """What the last doubling of the rows says of having more."""
+
+    UNKNOWN = auto()
+    HELPS = auto()
+    MAY_HELP = auto()
+    FLAT = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +42,14 @@ class LearningCurve:
     last_gain: Difference | None
     """From the last doubling. None until there are two sizes."""
     is_finished: bool
+
+    @property
+    def outlook(self) -> Outlook:
+        if (gain := self.last_gain) is None:
+            return Outlook.UNKNOWN
+        if gain.is_better:
+            return Outlook.HELPS
+        return Outlook.MAY_HELP if gain.size > self.sweeps[-1].expected_error else Outlook.FLAT
 
 
 def learning_curve(
@@ -43,6 +64,10 @@ def learning_curve(
 ) -> Iterator[LearningCurve]:
     """The curve after each size. Every size is scored on the same held-out rows."""
     context = make_context(model, X, y, cv, scoring, seed=seed).with_training_rows()
+    # In time order the first folds train on few rows, and would end the curve there.
+    trained = np.array([np.size(np.asarray(fold.train)) for fold in context.folds])
+    if not (is_large := trained >= _SMALLEST_FOLD * trained.max()).all():
+        context = context.with_folds(compress(context.folds, is_large))
     # The question is what more rows give, and all the smaller sizes cost only as much again.
     context = context.affordable(most_rows=10 * MOST_REFITTED_ROWS)
     most = context.smallest_training(model.params())

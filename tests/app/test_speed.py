@@ -1,14 +1,17 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from knn_explorer.jobs.pool import Request
 from knn_explorer.session.migrations import with_guesses_of
 from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.stored import from_link
 from knn_explorer.views.speed import sentences
 from knn_explorer.views.speed.figures import benchmark_figure
-from knncore.studies.speed.benchmark import Benchmark
+from knn_explorer.views.speed.tree_figure import rank_labels
+from knncore.studies.speed.benchmark import Benchmark, last_win, timing_pairs
 from tests.app.running import (
     checked,
     press,
@@ -47,14 +50,20 @@ def two_steps(axis, *tree_times):
     return Benchmark(axis, (10, 20), 4, 5, False, ("brute", "kd_tree"), (), timings)
 
 
+def open_part(app, part):
+    is_tree = part == "tree"
+    options = {"speed.part": part if is_tree else None, "speed.question": None if is_tree else part}
+    return with_settings(app, **options)
+
+
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_every_part_draws_or_says_why_not(kind):
     app = run_page("speed", AWKWARD[kind], **ON_THE_TABLE)
-    assert "The exact searches agree" in words(app)
-    assert ("Our KD-tree doesn't apply" in words(app)) == (kind == "text")
-    assert ("The inverted index doesn't apply" in words(app)) == (kind != "text")
+    result = only_run(app).latest
+    assert result.agreed and not result.disagreements
+    assert ("kd_tree" in result.unsuited) == (kind == "text") != ("inverted" in result.unsuited)
     for part in ("rows", "dimensions", "lsh", "tree"):
-        with_settings(app, **{"speed.part": part})
+        open_part(app, part)
         if (part, kind) in REFUSALS:
             assert REFUSALS[part, kind] in words(app)
             continue
@@ -86,40 +95,57 @@ def test_the_page_says_when_others_were_computing(is_busy):
 
 
 def test_the_page_opens_on_a_second_of_timing():
-    assert run_page("speed", data="iris").selectbox("setting-speed.budget").value == 1
+    assert (
+        run_page("speed", data="iris", **{"speed.details": True})
+        .segmented_control("setting-speed.budget")
+        .value
+        == 1
+    )
 
 
 def test_a_level_that_the_tree_no_longer_has_gives_way_to_its_deepest():
     app = run_page("speed", **{"speed.part": "tree", "speed.leaf": 8, "speed.level": 5})
-    assert "Level 5 has 32 cells" in words(app)
-    assert "Level 4 has 13 cells" in words(with_settings(app, **{"speed.leaf": 32}))
+    assert app.select_slider("setting-speed.level").value == 5
+    assert with_settings(app, **{"speed.leaf": 32}).select_slider("setting-speed.level").value == 4
     assert not app.toast
 
 
 @pytest.mark.parametrize(
-    ("axis", "tree_times", "said"),
+    ("tree_times", "won", "repaid"),
     [
-        ("rows", (2, 0.25), "4.0 times as fast as brute force, and pays for its build after 4 q"),
-        ("rows", (2, 0.25), "clearly faster from 20 rows. A query looks at 20% of the points"),
-        ("rows", (0.5, 2), "never pays for its build: it takes 2.0 times as long"),
-        ("rows", (0.5, 1), "too close to call, so there is no break-even"),
-        ("rows", (0.5,), "So far: At 10 rows"),
-        ("dimensions", (0.5, 2), "stops helping by 20 dimensions, where brute force is faster"),
-        ("dimensions", (0.5, 0.5), "no break-even was reached"),
-        ("dimensions", (0.5, 1), "at 10 dimensions, and beyond that the two are too close to call"),
-        ("dimensions", (2, 2), "not clearly faster than brute force in any dimension up to 20"),
+        ((2, 0.25), 20, 4),
+        ((0.5, 2), 10, None),
+        ((0.5, 1), 10, None),
+        ((0.5,), 10, 6),
+        ((2, 2), None, None),
     ],
 )
-def test_the_lead_states_the_break_even_or_that_there_is_none(axis, tree_times, said):
-    assert said in " ".join(sentences.benchmark_sentences(two_steps(axis, *tree_times)))
+def test_the_lead_rests_on_the_last_clear_win_and_the_queries_that_repay_it(
+    tree_times, won, repaid
+):
+    pairs = timing_pairs(two_steps("rows", *tree_times))
+    assert (getattr(last_win(pairs)[0], "step", None), pairs[-1].queries_to_pay) == (won, repaid)
+    claim = sentences.benchmark_sentences(two_steps("dimensions", *tree_times))[0]
+    assert f"{won or 20} dimensions" in claim and ("never" in claim) == (won is None)
+
+
+@pytest.mark.parametrize("old", ["dimensions", "lsh"])
+def test_a_link_to_a_merged_tab_opens_on_its_question(old):
+    options = from_link({"v": "2", "speed.part": old}).trusted().options
+    assert dict(options) == {"speed.question": old}
+
+
+def test_ranks_whose_labels_would_overlap_share_one():
+    places = np.array([[0.5, 0.5], [0.47, 0.51], [0.6, 0.5], [0.5, 0.7], [0.5, 0.7], [0.9, 0.5]])
+    assert rank_labels(places) == {1: "1, 2, 3", 3: "4, 5", 5: "6"}
 
 
 def test_a_disagreement_is_named():
     result = replace(
         two_steps("rows", 1, 1), agreed={("kd_tree", 10): True, ("kd_tree", 20): False}
     )
-    assert "disagree" in sentences.agreement_sentence(result)
-    assert "our KD-tree at 20 rows" in sentences.agreement_sentence(result)
+    assert result.disagreements == [("kd_tree", 20)]
+    assert "our KD-tree at 20 rows" in sentences.disagreement_sentence(result)
 
 
 def test_a_point_left_out_is_marked_and_not_drawn():
@@ -127,13 +153,12 @@ def test_a_point_left_out_is_marked_and_not_drawn():
     figure = benchmark_figure(result)
     assert {trace.x for trace in figure.select_traces({"name": "KD-tree"})} == {(10,)}
     assert [note.text for note in figure.layout.annotations].count("×") == 1
-    assert "our KD-tree from 20 rows" in " ".join(sentences.benchmark_notes(result))
 
 
 def test_a_real_table_is_timed_itself():
     app = run_page("speed", data="iris")
     assert app.selectbox("setting-speed.data").value == "table"
-    assert "rows of this table" in words(app)
+    assert only_run(app).latest.steps[-1] == 120
 
 
 def test_a_view_of_version_1_still_times_generated_points_unless_it_chose_the_table():

@@ -15,13 +15,13 @@ from tests.app.tables import AWKWARD, HOSTILE_LABEL, HOSTILE_NAME
 
 PARTS = {
     "metrics": ("metrics.part", "leaderboard boundaries learned"),
-    "bias-variance": ("bias.part", "panels redraws split labels learning"),
+    "bias-variance": ("bias.part", "panels split labels learning"),
 }
 
 
 def each_part(address, table=None, **settings):
     option, parts = PARTS[address]
-    app = run_page(address, table, **settings)
+    app = run_page(address, table, **settings, **{"bias.models": True})
     for part in parts.split():
         with_settings(app, **{option: part})
         yield part, checked(app.run())

@@ -50,14 +50,16 @@ def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
     assert "probe=" in page.url
 
 
-def test_wrong_labels_follow_the_slider_and_the_link(new_page, url):
+def test_added_noise_follows_the_slider_and_the_link(new_page, url):
     page = new_page(color_scheme="dark")
     visit(page, f"{url}/bias-variance")
     expect(lead(page)).to_contain_text("K=1 is too small")
     chart_in_view(page)
-    show(page, "Wrong labels")
-    step_up(page, "Share mislabelled")
-    expect(lead(page)).to_contain_text("With 25% of the training labels wrong, the best K rises")
+    show(page, "Added noise")
+    step_up(page, "Labels made wrong")
+    expect(lead(page)).to_contain_text(
+        "With 25% of the training labels made wrong, the best K rises"
+    )
     other = new_page()
     visit(other, page.url)
     assert lead(other).inner_text() == lead(page).inner_text()

@@ -139,4 +139,4 @@ def _improvements(page: Document, work: Workspace) -> None:
             page.chart(steps_figure(found), "What each step gained")
         page.note(*about_tuning.search_notes(found))
     curve = result_of(bias_variance.learning_curves(work))
-    page.say(about_bias.learning_sentence(curve), about_bias.doubling_sentence(curve))
+    page.say(*about_bias.learning_sentences(work, curve))

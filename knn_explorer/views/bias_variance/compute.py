@@ -40,7 +40,7 @@ def decompositions(work: Workspace, fixed_inputs: bool = False) -> Job[Decomposi
     return work.submit(label, estimated_decomposition, model, data.X, data.y, work.cv, seed)
 
 
-def wrong_labels(work: Workspace) -> Mislabelling:
+def added_noise(work: Workspace) -> Mislabelling:
     data, scoring, seed = work.data, work.scoring, work.settings.seed
     return work.run(
         "Mislabelling rows", mislabelling, work.model_any_k, data.X, data.y, work.cv, scoring, seed

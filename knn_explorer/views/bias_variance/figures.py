@@ -4,8 +4,9 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import boundary_figure
-from knn_explorer.ui.text import capitalised, chart_text
+from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import (
     BLUE,
     GREEN,
@@ -19,7 +20,7 @@ from knn_explorer.ui.theme import (
     k_axis,
     score_axis,
 )
-from knn_explorer.views.bias_variance.sentences import is_clearly_worse
+from knn_explorer.views.bias_variance.sentences import score_value
 from knncore.studies.bias_variance import Decomposition, Panels, Redraws
 from knncore.studies.label_noise import PERCENTS, Mislabelling
 from knncore.studies.learning_curve import LearningCurve
@@ -27,18 +28,20 @@ from knncore.studies.learning_curve import LearningCurve
 _STAR = {"symbol": "star", "size": 16}
 
 
-def panels_figure(panels: Panels) -> go.Figure:
+def panels_figure(work: Workspace, panels: Panels) -> go.Figure:
+    """A title has three short lines, so that four of them fit across a phone."""
     sweep, back, shown = panels.sweep, panels.backdrop, []
     for k, values in panels.pictures.items():
-        verdict = ": picked" if k == sweep.best_k else ""
-        if sweep.beats_baseline and is_clearly_worse(sweep, k):
-            verdict = ": too small" if k < sweep.best_k else ": too large"
+        verdict = "best" if k == sweep.best_k else " "
+        if sweep.beats_baseline and panels.is_clearly_worse(k):
+            verdict = "too small" if k < sweep.best_k else "too large"
         value = sweep.expected_score if k == sweep.best_k else sweep.score_at(k)
-        shown.append((f"K={k}{verdict}", value, values))
-    shown.append(("Linear model", panels.linear.value, panels.linear_picture))
-    label = capitalised(sweep.score.label)
-    titles = [f"<b>{name}</b><br>{label} {sweep.score.text(value)}" for name, value, _ in shown]
-    figure = boundary_figure.panels_on(back, titles, 380)
+        shown.append((f"<b>K={k}</b><br>{verdict}", value, values))
+    shown.append(("<b>Linear</b><br>model", panels.linear.value, panels.linear_picture))
+    titles = [f"{name}<br>{chart_text(score_value(work, value))}" for name, value, _ in shown]
+    figure = boundary_figure.panels_on(back, titles, 400)
+    for column in range(2, len(shown) + 1):
+        figure.update_xaxes(title=None, col=column)
     for column, (_, _, values) in enumerate(shown, 1):
         boundary_figure.add_answers(figure, back, values, column)
         boundary_figure.add_rows(figure, back, column, size=4)
@@ -197,7 +200,7 @@ def mislabelling_figure(study: Mislabelling, percent: int) -> go.Figure:
         370,
         xaxis=k_axis(study.ks),
         yaxis=score_axis(study.score),
-        xaxis2={"title": "Training rows mislabelled", "ticksuffix": "%"},
+        xaxis2={"title": "Labels made wrong", "ticksuffix": "%"},
         yaxis2={"title": "Best K", "rangemode": "tozero"},
     )
 
@@ -208,7 +211,7 @@ def learning_figure(curve: LearningCurve) -> go.Figure:
         x=sizes,
         y=[sweep.expected_score for sweep in sweeps],
         error_y={"array": [sweep.expected_error for sweep in sweeps], "width": 3},
-        name="Score to expect",
+        name="Held-out score",
         mode="lines+markers",
         line={"color": BLUE, "width": 3},
     )

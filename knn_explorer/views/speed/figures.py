@@ -28,27 +28,26 @@ _LABEL_HEIGHT = 0.06
 _SECONDS = {"tickformat": "~s", "ticksuffix": "s", "hoverformat": ".3~s"}
 
 
-def benchmark_figure(result: Benchmark) -> go.Figure:
-    titles = ("Time for a query", "Time to build", "Memory", "Points looked at")
-    figure = _panels(titles, [1.5, 1, 1, 1], 0.105)
+def benchmark_figure(result: Benchmark, of_the_index: bool = False) -> go.Figure:
+    """What a query costs or, with `of_the_index`, what building and keeping the index does."""
+    titles = (
+        ("Time to build", "Memory") if of_the_index else ("Time for a query", "Points looked at")
+    )
+    figure = _panels(titles, [1.4, 1], 0.12)
     for name in result.names:
         steps, timings = list(result.of(name)), list(result.of(name).values())
-        series = (
-            _with_bars("y", [timing.query for timing in timings]),
-            _with_bars("y", [timing.build for timing in timings]),
-            {"y": [timing.nbytes for timing in timings]},
-            {"y": [timing.share_looked_at or None for timing in timings]},
-        )
-        for column, values in enumerate(series, 1):
+        times = [timing.build if of_the_index else timing.query for timing in timings]
+        sizes = [each.nbytes if of_the_index else each.share_looked_at or None for each in timings]
+        for column, values in enumerate((_with_bars("y", times), {"y": sizes}), 1):
             figure.add_scatter(
                 x=steps, **values, **_style(name), showlegend=column == 1, row=1, col=column
             )
     _mark_left_out(figure, result)
-    units = (_SECONDS, _SECONDS, {**_SECONDS, "ticksuffix": "B"}, {"tickformat": ".3~%"})
+    units = _SECONDS, {**_SECONDS, "ticksuffix": "B"} if of_the_index else {"tickformat": ".3~%"}
     for column, unit in enumerate(units, 1):
         drawn = [y for trace in figure.select_traces(col=column) for y in _heights(trace) if y]
         figure.update_yaxes(**_decades(drawn), **unit, col=column)
-        figure.update_xaxes(**_step_axis(result, 3 if column == 1 else 2), col=column)
+        figure.update_xaxes(**_step_axis(result, 4 if column == 1 else 3), col=column)
     return _finished(figure)
 
 

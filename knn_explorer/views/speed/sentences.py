@@ -1,13 +1,14 @@
-"""What the Speed page's timings show, as plain sentences."""
+"""What the Speed page's timings and its tree show, as plain sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from knn_explorer.ui.text import capitalised, joined
 from knn_explorer.views.speed.names import IN_A_SENTENCE, NEEDS
-from knncore.data.wording import number
+from knncore.data.wording import counted, number
 from knncore.studies.speed.benchmark import (
     REPEATS,
     Benchmark,
+    Spread,
     Timing,
     TimingPair,
     exact_index,
@@ -16,187 +17,117 @@ from knncore.studies.speed.benchmark import (
     wins_from,
 )
 from knncore.studies.speed.recall_curve import RecallCurve
-from knncore.studies.speed.workloads import FEWEST_QUERIES
+from knncore.studies.speed.tree import TreeWalk
 
-GOOD_RECALL = 0.9
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+_GOOD_RECALL = 0.9
 
 
-def seconds(value: float) -> str:
-    units = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
-    unit, size = next((each for each in units if value >= each[1]), units[-1])
-    return f"{number(value / size, 2)} {unit}"
-
-
-def percent(share: float) -> str:
-    return f"{number(100 * share, 2)}%"
-
-
-def benchmark_sentences(result: Benchmark, is_table: bool = False) -> list[str]:
+def benchmark_sentences(result: Benchmark) -> list[str]:
     """The claim, and then what supports it."""
-    pairs, index = timing_pairs(result), IN_A_SENTENCE.get(exact_index(result) or "", "")
+    pairs, index = timing_pairs(result), IN_A_SENTENCE.get(exact_index(result) or "")
+    if index is None:
+        return ["No exact index suits this data and metric, so a query looks at every point."]
     if not pairs:
-        return [_fastest(result), "" if index else "No exact index suits this data and metric."]
+        return [f"{capitalised(index)} has not been timed against brute force."]
     if result.axis == "rows":
-        # The rows timed have fewer words than their table, so its dimensions go unsaid.
-        width = "of this table" if is_table else f"in {counted(result.other_size, 'dimension')}"
-        claim, support = _against_rows(pairs, width, index)
-    else:
-        claim, support = _against_dimensions(result, pairs, index)
-    return [claim if result.done == 1 else f"So far: {claim}", support]
-
-
-def _against_rows(pairs: list[TimingPair], width: str, index: str) -> tuple[str, str]:
-    last, first = pairs[-1], wins_from(pairs)
-    where = f"At {last.step:,} rows {width}, {index}"
-    looks = f"A query looks at {percent(last.index.share_looked_at)} of the points."
-    if first is None or last.queries_to_pay is None:
-        if last.loses:
-            slower = f"it takes {number(1 / last.speed_up, 2)} times as long as brute force"
-            return f"{where} never pays for its build: {slower}.", looks
-        return f"{where} and brute force are too close to call, so there is no break-even.", looks
-    when = f"after {last.queries_to_pay:,} queries" if last.queries_to_pay > 1 else "at once"
-    since = "at every size measured" if first is pairs[0] else f"from {first.step:,} rows"
-    return (
-        f"{where} answers {number(last.speed_up, 2)} times as fast as brute force, and pays for "
-        f"its build {when}.",
-        f"It is clearly faster {since}. {looks}",
-    )
-
-
-def _against_dimensions(result: Benchmark, pairs: list[TimingPair], index: str) -> tuple[str, str]:
-    (won, after), where = last_win(pairs), f"With {result.other_size:,} rows, {index}"
-    shown = (won, after) if won and after else (pairs[0], pairs[-1])
-    looks = joined(
-        dict.fromkeys(
-            f"{percent(pair.index.share_looked_at)} of the points in "
-            f"{counted(pair.step, 'dimension')}"
-            for pair in shown
-        )
-    )
+        return _against_rows(pairs, index)
+    won, lost = last_win(pairs)
     if won is None:
-        claim = f"is not clearly faster than brute force in any dimension up to {shown[1].step:,}"
+        claim = f"never clearly beats brute force, up to {counted(pairs[-1].step, 'dimension')}"
     elif won is pairs[-1]:
-        claim = (
-            f"still beats brute force in {counted(won.step, 'dimension')}, the most measured, so "
-            "no break-even was reached"
-        )
-    elif after is None:
-        claim = (
-            f"last beats brute force at {counted(won.step, 'dimension')}, and beyond that the two "
-            "are too close to call"
-        )
+        claim = f"still beats brute force in {counted(won.step, 'dimension')}, the most measured"
     else:
-        claim = (
-            f"stops helping by {after.step:,} dimensions, where brute force is faster. It last "
-            f"clearly wins at {won.step:,}"
-        )
-    return f"{where} {claim}.", f"A query looks at {looks}."
-
-
-def _fastest(result: Benchmark) -> str:
-    exact = {entry: t.query.median for entry, t in result.timings.items() if entry[0] != "lsh"}
-    if not exact:
-        return "No exact search was measured within the budget."
-    name, step = min(exact, key=lambda entry: (-entry[1], exact[entry]))
-    return (
-        f"At {counted(step, result.axis[:-1])}, the fastest exact search measured is "
-        f"{IN_A_SENTENCE[name]}, at {seconds(exact[name, step])} a query."
-    )
-
-
-def agreement_sentence(result: Benchmark) -> str:
-    differing = [
-        f"{IN_A_SENTENCE[name]} at {counted(step, result.axis[:-1])}"
-        for (name, step), agrees in result.agreed.items()
-        if not agrees
-    ]
-    if differing:
-        return f"The exact searches disagree: other distances came from {joined(differing)}."
-    if not result.agreed:
-        return "No two exact searches were measured at one size, so none could be compared."
-    return (
-        f"The exact searches agree: all found the same distances for {FEWEST_QUERIES} queries, in "
-        f"{counted(len(result.agreed), 'comparison')}."
-    )
-
-
-def benchmark_notes(result: Benchmark) -> list[str]:
-    said = ["Only the words of the indexed rows count as dimensions."] * result.is_sparse
-    if result.recalls:
-        (_, step), recall = list(result.recalls.items())[-1]
-        where = counted(step, result.axis[:-1])
-        said.append(f"LSH is approximate: at {where} it found {recall:.0%} of the true neighbours.")
-    firsts = dict(reversed(result.left_out))
-    if firsts:
-        cut = (f"{IN_A_SENTENCE[name]} from {step:,}" for name, step in firsts.items())
-        said.append(f"Left out (×) as too slow for the budget: {joined(cut)} {result.axis}.")
-    said += [
-        f"{capitalised(IN_A_SENTENCE[name])} doesn't apply: it needs {NEEDS[name]}."
-        for name in result.unsuited
-    ]
+        claim = f"last beats brute force in {counted(won.step, 'dimension')}"
+    said = [f"With {result.other_size:,} rows, {index} {claim}."]
+    if won is not None and lost is not None:
+        looked_at = _percent(lost.index.share_looked_at)
+        said.append(f"In {lost.step:,} it looks at {looked_at} of the points, and is slower.")
     return said
 
 
-def method_sentence(k: int, timings: Mapping[str, list[Timing]]) -> str:
-    threads: dict[tuple[int, int], list[str]] = {}
-    for name, own in timings.items():
-        if used := [timing.threads for timing in own]:
-            threads.setdefault((min(used), max(used)), []).append(IN_A_SENTENCE[name])
-    counts = "; ".join(
-        f"{least if least == most else f'{least} to {most}'} for {joined(names)}"
-        for (least, most), names in threads.items()
-    )
-    return (
-        f"K is {k}. Each point is the median of {REPEATS} repeats, and its bar runs from the "
-        "fastest to the slowest." + (f" Threads that answered: {counts}." if counts else "")
-    )
+def _against_rows(pairs: list[TimingPair], index: str) -> list[str]:
+    last, first = pairs[-1], wins_from(pairs)
+    pace = _pace(last.index.query, last.brute.query)
+    said = [f"At {last.step:,} rows, {index} {pace} brute force."]
+    if first is not None and first is not pairs[0]:
+        said.append(f"It is faster from {first.step:,} rows.")
+    if (queries := last.queries_to_pay or 0) > 1:
+        said.append(f"Its build is repaid after {queries:,} queries.")
+    return said
 
 
-def crowding_sentence(crowded: int, looks: int) -> str:
+def disagreement_sentence(result: Benchmark) -> str:
+    where = (
+        f"{IN_A_SENTENCE[name]} at {counted(step, result.axis[:-1])}"
+        for name, step in result.disagreements
+    )
+    return f"The exact searches disagree: other distances came from {joined(where)}."
+
+
+def unsuited_sentences(result: Benchmark) -> list[str]:
+    return [f"{capitalised(IN_A_SENTENCE[name])} needs {NEEDS[name]}." for name in result.unsuited]
+
+
+def method_sentence(k: int, timings: Iterable[Timing]) -> str:
+    threads = max((timing.threads for timing in timings), default=1)
     return (
-        f"Other jobs were running on this server for {percent(crowded / looks)} of the time, "
-        "so times may be too long. The share looked at is unaffected."
+        f"K is {k}. A point is the median of {REPEATS} repeats, and its bar is their range. Our "
+        f"searches used up to {counted(threads, 'thread')}, and scikit-learn's uses one."
     )
 
 
 def quoted_effort(result: RecallCurve) -> int:
     """The least with a good recall, or else the one with the best."""
-    return max(result.points, key=lambda effort: min(result.points[effort].recall, GOOD_RECALL))
+    return max(result.points, key=lambda effort: min(result.points[effort].recall, _GOOD_RECALL))
 
 
 def recall_sentences(result: RecallCurve) -> list[str]:
     if not result.points:
-        return ["The budget ran out before LSH was measured. Raise it."]
-    effort = quoted_effort(result)
-    point, algorithm = result.points[effort], result.fastest_exact
-    own, exact, ratio = point.timing.query, result.exact[algorithm].query, result.speed_up(effort)
-    if own.is_clearly_below(exact):
-        pace = f"{number(ratio, 2)} times as fast as"
-    elif exact.is_clearly_below(own):
-        pace = f"but takes {number(1 / ratio, 2)} times as long as"
-    else:
-        pace = "about as fast as"
+        return ["LSH has not been timed within the budget."]
+    effort, exact = quoted_effort(result), result.fastest_exact
+    point = result.points[effort]
+    pace = _pace(point.timing.query, result.exact[exact].query)
     shift = f", by {number(point.shift)} on average" if point.shift else ""
-    claim = (
-        f"At effort {effort}, LSH finds {point.recall:.1%} of the true neighbours, {pace} "
-        f"{IN_A_SENTENCE[algorithm]}, the fastest exact search here."
-    )
     return [
-        claim if result.done == 1 else f"So far: {claim}",
+        f"At effort {effort}, LSH finds {point.recall:.1%} of the true neighbours, and {pace} "
+        f"{IN_A_SENTENCE[exact]}.",
         f"It changes {point.changed:,} of {counted(result.asked, 'prediction')}{shift}.",
-        "" if point.recall >= GOOD_RECALL else f"No effort measured reaches {GOOD_RECALL:.0%}.",
     ]
 
 
-def recall_notes(result: RecallCurve) -> list[str]:
-    said = [
-        f"{result.rows:,} rows are indexed, and {result.asked:,} others are predicted. "
-        "The numbers on the curve are efforts."
-    ]
-    if result.left_out:
-        said.append(f"Left out as too slow for the budget: effort {result.left_out[0]} and above.")
-    return said
+def walk_sentence(walk: TreeWalk) -> str:
+    return (
+        f"To find its {len(walk.neighbours)} nearest, this query looks at "
+        f"{walk.trace.looked_at:,} of {counted(walk.cells[1].points, 'distinct point')}."
+    )
+
+
+def step_sentence(walk: TreeWalk, at: int) -> str:
+    step = walk.steps[at]
+    points = counted(sum(walk.cells[node].points for node in step.nodes), "point")
+    match step.action:
+        case "start":
+            return f"Start at the root, which holds {points}."
+        case "descend":
+            return f"Descend into a cell of {points}."
+        case "backtrack":
+            return f"Backtrack to a cell of {points}, not yet ruled out."
+        case "open":
+            new = len(set(step.best) - set(walk.steps[at - 1].best))
+            verb = "joins" if new == 1 else "join"
+            return f"Open the leaf: {counted(new, 'row')} {verb} the best so far."
+        case "prune":
+            return f"Prune {counted(len(step.nodes), 'cell')}: {points}, all too far away."
+    return "Done: nothing is left that could be nearer."
+
+
+def _pace(own: Spread, other: Spread) -> str:
+    if own.is_clearly_below(other):
+        return f"is {number(other.median / own.median, 2)} times as fast as"
+    if other.is_clearly_below(own):
+        return f"takes {number(own.median / other.median, 2)} times as long as"
+    return "is about as fast as"
+
+
+def _percent(share: float) -> str:
+    return f"{number(100 * share, 2)}%"

@@ -13,8 +13,8 @@ from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.score_sentences import lowered_k_sentence
 from knn_explorer.ui.tabs import headline, slider
 from knn_explorer.views.speed import compute
+from knn_explorer.views.speed.sentences import walk_sentence
 from knn_explorer.views.speed.tree_figure import tree_figure
-from knn_explorer.views.speed.tree_sentences import level_sentence, walk_sentence
 from knncore.studies.speed.tree import FlatView, walk_tree
 
 _PICTURE = "speed-tree"
@@ -46,15 +46,9 @@ def inside_the_tree(work: Workspace) -> None:
             selection_mode="points",
         )
     notes(
-        level_sentence(walk, level),
         lowered_k_sentence(work.settings.k, len(walk.neighbours)),
-        "Splits are blue, and thin boxes are the tightest around each cell's points. A cell is "
-        "pruned when its box lies outside the ring, which holds the best so far.",
-        f"This is the engine's own tree, on these two axes of {len(view.coordinates):,} "
-        f"{'sampled ' if len(view.coordinates) < len(work.data.X) else ''}rows, under the "
-        f"{labels.METRICS[view.metric]} metric.",
-        "Here a category's values stand at 0, 1, 2." if view.x.levels or view.y.levels else "",
-        "Choose the axes on Explore.",
+        "Splits are blue. A cell is pruned when the tightest box around its points lies outside "
+        f"the ring. This is our own tree, on two axes, under {labels.METRICS[view.metric]}.",
     )
 
 

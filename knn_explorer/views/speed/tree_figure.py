@@ -1,6 +1,7 @@
 """One search of a KD-tree, whole and close up, with a slider that the browser steps by itself."""
 
 from collections.abc import Iterable, Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from plotly.subplots import make_subplots
 from knn_explorer.ui.boundary_figure import plane_axis
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, CLOSE_UP_LABEL, GREEN, GREY, ORANGE, RED, faded, finished
-from knn_explorer.views.speed.tree_sentences import step_sentence
+from knn_explorer.views.speed.sentences import step_sentence
 from knncore.arrays import Floats
 from knncore.studies.speed.tree import FlatView, Step, TreeWalk
 
@@ -18,6 +19,8 @@ _CLICKABLE_CELLS = 50
 # Each step is sent whole, so a very long search shows only its first steps and its last.
 _MOST_STEPS = 80
 _MOST_NAMED = 10
+# The room for one rank's label, as shares of the close view.
+_RANK_WIDTH, _LABEL_HEIGHT = 0.08, 0.055
 _GAP = [np.nan, np.nan]
 _SLIDER = {
     "pad": {"t": 48, "b": 0},
@@ -61,11 +64,13 @@ def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]
     figure.add_scatter(x=across.ravel(), y=up.ravel(), **unseen)
     figure.update_traces(unselected_marker_opacity=1)
 
+    spans = np.zeros(2)
     for at, axis in enumerate((view.x, view.y)):
         reach = 1.8 * np.abs(walk.ball[:, at] - walk.query[at]).max() or (axis.high - axis.low) / 8
         figure.layout[f"{'xy'[at]}axis2"].range = [walk.query[at] - reach, walk.query[at] + reach]
+        spans[at] = 2 * reach
 
-    labels, steps = _labels(view, walk, names), []
+    labels, steps = _labels(view, walk, names, spans), []
     for at, step in enumerate(walk.steps):
         is_last = step is walk.steps[-1]
         if at < _MOST_STEPS - 1 or is_last:
@@ -102,15 +107,31 @@ def _shapes(view: FlatView, walk: TreeWalk, step: Step) -> list[Floats]:
     return [*cells, ball, np.vstack([_GAP, view.coordinates[step.best]])]
 
 
-def _labels(view: FlatView, walk: TreeWalk, names: Sequence[str]) -> list[dict[str, Any]]:
+def rank_labels(places: Floats) -> dict[int, str]:
+    """By the point that it stands beside. Ranks whose labels would overlap share one.
+
+    `places` are the points, nearest first, in widths and heights of their picture.
+    """
+    labels = {at: [at + 1] for at in range(len(places))}
+
+    def overlap(left: int, right: int) -> bool:
+        across, up = places[right] - places[left]
+        return bool(abs(up) < _LABEL_HEIGHT and 0 <= across < _RANK_WIDTH * len(labels[left]))
+
+    while pair := next((pair for pair in permutations(labels, 2) if overlap(*pair)), None):
+        labels[pair[0]] += labels.pop(pair[1])
+    return {at: ", ".join(map(str, sorted(ranks))) for at, ranks in labels.items()}
+
+
+def _labels(
+    view: FlatView, walk: TreeWalk, names: Sequence[str], spans: Floats
+) -> list[dict[str, Any]]:
     """A rank beside each neighbour in the close view, and their names in a list beside it."""
-    ranks: dict[tuple[float, float], list[int]] = {}
-    for rank, (x, y) in enumerate(view.coordinates[walk.neighbours[:_MOST_NAMED]].tolist(), 1):
-        ranks.setdefault((x, y), []).append(rank)
+    places = view.coordinates[walk.neighbours[:_MOST_NAMED]]
     beside = {"xref": "x2", "yref": "y2", "xanchor": "left", "xshift": 7, "showarrow": False}
     marks = [
-        {"x": x, "y": y, "text": ", ".join(map(str, own)), **beside}
-        for (x, y), own in ranks.items()
+        {"x": places[at, 0], "y": places[at, 1], "text": text, **beside}
+        for at, text in rank_labels(places / spans).items()
     ]
     lines = [f"{n}. {chart_text(name, 20)}" for n, name in enumerate(names[:_MOST_NAMED], 1)]
     if len(names) > _MOST_NAMED:

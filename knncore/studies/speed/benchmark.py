@@ -220,6 +220,10 @@ class Benchmark:
     def done(self) -> float:
         return (len(self.timings) + len(self.left_out)) / (len(self.names) * len(self.steps))
 
+    @property
+    def disagreements(self) -> list[Entry]:
+        return [entry for entry, agrees in self.agreed.items() if not agrees]
+
     def of(self, name: str) -> dict[int, Timing]:
         return {step: timing for (who, step), timing in self.timings.items() if who == name}
 
@@ -299,10 +303,6 @@ class TimingPair:
     @property
     def loses(self) -> bool:
         return self.brute.query.is_clearly_below(self.index.query)
-
-    @property
-    def speed_up(self) -> float:
-        return self.brute.query.median / self.index.query.median
 
     @property
     def queries_to_pay(self) -> int | None:

@@ -66,10 +66,6 @@ class RecallCurve:
     def fastest_exact(self) -> str:
         return min(self.exact, key=lambda name: self.exact[name].query.median)
 
-    def speed_up(self, effort: int) -> float:
-        exact = self.exact[self.fastest_exact]
-        return exact.query.median / self.points[effort].timing.query.median
-
 
 def generated_table(kind: str, dimensions: int, k: int, seed: int) -> tuple[KNNModel, Any, Any]:
     """A model, X and y for `recall_curve`."""

@@ -2,13 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 
-from knn_explorer.views.bias_variance import sentences
 from knncore import Dataset, KNNClassifier, KNNRegressor, load_dataset, sweep_k
 from knncore.studies.bias_variance import panels, redraws
 from knncore.studies.label_noise import mislabelled, mislabelling
-from knncore.studies.learning_curve import learning_curve
+from knncore.studies.learning_curve import Outlook, learning_curve
 
 TOY, AXES = load_dataset("toy"), ("x1", "x2")
 
@@ -22,8 +21,8 @@ def table_of(target, rows=300):
 def test_on_the_toy_set_both_ends_and_the_linear_model_lose():
     study = panels(KNNClassifier(), TOY, AXES)
     assert list(study.pictures) == [1, sweep_k(KNNClassifier(), TOY.X, TOY.y).best_k, 213]
-    assert "best in between" in sentences.panels_sentence(study)
-    assert "does worse" in sentences.linear_sentence(study)
+    assert study.sweep.beats_baseline and study.is_clearly_worse(1) and study.is_clearly_worse(213)
+    assert study.lead_over_linear.is_better
 
 
 def test_on_a_plane_the_linear_model_is_least_squares_and_is_said_to_win():
@@ -33,12 +32,12 @@ def test_on_a_plane_the_linear_model_is_least_squares_and_is_said_to_win():
         LinearRegression(), data.X, data.y, cv=folds, scoring="neg_root_mean_squared_error"
     )
     assert study.linear.value == pytest.approx(-theirs.mean(), rel=1e-5)
-    assert "does better" in sentences.linear_sentence(study)
+    assert study.lead_over_linear.is_worse
 
 
-def test_a_target_of_pure_noise_gets_no_textbook_sentence():
+def test_a_target_of_pure_noise_has_no_k_that_beats_the_baseline():
     study = panels(KNNRegressor(), table_of(lambda X, noise: noise), AXES)
-    assert "No K clearly beats" in sentences.panels_sentence(study)
+    assert not study.sweep.beats_baseline
 
 
 @pytest.mark.parametrize("axes", [AXES, AXES[::-1]])
@@ -84,7 +83,13 @@ def test_the_learning_curve_ends_at_the_sweep_and_knows_when_more_rows_help():
     assert curve.sweeps[-1].best_score == pytest.approx(
         sweep_k(KNNRegressor(), data.X, data.y).best_score
     )
-    assert "would probably help" in sentences.learning_sentence(curve)
+    assert curve.outlook is Outlook.HELPS
     noise = table_of(lambda X, noise: noise, 1_000)
     *_, flat = learning_curve(KNNRegressor(), noise.X, noise.y, cv="loo")
-    assert "little sign" in sentences.learning_sentence(flat)
+    assert flat.outlook is Outlook.FLAT
+
+
+def test_in_time_order_the_learning_curve_goes_past_the_first_folds_few_rows():
+    data = table_of(lambda X, noise: X.x1 + noise, 600)
+    *_, curve = learning_curve(KNNRegressor(), data.X, data.y, cv=TimeSeriesSplit(5))
+    assert curve.sizes[-1] == 400
