@@ -24,7 +24,7 @@ def three_ks(work: Workspace) -> None:
         figures.panels_figure(work, panels), "A small, the best and a large K, and a linear model"
     )
     notes(
-        f"Each has its {sentences.score_name(work)} on held-out rows.",
+        f"Each figure is the {sentences.score_name(work)} on held-out rows.",
         plane_note(panels.backdrop),
         *panels.sweep.notes,
     )

@@ -49,7 +49,7 @@ def _against_rows(pairs: list[TimingPair], index: str) -> list[str]:
     last, first = pairs[-1], wins_from(pairs)
     pace = _pace(last.index.query, last.brute.query)
     said = [f"At {last.step:,} rows, {index} {pace} brute force."]
-    if first is not None and first is not pairs[0]:
+    if first is not None and pairs[0].step < first.step < last.step:
         said.append(f"It is faster from {first.step:,} rows.")
     if (queries := last.queries_to_pay or 0) > 1:
         said.append(f"Its build is repaid after {queries:,} queries.")
@@ -83,7 +83,7 @@ def quoted_effort(result: RecallCurve) -> int:
 
 def recall_sentences(result: RecallCurve) -> list[str]:
     if not result.points:
-        return ["LSH has not been timed within the budget."]
+        return ["LSH has not been timed. It may need a larger time budget."]
     effort, exact = quoted_effort(result), result.fastest_exact
     point = result.points[effort]
     pace = _pace(point.timing.query, result.exact[exact].query)

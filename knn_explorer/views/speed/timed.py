@@ -26,7 +26,6 @@ _SECONDS_TO_FIRST_DRAFT = 0.7
 # A browser that is always redrawing may share the cores that are being timed.
 _SECONDS_BETWEEN_DRAFTS = 2.0
 _QUESTIONS = {"rows": "Against rows", "dimensions": "Against dimensions", "lsh": "LSH's recall"}
-# The page opens on the least, which is enough for a first picture.
 _BUDGETS = {budget: f"{budget} s" for budget in (1, 3, 10, 30)}
 _WIDTHS = {width: f"{width} dimensions" for width in (2, 3, 4, 8, 16, 32, 64)}
 
@@ -35,7 +34,9 @@ def show(work: Workspace) -> None:
     top, row = st.container(), st.container(horizontal=True, vertical_alignment="center")
     with row:
         study, source, more = _chosen(work)
-    budget = controls.current("speed.budget", min(_BUDGETS), lambda given: given in _BUDGETS)
+    # A second gives the other pictures, but only the exact searches of LSH's.
+    usual = 10 if study is compute.lsh_recall else 1
+    budget = controls.current("speed.budget", usual, lambda given: given in _BUDGETS)
     job = compute.timing(work, study, source, *more, budget)
     wait(job, _SECONDS_TO_FIRST_DRAFT)
     status = copy(job.status)
@@ -62,7 +63,7 @@ def show(work: Workspace) -> None:
             "What is marked × was too slow for the time budget." if result.left_out else "",
             lowered_k_sentence(work.settings.k, result.k),
         )
-        fold("speed.details", "Time budget and details", partial(_details, result, source))
+        fold("speed.details", "Time budget and details", partial(_details, result, source, usual))
 
 
 def _chosen(work: Workspace) -> tuple[Callable[..., Any], str, list[int]]:
@@ -120,8 +121,8 @@ def _agreement(result: Benchmark) -> str:
     return "The exact searches agree on every distance that was checked." if has_agreed else ""
 
 
-def _details(result: Benchmark | RecallCurve, source: str, work: Workspace) -> None:
-    controls.segments("speed.budget", "Time budget", _BUDGETS, min(_BUDGETS))
+def _details(result: Benchmark | RecallCurve, source: str, budget: int, work: Workspace) -> None:
+    controls.segments("speed.budget", "Time budget", _BUDGETS, budget)
     metric = {TABLE: work.settings.metric, "words": "cosine"}.get(source, "euclidean")
     said = [f"The metric is {labels.METRICS[metric]}."]
     if isinstance(result, RecallCurve):
