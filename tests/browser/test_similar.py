@@ -25,7 +25,7 @@ def test_a_row_is_found_by_part_of_its_name_with_no_target(page, url):
     assert len(neighbours) == 5 * 120
     assert neighbours.query("Row == 3 and Rank == 1")["Neighbour row"].item() == 120
     show(page, "Map and odd rows")
-    page.get_by_text("Outlier factors").click()
+    page.get_by_text("More odd rows").click()
     assert pd.read_csv(io.BytesIO(download(page, "outlier factor")))["title"][0] == "Señor Odd"
     show(page, "Matches")
     assert pd.read_csv(io.BytesIO(download(page, "The groups")))["Row"].tolist() == [3, 120]

@@ -19,6 +19,7 @@ from knn_explorer.ui.theme import (
     finished,
     k_axis,
     score_axis,
+    score_range,
 )
 from knn_explorer.views.bias_variance.sentences import score_value
 from knncore.studies.bias_variance import Decomposition, Panels, Redraws
@@ -32,7 +33,7 @@ def panels_figure(work: Workspace, panels: Panels) -> go.Figure:
     """A title has three short lines, so that four of them fit across a phone."""
     sweep, back, shown = panels.sweep, panels.backdrop, []
     for k, values in panels.pictures.items():
-        verdict = "best" if k == sweep.best_k else " "
+        verdict = "picked" if k == sweep.best_k else " "
         if sweep.beats_baseline and panels.is_clearly_worse(k):
             verdict = "too small" if k < sweep.best_k else "too large"
         value = sweep.expected_score if k == sweep.best_k else sweep.score_at(k)
@@ -201,12 +202,16 @@ def mislabelling_figure(study: Mislabelling, percent: int) -> go.Figure:
         xaxis=k_axis(study.ks),
         yaxis=score_axis(study.score),
         xaxis2={"title": "Labels made wrong", "ticksuffix": "%"},
-        yaxis2={"title": "Best K", "rangemode": "tozero"},
+        yaxis2=_best_k_axis(max(best_ks)),
     )
 
 
 def learning_figure(curve: LearningCurve) -> go.Figure:
-    figure, sizes, sweeps = make_subplots(cols=2, horizontal_spacing=0.1), curve.sizes, curve.sweeps
+    figure, sizes, sweeps = (
+        make_subplots(cols=2, horizontal_spacing=0.15),
+        curve.sizes,
+        curve.sweeps,
+    )
     figure.add_scatter(
         x=sizes,
         y=[sweep.expected_score for sweep in sweeps],
@@ -234,5 +239,10 @@ def learning_figure(curve: LearningCurve) -> go.Figure:
         tickvals=sizes[::-1][:: 1 + len(sizes) // 8],
         tickformat=",d",
     )
-    best_k = {"title": "Best K", "rangemode": "tozero"}
-    return finished(figure, 390, yaxis=score_axis(sweeps[0].score), yaxis2=best_k)
+    score, estimates = sweeps[0].score, [(s.expected_score, s.expected_error) for s in sweeps]
+    up = score_axis(score) | {"range": score_range(score, estimates)}
+    return finished(figure, 390, yaxis=up, yaxis2=_best_k_axis(max(edges)))
+
+
+def _best_k_axis(largest: int) -> dict[str, object]:
+    return {"title": "Best K", "rangemode": "tozero", "dtick": 1 if largest < 8 else None}

@@ -11,7 +11,7 @@ _OUTLOOKS = {
     Outlook.UNKNOWN: "There are too few rows to draw a learning curve.",
     Outlook.HELPS: "More data would probably help.",
     Outlook.MAY_HELP: "More data may help, though the last gain is within chance.",
-    Outlook.FLAT: "There is little sign that more data would help.",
+    Outlook.FLAT: "More data has not clearly helped.",
 }
 
 
@@ -36,9 +36,9 @@ def panels_sentences(panels: Panels) -> list[str]:
             said = f"K={largest} is too large, but K=1 is not clearly too small"
         case _:
             said = f"neither K=1 nor K={largest} is clearly worse than the best"
-    does = "worse" if linear.is_better else "better" if linear.is_worse else "about as well"
+    does = "worse" if linear.is_better else "better" if linear.is_worse else "too close to call"
     claim = capitalised(said) if panels.backdrop.is_whole else f"On these axes alone, {said}"
-    return [f"{claim}.", f"A linear model does {does}."]
+    return [f"{claim}.", f"A linear model is {does}."]
 
 
 def split_sentences(split: Decomposition) -> list[str]:
@@ -51,7 +51,7 @@ def split_sentences(split: Decomposition) -> list[str]:
         return [f"{said}."]
     variance = f"There, {split.variance[best] / total:.0%} of it is variance"
     if split.noise is None:
-        return [f"{said}.", f"{variance}, and the rest bias and noise."]
+        return [f"{said}.", f"{variance}."]
     return [f"{said}.", f"{variance}, and {split.noise / total:.0%} noise that no model removes."]
 
 

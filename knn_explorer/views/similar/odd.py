@@ -1,7 +1,5 @@
 """The odd rows, ranked, each with the features that make it odd."""
 
-from functools import partial
-
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
@@ -12,20 +10,32 @@ from knn_explorer.ui.layout import chart, notes
 from knn_explorer.ui.text import md
 from knn_explorer.ui.theme import BLUE, ORANGE, finished
 from knn_explorer.views.similar import compute, rows, sentences
+from knncore.arrays import Ints
 from knncore.data.wording import number
 from knncore.studies.similar import ODD, Outliers, oddity, outliers_table
 
-_MOST_LISTED = 200
+_FIRST_LISTED, _MOST_LISTED = 4, 200
 _BARS = 40
 
 
 def listing(work: Workspace, found: Outliers) -> None:
     st.markdown("**The oddest rows**")
-    rows.paged(min(len(found.ranked), _MOST_LISTED), "odd", partial(_listing, work, found), 4)
+    with st.container(key="rows-oddest"):
+        _listing(work, found.ranked[:_FIRST_LISTED], found)
 
 
 def factors(work: Workspace) -> None:
-    found, data = compute.outliers(work), work.data
+    found = compute.outliers(work)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        rest = found.ranked[_FIRST_LISTED:_MOST_LISTED]
+        rows.paged(len(rest), "odd", lambda some: _listing(work, rest[some], found), 6)
+    with right:
+        _distribution(work, found)
+
+
+def _distribution(work: Workspace, found: Outliers) -> None:
+    data = work.data
     chart(scores_figure(found), "How many rows have each outlier factor")
     notes(
         f"The factor is how many times more densely a row's {work.settings.k} neighbours are "
@@ -69,9 +79,9 @@ def scores_figure(found: Outliers) -> go.Figure:
     return finished(figure, 280, xaxis=across, yaxis=up, margin_t=8)
 
 
-def _listing(work: Workspace, found: Outliers, some: range) -> None:
+def _listing(work: Workspace, some: Ints, found: Outliers) -> None:
     state = compute.state(work)
-    for row in found.ranked[some].tolist():
+    for row in some.tolist():
         why, score = oddity(state, row, work.settings.k), found.scores[row]
         copies = f". {why.copies + 1:,} rows have these values" if why.copies else ""
         badge = f":{'orange' if score >= ODD else 'blue'}-badge[{number(score)}]"

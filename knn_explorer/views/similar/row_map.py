@@ -66,7 +66,7 @@ def show(work: Workspace) -> None:
     with right:
         draw(close, "The map around the row and its neighbours", f"{key}-close")
         odd.listing(work, outliers)
-    fold("similar.factors", "Outlier factors", odd.factors)
+    fold("similar.factors", "More odd rows", odd.factors)
     maps.redraw_once_settled()
 
 

@@ -67,8 +67,8 @@ def tree_figure(view: FlatView, walk: TreeWalk, level: int, names: Sequence[str]
     spans = np.zeros(2)
     for at, axis in enumerate((view.x, view.y)):
         reach = 1.8 * np.abs(walk.ball[:, at] - walk.query[at]).max() or (axis.high - axis.low) / 8
-        figure.layout[f"{'xy'[at]}axis2"].range = [walk.query[at] - reach, walk.query[at] + reach]
-        spans[at] = 2 * reach
+        low, high = max(walk.query[at] - reach, axis.low), min(walk.query[at] + reach, axis.high)
+        figure.layout[f"{'xy'[at]}axis2"].range, spans[at] = [low, high], high - low
 
     labels, steps = _labels(view, walk, names, spans), []
     for at, step in enumerate(walk.steps):
