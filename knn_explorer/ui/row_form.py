@@ -117,7 +117,8 @@ class RowForm:
         """With `add`, it has a field for the target, and a button. `add` gets a function that gives
         the row, to call in its action, by when any drawing that came with the press is known.
 
-        `is_wide` suits the page's whole width, above a picture that shows the row.
+        `is_wide` suits the page's whole width, above a picture that shows the row, so its fields
+        are folded until something is typed.
         """
         draft: _Draft = session().drafts[self._option]
         numbers = work.data.X.index[: self._rows(work)] + 1
@@ -201,11 +202,10 @@ def _groups(
     is_drawn = set(drawn)
     weighted = [name for name in own if name not in is_drawn and weights.get(name) != 0]
     unweighted = [name for name in own if name not in is_drawn and weights.get(name) == 0]
-    count = across(weighted) * (1 if is_wide else _OPEN_LINES)
-    if len(weighted) > _MOST_FIELDS and not is_wide:
-        count = len(weighted)
+    is_whole = is_wide or len(weighted) > _MOST_FIELDS
+    count = len(weighted) if is_whole else _OPEN_LINES * across(weighted)
     groups = {
-        None: weighted[:count],
+        "Type your own values" if is_wide else None: weighted[:count],
         counted(len(weighted[count:]), "more feature"): weighted[count:],
         f"{counted(len(unweighted), 'feature')} of weight 0": unweighted,
         "As numbers": list(drawn),

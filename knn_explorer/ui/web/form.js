@@ -87,7 +87,7 @@ class Form {
 
   layOut() {
     this.fields = new Map();
-    const groups = this.data.groups.map(({ title, across, cells }) => {
+    const groups = this.data.groups.map(({ title, across, cells }, at) => {
       const grid = make("div", { className: `fields ${cells.length > LONG_GROUP ? "long" : ""}` });
       grid.style.setProperty("--across", across);
       grid.style.setProperty("--longest", Math.max(...cells.flatMap(({ words }) => words.map((word) => word.length))));
@@ -96,7 +96,8 @@ class Form {
         this.fields.set(cell.name, field);
         grid.append(field.root);
       }
-      return title ? make("details", {}, make("summary", {}, title), grid) : grid;
+      const open = this.data.isWide && at === 0 && this.typed.size > 0;
+      return title ? make("details", { open }, make("summary", {}, title), grid) : grid;
     });
     this.find("groups").replaceChildren(...groups);
   }
