@@ -118,7 +118,7 @@ class Score:
             error = None
         if self.as_percent:
             return f"{value:.1%}" + ("" if error is None else f" ± {max(error, 0.001):.1%}")
-        text = f"{value:.3f}" if self.higher_is_better else number(value)
+        text = f"{value:z.3f}" if self.higher_is_better else number(value)
         if error is None:
             return text
         decimals = len(text.partition(".")[2])

@@ -43,7 +43,7 @@ def row_controls(work: Workspace, row: int) -> None:
     if work.classes:
         names, at = dict(enumerate(map(str, work.classes))), work.classes.index(shown)
         controls.hold(key, at)
-        st.selectbox(label, names, at, names.__getitem__, key, on_change=typed, width=170, **look)
+        st.selectbox(label, names, at, names.__getitem__, key, on_change=typed, width=230, **look)
     else:
         controls.hold(key, value := float(shown))
         st.number_input(

@@ -29,6 +29,7 @@ from knncore.studies.one_row import neighbours_table
 _CLICKED = "evaluate.clicked"
 _MOST_ROWS = 500
 _MOST_NEIGHBOURS = 50
+_MOST_LETTERS = 300
 _TABLE: dict[str, Any] = {"height": 178, "row_height": 28}
 _FORMATS = {"Row": "%d", "Probability": "percent", "Distance": "%.3g", "Weight": "percent"}
 
@@ -172,6 +173,9 @@ def _neighbours(work: Workspace, rows: HeldOut, place: int) -> None:
             correcting.row_controls(work, row)
         else:
             st.markdown(f"The test file's row **{row + 1:,}**, and its neighbours in training:")
+    if texts := [name for name, kind in work.data.kinds.items() if kind == "text"]:
+        text = rows.X[texts[0]].fillna("").iloc[rows.report.positions[place]]
+        notes(f"“{shortened(text, _MOST_LETTERS)}”")
     found = compute.explanation(work, rows, place)
     training = work if rows.file is None else corrected(work)
     if (series := curves.series_in(work)) is not None:
@@ -179,6 +183,10 @@ def _neighbours(work: Workspace, rows: HeldOut, place: int) -> None:
         chart(curves.neighbours_figure(training, series, query, found.rows, height=220), alt)
         return
     table = neighbours_table(found, training.data, _MOST_NEIGHBOURS).drop(columns="Votes")
+    table.insert(
+        1, target := table.columns[table.columns.get_loc("Distance") - 1], table.pop(target)
+    )
+    table = tables.named_after(2, table, work.data)
     config = _columns(work) | {"Row": st.column_config.NumberColumn("Neighbour", format="%d")}
     show_table(table, alt, _MOST_NEIGHBOURS, column_config=config, **_TABLE)
 

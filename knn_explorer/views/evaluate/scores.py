@@ -56,7 +56,7 @@ def _on_file(work: Workspace, top: DeltaGenerator, bar: DeltaGenerator) -> None:
 
 
 def _show(work: Workspace, rows: HeldOut, bar: DeltaGenerator, *said: str) -> None:
-    report, (left, right) = rows.report, st.columns([2, 3], gap="medium")
+    report, (left, right) = rows.report, st.columns(2, gap="medium")
     bar.download_button(
         "Download the predictions",
         lambda: csv_bytes(tables.all_predictions(rows), rows.table),

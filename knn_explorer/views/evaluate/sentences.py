@@ -1,7 +1,6 @@
 """What Evaluate says, as plain text. The page and the report say the same."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -89,7 +88,10 @@ def commonest_mistake(report: Report) -> str:
 
 
 def loss_writer(work: Workspace, found: Subgroups) -> Callable[[float], str]:
-    return found.text if work.is_classification or found.as_percent else partial(amount, work)
+    if work.is_classification or found.as_percent:
+        return found.text
+    # A mean of equal targets may miss them in its last digits.
+    return lambda loss: amount(work, loss if loss > 1e-9 * found.overall else 0)
 
 
 def part_text(column: object, part: str) -> str:

@@ -13,7 +13,7 @@ from knn_explorer.views.evaluate.compute import HeldOut
 from knncore import Dataset
 from knncore.arrays import Ints
 from knncore.data.table import casefold, unique_names
-from knncore.data.wording import cell_number, quoted, shortened
+from knncore.data.wording import quoted, shortened
 from knncore.evaluation.diagnostics import confidence
 from knncore.evaluation.report import Report
 from knncore.studies.similar import label_columns
@@ -40,7 +40,7 @@ def scores_table(work: Workspace, report: Report) -> pd.DataFrame:
             label += f" of {quoted(shortened(report.classes[score.positive], 14))}"
         own, theirs = score.text(estimate.value), score.text(baseline)
         if name in _IN_THE_TARGETS_UNITS:
-            own, theirs = amount(work, estimate.value), amount(work, baseline)
+            own, theirs = amount(work, estimate.value, 2), amount(work, baseline, 2)
         lines.append((capitalised(label), own, theirs))
     table = pd.DataFrame(lines, columns=["On these rows", "Model", "Baseline"])
     return table.drop(columns="Baseline") if report.against_baseline is None else table
@@ -48,7 +48,7 @@ def scores_table(work: Workspace, report: Report) -> pd.DataFrame:
 
 def correction_text(target: object) -> str:
     if isinstance(target, float):
-        return cell_number(target, 12)
+        return f"{target:.12g}"
     return "(dropped)" if target is None else str(target)
 
 
@@ -65,13 +65,20 @@ def listed_rows(
     if corrections:
         texts = {row: correction_text(target) for row, target in corrections.items()}
         outcome["Corrected"] = np.array([texts.get(row, "") for row in report.index[places]])
+    leading = len(outcome) + 1
     if report.classes is not None:
         outcome["Probability"] = confidence(report)[places]
     cells = rows.table.frame.loc[report.index[places]].reset_index(drop=True)
-    naming = set(map(casefold, label_columns(data)[:1]))
     names = [name for name in cells.columns if casefold(name) != casefold(data.y.name)]
-    names.sort(key=lambda name: casefold(name) not in naming)
-    return _beside({"Row": report.index[places] + 1, **outcome}, cells[names])
+    table = _beside({"Row": report.index[places] + 1, **outcome}, cells[names])
+    return named_after(leading, table, data)
+
+
+def named_after(leading: int, table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
+    """With the name or the text that best tells a row right after so many columns."""
+    naming, rest = set(map(casefold, label_columns(data)[:1])), list(table.columns[leading:])
+    rest.sort(key=lambda name: casefold(name) not in naming)
+    return table[[*table.columns[:leading], *rest]]
 
 
 def all_predictions(rows: HeldOut) -> pd.DataFrame:
