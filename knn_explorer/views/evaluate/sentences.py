@@ -15,7 +15,7 @@ from knncore.evaluation.report import Report, ScoredFile
 
 _CALIBRATED = {
     Calibrated.WITHIN_CHANCE: "None is clearly off.",
-    Calibrated.OVERCONFIDENT: "They are overconfident: try a larger K.",
+    Calibrated.OVERCONFIDENT: "They are overconfident.",
     Calibrated.OFF: "Use them to rank rows, and not as odds.",
 }
 _EFFECTS = {

@@ -112,6 +112,7 @@ function drawThreshold(root, data, tell) {
   }
 
   slider.oninput = draw;
+  if (data.present) slider.focus({ preventScroll: true });
   find("advised").hidden = data.advised === null;
   find("advised").textContent = `Try ${data.advised}%`;
   find("advised").onclick = () => {
