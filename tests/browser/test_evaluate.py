@@ -6,6 +6,7 @@ from tests.browser.driving import (
     chart_in_view,
     download,
     lead,
+    press,
     settle,
     show,
     upload,
@@ -23,6 +24,10 @@ def test_from_a_clicked_mistake_to_an_adopted_threshold_and_a_test_file(page, ur
     expect(page.get_by_text("of its class")).to_be_visible()
     page.mouse.click(x, y)
     expect(page.get_by_text("rows of 'bad' taken for 'good'")).to_be_visible()
+    press(page, "Drop it")
+    press(page, "1 correction")
+    assert len(download(page, "Download the corrected table").splitlines()) == 300
+    page.keyboard.press("Escape")
 
     show(page, "Decision")
     cost = page.locator('[data-testid="stMain"]').get_by_role("spinbutton").first
