@@ -1,6 +1,8 @@
 """What the engine remembers between calls, such as learned maps, and for whom."""
 
+import functools
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import nullcontext
 from contextvars import ContextVar
 from threading import RLock
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -8,6 +10,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from cachetools import LRUCache
 
 Value = TypeVar("Value")
+
+
+class cached_property(functools.cached_property[Value]):
+    """As from Python 3.12. Before that, all instances share one lock, so one visitor who waits for
+    a slow value would hold up everyone else who asks for their own."""
+
+    def __init__(self, func: Callable[[Any], Value]) -> None:
+        super().__init__(func)
+        self.lock = nullcontext()
 
 
 class Entry(NamedTuple):

@@ -15,7 +15,6 @@ _OF_THE_TARGET = (
     "class_weight",
     "scoring",
     "feature_weights",
-    "tuned",
     *_OF_THE_CLASSES,
 )
 _OF_THE_COLUMNS = (
@@ -37,19 +36,7 @@ _RESETS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("axes", "kinds", "orders", "missing_codes"), _OF_THE_PICTURE),
     "seed": ("edits",),
 }
-# What each page picks. A pick stops flattering once that is left. Tune's weights never do.
-_PICKED_BY = {
-    "choose-k": {"k", "metric", "p", "scaling", "weights", "text"},
-    "metrics": {"metric", "scaling", "text"},
-    "evaluate": {"threshold", "costs"},
-}
 _CARRIED_BETWEEN_BUILT_IN_SETS = ("k", "metric", "p", "scaling", "weights")
-_PICKS = {
-    "choose-k": "using the best K",
-    "metrics": "using a row of the leaderboard",
-    "tune": "using the tuned settings",
-    "evaluate": "using the threshold",
-}
 _WORDS = {
     "k": "K",
     "k_range": "the range of K",
@@ -67,8 +54,6 @@ _WORDS = {
 def label_of(settings: Settings, changes: dict[str, Any]) -> str:
     """What a change is called after "Undo"."""
     moved = [n for n, value in changes.items() if n in GROUPS and value != getattr(settings, n)]
-    if changes.get("tuned") is not None and "tuned" in moved:
-        return _PICKS[changes["tuned"].by]
     names = dict.fromkeys(_WORDS.get(name, name.replace("_", " ")) for name in moved)
     return f"the change of {', '.join(list(names)[:3]) or 'settings'}"
 
@@ -76,10 +61,7 @@ def label_of(settings: Settings, changes: dict[str, Any]) -> str:
 def after_change(settings: Settings, changes: dict[str, Any]) -> Settings:
     moved = {n for n, value in changes.items() if n in GROUPS and value != getattr(settings, n)}
     stale = {name for cause in moved for name in _RESETS.get(cause, ())}
-    if settings.tuned is not None and moved & _PICKED_BY.get(settings.tuned.by, set()):
-        stale.add("tuned")
-    settings = settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
-    return settings.stamped() if "tuned" in changes else settings
+    return settings.changed(**{name: getattr(DEFAULTS, name) for name in stale} | changes)
 
 
 def carried(leaving: Settings, data: str) -> dict[str, Any]:

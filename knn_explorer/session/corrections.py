@@ -8,7 +8,6 @@ new rows asks for `corrected(work)`.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -19,6 +18,7 @@ from knn_explorer.session.settings import Settings
 from knn_explorer.session.tables import reading_of
 from knn_explorer.session.workspace import Workspace, largest_k
 from knncore import Dataset
+from knncore.caching import cached_property
 from knncore.evaluation.headline import Headline
 from knncore.evaluation.report import Report
 from knncore.evaluation.sweep import Sweep

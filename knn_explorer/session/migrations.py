@@ -76,7 +76,7 @@ def on_todays_tabs(values: dict[str, Any]) -> dict[str, Any]:
 
 def with_released_encoding(settings: Settings, read: Callable[[Settings], Table]) -> Settings:
     """Earlier releases read any file that isn't Unicode as Windows-1252, so their views name its
-    columns and order its labels that way. A view from this one always states such an encoding."""
+    columns and order its labels that way."""
     with suppress(EncodingError):
         if settings.encoding is not None or not read(settings).encoding_sample:
             return settings

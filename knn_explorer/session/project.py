@@ -75,8 +75,7 @@ class Run:
 
     def is_of(self, settings: Settings) -> bool:
         """Whether these settings give the same model and the same score."""
-        is_picked_alike = (self.settings.tuned is None) == (settings.tuned is None)
-        return is_picked_alike and self.settings.digest() == settings.digest()
+        return self.settings.set_up() == settings.set_up()
 
     def restored(self, settings: Settings) -> Settings:
         """`settings` with this set-up, and without what it outdates in the picture."""

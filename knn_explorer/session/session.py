@@ -299,7 +299,7 @@ class Session:
         """A detected encoding becomes a setting, so that every browser reads the same table."""
         table = (work := self.workspace(key, project)).source.table
         if table.encoding_sample and project.settings.encoding is None:
-            settings = project.settings.renamed(encoding=table.encoding)
+            settings = project.settings.changed(encoding=table.encoding)
             work = self.workspace(key, replace(project, settings=settings))
         return work.checked()
 

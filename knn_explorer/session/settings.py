@@ -5,8 +5,6 @@ it. A field's name, stored form and default are part of the link format. Its ann
 when a stored value is read, and the class that it is in gives its group.
 """
 
-import hashlib
-import json
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, get_args
@@ -16,7 +14,6 @@ from pydantic import AfterValidator, Field
 from knn_explorer.session.codecs import (
     Codec,
     Column,
-    ColumnNames,
     Finite,
     Float,
     Text,
@@ -24,7 +21,7 @@ from knn_explorer.session.codecs import (
     one_of,
 )
 from knncore import KNNClassifier, KNNRegressor, NearestNeighbors, Validation
-from knncore.data import Kind, Task
+from knncore.data import BUILT_IN, Kind, Task
 from knncore.evaluation.scores import SCORES
 from knncore.evaluation.validation import SCHEMES
 from knncore.limits import MAX_CLASSES, MAX_K
@@ -48,22 +45,6 @@ UPLOAD = "upload"
 MAX_EDITS = 60
 MAX_COSTS = 200
 MAX_GENERATED_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class Tuned:
-    """The settings were picked by their scores on this data, by the page `by`.
-
-    `held_out` is their score on rows that had no part in the pick. It holds only while `of` is the
-    settings' digest, and `rows` that of the workspace's rows.
-    """
-
-    by: Annotated[str, one_of({"tune", "choose-k", "metrics", "evaluate"})]
-    scoring: Annotated[str, one_of(SCORES)]
-    held_out: Finite
-    error: Finite
-    rows: Text | None = None
-    of: Text | None = None
 
 
 def _within_limits(edit: Edit) -> Edit:
@@ -133,7 +114,6 @@ class _Model:
     aggregate: Annotated[str, one_of(AGGREGATES)] = "mean"
     algorithm: Annotated[str, one_of(ALGORITHMS)] = "auto"
     text: Annotated[str, one_of(TEXTS)] = "words"
-    tuned: Tuned | None = None
 
 
 @dataclass(frozen=True)
@@ -211,34 +191,15 @@ class Settings(_View, _Validation, _Model, _Dataset, _Table):
         column = self.fold_column if SCHEMES[self.validation].column_label else None
         return Validation(self.validation, self.folds, self.test_share, column, self.seed)
 
-    def digest(self) -> str:
-        """Stands for all that a score depends on. A setting at its default is left out, so that
-        a new setting changes no stored digest."""
-        values = self.group("table", "dataset", "model", "validation")
-        unused = {"tuned", "k_range", "odd_k", "folds", "test_share"} - {
-            SCHEMES[self.validation].setting
-        }
+    def set_up(self) -> dict[str, Any]:
+        """All that a score depends on."""
+        unused = {"k_range", "odd_k", "folds", "test_share"} - {SCHEMES[self.validation].setting}
         if not (self.scoring in SCORES and SCORES[self.scoring].is_of_one_class):
             unused.add("positive_class")
-        stored = {
-            name: CODECS[name].encode(value, ColumnNames())
-            for name, value in values.items()
-            if name not in unused and value != getattr(DEFAULTS, name)
-        }
-        return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()[:8]
-
-    def renamed(self, **changes: Any) -> "Settings":
-        """With other words for the same table, under which a pick's score holds if it did."""
-        settings = self.changed(**changes)
-        if self.tuned is None or self.tuned.of != self.digest():
-            return settings
-        return replace(settings, tuned=replace(self.tuned, of=settings.digest()))
-
-    def stamped(self) -> "Settings":
-        """With a fresh pick's score tied to these very settings."""
-        if self.tuned is None or self.tuned.of is not None:
-            return self
-        return replace(self, tuned=replace(self.tuned, of=self.digest()))
+        values = self.group("table", "dataset", "model", "validation")
+        if self.k == AUTO_K and self.data in BUILT_IN:
+            values["k"] = USUAL_K
+        return {name: value for name, value in values.items() if name not in unused}
 
     def ks(self) -> range:
         """The Ks that a sweep tries. A range of one even K keeps it."""

@@ -66,10 +66,10 @@ class Stored:
 
     def opened(self, read: Callable[[Settings], Table]) -> tuple[Settings, list[str]]:
         """As `settings`, with the meaning that they had when stored. `read` gives their table."""
-        reading = with_released_encoding(self.table(), read)
+        reading = with_released_encoding(self.table(), read) if self.version < 3 else self.table()
         frame = read(reading).frame
         settings, notices = self.settings(list(frame.columns))
-        settings = settings.renamed(encoding=reading.encoding)
+        settings = settings.changed(encoding=reading.encoding)
         return with_guesses_of(self.version, settings, frame), notices
 
     def trusted(self) -> Settings:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from knn_explorer.session.project import File, Project
 from knn_explorer.session.settings import DEFAULTS, READING, UPLOAD, Settings
 from knn_explorer.store import team
 from knncore import Dataset, KNNError, load_dataset, read_table
+from knncore.caching import cached_property
 from knncore.data import BUILT_IN, Table
 from knncore.data.orders import sorted_labels
 from knncore.data.wording import quoted

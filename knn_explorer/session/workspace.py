@@ -1,21 +1,18 @@
 """What every page starts from: the settings, the data, the model, and a way to run studies."""
 
-import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
 from knn_explorer.jobs.pool import Job
 from knn_explorer.session.calls import BIG_CELLS, Arguments, Calls, Result
 from knn_explorer.session.picks import keep_picks, kept_picks
 from knn_explorer.session.project import File, Project
-from knn_explorer.session.settings import AUTO, AUTO_K, USUAL_K, Settings, Tuned
+from knn_explorer.session.settings import AUTO, AUTO_K, USUAL_K, Settings
 from knn_explorer.session.tables import Loader, Source, keyed, sized_for
 from knn_explorer.store.history import History
 from knncore import (
@@ -28,6 +25,7 @@ from knncore import (
     rescore,
     sweep_k,
 )
+from knncore.caching import cached_property
 from knncore.data import BUILT_IN, Table
 from knncore.data.new_rows import read_new_rows
 from knncore.data.schema import Schema
@@ -160,7 +158,7 @@ class Workspace:
     @property
     def fit_key(self) -> Hashable:
         """All that a fit depends on, which K is not."""
-        return self.key, *self.settings_any_k.changed(k=1, tuned=None).group("model").values()
+        return self.key, *self.settings_any_k.changed(k=1).group("model").values()
 
     @property
     def is_big(self) -> bool:
@@ -189,26 +187,6 @@ class Workspace:
     def validation_text(self) -> str:
         """A phrase such as "5 shuffled folds". It may hold a column's name."""
         return self.project.settings.splitting().describe(self.data)
-
-    @cached_property
-    def rows_digest(self) -> str | None:
-        """Stands for what the settings don't say of the rows: a team file's, and added ones."""
-        added = self.data.table.frame.iloc[len(self.source.table.frame) :]
-        if added.empty and (self.source.built_in or self.settings.file):
-            return None
-        cells = pd.util.hash_pandas_object(added).to_numpy().tobytes()
-        return hashlib.sha256(f"{self.source.fingerprint}".encode() + cells).hexdigest()[:8]
-
-    @property
-    def picked(self) -> Tuned | None:
-        """The held-out score of the pick, while the data and the settings that earned it hold."""
-        tuned = self.settings.tuned
-        holds = tuned and tuned.of and tuned.scoring == self.settings.scoring
-        return tuned if tuned and holds and tuned.rows == self.rows_digest else None
-
-    def pick(self, by: str, held_out: float, error: float) -> Tuned:
-        """The `tuned` setting for a change that was picked by its score on this data."""
-        return Tuned(by, self.settings.scoring, held_out, error, self.rows_digest)
 
     def with_settings(self, **changes: Any) -> "Workspace":
         """The same data under another model or validation."""
@@ -415,10 +393,9 @@ def resolved(settings: Settings, data: Dataset, start: StartingPoint) -> Setting
     if settings.text == "meaning" and not (start.has_text and is_ready()):
         # Only a click downloads the model, and never a study that a link set off.
         settings = settings.changed(text="words")
-    if settings.tuned is not None and settings.tuned.of != settings.digest():
-        settings = settings.changed(tuned=replace(settings.tuned, of=None))
     settings = _within_classes(settings, start.class_count)
-    if settings.costs or settings.threshold:
+    # A threshold replaces class weights too, but they stay set: its tuning was scored with them.
+    if settings.costs:
         settings = settings.changed(class_weight="none")
     automatic = {
         "metric": start.metric,

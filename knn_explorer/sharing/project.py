@@ -8,7 +8,7 @@ from typing import Any
 from knn_explorer.jobs.pool import Request
 from knn_explorer.session.corrections import corrected
 from knn_explorer.session.project import File, Project
-from knn_explorer.session.settings import UPLOAD, Settings
+from knn_explorer.session.settings import UPLOAD
 from knn_explorer.session.tables import keyed
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.store import team
@@ -59,18 +59,11 @@ def _file(
 
 
 def _portable(work: Workspace) -> Project:
-    """A team file becomes an upload, and a pick's held-out score stays valid if it was."""
+    """A team file becomes an upload."""
     project = work.project
     if not project.settings.data.startswith(team.PREFIX):
         return project
     table: dict[str, Any] = {"data": UPLOAD, "file": work.source.fingerprint}
-
-    def moved(settings: Settings) -> Settings:
-        settings = settings.renamed(**table)
-        if settings.tuned is None or settings.tuned.rows != work.rows_digest:
-            return settings
-        rows = work.with_settings(**table).rows_digest
-        return settings.changed(tuned=replace(settings.tuned, rows=rows))
-
-    runs = tuple(replace(run, settings=moved(run.settings)) for run in project.runs)
-    return replace(project, settings=moved(project.settings), table=work.loader.file, runs=runs)
+    runs = tuple(replace(run, settings=run.settings.changed(**table)) for run in project.runs)
+    settings = project.settings.changed(**table)
+    return replace(project, settings=settings, table=work.loader.file, runs=runs)

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats
+from knncore.caching import cached_property
 from knncore.data.columns import as_categories, as_classes, as_numbers, check_finite, without_code
 from knncore.data.dates import ambiguous_dates_note, is_date
 from knncore.data.exclusions import (

@@ -4,7 +4,7 @@ import json
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from numbers import Number
 from typing import Any, Literal, get_args
 
@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from knncore.arrays import Bools, Floats, Ints
+from knncore.caching import cached_property
 from knncore.data import dates
 from knncore.data.columns import as_numbers, without_code
 from knncore.data.kinds import Kind

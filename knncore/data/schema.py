@@ -8,7 +8,6 @@ import re
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -20,6 +19,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from knncore.arrays import Bools, Floats, Ints
+from knncore.caching import cached_property
 from knncore.data.dates import ambiguous_dates_note, has_date_type, zone_of
 from knncore.data.formats import PLAIN, Labels, Range, TableFormat, unreadable
 from knncore.data.kinds import Kind, kind_of

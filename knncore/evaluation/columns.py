@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats, Ints
+from knncore.caching import cached_property
 from knncore.data import Dataset, date_columns
 from knncore.data.exclusions import (
     CHOICE,

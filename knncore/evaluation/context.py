@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +10,7 @@ import pandas as pd
 from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 
 from knncore.arrays import Floats, Ints
+from knncore.caching import cached_property
 from knncore.data.wording import counted
 from knncore.errors import KNNError
 from knncore.evaluation import held_out

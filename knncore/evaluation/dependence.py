@@ -53,10 +53,6 @@ class Dependence:
     def rows(self) -> Rows:
         return self.rows_for(FOLDS)
 
-    @property
-    def time_column(self) -> str | None:
-        return next(iter(self.time_columns), None)
-
     def rows_for(self, folds: int) -> Rows:
         """With any series cut into blocks that suit this many folds."""
         return self.kept if self.series is None else self.series.in_blocks(self.kept, folds)

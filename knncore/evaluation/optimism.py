@@ -1,13 +1,13 @@
 """How much a plain model's score is flattered when related rows lie on both sides of a fold."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
 from knncore.arrays import Bools, Floats, Ints
+from knncore.caching import cached_property
 from knncore.evaluation.estimates import t_statistic
 from knncore.evaluation.folds import Fold, Rows, k_folds
 from knncore.evaluation.held_out import FoldModel, constant_predictions

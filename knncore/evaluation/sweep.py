@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from knncore.arrays import Floats, Ints
+from knncore.caching import cached_property
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.estimates import Estimate, ScoreTable, compare

@@ -125,11 +125,6 @@ class Validation:
             splits = [] if self.scheme.shuffles else self.scheme.splits(self, rows)
         return Splits(splits, rows) if splits else "loo"
 
-    def ignores(self, data: Dataset) -> list[str]:
-        """Which of "copies", "groups" and "time" are among its `faults`."""
-        names = ("copies", "groups", "time")
-        return [name for name in self.faults(data) if name in names]
-
     def faults(self, data: Dataset) -> dict[str, str]:
         """What "auto" would respect in this data and this does not, each with a phrase such as
         "splits copies of a row". It may hold a column's name."""

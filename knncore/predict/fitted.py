@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.caching import cached_property
 from knncore.errors import KNNError
 from knncore.limits import check_k
 from knncore.predict.adjusting import adjust, group_coordinates, why_not_adjusted

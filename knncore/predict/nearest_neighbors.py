@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable, Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
@@ -14,6 +13,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.caching import cached_property
 from knncore.data.schema import as_table
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k

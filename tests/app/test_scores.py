@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from knn_explorer.session.changes import after_change
-from knn_explorer.session.settings import Settings, Tuned
 from knncore.evaluation.validation import SCHEMES, Scheme
 from knncore.studies.tuning import nested
 from tests.app.running import (
@@ -27,9 +25,3 @@ def test_a_new_validation_scheme_reaches_the_sidebar_the_studies_and_the_inner_s
     work = app.session_state.session.work
     next(nested.tune_nested(work.model, work.data, work.settings.splitting(), None, 5))
     assert 75 in sizes
-
-
-def test_a_picked_metric_is_said_to_flatter_until_it_is_left_whatever_the_k():
-    picked = Settings(metric="manhattan", tuned=Tuned("metrics", "accuracy", 0.9, 0.01)).stamped()
-    assert after_change(picked, {"k": 9}).tuned == picked.tuned
-    assert after_change(picked, {"metric": "cosine"}).tuned is None

@@ -6,7 +6,7 @@ import pytest
 
 from knn_explorer.session import workspace
 from knn_explorer.session.changes import after_change, carried
-from knn_explorer.session.settings import DEFAULTS, UPLOAD, Tuned
+from knn_explorer.session.settings import DEFAULTS, UPLOAD
 from knn_explorer.ui.downloads import csv_bytes
 from knn_explorer.ui.layout import page_script
 from knncore.studies.boundary import Edit
@@ -78,8 +78,8 @@ def test_an_unexpected_error_shows_an_id_that_the_log_has_without_the_data(monke
     def fail(self):
         raise RuntimeError(cell)
 
-    monkeypatch.setattr(workspace.Workspace, "sweep", fail)
     app = run_page("explore")
+    monkeypatch.setattr(workspace.Workspace, "sweep", fail)
     with caplog.at_level(logging.ERROR, "knn_explorer"):
         app.switch_page("pages/choose_k.py").run()
     error_id = app.error[0].value.split("`")[1]
@@ -88,9 +88,7 @@ def test_an_unexpected_error_shows_an_id_that_the_log_has_without_the_data(monke
 
 
 def test_a_new_target_drops_what_belonged_to_the_old_one():
-    settings = DEFAULTS.changed(
-        k=9, feature_weights=(("a", 2),), tuned=Tuned("tune", "rmse", 1, 0), edits=(Edit("remove"),)
-    )
+    settings = DEFAULTS.changed(k=9, feature_weights=(("a", 2),), edits=(Edit("remove"),))
     assert after_change(settings, {"k": 3}) == settings.changed(k=3)
     assert after_change(settings, {"target": "b"}) == DEFAULTS.changed(k=9, target="b")
 

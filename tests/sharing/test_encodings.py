@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from knn_explorer.session.settings import DEFAULTS, UPLOAD, Tuned
-from knn_explorer.session.stored import from_file, from_link, to_file
+from knn_explorer.session.settings import UPLOAD
+from knn_explorer.session.stored import Stored, from_link
 from tests.app.running import checked, csv_file, new_tab, receive, run_page, tab_of, words
 from tests.app.tables import AWKWARD
 
@@ -28,8 +28,7 @@ def test_the_encoding_that_the_locale_helped_to_find_is_shown_and_travels_with_t
 
 def test_released_settings_that_name_garbled_columns_open_whole():
     garbled = "класс".encode("cp1251").decode("cp1252")
-    released = DEFAULTS.changed(data=UPLOAD, file=csv_file(RUSSIAN).fingerprint, target=garbled)
-    released = released.changed(tuned=Tuned("tune", "accuracy", 0.7, 0.1), scoring="accuracy")
-    tab = opening(from_file(to_file(released.stamped()).encode()), RUSSIAN)
-    assert (tab.notices, tab.work.data.target, tab.work.picked.held_out) == ([], garbled, 0.7)
+    released = {"data": UPLOAD, "file": csv_file(RUSSIAN).fingerprint, "target": garbled}
+    tab = opening(Stored.of(released, False, 2), RUSSIAN)
+    assert (tab.notices, tab.work.data.target) == ([], garbled)
     assert tab_of(receive(run_page("data"), RUSSIAN)).work.data.target == "класс"

@@ -8,7 +8,16 @@ from scipy import sparse
 from knn_explorer.config import config
 from knn_explorer.session.project import File, Run
 from knn_explorer.session.settings import UPLOAD
-from knncore import KNNClassifier, KNNError, KNNRegressor, load_model, predict_file, save_model
+from knncore import (
+    KNNClassifier,
+    KNNError,
+    KNNRegressor,
+    Pick,
+    Validation,
+    load_model,
+    predict_file,
+    save_model,
+)
 from knncore.predict.archive import Archive, write_archive
 from tests.app.running import (
     checked,
@@ -74,7 +83,7 @@ def test_another_browser_and_the_file_itself_predict_as_the_app_did(table, setti
     theirs = tab_of(other)
     assert theirs.notices == []
     assert theirs.work.project == tab.work.project
-    assert theirs.work.rows_digest == tab.work.rows_digest
+    assert theirs.work.data.X.equals(tab.work.data.X)
     expected = predict_download(app, rows)
     assert predict_download(other, rows) == expected == file_download(content, rows, tmp_path)
     assert saved(other) == content
@@ -94,17 +103,15 @@ def test_the_table_keeps_its_bytes_its_reading_and_its_dialect(tmp_path):
 def test_a_team_file_travels_and_its_picks_score_still_holds(tmp_path, monkeypatch):
     monkeypatch.setitem(vars(config()), "data_dir", tmp_path)
     AWKWARD["20 rows"].to_csv(tmp_path / "ours.csv", index=False)
-    app = run_page("predict", data="team:ours.csv")
-    tab = tab_of(app)
-    tab.update(tuned=tab.work.pick("tune", 0.7, 0.1))
+    app = run_page("predict", data="team:ours.csv", metric="manhattan")
+    ours = tab_of(app).work
+    pick = Pick.of("leaderboard", ours.with_settings(metric="auto").model, ours.model, ours.data)
+    ours.keep_pick(pick.scored(ours.model, ours.data, Validation(), ours.headline().score, 0.1, 0))
     content = saved(checked(app.run()))
     (tmp_path / "ours.csv").unlink()
     work = tab_of(opened(content)).work
-    assert (work.settings.data, work.source.title, work.picked.held_out) == (
-        UPLOAD,
-        "ours.csv",
-        0.7,
-    )
+    assert (work.settings.data, work.source.title) == (UPLOAD, "ours.csv")
+    assert not work.headline().is_stale and work.headline().pick.bias == 0.1
 
 
 def test_opening_over_the_same_table_keeps_its_runs_and_its_set_up():

@@ -124,10 +124,6 @@ def test_a_version_1_view_keeps_a_postal_code_a_number_and_its_classes():
     assert with_guesses_of(1, DEFAULTS, table.rename(columns={"Class": "y"})).task is None
 
 
-def test_a_digest_is_part_of_the_format():
-    assert DEFAULTS.changed(data="wine", k=7, probe=(1, 2), k_range=(1, 9)).digest() == "cef00303"
-
-
 def test_version_3_leaves_out_these_defaults():
     left_out = {name: value for name, value in vars(DEFAULTS).items() if value}
     assert left_out == {
@@ -151,7 +147,7 @@ def test_every_setting_survives_a_link_and_a_file(data):
     )
     settings = settings.changed(costs=((0, 1, 5.0),), threshold=(1, 0.25), positive_class=0)
     link = to_link(settings, COLUMNS)
-    assert link.keys() >= CODECS.keys() - {"tuned"}
+    assert link.keys() >= CODECS.keys()
     assert opened(urlencode(link)) == (settings, [])
     assert from_file(to_file(settings).encode()).settings(COLUMNS) == (settings, [])
 

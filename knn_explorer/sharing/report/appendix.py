@@ -65,7 +65,8 @@ def _settings(page: Document, work: Workspace) -> None:
     if work.start.has_text:
         rows["Texts compared by"] = labels.TEXTS[settings.text]
     if work.is_classification:
-        rows["Class weights"] = labels.CLASS_WEIGHTS[settings.class_weight]
+        if settings.threshold is None:
+            rows["Class weights"] = labels.CLASS_WEIGHTS[settings.class_weight]
         rows["Costs"] = costs_text(work)
         rows["Decision"] = capitalised(rule_text(work))
         rows["A tied vote goes to"] = labels.TIE_BREAKS[settings.tie_break]

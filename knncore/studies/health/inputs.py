@@ -1,11 +1,11 @@
 """What every health check is given, and the results that it may return."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from knncore.caching import cached_property
 from knncore.data import Dataset
 from knncore.evaluation.context import Context, make_context
 from knncore.evaluation.scores import Scoring

@@ -134,15 +134,6 @@ class Leaderboard:
     def beats_baseline(self) -> bool:
         return compare(self.expected, self.best.sweep.constant).is_better
 
-    def expectation_for(self, entry: Entry) -> tuple[float, float]:
-        """The score to expect of an entry that was picked from this board, and its error.
-
-        Its own allows for picking K, and the board's for picking the row. The worse one holds.
-        """
-        own, board = entry.sweep.expected_score, self.expected_score
-        worse = min(own, board, key=lambda value: self.score.sign * value)
-        return board if entry is self.best else worse, entry.sweep.expected_error
-
     def table(self) -> pd.DataFrame:
         unused = {n for n in _OPTIONAL if not any(getattr(each, n) for each in self.scored)}
         return pd.DataFrame(
@@ -182,8 +173,8 @@ class Leaderboard:
         lines = (
             f"Best of {len(self.entries)}: {', '.join(f'{n}={v!r}' for n, v in best.items())}.",
             f"{len(self.level_with_best)} of the others can't be told from it.",
-            f"Expect {self.score.label} {text(*self.expectation_for(self.best))} on new rows "
-            f"(baseline {text(sweep.baseline)}).",
+            f"Expect {self.score.label} {text(self.expected_score, sweep.expected_error)} "
+            f"on new rows (baseline {text(sweep.baseline)}).",
         )
         return "\n".join([*lines, *self.notes])
 

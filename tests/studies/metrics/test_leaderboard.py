@@ -108,10 +108,6 @@ def test_metrics_that_learn_come_last_with_their_own_kernel_and_ks(board):
     assert board.waiting == 0
 
 
-def test_an_adopted_entry_is_never_promised_more_than_the_pick_earned(board):
-    assert all(board.expectation_for(entry)[0] <= board.expected_score for entry in board.entries)
-
-
 def test_a_wide_table_goes_without_quantile_scaling_and_is_told():
     X = np.random.default_rng(0).normal(size=(30, 201))
     board = leaderboard(KNNRegressor(), X, X[:, 0], [1], cv=2)
