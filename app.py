@@ -6,6 +6,7 @@ from starlette.middleware import Middleware
 from knn_explorer.shell import frame
 from knn_explorer.shell.cookie import BrowserCookie
 from knn_explorer.shell.guards import guards
+from knn_explorer.shell.polls import PollsWithoutValues
 from knn_explorer.shell.startup import lifespan
 from knn_explorer.shell.team_api import team_api
 from knn_explorer.ui.errors import show_error
@@ -37,7 +38,7 @@ app = st.App(
     main,
     lifespan=lifespan,
     routes=[team_api()],
-    middleware=[*guards(), Middleware(BrowserCookie)],
+    middleware=[*guards(), Middleware(BrowserCookie), Middleware(PollsWithoutValues)],
     on_script_error=show_error,
 )
 

@@ -44,7 +44,8 @@ class Client:
         self.heard = bytearray()
         """Every byte that the server has sent."""
         self._script = ""
-        self._polls: dict[str, float] = {}
+        self.timers: dict[str, float] = {}
+        """The interval of each fragment that reruns by itself."""
 
     def close(self) -> None:
         self.socket.close()
@@ -64,6 +65,10 @@ class Client:
 
     def press(self, label: str) -> float:
         return self._run(WidgetState(id=self._widget("button", label), trigger_value=True))
+
+    def poll(self, fragment: str, *states: WidgetState) -> None:
+        sent = {"widget_states": {"widgets": states}, "page_script_hash": self._script}
+        self._rerun(fragment_id=fragment, is_auto_rerun=True, **sent)
 
     def upload(self, name: str, content: bytes) -> float:
         request = BackMsg()
@@ -102,11 +107,11 @@ class Client:
         """Seconds until the page is whole, with every job that it follows, as a browser would."""
         start = asked = time.perf_counter()
         self._rerun(query_string=query, widget_states={"widgets": states})
-        while self._polls:
-            fragment, interval = next(iter(self._polls.items()))
+        while polls := [each for each in self.timers.items() if each[1] < _LONGEST_POLL_SECONDS]:
+            fragment, interval = polls[0]
             time.sleep(max(0, asked + interval - time.perf_counter()))
             asked = time.perf_counter()
-            self._rerun(fragment_id=fragment, is_auto_rerun=True, page_script_hash=self._script)
+            self.poll(fragment)
         return time.perf_counter() - start
 
     def _rerun(self, **state: Any) -> None:
@@ -123,11 +128,11 @@ class Client:
             if message.HasField("new_session"):
                 self.session_id = message.new_session.initialize.session_id
                 if not message.metadata.run.fragment_ids:
-                    self.elements, self._polls = [], {}
+                    self.elements, self.timers = [], {}
             elif message.HasField("navigation"):
                 self._script = message.navigation.page_script_hash
-            elif 0 < message.auto_rerun.interval < _LONGEST_POLL_SECONDS:
-                self._polls[message.auto_rerun.fragment_id] = message.auto_rerun.interval
+            elif message.auto_rerun.interval:
+                self.timers[message.auto_rerun.fragment_id] = message.auto_rerun.interval
             elif kind := message.delta.new_element.WhichOneof("type"):
                 self.elements.append((kind, getattr(message.delta.new_element, kind)))
             if message.HasField(wanted):
