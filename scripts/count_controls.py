@@ -18,7 +18,7 @@ MOST_ON_THE_MEDIAN_PAGE, MOST_ON_THE_STAGE, MOST_TABS = 14, 7, 28
 
 _CONTROLS = """() => {
   const CONTROL = `button, a[href], input, select, textarea, summary, [role=button], [role=slider],
-    [role=radio], [role=combobox], [data-testid=stDataFrame]`;
+    [role=radio], [role=combobox], [data-testid=stDataFrame], .slider-group, .updatemenu-button`;
   const ONE = `[data-testid=stButtonGroup], [data-testid=stSlider], [data-testid=stSelectbox],
     [data-testid=stMultiSelect], [data-testid=stNumberInput], [data-testid=stCheckbox],
     [data-testid=stRadio], [data-testid=stFileUploader], [data-testid=stDataFrame],
@@ -44,7 +44,8 @@ _CONTROLS = """() => {
   };
   const found = within(document).filter((each) => each.matches(CONTROL) && !each.closest(MENU));
   return [...new Set(found.map(whole))].filter(isInView).map((each) =>
-    (each.ariaLabel || each.innerText || each.name || each.className).trim().split("\\n")[0]);
+    (each.ariaLabel || each.innerText || each.dataset.testid || each.getAttribute("class") || "")
+      .trim().replaceAll("\\n", " ").slice(0, 40));
 }"""
 
 

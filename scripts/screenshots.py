@@ -7,10 +7,12 @@ from tests.browser import driving
 
 FOLDER = driving.ROOT / "docs" / "images"
 VIEWS = {
-    "explore": "/?k=13&probe=[1.3,1.25]",
+    "explore": "/?data=penguins&picture=alone&k=13&probe=[45.5,18.5]",
+    "data": "/data?data=california",
     "california": "/?data=california&k=10",
     "choose-k": "/choose-k?data=california",
     "metrics": "/metrics?data=california",
+    "stage": "/?tour=metric",
 }
 
 

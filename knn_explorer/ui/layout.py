@@ -112,6 +112,8 @@ def notes(*sentences: str) -> None:
 
 def why(topic: str) -> None:
     """The folded reasoning, from `why/<topic>.md`."""
+    if workspace().settings.present:
+        return
     with st.expander("Why", icon=":material/help:"):
         st.markdown((files("knn_explorer.ui") / "why" / f"{topic}.md").read_text("utf-8"))
 
@@ -135,6 +137,10 @@ def _enlarge(figure: go.Figure, scale: float) -> None:
     figure.update_layout(font=font, hoverlabel_font=font).update_annotations(font=font)
     figure.update_legends(font=font)
     figure.update_xaxes(tickfont=font, title_font=font).update_yaxes(tickfont=font, title_font=font)
+    if figure.layout.title.text is not None:
+        figure.update_layout(title_font=font)
+    for trace in figure.select_traces(lambda trace: "textfont" in trace and trace.textfont.size):
+        trace.textfont.size = round(trace.textfont.size * scale)
     margin = figure.layout.margin
     margin.update({side: margin[side] * scale for side in "lrtb" if margin[side] is not None})
     for trace in figure.select_traces(lambda trace: trace.type in ("scatter", "scattergl")):
