@@ -65,8 +65,10 @@ def test_a_row_is_corrected_dropped_and_restored_from_mistakes_and_each_step_und
     row, work = first.Row - 1, tab_of(app).work
     checked(app.main.selectbox[0].set_value(work.classes.index(first.Predicted)).run())
     assert corrections(tab_of(app).work) == {row: first.Predicted}
-    assert corrections(tab_of(press(app, "Drop it")).work) == {row: None}
-    assert tab_of(press(app, "Restore it")).work.project.corrections == ()
+    checked(app.main.selectbox[0].set_value(len(work.classes)).run())
+    assert corrections(tab_of(app).work) == {row: None}
+    checked(app.main.selectbox[0].set_value(work.classes.index(first.Actual)).run())
+    assert tab_of(app).work.project.corrections == ()
     assert corrections(tab_of(press(press(app, "Undo"), "Undo")).work) == {row: first.Predicted}
     assert app.main.selectbox[0].value == work.classes.index(first.Predicted)
 
@@ -75,6 +77,16 @@ def test_a_row_is_corrected_dropped_and_restored_from_mistakes_and_each_step_und
     assert corrections(tab_of(with_settings(app, target="age")).work) == {}
     with_settings(app, target=None)
     assert corrections(tab_of(press(app, "Remove all")).work) == {}
+
+
+def test_a_value_is_typed_over_dropped_and_restored():
+    app = run_page("evaluate", TABLE, target="age", **MISTAKES)
+    row = app.dataframe[0].value.Row[0] - 1
+    checked(app.main.number_input[0].set_value(0.25).run())
+    assert corrected(tab_of(app).work).data.y[row] == 0.25
+    assert row not in corrected(tab_of(press(app, "Drop the row")).work).data.y
+    assert tab_of(press(app, "As it came")).work.project.corrections == ()
+    assert app.main.number_input[0].value == TABLE.age[row]
 
 
 def test_corrections_reach_predict_the_project_file_and_the_script(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from tests.app.test_evaluate import LOANS
 from tests.browser.driving import (
     SCREEN,
     chart_in_view,
+    choose,
     download,
     lead,
     press,
@@ -24,7 +25,7 @@ def test_from_a_clicked_mistake_to_an_adopted_threshold_and_a_test_file(page, ur
     expect(page.get_by_text("of its class")).to_be_visible()
     page.mouse.click(x, y)
     expect(page.get_by_text("rows of 'bad' taken for 'good'")).to_be_visible()
-    press(page, "Drop it")
+    choose(page, "should be", "(dropped)")
     press(page, "1 correction")
     assert len(download(page, "Download the corrected table").splitlines()) == 300
     page.keyboard.press("Escape")

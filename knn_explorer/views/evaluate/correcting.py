@@ -18,41 +18,51 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.tables import show_table
+from knn_explorer.ui.text import md
 from knn_explorer.views.evaluate.tables import correction_text
 from knncore.data.wording import counted
 
 _MOST_LISTED = 500
 
 
-def row_controls(work: Workspace, row: int) -> None:
+def row_control(work: Workspace, row: int) -> None:
     """For a horizontal container. `row` is a position in the table."""
     own, name = work.data.y.loc[row], f"row {row + 1:,}"
-    now = corrections(work).get(row, own)
-    shown, key = own if now is None else now, f"correct-{work.key}-{row}"
+    now, key = corrections(work).get(row, own), f"correct-{work.key}-{row}"
 
-    def correct(label: str, target: Any) -> None:
-        session().act(f"{label} {name}", partial(with_corrections, work, {row: target}))
-
-    def typed() -> None:
-        value = st.session_state[key]
-        correct("correcting", work.classes[value] if work.classes else value)
+    def correct(target: Any) -> None:
+        label = f"{'dropping' if target is None else 'correcting'} {name}"
+        session().act(label, partial(with_corrections, work, {row: target}))
 
     st.markdown(f"Row **{row + 1:,}** should be", width="content")
-    label = f"What {name} should be"
-    look: dict[str, Any] = {"label_visibility": "collapsed", "disabled": now is None}
     if work.classes:
-        names, at = dict(enumerate(map(str, work.classes))), work.classes.index(shown)
-        controls.hold(key, at)
-        st.selectbox(label, names, at, names.__getitem__, key, on_change=typed, width=230, **look)
-    else:
-        controls.hold(key, value := float(shown))
-        st.number_input(
-            label, value=value, step=1.0, format="%g", key=key, on_change=typed, width=115, **look
+        targets = [*work.classes, None]
+        controls.hold(key, at := targets.index(now))
+        st.selectbox(
+            f"What {name} should be",
+            range(len(targets)),
+            at,
+            lambda at: correction_text(targets[at]),
+            key,
+            on_change=lambda: correct(targets[st.session_state[key]]),
+            label_visibility="collapsed",
+            width=260,
         )
-    if now is None:
-        st.button("Restore it", f"{key}-restore", on_click=correct, args=("restoring", own))
-    else:
-        st.button("Drop it", f"{key}-drop", on_click=correct, args=("dropping", None))
+        return
+    with st.popover(md(correction_text(now)), icon=":material/edit:", key=key):
+        # A box in a closed popover misses a value that is set for it, so each value has its own.
+        box = f"{key}-{now}"
+        st.number_input(
+            md(work.data.y.name),
+            value=float(own if now is None else now),
+            step=1.0,
+            format="%g",
+            key=box,
+            on_change=lambda: correct(st.session_state[box]),
+        )
+        with st.container(horizontal=True):
+            st.button("Drop the row", on_click=correct, args=(None,), disabled=now is None)
+            st.button("As it came", on_click=correct, args=(own,), disabled=bool(now == own))
 
 
 def corrections_list(work: Workspace) -> None:

@@ -170,7 +170,7 @@ def _neighbours(work: Workspace, rows: HeldOut, place: int) -> None:
     row, alt = int(rows.report.index[place]), "The neighbours of the chosen row"
     with st.container(horizontal=True, vertical_alignment="center"):
         if rows.file is None:
-            correcting.row_controls(work, row)
+            correcting.row_control(work, row)
         else:
             st.markdown(f"The test file's row **{row + 1:,}**, and its neighbours in training:")
     if texts := [name for name, kind in work.data.kinds.items() if kind == "text"]:
