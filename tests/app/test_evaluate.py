@@ -134,6 +134,14 @@ def test_a_threshold_promises_the_headline_that_it_then_gets_and_one_rule_has_on
     assert figures(words(use_threshold(app, 90))) == figures(verdicts["90"]) != set()
 
 
+def test_a_threshold_on_a_tuned_model_with_class_weights_needs_no_new_tuning():
+    app = with_tuning(run_page("evaluate", LOANS, k=25, class_weight="balanced"))
+    turn_to(app, "decision")
+    promised = choices(tab_of(app).work).steps[90].headline
+    work = tab_of(use_threshold(app, 90)).work
+    assert work.headline().value == promised.value and len(work.picks) == 1
+
+
 @pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy", "f1", "roc_auc"])
 def test_an_advised_threshold_raises_the_headline(scoring):
     app = run_page("evaluate", LOANS, k=25, scoring=scoring, class_weight="none")

@@ -46,7 +46,7 @@ class Choices:
 def choices(work: Workspace) -> Choices:
     """For two classes."""
     flagged, is_unmoved = work.classes[work.positive_class], work.score.needs_probabilities
-    model = _model(work, (work.positive_class, 0.5))
+    model = work.model.set_params(threshold=(flagged, 0.5))
     sweep = _sweep(work, model, "cost" if is_unmoved else work.scoring)
     assert isinstance(sweep, ThresholdSweep)
     percents = {round(100 * each): (flagged, float(each)) for each in THRESHOLDS}
@@ -69,24 +69,19 @@ def choices(work: Workspace) -> Choices:
         then = headline(model.set_params(threshold=percents[at]), *terms, picks, sweep=sweep)
         if not apart[at]:
             return Step(Effect.SAME_ROWS)
-        if now.is_stale or then.is_stale:
+        if now.is_stale:
             # A pick's bias comes off both alike, so they can be compared without it.
             return Step(_effect(without_picks(model), unpicked))
         return Step(_effect(then, now), then)
 
-    now, unpicked = work.headline(), without_picks(work.model)
+    now = work.headline()
+    unpicked = without_picks(work.model) if now.is_stale else now
     found = {at: step(at) for at in percents}
-    best = advised_threshold(sweep, without_picks(_model(work, None)))
+    best = advised_threshold(sweep, without_picks(work.model.set_params(threshold=None)))
     advised = None if best is None else round(100 * best)
     if advised is not None and found[advised].effect is not Effect.BETTER:
         advised = None
     return Choices(sweep, found, nearest, in_use, advised)
-
-
-def _model(work: Workspace, threshold: tuple[int, float] | None) -> KNNModel:
-    """As it would be, since class weights give way to a threshold and return without one."""
-    asked = work.project.settings.changed(threshold=threshold, k=work.settings.k)
-    return work.with_dataset(asked).model
 
 
 def _sweep(work: Workspace, model: KNNModel, scoring: Scoring) -> Sweep | ThresholdSweep:
