@@ -308,7 +308,10 @@ class Workspace:
         )
 
     def fitted(self, rows: int | None = None) -> KNNModel:
-        """The model at this K, fitted to all rows or to the first so many."""
+        """The model at this K, fitted to all rows or to the first so many.
+
+        To predict new rows, take that of `corrections.corrected(work)`.
+        """
         # Only intervals and a metric that learns depend on the validation.
         matters = not self.is_classification or get_metric(self.settings.metric).supervised
         terms = (

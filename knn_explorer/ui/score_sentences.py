@@ -2,6 +2,7 @@
 
 import math
 
+from knn_explorer.session.corrections import corrections
 from knn_explorer.session.workspace import Workspace
 from knncore.data import BUILT_IN
 from knncore.data.wording import number
@@ -46,8 +47,10 @@ def expectation(work: Workspace, found: Headline | None = None) -> str:
     size = miss(work, found.baseline)
     theirs = f"misses by {size}" if size else f"gets {work.score.text(found.baseline)}"
     if found.verdict == "better":
-        return f"{said}, where the baseline {theirs}."
-    return f"{said}. That doesn't clearly beat the baseline, which {theirs}."
+        said += f", where the baseline {theirs}."
+    else:
+        said += f". That doesn't clearly beat the baseline, which {theirs}."
+    return f"{said} It is scored without your corrections." if corrections(work) else said
 
 
 def lowered_k_sentence(asked: int, used: int) -> str:

@@ -14,6 +14,7 @@ from knn_explorer.session.corrections import (
 )
 from knn_explorer.session.tables import without_last_row
 from knn_explorer.ui.downloads import csv_bytes
+from knn_explorer.ui.score_sentences import expectation
 from knncore import Dataset, headline, load_model
 from tests.app.running import (
     checked,
@@ -53,6 +54,7 @@ def test_no_page_promises_more_once_every_mistake_is_relabelled_or_dropped(page)
     assert before
     for targets in (wrong, dict.fromkeys(wrong)):
         assert figures(words(correct(app, targets))) == before
+        assert expectation(tab_of(app).work) != expectation(work)
         mended = corrected(tab_of(app).work)
         assert mended.headline().value == work.headline().value
         afresh = Dataset.from_table(mended.data.X.assign(y=mended.data.y), "y")

@@ -59,7 +59,7 @@ def _settings(page: Document, work: Workspace) -> None:
     if get_metric(settings.metric).uses_window:
         rows["Warping window"] = f"{settings.window:.0%}"
     if count := len(corrections(work)):
-        rows["Corrected or dropped rows"] = f"{count:,}, which no score here counts"
+        rows["Corrected or dropped rows"] = f"{count:,}"
     if work.score.is_of_one_class:
         rows["Scored class"] = str(work.classes[work.positive_class])
     if work.start.has_text:
