@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from knn_explorer.session.settings import AUTO_K
 from knn_explorer.session.tab import update, workspace
 from knn_explorer.session.workspace import largest_k
 from knn_explorer.ui import controls
@@ -31,8 +30,8 @@ with result:
     sweep = work.sweep()
     advice, best = sentences.advice(work, sweep), sweep.best_k
     expected = expectation(work)
-    if settings.k != best:
-        expected = f"At K={settings.k}, which is in use: {expected}"
+    if advice is Advice.CHANGE:
+        expected = f"At your K={settings.k}, {expected[0].lower()}{expected[1:]}"
     headline(sentences.claim(work, sweep), expected)
     with st.container(horizontal=True, vertical_alignment="center"):
         if advice is Advice.FOLLOWING:
@@ -45,8 +44,6 @@ with result:
                     on_click=update,
                     kwargs={"k": best},
                 )
-        if work.source.built_in is None and not work.follows_best_k:
-            st.button("Let K follow the best", on_click=update, kwargs={"k": AUTO_K})
         if (wider := sweep.wider_range) is not None:
             st.markdown(":orange-badge[The best K is at the edge of the range]", width="content")
             st.button(f"Widen to {wider[0]}–{wider[1]}", on_click=update, kwargs={"k_range": wider})

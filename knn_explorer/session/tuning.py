@@ -40,6 +40,7 @@ _SEARCHING = 0.85
 class Searching:
     """What the job has so far. Only its last result has the pick."""
 
+    question: str
     nested: Nested
     pick: Pick | None = None
 
@@ -85,6 +86,9 @@ class Search(BaseModel):
         own, found = work.model.get_params(), work.with_settings(**self.changes(work)).model
         return own | {"algorithm": found.algorithm} == found.get_params()
 
+    def settle(self, history: History) -> None:
+        self.model_copy(update={"is_due": False}).keep(history)
+
     def keep(self, history: History) -> None:
         identity = self.model_dump_json(exclude={"has_pick", "is_due"})
         _SEARCHES.keep(history, hashlib.sha256(identity.encode()).hexdigest()[:16], self)
@@ -114,7 +118,7 @@ class Outcome:
 
 class Standing(Enum):
     AHEAD = "clearly ahead of"
-    LEVEL = "too close to call against"
+    LEVEL = "about level with"
     BEHIND = "clearly behind"
 
     @classmethod
@@ -156,9 +160,9 @@ def start_search(work: Workspace, budget: int) -> None:
     # Settings that have seen the held-out rows would carry them into the search.
     has_seen_the_rows = work.own_picks or work.settings_any_k.feature_weights
     start = untuned_settings(work) if has_seen_the_rows else _searched(work.project.settings)
-    history = work.saved_history()
+    history, question = work.saved_history(), _question(work)
     about = {
-        "question": _question(work),
+        "question": question,
         "target": work.data.target,
         "scoring": work.score.name,
         "start": to_document(DEFAULTS.changed(**start)),
@@ -173,8 +177,22 @@ def start_search(work: Workspace, budget: int) -> None:
 
     if (earlier := search_job(work)) is not None and earlier.has_ended:
         earlier.discard()
-    terms = _start_model(work, start), *_terms(work), budget
+    terms = question, _start_model(work, start), *_terms(work), budget
     work.loader.pool.submit(replace(_request(work, *terms), keep=keep))
+
+
+def renew_search(work: Workspace, budget: int) -> None:
+    """Begin again if the rows, the folds or the costs changed before a search could be used."""
+    job, due = search_job(work), [s for s in _SEARCHES.all(work.history).values() if s.is_due]
+    so_far = None if job is None or job.has_ended else job.status.latest
+    asked = {each.question for each in (*due, so_far) if each is not None}
+    if not asked or asked == {_question(work)}:
+        return
+    for search in due:
+        search.settle(work.history)
+    if job is not None:
+        job.discard()
+    start_search(work, budget)
 
 
 def search_job(work: Workspace) -> Job[Searching] | None:
@@ -219,6 +237,7 @@ def last_outcome(work: Workspace) -> Outcome | None:
 
 
 def find_best(
+    question: str,
     start: KNNModel,
     data: Dataset,
     validation: Validation,
@@ -230,9 +249,9 @@ def find_best(
     """The search as it goes, and last its pick."""
     terms = start, data, validation, scoring, budget
     for nested in tune_nested(*terms, executor, lambda done: progress(_SEARCHING * done)):
-        yield Searching(nested)
+        yield Searching(question, nested)
     pick = tuning_pick(nested, *terms, lambda done: progress(_SEARCHING + (1 - _SEARCHING) * done))
-    yield Searching(nested, pick)
+    yield Searching(question, nested, pick)
 
 
 def _with_pick(work: Workspace, search: Search) -> Search:

@@ -1,6 +1,7 @@
 """Finding the best model, as Data and Tune both show it: the button, the job, and the gain."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from knn_explorer.ui.jobs import follow, wait
 from knn_explorer.ui.layout import ask_for_page, chart
 from knn_explorer.ui.score_sentences import miss
 from knn_explorer.ui.theme import BLUE, GREY, ORANGE, SKY, finished, score_axis, score_range
+from knncore import KNNError
 from knncore.data.wording import shortened
 from knncore.evaluation.estimates import Estimate
 from knncore.studies.tuning import BUDGET
@@ -46,12 +48,18 @@ def attend(work: Workspace) -> None:
     """On a page that doesn't show the search: follow it, and put its result to use."""
     if is_searching(work):
         follow_search(work)
-    elif tuning.has_search_due(work) and _use_once(work, tuning.last_outcome(work)):
-        st.toast("The best model is now in use.", icon=":material/check:")
-        st.rerun()
+        return
+    # The page says why a validation is refused.
+    with suppress(KNNError):
+        if tuning.has_search_due(work) and _use_once(work, tuning.last_outcome(work)):
+            st.toast("The best model is now in use.", icon=":material/check:")
+            st.rerun()
 
 
 def is_searching(work: Workspace) -> bool:
+    """A search that a change has outdated begins again."""
+    with suppress(KNNError):
+        tuning.renew_search(work, budget())
     return (job := tuning.search_job(work)) is not None and not job.has_ended
 
 
@@ -183,7 +191,7 @@ def _use_once(work: Workspace, found: Outcome | None) -> bool:
         return False
     if found.use is Use.BETTER:
         session().adopt(_ADOPTING, **found.changes)
-    found.search.model_copy(update={"is_due": False}).keep(work.history)
+    found.search.settle(work.history)
     return found.use is Use.BETTER
 
 

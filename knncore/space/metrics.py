@@ -315,6 +315,6 @@ def fit_metric(
 
 def _why_not_sparse(entry: Metric) -> str:
     return (
-        f"The {entry.label} metric doesn't suit text or sparse data, which has a column for every "
-        "word. Use cosine, or leave the text out."
+        f"The {entry.label} metric doesn't suit text or sparse data. "
+        "Use cosine, or leave the text out."
     )

@@ -56,11 +56,10 @@ def test_the_best_of_a_poor_range_is_not_advised():
     assert advised(run_page("choose-k", k=10, k_range=(1, 1))) is Advice.KEEP
 
 
-def test_on_ones_own_table_k_follows_the_best_and_can_again_once_set():
+def test_on_ones_own_table_k_follows_the_best_until_it_is_set():
     app = run_page("choose-k", AWKWARD["one feature"], k=AUTO_K)
     assert advised(app) is Advice.FOLLOWING and "K follows the best" in words(app)
     assert advised(with_settings(app, k=1)) is Advice.CHANGE
-    assert advised(checked(button(app, "Let K follow").click().run())) is Advice.FOLLOWING
 
 
 def test_a_best_k_at_the_edge_offers_a_wider_range():

@@ -77,6 +77,11 @@ def test_pages_open_by_meaning(text_model, page):
     assert not app.error and app.session_state.session.work.model.text == "meaning"
 
 
+def test_texts_by_meaning_are_not_said_to_have_a_column_for_each_word(text_model):
+    app = run_page("metrics", TOPICS, text="meaning", **{"metrics.part": "learned"})
+    assert "doesn't suit text" in words(app) and "column for" not in words(app)
+
+
 def test_a_table_is_embedded_once_for_every_page_and_worker(text_model, remembered):
     app = run_page("choose-k", TOPICS, text="meaning")
     assert (embedded := remembered.count("vectors")) >= TOPICS["text"].nunique()

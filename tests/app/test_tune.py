@@ -131,7 +131,7 @@ def test_the_model_in_use_is_all_of_the_one_that_the_search_found(data):
     app = press(run_page("tune", data=data, rows=50, k=30, **QUICK), FIND)
     found = outcome(app).search.tuning(work(app))
     assert work(app).model.get_params() == found.model.get_params()
-    assert found_settings(found) in words(app)
+    assert found_settings(work(app), found) in words(app)
 
 
 def test_a_model_that_is_no_better_is_not_put_to_use():
@@ -152,10 +152,23 @@ def test_a_stopped_search_is_scored_as_far_as_it_came_and_only_offered(monkeypat
     )
     press(app, FIND)
     midway = next(each for each in tune_nested(*terms) if each.is_learning)
-    asked[0].keep(tuning.Searching(midway))
+    asked[0].keep(tuning.Searching("", midway))
     found = outcome(checked(app.run()))
     assert found.use is Use.BETTER and found.tuned.pick and not found.tuned.is_stale
     assert tab_of(app).settings == before and primary(app) == "use-best"
+
+
+@pytest.mark.parametrize("change", [{}, {"kinds": (("noise0", "left_out"),)}])
+def test_a_search_is_put_to_use_on_another_page_and_begins_again_if_outdated(change, started):
+    app = run_page("data", NOISY, **QUICK)
+    tuning.start_search(work(app), 50)
+    assert tuning.search_job(work(app)).wait()
+    # Folds by group are refused until they have a column, which must not take the sidebar away.
+    tab_of(app).update(validation="groups")
+    assert on_page(app, "choose-k").sidebar.selectbox("setting-metric")
+    with_settings(app, validation="auto", **change)
+    assert work(app).headline().pick.by == "tuning" and outcome(app).use is Use.IN_USE
+    assert started.count("Finding the best model") == 1 + len(change)
 
 
 def test_a_linear_model_is_named_where_it_is_clearly_ahead():

@@ -4,7 +4,7 @@ import re
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.driving import download, go_to, lead, press, settle, upload, visit
+from tests.browser.driving import download, go_to, lead, press, settle, show, upload, visit
 from tests.browser.holding import holding
 from tests.studies.tuning.tables import noisy_toy
 
@@ -43,7 +43,10 @@ def test_a_search_outlives_a_reload_and_once_stopped_offers_its_best(page, tmp_p
         expect(page.get_by_text("Last step:")).to_be_visible()
         page.reload()
         expect(page.get_by_text("Last step:")).to_be_visible()
+        page.get_by_role("radio", name="Columns").click()
+        expect(page.get_by_role("combobox", name="Kind of age")).to_be_visible()
         page.get_by_role("button", name="Stop").click()
+        show(page, "Overview")
         expect(summary(page)).to_contain_text("The stopped search would take it")
         settle(page)
         press(page, "Use the best so far")

@@ -135,7 +135,8 @@ def _improvements(page: Document, work: Workspace) -> None:
     if (search := last_search(work)) is None:
         page.note("This report has no search from the Tune page.")
     else:
-        page.say("The search found:", about_tuning.found_settings(found := search.tuning(work)))
+        found = search.tuning(work)
+        page.say("The search found:", about_tuning.found_settings(work, found))
         if found.steps:
             page.chart(steps_figure(found), "What each step gained")
         page.note(*about_tuning.search_notes(found))

@@ -13,12 +13,12 @@ from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.tabs import fold
 from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, sentences
-from knn_explorer.views.data.figures import distribution_figure
+from knn_explorer.views.data.figures import distribution_figure, legend_html
 from knncore.data.dates import is_clock, is_date
 from knncore.data.kinds import kind_of
 from knncore.data.orders import sorted_labels
 from knncore.data.wording import shortened
-from knncore.studies.distributions import Distribution, summaries
+from knncore.studies.distributions import summaries
 
 KINDS = {
     "number": "Number",
@@ -56,24 +56,30 @@ def _rows(work: Workspace, names: Sequence[str], key: str) -> None:
         compute.distributions(work, [n for n in names if n in data.X]),
     )
     drawn = {column.name: column for column in found.columns}
+    if drawn and found.classes:
+        st.html(legend_html(data.target, found.classes))
     for name in names:
-        title, picture, kind = st.columns([3, 5, 2.2], vertical_alignment="center")
+        title, picture, kind = st.columns([2.5, 4.75, 2.75], vertical_alignment="center")
         summary = md(sentences.column_sentence(about.loc[name]))
         title.markdown(f"**{md(shortened(name, 60))}**  \n:small[:gray[{summary}]]")
         with picture:
             if name in drawn:
-                _distribution(drawn[name], found.classes, drawn[name] is found.columns[0])
+                figure = distribution_figure(drawn[name], found.classes)
+                chart(figure, f"Distribution of {shortened(name, 60)}", key=f"bars-{name}")
             else:
-                st.markdown(md(data.left_out[name]))
+                _left_out(work, name)
         with kind:
             _kind_picker(work, name)
     if found.rows_used < len(data.X):
         notes(f"The bars are of a sample of {found.rows_used:,} of the {len(data.X):,} rows.")
 
 
-def _distribution(column: Distribution, classes: Sequence[object], has_legend: bool) -> None:
-    figure = distribution_figure(column, classes, has_legend)
-    chart(figure, f"Distribution of {shortened(column.name, 60)}", key=f"bars-{column.name}")
+def _left_out(work: Workspace, name: str) -> None:
+    key = f"back-kind-{work.source.columns.index(name)}"
+    usual = natural_kind(work.source.table.frame[name])
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(md(work.data.left_out[name]), width="stretch")
+        st.button("Bring back", key, on_click=_set_kind, args=(name, usual))
 
 
 def _kind_picker(work: Workspace, name: str) -> None:
@@ -88,10 +94,7 @@ def _kind_picker(work: Workspace, name: str) -> None:
         on_change=_kind_chosen,
         args=(name, key),
     )
-    if kind == "left_out":
-        usual = natural_kind(work.source.table.frame[name])
-        st.button("Bring back", key=f"back-{key}", on_click=_set_kind, args=(name, usual))
-    elif kind == "ordered":
+    if kind == "ordered":
         _order_picker(work, name, f"order-{key}")
     elif kind == "date":
         st.caption(sentences.date_sentence(data.X[name]))

@@ -1,6 +1,7 @@
 """What the target and the features hold."""
 
 from collections.abc import Sequence
+from html import escape
 from itertools import pairwise
 from typing import Any
 
@@ -11,11 +12,11 @@ from knn_explorer.ui.date_ticks import plotly_date_ticks
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import BLUE, class_colour, finished
 from knncore.data.dates import date_text
-from knncore.data.wording import span
+from knncore.data.wording import shortened, span
 from knncore.studies.distributions import Distribution
 
 _MOST_SLANTED_LABELS = 6
-_ROW_HEIGHT, _LEGEND_HEIGHT = 100, 28
+_ROW_HEIGHT = 100
 
 
 def target_figure(target: Distribution) -> go.Figure:
@@ -28,28 +29,33 @@ def target_figure(target: Distribution) -> go.Figure:
             bars.update(text=[f"{share:.1%}" for share in counts / counts.sum()], textangle=0)
             bars.update(textposition="outside", cliponaxis=False)
     axis = {"title": chart_text(target.name, 36), **_ticks(target)}
-    return finished(go.Figure(bars), 260, xaxis=axis, yaxis_title="Rows", margin_t=20)
+    return finished(go.Figure(bars), 210, xaxis=axis, yaxis_title="Rows", margin_t=20)
 
 
-def distribution_figure(
-    column: Distribution, classes: Sequence[object], has_legend: bool
-) -> go.Figure:
+def distribution_figure(column: Distribution, classes: Sequence[object]) -> go.Figure:
     """A low chart of one column, stacked by class."""
     figure, names = go.Figure(), [chart_text(label, 20) for label in classes] or [""]
     for layer, (name, counts) in enumerate(zip(names, column.counts, strict=True)):
         figure.add_bar(y=counts, name=name, marker_color=class_colour(layer), **_bars(column))
-    above = _LEGEND_HEIGHT if has_legend and classes else 0
+    axis = {"title": "Words" if column.counts_words else None, "fixedrange": True}
     return finished(
         figure,
-        _ROW_HEIGHT + above,
+        _ROW_HEIGHT,
         barmode="stack",
-        showlegend=bool(above),
-        legend_traceorder="normal",
-        margin={"t": above, "b": 0},
-        xaxis={"title": "Words" if column.counts_words else None, "fixedrange": True}
-        | _ticks(column),
+        showlegend=False,
+        margin={"t": 0, "b": 0},
+        xaxis=axis | _ticks(column),
         yaxis={"visible": False, "fixedrange": True},
     )
+
+
+def legend_html(target: object, classes: Sequence[object]) -> str:
+    """One legend for all of those charts, which are too low to hold it."""
+    keys = (
+        f'<span style="color:{class_colour(at)}">■</span>&nbsp;{escape(shortened(label, 20))}'
+        for at, label in enumerate(classes)
+    )
+    return f"<small>{escape(shortened(target, 30))}:&ensp;{'&ensp; '.join(keys)}</small>"
 
 
 def _bars(column: Distribution) -> dict[str, Any]:

@@ -67,8 +67,8 @@ def _sentences(filling: Filling) -> tuple[str, str]:
     better = sum(column.beats_baseline for column in tested)
     plain = " or ".join(dict.fromkeys(map(_plain_value, tested)))
     verdict = f"{'clearly beats' if better else 'does not clearly beat'} the {plain}"
-    if len(tested) > 1 and better:
-        verdict += f" in {better} of {len(tested)} columns"
+    if 0 < better < len(columns):
+        verdict += f" in {better} of them"
     return claim, f"On known cells that were hidden for the purpose, that {verdict}."
 
 
@@ -86,15 +86,14 @@ def _line(work: Workspace, column: ColumnFilling) -> dict[str, object]:
         unit = "days" if is_date else work.data.table.units.get(column.name, "")
         return f"off by {number(size)} {unit}".strip()
 
-    verdict = "Better" if column.beats_baseline else "Not clearly better"
+    verdict = "Better" if column.beats_baseline else "No clear gain"
     return {
         "Column": column.name,
         "Filled": column.filled,
-        "By the nearest rows": error(column.error),
-        "By the mean or commonest": error(column.baseline_error),
-        "Verdict": f"{verdict}, on {column.hidden:,} hidden"
-        if column.hidden
-        else "Too few to test",
+        "Neighbours": error(column.error),
+        "Mean or commonest": error(column.baseline_error),
+        "Verdict": verdict if column.hidden else "Too few to test",
+        "Tested on": counted(column.hidden, "cell"),
     }
 
 

@@ -28,7 +28,9 @@ _MOST_NOTES = 30
 def overview(work: Workspace) -> None:
     series, table = curves.series_in(work), work.source.table
     with st.container(horizontal=True, vertical_alignment="center"):
-        lead(md(sentences.shape_sentence(work.data, series)))
+        # The stage has room for one sentence, and hides the summary's.
+        is_staged = work.settings.present and work.data.has_target
+        lead(md(expectation(work) if is_staged else sentences.shape_sentence(work.data, series)))
         sheet_picker("reading", table, update)
     with st.container():
         if table.encoding_sample:

@@ -140,7 +140,9 @@ def shares_figure(effect: ScalingEffect, learned: pd.Series | None) -> go.Figure
             row=1,
             col=column,
         )
-    figure.update_xaxes(range=[0, 1.25], visible=False)
+    figure.update_xaxes(
+        range=[0, 1.3 * max(shares.max(axis=None), rest.sum().max())], visible=False
+    )
     figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, autorange="reversed")
     return finished(figure, min(390, 80 + 40 * len(names)), showlegend=False)
 

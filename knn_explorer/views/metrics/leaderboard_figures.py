@@ -10,14 +10,14 @@ from knn_explorer.ui.metric_names import candidate_name, distance_name, scaling_
 from knn_explorer.ui.theme import GREEN, GREY, faded, finished, k_axis, metric_colour, score_axis
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
 
-_MOST_CURVES = 5
-# Without the one that is black, and so lost on the dark theme.
-_SPARE_COLOURS = [colour for colour in qualitative.Dark24 if colour != "#222A2A"]
+_MOST_CURVES = 4
+# Without the first few, which look like the metrics' own, and black, which the dark theme hides.
+_SPARE_COLOURS = [colour for colour in qualitative.Dark24[3:] if colour != "#222A2A"]
 
 
 def distance_colours(board: Leaderboard) -> dict[str, str]:
     """A colour for each `distance_name`: its metric's, unless an earlier one has taken that."""
-    colours, spare = dict[str, str](), cycle(_SPARE_COLOURS[1:])
+    colours, spare = dict[str, str](), cycle(_SPARE_COLOURS)
     for candidate in board.scored:
         if (name := distance_name(candidate)) not in colours:
             usual = metric_colour(candidate.metric)
@@ -54,7 +54,8 @@ def elbows_figure(board: Leaderboard, own: Entry | None = None, height: int = 38
     leaders: dict[tuple[str, str | None], Entry] = {}
     for entry in board.entries:
         kind = entry.candidate.metric, entry.candidate.text
-        if len(leaders) < _MOST_CURVES or kind[0] == "euclidean":
+        is_reference = kind[0] == "euclidean" and not (own and own.candidate.metric == kind[0])
+        if len(leaders) < _MOST_CURVES or is_reference:
             leaders.setdefault(kind, entry)
     for entry in dict.fromkeys([*leaders.values(), *filter(None, [own])]):
         sweep, name = entry.sweep, distance_name(entry.candidate)

@@ -8,9 +8,9 @@ from knn_explorer.session.tuning import Standing
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.metric_names import candidate_name, scaling_phrase
-from knn_explorer.ui.score_sentences import miss
+from knn_explorer.ui.score_sentences import amount, miss
 from knn_explorer.ui.text import joined
-from knncore.data.wording import counted, number, quoted, shortened
+from knncore.data.wording import counted, quoted, shortened
 from knncore.studies.metrics.balls import Cloud
 from knncore.studies.metrics.contributions import ScalingEffect
 from knncore.studies.metrics.leaderboard import Entry, Leaderboard
@@ -59,7 +59,7 @@ def own_place_sentence(board: Leaderboard, own: Entry | None, k: int) -> str:
 
 
 def disagreement_sentence(
-    comparison: SideBySide, apart: Disagreement, names: tuple[str, str]
+    work: Workspace, comparison: SideBySide, apart: Disagreement, names: tuple[str, str]
 ) -> str:
     where = "" if comparison.backdrop.is_whole else " on these axes alone"
     start = f"At K={comparison.k}{where}, {names[0]} and {names[1]}"
@@ -71,17 +71,17 @@ def disagreement_sentence(
             f"{apart.over_rows:.1%} of the rows."
         )
     return (
-        f"{start} differ by {number(apart.over_rows, 2)} on the average row, which is "
+        f"{start} differ by {amount(work, apart.over_rows, 2)} on the average row, which is "
         f"{apart.over_rows / comparison.target_spread:.0%} of the target's standard deviation."
     )
 
 
 def neighbours_sentence(
-    comparison: SideBySide, near: Neighbourhoods, names: tuple[str, str]
+    work: Workspace, comparison: SideBySide, near: Neighbourhoods, names: tuple[str, str]
 ) -> str:
     classes = comparison.backdrop.classes
     first, second = (
-        number(answer) if classes is None else quoted(classes[int(answer)])
+        amount(work, answer) if classes is None else quoted(classes[int(answer)])
         for answer in near.answers
     )
     said = (

@@ -82,12 +82,10 @@ def _boundaries(work: Workspace) -> None:
     spot = work.settings.probe or apart.telling_location
     near = compute.neighbours(work, pair, p, spot)
     with top:
-        headline(
-            sentences.disagreement_sentence(comparison, apart, both),
-            sentences.neighbours_sentence(comparison, near, both),
-        )
+        headline(sentences.disagreement_sentence(work, comparison, apart, both))
         with on_stage("picture"):
             whole, close = st.columns([5, 2])
+        st.markdown(md(sentences.neighbours_sentence(work, comparison, near, both)))
     with whole:
         chart(
             comparison_figure(comparison, p, pair, apart, spot),

@@ -63,7 +63,10 @@ def steps_figure(found: Tuning) -> go.Figure:
     span = (max(after) - min(after)) or abs(after[0]) * 0.1 or 1
     below, above = (0.05, 0.25) if score.higher_is_better else (0.25, 0.05)
     axis = score_axis(score)
-    axis |= {"range": [min(after) - below * span, max(after) + above * span]}
+    axis |= {
+        "range": [min(after) - below * span, max(after) + above * span],
+        "showticklabels": False,
+    }
     axis["title"] += ", the search's own"
     return _rows(figure, names, axis)
 

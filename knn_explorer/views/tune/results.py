@@ -28,6 +28,9 @@ def show(work: Workspace) -> None:
     headline(expectation(work), gain, best_model.rival_sentence(work, found, others))
     _buttons(work, found)
     estimates = best_model.knn_scores(work, found) | (others.estimates if others else {})
+    # The lead has its figure, and from far behind it would squeeze the others together.
+    if work.headline().verdict == "better":
+        estimates.pop("baseline", None)
     best_model.comparison_chart(work, estimates, 36 if found else 60)
     notes(f"All are scored on {work.validation_text}.", *(others.notes if others else ()))
     if found is not None:
@@ -57,7 +60,7 @@ def _buttons(work: Workspace, found: Outcome | None) -> None:
 
 
 def _findings(work: Workspace, found: Tuning) -> None:
-    st.markdown(f"**What the search found:** {md(sentences.found_settings(found))}")
+    st.markdown(f"**What the search found:** {md(sentences.found_settings(work, found))}")
     left, right = st.columns(2)
     with left:
         if found.steps:

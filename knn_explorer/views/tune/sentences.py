@@ -1,5 +1,6 @@
 """What a search found, as plain text. It may hold column names."""
 
+from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.metric_names import candidate_name
 from knn_explorer.ui.text import joined
@@ -12,12 +13,12 @@ _MOST_NAMED = 12
 _ENDINGS = {"settled": "until nothing gained clearly", "budget": "its whole budget"}
 
 
-def found_settings(found: Tuning) -> str:
+def found_settings(work: Workspace, found: Tuning) -> str:
     choice = found.choice
     metric = METRICS[choice.metric]
     distance = Candidate(
         choice.metric,
-        metric.equivalent_scaling(choice.scaling),
+        metric.equivalent_scaling(choice.scaling) if "number" in work.data.schema.kinds else None,
         found.model.p,
         text=choice.text,
         aggregate=choice.aggregate,
