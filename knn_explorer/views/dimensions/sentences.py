@@ -74,7 +74,7 @@ def noise_sentence(
     values = [scores.sweeps[at].expected_score for at in (0, count)]
     subject = "the miss" if miss(work, values[0]) else work.score.label
     if not scores.losses[count].is_clear:
-        return f"{said}, but {subject} doesn't clearly change."
+        return f"{said}, and {subject} doesn't clearly change."
     before, after = (score_tick(work, value) for value in values)
     return f"{said}, and {subject} goes from {before} to {after}."
 

@@ -120,7 +120,10 @@ class Noise {
     const x = (step) => em + (step / (counts.length - 1)) * (width - 2 * em);
     const y = (share) => height - 2.8 * em - share * (height - 6 * em);
     add(svg, "text", { y: em, "font-weight": 600 }, curve.title);
-    counts.forEach((count, step) => add(svg, "text", { x: x(step), y: height - 0.2 * em, "text-anchor": "middle", opacity: 0.75 }, count));
+    const every = x(1) - x(0) < 2.4 * em ? 2 : 1;
+    for (let step = 0; step < counts.length; step += every) {
+      add(svg, "text", { x: x(step), y: height - 0.2 * em, "text-anchor": "middle", opacity: 0.75 }, counts[step]);
+    }
     const [level, baseline] = curve.baseline;
     add(svg, "line", { x1: x(0), x2: x(counts.length - 1), y1: y(level), y2: y(level) });
     add(svg, "text", { x: x(0), y: y(level) + 1.1 * em, opacity: 0.75 }, baseline);
