@@ -13,7 +13,7 @@ def test_the_first_screen_names_the_product_and_leads_in_with_k_still_in_view(pa
     visit(page, url)
     expect(page.get_by_role("heading", name="KNN Explorer")).to_be_visible()
     for way_in in ("Tour", "Upload"):
-        expect(page.locator("button").get_by_text(way_in)).to_be_in_viewport()
+        expect(page.locator("button").get_by_text(way_in, exact=True)).to_be_in_viewport()
     box = page.get_by_role("slider", name="K", exact=True).bounding_box()
     assert box["y"] + box["height"] <= SCREEN["height"]
 
