@@ -83,8 +83,9 @@ def library() -> Iterator[Row]:
         gaps = Dataset.from_table(with_gaps(table.drop(columns="churn")), task="similarity")
         finder, typed = NearestNeighbors(metric="cosine"), read_table(as_csv(with_typos(names)))
         works = {
-            "A file's predictions with reasons": partial(
-                predict_file, model, as_csv(new), reasons=True
+            "A file's predictions": partial(predict_file, model, as_csv(new)),
+            "Reasons for 1,000 of them": partial(
+                predict_file, model, as_csv(new[:1_000]), reasons=True
             ),
             "One price with its corrections": partial(valuer.explain, new[:1]),
             "Match two files": partial(match_file, finder, listed, typed),
@@ -105,8 +106,8 @@ def command() -> Iterator[Row]:
             whole.write_bytes(as_csv(new))
             one.write_bytes(as_csv(new[:1]))
             run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
-            timed = once(partial(run, [*_COMMAND, "predict", "-q", "--reasons", saved, whole]))
-            yield Row(f"`predict --reasons`, {rows:,} rows", "", str(timed), True)
+            timed = once(partial(run, [*_COMMAND, "predict", "-q", saved, whole]))
+            yield Row(f"`predict`, {rows:,} rows", "", str(timed), True)
             theirs = best_of(partial(run, [*_COMMAND, "predict", "-q", saved, one]), 3, 5)
             work = f"One row over HTTP, from {rows:,}"
             yield ratio_row(work, 100, _one_request(saved, new[:1]), theirs, "the command")
