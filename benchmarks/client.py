@@ -38,7 +38,7 @@ class Client:
             open_timeout=60,
             additional_headers={"Cookie": f"{COOKIE}={self.cookie}"},
         )
-        self.session_id = ""
+        self.session_id = self.query = ""
         self.elements: list[tuple[str, Any]] = []
         """What the last run drew: each element's kind and content."""
         self.heard = bytearray()
@@ -63,14 +63,14 @@ class Client:
         state.string_array_value.data.append(option)
         return self._run(state)
 
-    def press(self, label: str) -> float:
-        return self._run(WidgetState(id=self._widget("button", label), trigger_value=True))
+    def press(self, *labels: str) -> float:
+        return self._run(WidgetState(id=self._widget("button", *labels), trigger_value=True))
 
     def poll(self, fragment: str, *states: WidgetState) -> None:
         sent = {"widget_states": {"widgets": states}, "page_script_hash": self._script}
         self._rerun(fragment_id=fragment, is_auto_rerun=True, **sent)
 
-    def upload(self, name: str, content: bytes) -> float:
+    def upload(self, name: str, content: bytes, label: str = "Upload a table") -> float:
         request = BackMsg()
         request.file_urls_request.session_id = self.session_id
         request.file_urls_request.file_names.append(name)
@@ -82,7 +82,7 @@ class Client:
             headers={"X-Xsrftoken": self.token},
             timeout=_PATIENCE_SECONDS,
         ).raise_for_status()
-        state = WidgetState(id=self._widget("file_uploader", "Or upload"))
+        state = WidgetState(id=self._widget("file_uploader", label))
         files = state.file_uploader_state_value.uploaded_file_info
         files.add(name=name, size=len(content), file_id=urls.file_id, file_urls=urls)
         return self._run(state)
@@ -100,8 +100,8 @@ class Client:
             if kind == "exception" or (kind == "alert" and content.format == content.ERROR)
         ]
 
-    def _widget(self, kind: str, label: str) -> str:
-        return next(w.id for k, w in self.elements if k == kind and w.label.startswith(label))
+    def _widget(self, kind: str, *labels: str) -> str:
+        return next(w.id for k, w in self.elements if k == kind and w.label.startswith(labels))
 
     def _run(self, *states: WidgetState, query: str = "") -> float:
         """Seconds until the page is whole, with every job that it follows, as a browser would."""
@@ -129,6 +129,8 @@ class Client:
                 self.session_id = message.new_session.initialize.session_id
                 if not message.metadata.run.fragment_ids:
                     self.elements, self.timers = [], {}
+            elif message.HasField("page_info_changed"):
+                self.query = message.page_info_changed.query_string
             elif message.HasField("navigation"):
                 self._script = message.navigation.page_script_hash
             elif message.auto_rerun.interval:

@@ -63,7 +63,7 @@ class Server:
         try:
             while (memory := self.memory) < cap:
                 self.peak = max(self.peak, memory)
-                time.sleep(0.25)
+                time.sleep(1)
             self.process.kill()
         except psutil.Error:
             pass
@@ -133,10 +133,8 @@ def tuning(url: str, count: int) -> Iterator[list[str]]:
         with closing(Client(url)) as client:
             client.visit("tune", f"data=california&seed={seed}&tune.budget=500")
             have_begun.wait()
-            button = "Find the best model"
             while not is_over.is_set():
-                client.press(button)
-                button = "Search again"
+                client.press("Search again", "Find the best model")
                 errors.extend(client.errors)
 
     with ThreadPoolExecutor(count) as pool:
@@ -195,7 +193,7 @@ def team() -> Iterator[Row]:
                     metrics = ["Euclidean", "Manhattan", "Chebyshev", "Cosine"]
                     waits.append(client.choose("Metric", str(random.choice(metrics))))
                 elif kind == "k" and client.page:
-                    waits.append(client.slide("K,", str(random.integers(1, 21))))
+                    waits.append(client.slide("K", str(random.integers(1, 21))))
                 else:
                     waits.append(client.visit(str(random.choice(ORDINARY_PAGES))))
                 errors.extend(client.errors)
@@ -244,26 +242,24 @@ def turnover() -> Iterator[Row]:
             with closing(Client(app.url)) as client:
                 client.visit("")
                 client.upload("table.csv", content.replace(b"visitor000", marker(number).encode()))
-                assert not client.errors and "full just now" not in client.words, client.words
+                assert not client.errors, client.words
                 cookies.append(client.cookie)
             # The visitor before the hundred loads the code that an upload needs.
             if number % 25 == 0:
                 time.sleep(6)
                 memory.append(app.memory / MB)
         with closing(Client(app.url, cookies[1])) as first:
-            first.visit("")
-        with closing(Client(app.url, cookies[100])) as last:
-            last.visit("")
-    is_fair = "make room" in first.words and marker(100).encode() in last.heard
+            first.visit("data")
+    is_kept = marker(1).encode() in first.heard
     growth, late_growth = memory[-1] - memory[0], memory[-1] - memory[2]
     yield Row(
         f"100 uploads of {len(content) / MB:.1f} MB by visitors who leave, with {tables} MB for "
         f"tables and {cache} MB for results",
         f"at most {tables + cache} MB more, and levels off",
         f"{growth:+.0f} MB, {late_growth:+.0f} MB over the last 50",
-        growth <= tables + cache and late_growth < 5 * len(content) / MB and is_fair,
+        growth <= tables + cache and late_growth < 5 * len(content) / MB and is_kept,
         f"before, and after each 25: {', '.join(f'{each:.0f}' for each in memory)} MB"
-        + "; on return, the first is told and the last has their table" * is_fair,
+        + ("; on return, the first has their table" if is_kept else ""),
     )
 
 
@@ -276,12 +272,11 @@ def sizes() -> Iterator[Row]:
         with server() as app, closing(Client(app.url)) as client:
             seconds = client.visit("choose-k", "" if content else "data=california")
             if content:
-                seconds = client.upload("big.csv", content)
-            reports = sum(kind == "progress" for kind, _ in client.elements)
+                seconds = client.upload("big.csv", content) + client.visit("choose-k")
             is_whole = "is best" in client.words and not client.errors
             for page in [] if content else PAGES:
                 seconds += client.visit(page)
-        detail = f"{seconds:.0f} s" + (f", {reports} progress reports" if content else "")
+        detail = f"{seconds:.0f} s"
         met = is_whole and app.peak < most * MB
         yield Row(work, f"under {most // 1024} GB", f"{app.peak / MB:,.0f} MB", met, detail)
 

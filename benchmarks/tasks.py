@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +15,9 @@ import pandas as pd
 import requests
 from sklearn.impute import KNNImputer as TheirImputer
 
+from benchmarks.client import Client
 from benchmarks.leaderboard import customers
+from benchmarks.load import server
 from benchmarks.timing import Row, Timed, best_of, print_table, ratio_row
 from knncore import (
     Dataset,
@@ -113,6 +116,31 @@ def command() -> Iterator[Row]:
             yield ratio_row(work, 100, _one_request(saved, new[:1]), theirs, "the command")
 
 
+def page() -> Iterator[Row]:
+    """The server's time for each, from the last upload or click until the page is whole."""
+    with server() as app:
+        for rows in SIZES:
+            (table, new), names = churn(rows), companies(rows)
+            cases = {
+                "A ranked file and its top N": (table, "predict", "file", new),
+                "A valuer's grid": (prices(rows)[0], "predict", "row", None),
+                "Match two files": (names, "similar", "matches", with_typos(names)),
+                "Fill a table": (with_gaps(table), "data", "missing", None),
+            }
+            for name, (first, address, part, second) in cases.items():
+                with closing(Client(app.url)) as client:
+                    client.visit("data")
+                    uploading = client.upload("first.csv", as_csv(first))
+                    query = f"{client.query}&{address}.part={part}"
+                with closing(Client(app.url, client.cookie)) as client:
+                    seconds = client.visit(address, query)
+                    if second is not None:
+                        seconds = client.upload("second.csv", as_csv(second), "A ")
+                    assert not client.errors, client.errors
+                detail = f"after {uploading:.1f} s from the upload to Data's summary"
+                yield Row(f"{name}, {rows:,} rows", "", f"{seconds:.1f} s", True, detail)
+
+
 def _one_request(model: Path, row: pd.DataFrame) -> Timed[None]:
     """The median of 200, on one connection."""
     serve = [*_COMMAND, "serve", str(model), "--port", "0"]
@@ -127,7 +155,7 @@ def _one_request(model: Path, row: pd.DataFrame) -> Timed[None]:
             server.terminate()
 
 
-PARTS = {part.__name__: part for part in (imputer, library, command)}
+PARTS = {part.__name__: part for part in (imputer, library, command, page)}
 
 if __name__ == "__main__":
     print_table(row for name in sys.argv[1:] or PARTS for row in PARTS[name]())
