@@ -22,7 +22,7 @@ SHAPES = (
     "star", "pentagon", "x", "triangle-left", "triangle-right",
 )  # fmt: skip
 # There are more metrics than colours. These are for those that seldom meet in one chart.
-_MORE_METRIC_COLOURS = ("#A0703C", "#7A9A01", "#E8457C", "#6F7FA8", "#B04FC4", "#C7502F", "#D6409F")
+_MORE_METRIC_COLOURS = ("#A0703C", "#7A9A01", "#E8457C", "#6F7FA8", "#B04FC4", "#2F8F9D", "#D6409F")
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 GREY = "#868C96"
 VALUE_SCALE = "Viridis"

@@ -19,7 +19,7 @@ def test_the_first_screen_names_the_product_and_leads_in_with_k_still_in_view(pa
 
     upload(page, "mine.csv", TABLE, come_back=False)
     expect(page).to_have_title(re.compile("^Data"))
-    expect(page.get_by_role("slider", name="K follows the best")).to_be_in_viewport()
+    expect(page.get_by_text("K follows the best")).to_be_in_viewport()
 
 
 def test_each_page_ends_with_the_next_step_up_to_handing_over(page, url):

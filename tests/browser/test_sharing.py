@@ -16,10 +16,10 @@ def test_a_link_shows_the_same_picture_in_another_browser(new_page, url):
     choose(page, "Data", "Moons")
     choose(page, "Metric", "Chebyshev")
     click_picture(page, 200, 150)
-    press(page, "Add")
+    page.get_by_label("What a click does").select_option("add")
     click_picture(page, 210, 160)
     open_explore(other, page.url)
-    press(other, "Add")
+    other.get_by_label("What a click does").select_option("add")
     assert "edits=" in other.url
     assert picture(other) == picture(page)
     assert other.locator(".tally").inner_text() == page.locator(".tally").inner_text()
