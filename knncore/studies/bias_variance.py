@@ -2,6 +2,18 @@
 
 For classes the error is the Brier score: the squared difference between the probabilities and the
 one-hot class, summed over the classes, and halved for two. It splits as a squared error does.
+
+With f a model's answer, f̄ its mean over training sets, and μ the true mean:
+
+    E (f − y)²  =  (f̄ − μ)²  +  E (f − f̄)²  +  E (y − μ)²
+       error      squared bias    variance        noise
+
+On generated data, fresh training sets answer fresh rows. The squared bias is that of their mean
+answer, less the variance over their number, and the error is measured apart, on new targets.
+
+On real data a fold's training rows are cut into disjoint halves A and B, many times. The variance
+is the mean of (f_A − f_B)² / 2, which is unbiased for a training set of half the size. At a large K
+the answers move together, so there it is the least precise part. Folds replace leave-one-out.
 """
 
 from collections.abc import Iterator

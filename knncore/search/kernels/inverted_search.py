@@ -1,7 +1,13 @@
-"""Cosine search along the inverted lists of a query's columns. docs/search.md proves the margin.
+"""Cosine search along the inverted lists of a query's columns.
 
-Rough sums, a tile of rows at a time, propose the rows that may be among the nearest. Only those
-are then measured in float64.
+Rough sums, a tile of rows at a time, propose the rows that may be among the nearest. Only those are
+then measured in float64.
+
+The margin. The rough lists cut a stored value by at most ε = 2⁻⁸ of itself, and less in a small
+tile. With q and x the rows' parts in those columns, 2 q·x moves by at most 2ε|q||x|. That is under
+2ε|q|, and under ε(3|q|² + s), which serves where |q|² < ½. The float32 sums add (t + f +
+16)·2⁻²¹·(3|q|² + s), for f full columns. Those are subtracted, so a query at d from their centres
+adds 2⁻¹⁴s + 2⁻³⁰d².
 """
 
 import math

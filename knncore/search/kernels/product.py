@@ -1,7 +1,21 @@
 """Squared distances estimated as |q|² + |x|² - 2 q·x, by a matrix product in float32.
 
-docs/search.md proves the margin. The product is a kernel and not a BLAS call, since BLAS would
-start threads of its own inside the pool.
+The product is a kernel and not a BLAS call, since BLAS would start threads of its own inside the
+pool.
+
+The margin. Let q and x have w columns, after centring and scaling by a power of two in float64. Let
+u = 2⁻²⁴, N = |q|² + |x|² and s = |q − x|². The estimate is |q|² + |x|² − 2 q·x.
+
+1. Rounding q and x to float32 moves 2 q·x by at most about 2u · 2|q||x| ≤ 2uN.
+2. A dot product of w terms errs by at most γ · 2|q||x| ≤ γN, in any order of summation, where γ =
+   wu / (1 − wu). For w under 100,000, γ < 1.01·wu.
+3. The squared lengths are summed in float64 and rounded once, which adds uN. The two final sums are
+   of values up to 2N, which adds 4uN. Centring in float64 adds far less than uN.
+
+So the error is under (1.01w + 8)·uN, and the code allows c = (2.1w + 16)·u. Since |x| ≤ |q| + √s, N
+≤ 3|q|² + 2s. Hence r = 2c and a = 3c·|q|², to which w·2⁻⁶⁰ is added for underflow. No other point's
+length appears, so an outlier widens nobody else's margin. A query too far away for float32 gets a =
+∞, and all its points are measured.
 """
 
 import math

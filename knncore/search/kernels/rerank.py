@@ -2,6 +2,12 @@
 
 An estimate may be wrong by a proven `Margin`. It only proposes: the best K are measured in float64
 to set a bound, and then so is every point that the margin can't put beyond that bound.
+
+An estimate e of a score s comes with bounds r and a such that |e − s| ≤ r·s + a. This measures the
+K best estimates in float64, which gives a bound b on the K-th score and its ties. Any point with s
+≤ b has e ≤ b + r·b + a, and all such points are measured. The rough lists and DTW measure last: a
+neighbour's e + a/r is at most (1 + r)/(1 − r) times the K-th least. An estimate is used as the
+answer only when r·e + a ≤ 1e-11·e, which float32 never meets.
 """
 
 from typing import Any, NamedTuple

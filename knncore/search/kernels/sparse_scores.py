@@ -2,6 +2,12 @@
 
 Two rows that share no column are as far apart as their scores against zero add up to. Each shared
 column then corrects that sum, so a query reads only the columns that it has.
+
+The margin. The sums are in float64, with u = 2⁻⁵³. Let t bound the stored values of both rows
+together, h be the score's power, and Q and X the rows' scores against zero. The errors come to at
+most 2(t + 16)·u·(Q + X + s), and X ≤ max(1, 2ʰ⁻¹)·(Q + s). So r = 2(t + 16)·u·(2 + 2ʰ) and a = r·Q.
+In `inverted`'s measurement, Q = X = 1 and s ≤ 4, so r = 0 and a = 8(t + 16)·u. Where the score is
+the largest difference, the estimate is a floor under it, and every candidate is measured.
 """
 
 from typing import Any

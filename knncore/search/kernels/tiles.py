@@ -2,6 +2,10 @@
 
 Each query has a lane, so that one pass of minima and maxima sorts the candidates for them all. A
 key is a score, rounded to a level, with the candidate's number after it: a whole float32.
+
+A tile of queries within h of its centre takes every point within R + 2h of that, where R bounds the
+centre's K-th distance. A query whose order or ties its 16-bit keys can't settle is sorted in
+float64.
 """
 
 import math

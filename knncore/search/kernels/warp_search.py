@@ -1,7 +1,12 @@
-"""The nearest series under dynamic time warping. docs/search.md proves the margin.
+"""The nearest series under dynamic time warping.
 
 LB_Keogh puts a floor under every series' sum. Series are warped in float32 from the lowest floor
 up, until a floor passes the K-th best, and those that may be among the nearest again in float64.
+
+The margin bounds the distance, not its square. Let u = 2⁻²⁴, w be the length, and m the query's
+largest centred value. Rounding moves a difference δ by at most u(2m + |δ|). A path has under 2w of
+them, so r = (2w + 16)·u and a = √(2w)·(3um + 2⁻⁶⁰) hold for every path, hence for the best, and for
+its floors.
 """
 
 import math
