@@ -147,7 +147,7 @@ class _View:
 @dataclass(frozen=True)
 class Settings(_View, _Validation, _Model, _Dataset, _Table):
     options: tuple[tuple[str, Hashable], ...] = ()
-    """One page's own controls, under names such as "metrics.p". They never hold users' data."""
+    """One page's own controls, under names such as "tune.budget". They never hold users' data."""
 
     def changed(self, **changes: Any) -> "Settings":
         """With new values. A name with a dot is a page's option, which None removes."""

@@ -1,6 +1,6 @@
 """Widgets that show a setting and change it. Each returns the value in force.
 
-`name` is a field of `Settings`, or a page's own option such as "metrics.p", which needs a
+`name` is a field of `Settings`, or a page's own option such as "tune.budget", which needs a
 `default`. Either way the value is in the link and the settings file, and outlives the page.
 """
 

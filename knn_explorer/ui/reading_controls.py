@@ -1,5 +1,6 @@
 """The overrides for how a file is read."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -62,6 +63,16 @@ _OF_TEXT = ("encoding", "separator")
 
 Outcome = Table | KNNError
 """What came of reading a file."""
+_USUAL_READING = re.compile(
+    r"Read the text as .*|Columns are separated by (commas|semicolons|tabs)\.|Unpacked the file .*"
+    r"|The column names are on \w+ 1\."
+)
+
+
+def unusual_reading(table: Table) -> list[str]:
+    """The notes on how a file was read, but for what most files need. An encoding other than
+    Unicode has a picker of its own."""
+    return [note for note in table.notes if not _USUAL_READING.fullmatch(note)]
 
 
 def reading_controls(

@@ -43,7 +43,7 @@ def csv_file(table, name="table.csv"):
 
 
 def run_page(address, table=None, **settings):
-    """`table` is a DataFrame to upload. Pass a page's options as **{"metrics.p": 3}.
+    """`table` is a DataFrame to upload. Pass a page's options as **{"tune.budget": 50}.
 
     K stays at 5 on it, unless `k=AUTO_K` has it follow the best.
     """

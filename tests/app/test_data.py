@@ -7,10 +7,10 @@ import pytest
 from knn_explorer.session.health import checked_health
 from knn_explorer.session.settings import AUTO_K
 from knn_explorer.session.stored import from_link, to_link
-from knn_explorer.ui.reading_controls import ENCODINGS
+from knn_explorer.ui.reading_controls import ENCODINGS, unusual_reading
 from knn_explorer.ui.score_sentences import expectation
 from knn_explorer.views.data import compute
-from knn_explorer.views.data.sentences import column_sentence, unusual_reading
+from knn_explorer.views.data.sentences import column_sentence
 from knncore import read_table
 from tests.app.running import (
     checked,

@@ -8,8 +8,8 @@ import streamlit as st
 
 from knn_explorer.session.tab import session, update
 from knn_explorer.session.workspace import Workspace
-from knn_explorer.ui import curves
-from knn_explorer.ui.layout import chart, lead, notes
+from knn_explorer.ui import controls, curves
+from knn_explorer.ui.layout import chart, lead, notes, on_stage
 from knn_explorer.ui.tabs import fold
 from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, sentences
@@ -34,6 +34,9 @@ _MOST_TO_ORDER = 50
 
 def columns(work: Workspace) -> None:
     data, series = work.data, curves.series_in(work)
+    if work.settings.present and series is None:
+        _one_column(work)
+        return
     lead(md(sentences.shape_sentence(data, series)))
     # Those left out by default come first, and keep their place when they are brought back.
     first = session().drafts.setdefault(f"data.first {data.target}", set(data.left_out))
@@ -44,6 +47,21 @@ def columns(work: Workspace) -> None:
     _rows(work, sorted(names, key=lambda name: name not in first), "columns")
     if series is not None:
         fold("data.steps", "Each step as a column", partial(_rows, names=series.names, key="steps"))
+
+
+def _one_column(work: Workspace) -> None:
+    """For the stage, which has room for one picture."""
+    names, top = dict(enumerate(work.data.X.columns)), st.container()
+    with on_stage("control"):
+        at = controls.select("data.column", "Column", names, 0, label_visibility="collapsed")
+    about = summaries(work.source.table.frame[[name := names[at]]]).loc[name]
+    found = compute.distributions(work, [name])
+    with top:
+        lead(f"**{md(shortened(name, 60))}:** {md(sentences.column_sentence(about))}")
+        figure = distribution_figure(found.columns[0], found.classes)
+        legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
+        figure.update_layout(showlegend=bool(found.classes), legend=legend, yaxis_visible=True)
+        chart(figure, f"Distribution of {shortened(name, 60)}")
 
 
 def _rows(work: Workspace, names: Sequence[str], key: str) -> None:

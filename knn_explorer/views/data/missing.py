@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,14 +32,17 @@ def missing_values(work: Workspace) -> None:
         )
         return
     headline(*_sentences(filling))
+    low: dict[str, Any] = {
+        "height": 38 + _ROW_HEIGHT * min(len(filling.columns), _MOST_COLUMNS_IN_VIEW),
+        "row_height": _ROW_HEIGHT,
+    }
     with on_stage("picture"):
         st.dataframe(
             pd.DataFrame(_line(work, column) for column in filling.columns),
-            height=38 + _ROW_HEIGHT * min(len(filling.columns), _MOST_COLUMNS_IN_VIEW),
-            row_height=_ROW_HEIGHT,
             hide_index=True,
             column_config={"Filled": st.column_config.NumberColumn(format="localized")},
             alt="How well each column is filled, on cells that were hidden",
+            **({} if work.settings.present else low),
         )
     rows = np.flatnonzero(filling.is_filled.any(axis=1))
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -8,7 +8,12 @@ from knn_explorer.session.tab import update
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import best_model, controls, curves
 from knn_explorer.ui.layout import chart, lead, next_page, notes, on_stage, page_script
-from knn_explorer.ui.reading_controls import encoding_picker, reading_controls, sheet_picker
+from knn_explorer.ui.reading_controls import (
+    encoding_picker,
+    reading_controls,
+    sheet_picker,
+    unusual_reading,
+)
 from knn_explorer.ui.score_notices import score_notices
 from knn_explorer.ui.score_sentences import expectation
 from knn_explorer.ui.tables import show_table
@@ -136,7 +141,7 @@ def _preview(work: Workspace, series: Series | None) -> None:
         left_out.append("Columns lists each, and brings it back.")
     st.subheader(md(work.source.title), anchor=False)
     show_table(table.frame, "The table's first rows", _PREVIEW_ROWS, series, height=250)
-    for said in (sentences.unusual_reading(table), data.notes, left_out):
+    for said in (unusual_reading(table), data.notes, left_out):
         if len(said) > _MOST_NOTES:
             notes(*said[:_MOST_NOTES], f"And {len(said) - _MOST_NOTES:,} more notes.")
         elif said:

@@ -1,21 +1,13 @@
 """The data and its health in sentences, as plain text."""
 
-import re
-
 import pandas as pd
 
 from knn_explorer.ui.text import joined
 from knncore import Dataset
-from knncore.data import Table
 from knncore.data.wording import counted, quoted, span
 from knncore.space.encoders import CYCLE_NAMES, varying_cycles
 from knncore.studies.health import Health
 from knncore.studies.series import Series
-
-_USUAL_READING = re.compile(
-    r"Read the text as .*|Columns are separated by (commas|semicolons|tabs)\.|Unpacked the file .*"
-    r"|The column names are on \w+ 1\."
-)
 
 
 def shape_sentence(data: Dataset, series: Series | None = None) -> str:
@@ -28,12 +20,6 @@ def shape_sentence(data: Dataset, series: Series | None = None) -> str:
         if series.others:
             shape += f" and {counted(len(series.others), 'other feature')}"
     return f"{shape} to {purpose}{left_out}."
-
-
-def unusual_reading(table: Table) -> list[str]:
-    """The notes on how a file was read, but for what most files need. An encoding other than
-    Unicode has a picker of its own."""
-    return [note for note in table.notes if not _USUAL_READING.fullmatch(note)]
 
 
 def health_sentence(health: Health) -> str:

@@ -20,6 +20,7 @@ from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.other_files import OtherFile
 from knn_explorer.ui.pictures import pictures_in
+from knn_explorer.ui.reading_controls import unusual_reading
 from knn_explorer.ui.tables import show_table
 from knn_explorer.ui.tabs import fold, headline, slider
 from knn_explorer.ui.text import md
@@ -121,7 +122,8 @@ def _result(work: Workspace, file: File, table: Table) -> None:
         fold("predict.warnings", label, lambda _: _warnings(file_rows), ":material/warning:")
     scored = [*report.notes, *sentences.coverage_note(found, report)] if report else []
     ties = sentences.ranking_ties_note(ranking, count)
-    said = [f"From “{file.name}”.", *ties, *scored, *refusal, *found.notes, *table.notes[:30]]
+    said = [f"From “{file.name}”.", *ties, *scored, *refusal, *found.notes]
+    said += unusual_reading(table)[:30]
     notes(*said)
     # Last come the parts that may have to wait for a job.
     download_all()
