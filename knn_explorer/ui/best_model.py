@@ -137,12 +137,14 @@ def other_scores(work: Workspace, found: Outcome | None) -> Comparison | None:
 
 def rival_sentence(work: Workspace, found: Outcome | None, others: Comparison | None) -> str:
     """Of the better of the model in use and the one that was found."""
-    own = (found.tuned if found and found.use is Use.BETTER else work.headline()).expected
+    subject, own = "KNN", work.headline().expected
+    if found is not None and found.use is Use.BETTER:
+        subject, own = "Tuned KNN", found.tuned.expected
     if own is None or others is None or (rival := tuning.rival(own, others)) is None:
         return ""
     name, standing = rival
     theirs = _figure(work, others.estimates[name].value)
-    return f"KNN is {standing.value} {_RIVALS[name]}, at {theirs}."
+    return f"{subject} is {standing.value} {_RIVALS[name]}, at {theirs}."
 
 
 def knn_scores(work: Workspace, found: Outcome | None) -> dict[str, Estimate]:

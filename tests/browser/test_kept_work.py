@@ -71,7 +71,7 @@ def test_a_reload_finds_the_upload_added_rows_and_tuning_and_another_browser_non
     assert "mine.csv" not in page.content()
     visit(page, address)
     upload(page, "mine.csv", TABLE, within=MAIN)
-    expect(lead(page)).to_contain_text("Untuned")
+    expect(page.get_by_role("button", name="Find the best model")).to_be_visible()
 
 
 def test_back_and_forward_step_through_settings_and_pages(page, url):
@@ -121,7 +121,7 @@ def test_a_tuning_goes_on_through_a_lost_network(page, tmp_path):
         )
         visit(page, f"{url}/tune?data=breast_cancer")
         page.get_by_role("button", name="Find the best model").click()
-        expect(page.get_by_role("button", name="Stop")).to_be_visible()
+        expect(page.locator(MAIN).get_by_role("button", name="Stop")).to_be_visible()
         for end in sockets[0]:
             end.close()
         release()

@@ -42,7 +42,7 @@ def test_a_killed_server_comes_back_with_the_upload_added_rows_tuning_and_undo(p
         press(page, "Add row")
         visit(stale := page.context.new_page(), page.url)
         go_to(page, "Tune")
-        page.get_by_role("slider", name="K, the number").press("End")
+        page.get_by_role("slider", name="K follows the best").press("End")
         settle(page)
         press(page, "Find the best model")
         tuned, address = lead(page).inner_text(), page.url

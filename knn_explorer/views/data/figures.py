@@ -16,6 +16,7 @@ from knncore.data.wording import shortened, span
 from knncore.studies.distributions import Distribution
 
 _MOST_SLANTED_LABELS = 6
+_FEW_BARS = 5
 _ROW_HEIGHT = 100
 
 
@@ -76,8 +77,11 @@ def _bars(column: Distribution) -> dict[str, Any]:
 
 
 def _ticks(column: Distribution) -> dict[str, Any]:
-    if column.edges is not None:
-        return plotly_date_ticks(column.edges[0], column.edges[-1], 3) if column.counts_days else {}
+    if (edges := column.edges) is not None:
+        if column.counts_days:
+            return plotly_date_ticks(edges[0], edges[-1], 3)
+        # A few whole numbers would get ticks between them.
+        return {"dtick": 1} if len(edges) - 1 <= _FEW_BARS else {}
     step = len(column.labels) // 25 + 1
     places = list(range(0, len(column.labels), step))
     # Plotly sets crowded labels upright, where long ones would leave the bars no room.

@@ -49,7 +49,6 @@ class SideBySide:
     row_predictions: dict[str, np.ndarray]
     """For a sample of the rows, each left out of its own neighbours, or with its fold out of
     a metric that learns."""
-    rows_compared: int
     target_spread: float
     unsuited: dict[str, str]
 
@@ -100,7 +99,7 @@ def side_by_side(
         row_predictions[metric] = _held_out(sketched.state, compared, k, part(report, 1, 2))
     back = backdrop(plane, data, training_data, cells)
     spread = float(training_data.targets.std())
-    return SideBySide(back, k, pictures, row_predictions, len(compared), spread, unsuited)
+    return SideBySide(back, k, pictures, row_predictions, spread, unsuited)
 
 
 def _held_out(state: FittedState, rows: Ints, k: int, progress: Progress) -> np.ndarray:

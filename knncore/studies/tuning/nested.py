@@ -10,7 +10,6 @@ from knncore.data import Dataset
 from knncore.evaluation.context import Context, context_of, make_context
 from knncore.evaluation.estimates import Difference, Estimate, compare
 from knncore.evaluation.folds import Rows
-from knncore.evaluation.held_out import notes_on_folds
 from knncore.evaluation.other_models import OtherModel
 from knncore.evaluation.scores import Score, Scoring
 from knncore.evaluation.validation import Validation
@@ -130,22 +129,6 @@ def tune_nested(
         for at, search in enumerate(searches):
             search.finish(part(part(report, 1, 2), at, len(searches)))
     yield so_far(True)
-
-
-def score_knn(
-    name: str,
-    model: KNNModel,
-    data: Dataset,
-    validation: Validation,
-    scoring: Scoring,
-    for_search: bool,
-    progress: Progress | None = None,
-) -> Comparison:
-    """The model as it is, at its own K, under `name`."""
-    context = outer_context(model, data, validation, scoring, for_search)
-    estimate = context.evaluate(model.params(), model.n_neighbors, progress)
-    notes = context.notes + notes_on_folds(context.training_data, context.folds[0], model.params())
-    return Comparison({name: estimate}, context.rows_scored, notes)
 
 
 def score_tuned(

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from knncore import Dataset, KNNClassifier, KNNRegressor, Validation, load_dataset, sweep_k
 from knncore.studies.tuning.nested import (
+    Comparison,
     outer_context,
-    score_knn,
     score_others,
     score_tuned,
     tune_nested,
@@ -28,12 +28,18 @@ def dataset(X, y, **options):
     return Dataset.from_table(X.assign(target=np.asarray(y)), target="target", **options)
 
 
+def untuned(model, *terms):
+    context = outer_context(model, *terms)
+    estimate = context.evaluate(model.params(), model.n_neighbors)
+    return Comparison({"start": estimate}, context.rows_scored)
+
+
 def headline(model, data, validation=FOLDS, scoring=None, with_boosting=False):
     terms = (model, data, validation, scoring)
     *_, nested = tune_nested(*terms, 60)
     others = score_others(*terms, True)
     others = list(others)[-1] if with_boosting else next(others)
-    return score_tuned(*terms, nested.choices) | score_knn("start", *terms, True) | others
+    return score_tuned(*terms, nested.choices) | untuned(*terms, True) | others
 
 
 def beats_baseline(table):
@@ -145,7 +151,7 @@ def test_small_data_gets_nested_folds_and_large_data_one_part(method):
 def test_before_a_search_knn_has_the_score_that_the_sweep_gives_it(method):
     model, data, validation = KNNRegressor(7), dataset(*curve()), Validation(method)
     swept = sweep_k(model, data.X, data.y, cv=validation.cv(data)).at(7)
-    ours = score_knn("start", model, data, validation, None, False).estimates["start"]
+    ours = untuned(model, data, validation, None, False).estimates["start"]
     assert (ours.value, ours.error) == pytest.approx((swept.value, swept.error))
 
 
