@@ -170,9 +170,6 @@ class Intervals:
         self._trained, self.splits, self._calibrated = state, splits, calibrated
         self._latest: tuple[int, _Widths] | None = None
 
-    def is_calibrated(self, k: int) -> bool:
-        return self._latest is not None and self._latest[0] == k
-
     def calibration(self, k: int, progress: Progress | None = None) -> Calibration | None:
         """The held-out errors at this K, if there are any rows to hold out."""
         if len(self._trained.training) < 2 or self.splits == []:
