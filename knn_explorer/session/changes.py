@@ -9,12 +9,12 @@ from knncore.space.metrics import METRICS
 _OF_THE_PICTURE = ("probe", "edits")
 # These give a class by its position, which moves when the classes change.
 _OF_THE_CLASSES = ("costs", "threshold", "positive_class")
+# Feature weights stay, as the metric does, or going back would leave half of a tuned model.
 _OF_THE_TARGET = (
     "task",
     "min_class_rows",
     "class_weight",
     "scoring",
-    "feature_weights",
     *_OF_THE_CLASSES,
 )
 _OF_THE_COLUMNS = (
@@ -22,6 +22,7 @@ _OF_THE_COLUMNS = (
     "kinds",
     "orders",
     "missing_codes",
+    "feature_weights",
     "fold_column",
     "axes",
     *_OF_THE_TARGET,

@@ -90,7 +90,7 @@ def test_an_unexpected_error_shows_an_id_that_the_log_has_without_the_data(monke
 def test_a_new_target_drops_what_belonged_to_the_old_one():
     settings = DEFAULTS.changed(k=9, feature_weights=(("a", 2),), edits=(Edit("remove"),))
     assert after_change(settings, {"k": 3}) == settings.changed(k=3)
-    assert after_change(settings, {"target": "b"}) == DEFAULTS.changed(k=9, target="b")
+    assert after_change(settings, {"target": "b"}) == settings.changed(target="b", edits=())
 
 
 def test_an_upload_never_inherits_a_risky_setting():

@@ -122,8 +122,8 @@ def test_a_search_outlives_a_change_of_target_and_back(tuned):
     tab_of(tuned).update(target="noise0")
     assert outcome(checked(tuned.run())) is None
     tab_of(tuned).update(target="label")
-    assert outcome(checked(tuned.run())).tuned.value == first[0]
-    assert quoted_everywhere(checked(tuned.button("use-best").click().run())) == first
+    assert outcome(checked(tuned.run())).use is Use.IN_USE
+    assert quoted_everywhere(tuned) == first
 
 
 @pytest.mark.parametrize("data", ["cbf", "wave"])

@@ -26,6 +26,7 @@ CHANGES = [
     {"metric": "manhattan"},
     {"validation": "folds"},
     {"folds": 4},
+    {"target": "x1"},
     {"costs": ((1, 0, 5.0),)},
     {"threshold": (1, 0.3)},
     {"threshold": None},
