@@ -33,6 +33,7 @@ class Client:
         self.socket = connect(
             address,
             proxy=None,
+            legacy=True,
             max_size=None,
             ping_interval=None,
             open_timeout=60,

@@ -21,7 +21,7 @@ def number(value: float, digits: int = 3) -> str:
 
 def cell_number(value: float, digits: int = 3) -> str:
     """A column's value. A whole one has no separators, since it may be a year or a code."""
-    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e12 else number(value, digits)
+    return f"{value:.0f}" if abs(value) < 1e12 and value % 1 == 0 else number(value, digits)
 
 
 def span(low: float, high: float) -> str:

@@ -1,6 +1,6 @@
 """What a person brought or made stays, through other tables, other tabs and the tour."""
 
-from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.session.settings import AUTO_K, DEFAULTS
 from knn_explorer.session.tab import store
 from knn_explorer.store.history import entries
 from knn_explorer.ui.layout import page_script
@@ -123,7 +123,7 @@ def test_every_tab_shows_the_last_change_and_a_link_is_a_step_to_undo():
 
 
 def test_each_tab_keeps_its_own_part_of_a_page_and_that_is_no_step():
-    first = run_page("evaluate", TABLE)
+    first = run_page("evaluate", TABLE, k=AUTO_K)
     second = second_tab(first, "evaluate")
     checked(second.segmented_control("setting-evaluate.part").set_value("mistakes").run())
     assert checked(first.run()).segmented_control("setting-evaluate.part").value == "scores"

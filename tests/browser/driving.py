@@ -122,6 +122,8 @@ def open_settings(page):
     """Unfold the rest of the sidebar."""
     if not page.locator(".st-key-more-settings details[open]").count():
         page.locator(".st-key-more-settings summary").click()
+        # A list that is opened while the fold still grows closes again.
+        page.wait_for_function("!document.getAnimations().some(a => a.playState === 'running')")
 
 
 def choose(page, label, option):

@@ -187,12 +187,12 @@ def test_choose_k_as_a_new_servers_first_request_takes_an_upload_to_its_best_k(p
         visit(page, f"{url}/choose-k")
         expect(lead(page)).to_contain_text("is best")
         upload(page, "people.csv", AWKWARD["gaps, regression"].to_csv(index=False))
-        expect(lead(page)).to_contain_text("Expect RMSE")
-        page.get_by_role("slider", name="K, the number").press("End")
+        expect(lead(page)).to_contain_text("RMSE")
+        page.get_by_role("slider", name="K follows the best").press("End")
         settle(page)
         best = lead(page).inner_text().split()[0]
         press(page, f"Use {best}")
-        expect(page.get_by_role("button", name=f"Using {best}")).to_be_visible()
+        assert f"&k={best.removeprefix('K=')}" in page.url
         assert download(page, "Curve as CSV").decode("utf-8-sig").startswith("k,mean_rmse")
 
         upload(page, "empty.csv", "\n")

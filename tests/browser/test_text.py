@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import go_to, lead, press, show, upload, visit
+from tests.browser.driving import go_to, lead, open_settings, press, show, upload, visit
 
 THINGS = ("parcel", "letter", "order", "package", "box", "gift", "card", "book", "phone", "coat")
 FORMS = {
@@ -26,6 +26,7 @@ def test_a_typed_text_shows_the_words_that_it_shares_and_meaning_says_what_it_ne
     expect(page.locator("mark", has_text="pieces")).to_have_count(0)
 
     # The tests' server is set to a model that it doesn't have.
+    open_settings(page)
     show(page, "Meaning")
     expect(page.get_by_text("Texts are still compared by words")).to_be_visible()
     press(page, "Keep to words")

@@ -53,7 +53,10 @@ def test_tuning_equals_the_local_result_and_ships_the_data_once(executor, monkey
     found = tune(KNNClassifier(), WINE.X, WINE.y, budget=30, executor=executor)
     local = tune(KNNClassifier(), WINE.X, WINE.y, budget=30)
     assert found.model.get_params() == local.model.get_params()
-    assert found.steps == local.steps
+    for ours, theirs in zip(found.steps, local.steps, strict=True):
+        # Another process may round a distance's last bit differently.
+        assert ours.clearance == pytest.approx(theirs.clearance, rel=1e-12)
+        assert replace(ours, clearance=theirs.clearance) == theirs
     assert len(shipped) == 1
 
 
