@@ -173,7 +173,7 @@ def neighbour() -> Iterator[Row]:
     )
 
 
-def team() -> Iterator[Row]:
+def team(size: int = TEAM, tuners: int = TUNERS) -> Iterator[Row]:
     """Each visitor has a table of their own, and turns pages, moves K and changes the metric."""
 
     def arrive(url: str, number: int) -> Client:
@@ -199,17 +199,17 @@ def team() -> Iterator[Row]:
                 errors.extend(client.errors)
         return waits
 
-    numbers, errors = range(TEAM - TUNERS), list[str]()
+    numbers, errors = range(size - tuners), list[str]()
     with server() as app:
         idle = np.concatenate([act(arrive(app.url, number), number, 0) for number in numbers])
-    with server() as app, ThreadPoolExecutor(TEAM) as pool:
+    with server() as app, ThreadPoolExecutor(size) as pool:
         clients = [arrive(app.url, number) for number in numbers]
-        with tuning(app.url, TUNERS) as of_tuners:
-            busy = np.concatenate([*pool.map(act, clients, numbers, [PAUSE_SECONDS] * TEAM)])
+        with tuning(app.url, tuners) as of_tuners:
+            busy = np.concatenate([*pool.map(act, clients, numbers, [PAUSE_SECONDS] * size)])
     errors += of_tuners
     (slow_idle, slow, own) = np.percentile([idle, busy, busy / idle], 95, axis=1)
     yield Row(
-        f"{TEAM} visitors who pause {PAUSE_SECONDS} s between actions, {TUNERS} of them tuning",
+        f"{size} visitors who pause {PAUSE_SECONDS} s between actions, {tuners} of them tuning",
         "95th percentile at most 5× idle, under 4 GB, no error",
         f"{slow / slow_idle:.1f}×, {app.peak / MB:,.0f} MB, {len(errors)} errors",
         slow <= 5 * slow_idle and app.peak < 4096 * MB and not errors,
@@ -217,6 +217,10 @@ def team() -> Iterator[Row]:
         f"{np.median(busy):.2f} s, idle {np.median(idle):.2f} s; 95% within {own:.1f} times "
         f"their own idle time {errors[:3] or ''}",
     )
+
+
+def small_team() -> Iterator[Row]:
+    return team(25)
 
 
 def alone() -> Iterator[Row]:
@@ -319,7 +323,8 @@ def limits() -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[], Iterator[Row]]] = {
-    part.__name__: part for part in (crowd, neighbour, team, alone, turnover, sizes, limits)
+    part.__name__: part
+    for part in (crowd, neighbour, team, small_team, alone, turnover, sizes, limits)
 }
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ from knncore import KNNError, caching
 from knncore.threads import set_thread_count
 
 _TICK_SECONDS = 0.25
-_FULL_PRIORITY_SECONDS = 2.0
-_NICE_A_DOUBLING, _NICE_OF_LASTING, _NICEST = 3, 10, 15
+_FULL_PRIORITY_SECONDS = 1.0
+_NICE_A_DOUBLING, _NICE_OF_LASTING, _NICEST = 4, 19, 19
 
 
 class JobError(KNNError):

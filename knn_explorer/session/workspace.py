@@ -31,11 +31,11 @@ from knncore.data.new_rows import read_new_rows
 from knncore.data.schema import Schema
 from knncore.data.wording import quoted
 from knncore.evaluation.decision import ThresholdSweep
-from knncore.evaluation.headline import USUAL_KS, Headline, headline_sweep, serves
+from knncore.evaluation.headline import Headline, headline_sweep, serves
 from knncore.evaluation.picks import bearing_on
 from knncore.evaluation.report import Report
 from knncore.evaluation.scores import SCORES, Score, Scoring, scores_for
-from knncore.evaluation.sweep import Sweep
+from knncore.evaluation.sweep import USUAL_KS, Sweep
 from knncore.limits import MAX_K
 from knncore.predict.estimators import KNNModel, NeighborsBase
 from knncore.progress import Progress

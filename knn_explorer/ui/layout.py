@@ -98,7 +98,7 @@ def chart(figure: go.Figure, alt: str, **more: Any) -> Any:
             place = _marked("later-chart")
     _pack_legend(figure)
     # Upright, the tool bar doesn't cover the legend.
-    figure.update_layout(modebar_orientation="v")
+    figure.layout.modebar.orientation = "v"
     config = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
     with place:
         return st.plotly_chart(figure, alt=alt, config=config, **more)
@@ -121,7 +121,7 @@ def why(topic: str) -> None:
 def _pack_legend(figure: go.Figure) -> None:
     if figure.layout.legend.orientation == "h" and figure.layout.legend.traceorder is None:
         # A legend that wraps gives every entry the widest one's room, unless each is a group.
-        figure.update_layout(legend_tracegroupgap=0, legend_traceorder="grouped")
+        figure.layout.legend.tracegroupgap, figure.layout.legend.traceorder = 0, "grouped"
         for entry in (*figure.data, *figure.layout.shapes):
             entry.legendgroup = entry.legendgroup or entry.name
 

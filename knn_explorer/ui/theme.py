@@ -64,9 +64,13 @@ def faded(colour: str, opacity: float) -> str:
 
 def finished(figure: go.Figure, height: int = 380, **layout: Any) -> go.Figure:
     """Tight margins, with the legend in a row on top."""
-    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title_text": ""}
-    figure.update_layout(height=height, margin={"l": 8, "r": 8, "t": 36, "b": 8}, legend=legend)
-    figure.update_xaxes(automargin=True).update_yaxes(automargin=True)
+    # Assigned, since `update_layout` takes several times as long to parse its keys.
+    own = figure.layout
+    own.height, own.margin = height, own.margin.to_plotly_json() | {"l": 8, "r": 8, "t": 36, "b": 8}
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title": {"text": ""}}
+    own.legend = own.legend.to_plotly_json() | legend
+    for axis in (*figure.select_xaxes(), *figure.select_yaxes()):
+        axis.automargin = True
     return figure.update_layout(**layout)
 
 

@@ -5,15 +5,13 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
-
 from knncore.data import Dataset
 from knncore.evaluation.context import Context, make_context, require_model
 from knncore.evaluation.decision import ThresholdSweep, sweep_thresholds
 from knncore.evaluation.estimates import Estimate, compare
 from knncore.evaluation.picks import Pick, Search, find_pick
 from knncore.evaluation.scores import Score, Scoring, choose_score
-from knncore.evaluation.sweep import Sweep, spread_ks, sweeps
+from knncore.evaluation.sweep import USUAL_KS, Sweep, spread_ks, sweeps
 from knncore.evaluation.validation import Validation
 from knncore.limits import MAX_K, check_k
 from knncore.predict.costs import Costs
@@ -21,9 +19,6 @@ from knncore.predict.estimators import KNNModel
 from knncore.progress import Progress
 from knncore.sampling import MOST_SCORED_ROWS
 from knncore.threads import within_n_jobs
-
-USUAL_KS = range(1, 51)
-"""The Ks on which picking one is measured, so that no range on show can move the headline."""
 
 Reason = Literal["k", "threshold"] | Search
 _REASONS: dict[Reason, str] = {
@@ -157,8 +152,8 @@ def headline(
         own = sweep.at(_threshold(model)[1])
         expected = _allowing_for_a_pick(own, sweep.best_score, sweep.expected)
     else:
-        own, usual = sweep.at(k), sweep.by_k.take(np.flatnonzero(sweep.ks <= USUAL_KS[-1]))
-        expected = _allowing_for_a_pick(own, usual.best().value, usual.nested())
+        own = sweep.at(k)
+        expected = _allowing_for_a_pick(own, *sweep.of_usual_ks)
     if expected is not own:
         reasons.append("threshold" if isinstance(sweep, ThresholdSweep) else "k")
 

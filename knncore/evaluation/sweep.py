@@ -32,6 +32,10 @@ _MOST_PREDICTIONS = 25_000_000
 _CELLS_FOR_FOLDS_TOGETHER = range(20_000, 2_000_000)
 
 
+USUAL_KS = range(1, 51)
+"""The Ks on which picking one is measured, so that no range on show can move the headline."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     """The cross-validated score of each K, with its natural sign.
@@ -95,6 +99,12 @@ class Sweep:
     def expected(self) -> Estimate:
         """What choosing K this way scores on rows that had no part in the choice."""
         return self.by_k.nested()
+
+    @cached_property
+    def of_usual_ks(self) -> tuple[float, Estimate]:
+        """The best score among `USUAL_KS`, and `expected` for a choice among those alone."""
+        usual = self.by_k.take(np.flatnonzero(self.ks <= USUAL_KS[-1]))
+        return usual.best().value, usual.nested()
 
     @property
     def expected_score(self) -> float:

@@ -170,7 +170,7 @@ def test_a_job_that_nobody_watches_ends_unless_it_is_a_lasting_one(pool, monkeyp
 
 
 def test_priority_falls_with_the_time_had_and_on_every_thread(pool):
-    assert [niceness(seconds, False) for seconds in (0, 2, 3, 5, 17, 999)] == [0, 0, 3, 6, 12, 15]
+    assert [niceness(seconds, False) for seconds in (0, 1, 2, 3, 9, 999)] == [0, 0, 4, 8, 16, 19]
     job = pool.submit(asking(studies.deaf, keep=lambda result: None))
     worker = psutil.Process(until(job.result))
     until(lambda: job.status.ticks)
