@@ -253,15 +253,14 @@ def _predict(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The added columns and the flags. Why an interval is missing is added to `notes`."""
     state, k, features = model.trained_, model.n_neighbors, model.features(rows)
-    classes, steps = state.training.classes, 2 + isinstance(model, KNNRegressor)
-    answers = state.predict(features, [k], True, part(progress, 0, steps))
-    nearest = state.nearest_distances(features, part(progress, 1, steps))
+    classes, steps = state.training.classes, 1 + isinstance(model, KNNRegressor)
+    answers, nearest = state.predict_with_nearest(features, k, part(progress, 0, steps))
     flags = flag_rows(state, features, nearest, rows)
     values, predicted = answers.values[:, 0], f"predicted {_target_name(model)}"
     if classes is None:
         added = {predicted: values}
         try:
-            bounds = model.intervals_.around(values, features, k, level, part(progress, 2, steps))
+            bounds = model.intervals_.around(values, features, k, level, part(progress, 1, steps))
             added |= {f"low {100 * level:g}%": bounds[:, 0], f"high {100 * level:g}%": bounds[:, 1]}
         except TooFewRowsError as error:
             notes[str(error)] = None

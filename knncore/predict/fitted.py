@@ -180,6 +180,24 @@ class FittedState:
         """From each new row to its nearest training row."""
         return self.index.query(self.space.transform(rows), 1, progress)[0][:, 0]
 
+    def predict_with_nearest(
+        self, rows: Features, k: int, progress: Progress | None = None
+    ) -> tuple[Predictions, Floats]:
+        """The predictions at K with their probabilities and, from the same search, each row's
+        distance to its nearest training row."""
+        progress = embed_texts([self.params], rows, progress)
+        points, own_rows = self.space.transform(rows), np.full(len(rows), -1)
+        nearest = np.empty(len(rows))
+
+        def search(use: Callable[[NeighbourBatch], Any]) -> object:
+            def noting(batch: NeighbourBatch) -> Any:
+                nearest[batch.queries] = batch.distances[batch.starts[:-1]]
+                return use(batch)
+
+            return self.find(points, own_rows, [k], progress, noting)
+
+        return self._combine(self.grouped_targets, search, points, own_rows, [k], True), nearest
+
     @cached_property
     def usual_distance(self) -> float:
         """Nearly every training row has another within this distance."""

@@ -44,6 +44,8 @@ _MOST_PREDICTORS = 32
 _LEAST_WEIGHT = 0.01
 # Past this a column names its rows, and a neighbour's name would be a wrong one.
 _MOST_LABELS = 5_000
+# Each column's models hold all the other columns, so only those within this are kept for reuse.
+_MOST_CELLS_KEPT = 5_000_000
 _CONSTANT = Schema(("constant",), ("number",))
 
 
@@ -152,8 +154,10 @@ class Filler:
         has_values = self.schema.kinds[at] != "text" and self._is_known[:, at].any()
         return bool(has_values and labels <= _MOST_LABELS)
 
-    def fill(self, rows: TypedRows, progress: Progress = silent) -> Floats:
-        """The rows' values, with their gaps filled."""
+    def fill(
+        self, rows: TypedRows, progress: Progress = silent, only: Bools | None = None
+    ) -> Floats:
+        """The rows' values, with their gaps filled. Those outside `only` get the first pass."""
         is_gap = gaps(rows)
         if not is_gap.any():
             return rows.values
@@ -162,7 +166,8 @@ class Filler:
             is_training = np.array_equal(rows.values, self._rows.values, equal_nan=True)
             own = once if is_training else self._pass(self._rows.values, ~self._is_known, False)
             self._filled_once = replace(self._rows, values=own)
-        return self._pass(once, is_gap, True, lambda done: progress((1 + done) / 2))
+        wanted = is_gap if only is None else only
+        return self._pass(once, wanted, True, lambda done: progress((1 + done) / 2))
 
     def _pass(
         self, values: Floats, is_gap: Bools, is_second: bool, progress: Progress = silent
@@ -171,9 +176,9 @@ class Filler:
         columns = [at for at in np.flatnonzero(is_gap.any(axis=0)).tolist() if self.can_fill(at)]
         for done, at in enumerate(columns):
             progress(done / len(columns))
-            if (at, is_second) not in self._models:
-                self._models[at, is_second] = self._fitted(at, is_second)
-            state, k = self._models[at, is_second]
+            state, k = self._models.get((at, is_second)) or self._fitted(at, is_second)
+            if (len(self._models) + 1) * self._rows.values.size <= _MOST_CELLS_KEPT:
+                self._models[at, is_second] = state, k
             asking = np.flatnonzero(is_gap[:, at])
             answers = state.predict(_columns(rows, asking, state.space.schema), [k]).values[:, 0]
             classes = state.training.classes

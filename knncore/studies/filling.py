@@ -63,7 +63,7 @@ def fill_table(data: Dataset, seed: int = 0, progress: Progress | None = None) -
 
     is_hidden = _cells_to_hide(typed, is_gap, columns, seed)
     hidden = _without(typed, is_hidden)
-    guesses = Filler(hidden, params).fill(hidden, part(progress, 1, 2))
+    guesses = Filler(hidden, params).fill(hidden, part(progress, 1, 2), is_hidden)
     found = [_scored(typed, at, is_gap[:, at], is_hidden[:, at], guesses[:, at]) for at in columns]
     (progress or silent)(1.0)
     return Filling(table, pd.DataFrame(marks, table.index), tuple(found))

@@ -112,3 +112,11 @@ def test_the_filled_table_keeps_every_other_cell_and_scores_itself_on_hidden_one
     assert found.table["twice"].str.fullmatch(r"-?\d+(\.\d)?").all()
     verdicts = {column.name: column.beats_baseline for column in found.columns}
     assert verdicts == {"twice": True, "noise": False, "side": True}
+
+
+def test_models_that_are_too_large_to_keep_fill_the_same(monkeypatch):
+    X = load_dataset("penguins").X
+    kept = KNNImputer().fit_transform(X)
+    monkeypatch.setattr("knncore.predict.imputer._MOST_CELLS_KEPT", 0)
+    imputer = KNNImputer().fit(X)
+    assert imputer.transform(X).equals(kept) and not imputer.filler_._models

@@ -100,3 +100,14 @@ def test_the_promised_catch_of_the_top_rows_holds(k):
         misses.append(caught - found.expected[99])
         held.append(found.low[99] <= caught <= found.high[99])
     assert abs(np.mean(misses)) < 2 and np.mean(held) >= 0.8
+
+
+@pytest.mark.parametrize("levels", [3, 400])
+@pytest.mark.parametrize("numbers", [0, 2])
+def test_a_files_distance_to_nearest_is_that_of_kneighbors(levels, numbers):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({name: pd.Categorical(random.integers(levels, size=1_300)) for name in "ab"})
+    X = X.join(pd.DataFrame(random.normal(size=(len(X), numbers)).round(1)).add_prefix("x"))
+    model = KNNClassifier(7).fit(X[:1_200], random.integers(2, size=1_200))
+    found = predict_file(model, X[1_200:].to_csv(index=False).encode())["distance to nearest"]
+    assert found.to_numpy() == pytest.approx(model.kneighbors(X[1_200:], 1)[0][:, 0])
