@@ -94,6 +94,12 @@ class Client:
         return "\n".join(bodies).replace("\\", "").replace("\u2060", "")
 
     @property
+    def alerts(self) -> list[str]:
+        """Errors, warnings and notices."""
+        bodies = (content.body for kind, content in self.elements if kind == "alert")
+        return [body.replace("\\", "") for body in bodies]
+
+    @property
     def errors(self) -> list[str]:
         return [
             "an exception" if kind == "exception" else content.body.replace("\\", "")

@@ -306,7 +306,7 @@ def limits() -> Iterator[Row]:
             try:
                 client.upload(name, content)
                 client.visit("choose-k")
-                refused = any(limit.split(", ")[0] in error for error in client.errors)
+                refused = any(limit.split(", ")[0] in said for said in client.alerts)
             except requests.RequestException:
                 refused = len(content) > 200 * MB
             slowest = max(slowest, time.perf_counter() - start)
