@@ -62,7 +62,7 @@ def test_a_bad_or_absent_cell_only_flags_its_row():
         (b"", CSV, 422, "empty"),
         (b"island,year\nDream,2007\n", CSV, 422, "lack the columns"),
         (b" " * (api.MAX_REQUEST_BYTES + 1), CSV, 413, "5 MB"),
-        (gzip.compress(b"1,2\n" * api.MAX_REQUEST_BYTES), CSV, 413, "5 MB"),
+        (gzip.compress(b"1,2\n" * api.MAX_REQUEST_BYTES, mtime=0), CSV, 413, "5 MB"),
     ],
     ids=lambda value: str(value)[:24],
 )
