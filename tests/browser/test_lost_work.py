@@ -120,8 +120,12 @@ def test_a_caption_of_the_tour_is_only_ever_over_its_own_scene(page, url):
     assert check() == 4
     press(page, "Leave")
     assert check() is None
-    seen = [page.go_back() or check() for _ in range(5)]
-    assert [number for number in dict.fromkeys(seen) if number][:2] == [4, 3]
+    # A change of page may take more than one entry of the history.
+    seen = []
+    while 3 not in seen and len(seen) < 5:
+        page.go_back()
+        seen.append(check())
+    assert [number for number in dict.fromkeys(seen) if number] == [4, 3]
     press(page, "Leave")
     expect(shown(page, "Data")).to_have_value(re.compile(r"\(your file\)"))
 
