@@ -23,7 +23,6 @@ from tests.browser import driving
 Waits = dict[str, float]
 RUNS = 3
 _PATIENCE = 1000 * driving.PATIENCE_SECONDS
-_LAST_ROWS = "() => /Learning a metric|Table as CSV/.test(document.body.textContent)"
 
 
 def picture(page: Page, url: str, run: int) -> Waits:
@@ -42,9 +41,7 @@ def leaderboard(table: pd.DataFrame | None, page: Page, url: str, run: int) -> W
     start = _click(page, "Metrics")
     page.locator('[data-testid="stDataFrame"]').first.wait_for()
     first = time.perf_counter() - start
-    page.wait_for_function(_LAST_ROWS, polling=50)
-    fixed = time.perf_counter() - start
-    return {"first rows": first, "fixed metrics": fixed, "all": _settled(page) - start}
+    return {"first rows": first, "all": _settled(page) - start}
 
 
 def first_page(table: pd.DataFrame, page: Page, url: str, run: int) -> Waits:
