@@ -105,13 +105,22 @@ def _withdraw(tab: Session, work: Workspace) -> None:
         tab.pool.cache.drop(shared.project, shared.digest)
 
 
-def _addresses(shared: Shared) -> None:
+def api_path(token: str) -> str:
+    """Where a shared model answers on this server."""
+    return f"{_root_path()}api/{token}"
+
+
+def _root_path() -> str:
     base = st.get_option("server.baseUrlPath").strip("/")
-    root = urljoin(st.context.url or "", f"/{base}/" if base else "/")
+    return f"/{base}/" if base else "/"
+
+
+def _addresses(shared: Shared) -> None:
+    root = urljoin(st.context.url or "", _root_path())
     st.code(f"{root}{'data' if shared.target else 'similar'}?{IN_ADDRESS}={shared.token}", None)
     if not shared.target:
         return
-    api = f"{root}api/{shared.token}"
+    api = urljoin(root, api_path(shared.token))
     st.code(curl_line(f"{api}/predict", shared.example, st.context.headers.get(_USER_HEADER)), None)
     about = f"Each colleague opens their own copy. Programs: [OpenAPI]({api}/openapi.json)."
     if root.startswith("https"):

@@ -1,12 +1,12 @@
 """The route at which a shared project's model answers."""
 
-import streamlit as st
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.routing import Mount
 
 from knn_explorer.api import loaded_to_predict, prediction_api
 from knn_explorer.session.tab import pool, store
+from knn_explorer.sharing.team import api_path
 from knn_explorer.store.shared import find_shared
 from knncore.predict.estimators import KNNModel
 
@@ -15,8 +15,7 @@ _BYTES_A_CELL = 24
 
 
 def team_api() -> Mount:
-    base = st.get_option("server.baseUrlPath").strip("/")
-    return Mount(f"/{base}/api/{{token}}" if base else "/api/{token}", prediction_api(_model))
+    return Mount(api_path("{token}"), prediction_api(_model))
 
 
 def _model(request: Request) -> KNNModel:
