@@ -121,7 +121,7 @@ def test_a_tuning_goes_on_through_a_lost_network(page, tmp_path):
         )
         visit(page, f"{url}/tune?data=breast_cancer")
         page.get_by_role("button", name="Find the best model").click()
-        expect(page.locator(MAIN).get_by_role("button", name="Stop")).to_be_visible()
+        expect(page.get_by_role("button", name="Stop")).to_be_visible()
         for end in sockets[0]:
             end.close()
         release()

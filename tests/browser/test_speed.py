@@ -30,6 +30,9 @@ def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, tmp_pat
         page.get_by_role("button", name="Measure again").click()
         expect(page.get_by_role("button", name="Stop")).to_be_enabled()
         expect(page.get_by_text("Timing…")).to_be_visible()
+        # Streamlit adds a Stop of its own to a run of over half a second, as each poll here is.
+        page.locator('[data-testid="stStatusWidget"] button').wait_for(state="attached")
+        assert page.get_by_role("button", name="Stop").count() == 1
 
 
 def test_a_clicked_query_and_the_level_are_in_the_link(new_page, url):

@@ -44,7 +44,7 @@ def test_a_search_outlives_a_reload_and_once_stopped_offers_its_best(page, tmp_p
         expect(page.get_by_text("Last step:")).to_be_visible()
         page.goto(f"{page.url}&data.part=columns")
         expect(page.get_by_role("combobox", name="Kind of age")).to_be_visible()
-        expect(stop := page.locator(MAIN).get_by_role("button", name="Stop")).to_be_visible()
+        expect(stop := page.get_by_role("button", name="Stop")).to_be_visible()
         page.goto(page.url.replace("&data.part=columns", ""))
         expect(page.get_by_text("Last step:")).to_be_visible()
         stop.click()
