@@ -8,9 +8,12 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from knncore.arrays import Floats, Ints, Points
+from knncore.evaluation.estimates import t_statistic
 from knncore.evaluation.folds import Rows
 from knncore.evaluation.optimism import FOLDS, Survey, bias_by_groups, bias_by_time
 from knncore.predict.training import TrainingData
+from knncore.sampling import FINE_ESTIMATE_ROWS, sample
+from knncore.space.globe import named_coordinates
 
 # A neighbour is adjacent within so many places, and near within this share of the rows.
 _FEWEST_PLACES, _MOST_PLACES, _NEAR = 3, 10, 0.05
@@ -21,6 +24,10 @@ _MOST_OF_THE_GAIN, _MOST_AT_A_GLANCE = 0.7, 0.45
 _FEWEST_ROWS = 30
 _IN_ORDER = 0.95
 _ROWS_OF_A_RUN = 10
+# Across the borders of California's counties, neighbours differ 1.5 times as much as within them.
+# Where a random walk crosses its own path, they differ ten times as much.
+_MOST_ACROSS_BORDERS, _NEIGHBOURS_AT_BORDERS, _FEWEST_AT_BORDERS = 2, 10, 100
+_STANDARD_ERRORS = 3
 
 _BLOCKS = 20
 # A step this many times the usual one ends a recording, in rows whose usual step is short.
@@ -111,6 +118,8 @@ def find_series(
     nearness = _Nearness(survey, places, groups)
     if not (nearness.is_certain or (nearness.is_near and nearness.looks_flattered())):
         return None
+    if _are_listed_by_region(survey, places):
+        return None
     order = np.argsort(places, kind="stable")
     # Classes can each be cut into blocks, but later rows can't be tested on classes never seen.
     is_classes, targets = training_data.classes is not None, training_data.targets[order]
@@ -197,6 +206,41 @@ class _Nearness:
         )
         bias = self._survey.bias(lags <= 1 / (2 * FOLDS), self._groups)
         return bool(bias) and (self.is_adjacent or bias.share_of_gain >= _MOST_AT_A_GLANCE)
+
+
+def _are_listed_by_region(survey: Survey, places: Floats) -> bool:
+    """Whether these are places on a map, whose targets follow the map and not the order.
+
+    That shows in the rows that have neighbours both near and far in the order, as at a border.
+    """
+    training_data = survey.training_data
+    if named_coordinates(training_data.features.schema) is None:
+        return False
+    order = np.argsort(places, kind="stable")
+    rows, ranks = sample(len(places), FINE_ESTIMATE_ROWS), np.argsort(order)
+    neighbours = survey.nearest(rows, _NEIGHBOURS_AT_BORDERS)[1]
+    lags = np.abs(ranks[neighbours] - ranks[rows, None])
+    is_far = lags > _NEAR * len(order)
+    is_at_border = is_far.any(axis=1) & ~is_far.all(axis=1)
+    if is_at_border.sum() < _FEWEST_AT_BORDERS:
+        return False
+    rows, neighbours, lags, is_far = (a[is_at_border] for a in (rows, neighbours, lags, is_far))
+    is_classes = training_data.classes is not None
+    targets = training_data.targets if is_classes else rankdata(training_data.targets)
+
+    def losses(first: Ints, second: Ints) -> Floats:
+        gaps = targets[first] - targets[second]
+        return np.square(gaps != 0 if is_classes else gaps, dtype=float)
+
+    of_neighbours = losses(rows[:, None], neighbours)
+    across, within = (of_neighbours.mean(axis=1, where=each) for each in (is_far, ~is_far))
+    # Any two rows that lie as far apart in the order show what the order alone explains.
+    starts = np.random.default_rng(0).integers(len(order) - lags)
+    by_order = losses(order[starts], order[starts + lags]).mean(axis=1, where=is_far)
+    stretches = ranks[rows] * _BLOCKS // len(order)
+    halfway = (by_order + within) / 2
+    is_clear = t_statistic(halfway, across, stretches) >= _STANDARD_ERRORS
+    return is_clear and across.mean() <= _MOST_ACROSS_BORDERS * within.mean()
 
 
 def _sort_keys(training_data: TrainingData, order: Ints) -> tuple[tuple[int, ...], Ints | None]:

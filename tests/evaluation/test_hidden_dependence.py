@@ -251,6 +251,22 @@ def test_a_file_that_is_merely_sorted_keeps_its_shuffled_folds(name, by):
     assert not simulated.departs(Dataset.from_table(table, data.target, missing_codes={}))
 
 
+@pytest.mark.parametrize("others", [[], ["MedInc"], ["HouseAge"]])
+@pytest.mark.parametrize("is_classes", [False, True])
+def test_places_that_are_listed_by_region_are_no_series(others, is_classes):
+    table = load_dataset("california").table.frame
+    target = table.MedHouseVal > 2 if is_classes else table.MedHouseVal
+    data = dataset(table[["Latitude", "Longitude", *others]].assign(target=target))
+    assert find_dependence(data).series is None
+
+
+@pytest.mark.parametrize("scatter", [0, 0.3, 1])
+def test_a_track_whose_target_follows_the_order_is_a_series(random, scatter):
+    table = noise(random, 3_000, 3).cumsum().set_axis(["latitude", "longitude", "target"], axis=1)
+    table["target"] += random.normal(0, scatter * table.target.std(), len(table))
+    assert find_dependence(dataset(table)).series is not None
+
+
 def test_clean_tables_in_any_order_seldom_lose_their_shuffled_folds():
     assert sum(simulated.departs(simulated.clean(seed)[1]) for seed in range(200)) < 200 / 50
 
