@@ -1,9 +1,14 @@
 """The whole app without a browser, on any page and any table."""
 
 import json
+import re
 import secrets
+import sys
 from functools import partial
+from inspect import signature
+from types import SimpleNamespace
 
+import pytest
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
@@ -14,6 +19,7 @@ from knn_explorer.session.stored import Stored
 from knn_explorer.session.tab import pool, store
 from knn_explorer.session.tables import with_rows
 from knn_explorer.ui.layout import page_script
+from knn_explorer.views.choose_k.sentences import method_sentence
 from tests.browser.driving import PATIENCE_SECONDS, ROOT
 
 # As under `st.App`. Otherwise AppTest would run a script in pages/ alone, without the frame.
@@ -159,5 +165,57 @@ def checked(app):
 def words(app):
     """All the page's sentences, without Markdown's escapes."""
     kinds = (app.markdown, app.caption, app.info, app.success, app.warning, app.error)
-    text = "\n".join(element.value for kind in kinds for element in kind)
+    return _unescaped("\n".join(element.value for kind in kinds for element in kind))
+
+
+def lead(app):
+    """The sentences that the page opens with."""
+    return words(app.main.get_by_key("lead"))
+
+
+def numbers(text):
+    """The figures in a text, in order and without their signs and units."""
+    return [float(each.replace(",", "")) for each in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)]
+
+
+def told(app, wording):
+    """The results that the page words with the function `wording`, by its parameters' names.
+
+    `said` is the text, which is seen to be on the page. None if the page has no such sentence.
+    """
+    shown, calls, name = words(app), [], wording.__name__
+
+    def listening(*args, **kwargs):
+        calls.append((signature(wording).bind(*args, **kwargs), wording(*args, **kwargs)))
+        return calls[-1][1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        for path, module in list(sys.modules.items()):
+            if path.startswith("knn_explorer.") and vars(module).get(name) is wording:
+                patch.setattr(module, name, listening)
+        checked(app.run())
+    if not calls or not calls[-1][1]:
+        return None
+    given, said = calls[-1]
+    said = _unescaped(said if isinstance(said, str) else " ".join(said)).strip()
+    assert said in shown
+    return SimpleNamespace(**given.arguments, said=said)
+
+
+def rows_scored(app):
+    """As Choose K gives them."""
+    method = told(app, method_sentence)
+    assert method.sweep.rows_scored in numbers(method.said)
+    return method.sweep.rows_scored
+
+
+def has_key(app, start):
+    return any((getattr(each, "key", None) or "").startswith(start) for each in app.main)
+
+
+def asks_for_its_file(app):
+    return has_key(app, "awaited-table")
+
+
+def _unescaped(text):
     return text.replace("\\", "").replace("\u2060", "")

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +13,10 @@ from knncore.evaluation.estimates import Blocks, ScoreTable
 from knncore.evaluation.validation import SCHEMES
 from tests.app.running import (
     checked,
+    numbers,
     run_page,
     tab_of,
+    told,
     with_settings,
     words,
 )
@@ -24,16 +27,21 @@ def button(app, start):
     return next(each for each in app.button if each.label.startswith(start))
 
 
+def names_the_best_k(app):
+    found = told(app, best_k_sentence)
+    return len(found.sweep.ks) > 1 and found.sweep.best_k in numbers(found.said)
+
+
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_every_kind_of_table_gets_a_best_k(kind):
-    assert "is best" in words(run_page("choose-k", AWKWARD[kind]))
+    assert names_the_best_k(run_page("choose-k", AWKWARD[kind]))
 
 
 @pytest.mark.parametrize("method", SCHEMES)
 def test_every_validation_gets_a_best_k(method):
     column = "island" if method == "groups" else None
     app = run_page("choose-k", data="penguins", validation=method, fold_column=column)
-    assert "is best" in words(app)
+    assert names_the_best_k(app)
 
 
 def advised(app):
@@ -58,13 +66,13 @@ def test_the_best_of_a_poor_range_is_not_advised():
 
 def test_on_ones_own_table_k_follows_the_best_until_it_is_set():
     app = run_page("choose-k", AWKWARD["one feature"], k=AUTO_K)
-    assert advised(app) is Advice.FOLLOWING and "K follows the best" in words(app)
-    assert advised(with_settings(app, k=1)) is Advice.CHANGE
+    assert advised(app) is Advice.FOLLOWING and ":green-badge" in words(app)
+    assert advised(with_settings(app, k=1)) is Advice.CHANGE and ":green-badge" not in words(app)
 
 
 def test_a_best_k_at_the_edge_offers_a_wider_range():
     app = run_page("choose-k", data="diabetes", k_range=(1, 3))
-    assert "edge of the range" in words(app)
+    assert tab_of(app).work.sweep().wider_range == (1, 10) and ":orange-badge" in words(app)
     button(app, "Widen").click().run()
     assert app.session_state.session.settings.k_range == (1, 10)
 
@@ -74,7 +82,7 @@ def test_a_metric_that_does_not_suit_is_refused_and_the_earlier_one_survives():
     checked(app.selectbox("setting-metric").set_value("gower").run())
     assert "Gower metric doesn't suit text" in words(app)
     assert app.selectbox("setting-metric").value == "cosine"
-    assert "is best" in words(app)
+    assert names_the_best_k(app)
 
 
 def test_a_jagged_curve_names_the_ks_that_are_as_good():
@@ -88,7 +96,8 @@ def test_a_jagged_curve_names_the_ks_that_are_as_good():
         )
         return replace(sweep, by_k=ScoreTable(sweep.score, blocks, by_fold, by_fold))
 
-    assert best_k_sentence(with_error(0.02)).endswith("jagged: K=2 and K=6 are as good.")
+    assert sorted(with_error(0.02).close_ks) == [2, 6]
+    assert sorted(numbers(best_k_sentence(with_error(0.02)))) == [2, 4, 6]
     assert [shape_of(with_error(e)) for e in (0.02, 0.001)] == [Shape.JAGGED, Shape.PEAK]
 
 
@@ -106,8 +115,9 @@ def test_the_curve_is_of_the_score_itself_and_marks_or_names_the_k_in_use(scorin
     low, high = figure.layout.yaxis.range
     assert list(curve.y) == list(sweep.mean_scores)
     assert low < min(curve.y) <= max(curve.y) < high
-    for k, name in {5: "K=5", 6: "K=6, not tried", 80: "K=80, off the chart"}.items():
-        assert f"Yours: {name}" in [trace.name for trace in elbow_figure(sweep, k).data]
+    marks = [elbow_figure(sweep, k).data[-1] for k in (5, 6, 80)]
+    assert [(numbers(mark.name), *mark.x) for mark in marks] == [([5], 5), ([6], 6), ([80], None)]
+    assert len({re.sub(r"\d", "", mark.name) for mark in marks}) == 3
 
 
 def test_the_range_widens_to_a_k_that_is_off_the_chart():

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,17 @@ from knn_explorer.session.stored import from_link, to_link
 from knn_explorer.ui.reading_controls import ENCODINGS, unusual_reading
 from knn_explorer.ui.score_sentences import expectation
 from knn_explorer.views.data import compute
-from knn_explorer.views.data.sentences import column_sentence
+from knn_explorer.views.data.sentences import column_sentence, date_sentence
 from knncore import read_table
+from knncore.data.exclusions import ROW_NUMBER
+from knncore.space.encoders import CYCLE_NAMES
 from tests.app.running import (
     checked,
+    has_key,
+    lead,
     receive,
     run_page,
+    told,
     words,
 )
 from tests.app.tables import AWKWARD
@@ -128,7 +134,7 @@ def test_a_runner_up_becomes_the_target_in_one_click():
 
 def test_a_left_out_column_shows_its_reason_and_comes_back():
     app = run_page("data", BASE.reset_index(), **{"data.part": "columns"})
-    assert "A row number" in words(app)
+    assert ROW_NUMBER in words(app)
     checked(app.button("back-kind-0").click().run())
     assert work(app).data.kinds["index"] == "number"
     checked(app.selectbox("kind-1").set_value("left_out").run())
@@ -152,7 +158,8 @@ def test_a_date_comes_back_as_a_date():
     app = run_page("data", table, **{"data.part": "columns"})
     checked(app.button("back-kind-4").click().run())
     assert work(app).data.kinds["day"] == "date"
-    assert "Compared by trend, month and weekday." in words(app)
+    said = told(app, date_sentence).said
+    assert {cycle for cycle in CYCLE_NAMES.values() if cycle in said} == {"month", "weekday"}
 
 
 def test_a_wide_table_is_shown_a_page_at_a_time_and_can_be_searched():
@@ -172,7 +179,7 @@ def test_a_reading_option_reads_the_file_again():
 def test_a_file_in_another_encoding_can_still_be_opened():
     content = BASE.rename(columns={"a": "Ќ"}).to_csv(index=False).encode("cp1251")
     app = receive(run_page("data"), content)
-    assert "could not be read" in words(app)
+    assert "next.csv" in lead(app) and not has_key(app, "rescue-target")
     checked(app.selectbox("rescue-encoding").set_value("Cyrillic (cp1251)").run())
     assert work(app).source.columns[0] == "Ќ"
 
@@ -221,12 +228,12 @@ def test_a_refused_kind_leaves_the_page_as_it_was():
 @pytest.mark.parametrize(
     ("least", "most", "said"),
     [
-        (2007.0, 2009.0, "2007 to 2009"),
-        (-121.551704, -120.597599, "-121.55 to -120.60"),
-        (0.42, 80.0, "0.420 to 80"),
-        (1.0, float("inf"), "1 to inf"),
+        (2007.0, 2009.0, ["2007", "2009"]),
+        (-121.551704, -120.597599, ["-121.55", "-120.60"]),
+        (0.42, 80.0, ["0.420", "80"]),
+        (1.0, float("inf"), ["1", "inf"]),
     ],
 )
 def test_a_range_shows_its_gap_and_a_year_has_no_separator(least, most, said):
     summary = pd.Series({"distinct": 3, "least": least, "most": most, "missing": 0})
-    assert column_sentence(summary) == f"3 distinct values from {said}"
+    assert re.findall(r"-?\d+(?:[,.]\d+)*|\binf\b", column_sentence(summary)) == ["3", *said]

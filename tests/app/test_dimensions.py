@@ -8,7 +8,16 @@ import pytest
 from knn_explorer.session.stored import from_link
 from knn_explorer.views.dimensions import compute, sentences
 from knncore.studies.dimensions import COUNTS
-from tests.app.running import checked, component, run_page, send, tab_of, with_settings, words
+from tests.app.running import (
+    checked,
+    component,
+    numbers,
+    run_page,
+    send,
+    tab_of,
+    with_settings,
+    words,
+)
 from tests.app.tables import AWKWARD, HOSTILE_LABEL, HOSTILE_NAME
 from tests.space.text.tables import TOPICS
 
@@ -58,7 +67,7 @@ def test_a_fold_is_computed_only_while_open_and_a_link_to_its_old_tab_opens_it(o
 def test_the_noise_dial_is_kept_as_an_option_and_only_at_its_own_steps():
     app = run_page("dimensions", data="iris", k_range=(1, 3), **{"dimensions.part": "noise"})
     data = component(send(app, "noise", {"count": 1}, {"count": 7}), "noise")[1]
-    assert data["labels"][data["step"]] == "1 noise column"
+    assert numbers(data["labels"][data["step"]]) == [1]
 
 
 def test_texts_by_meaning_have_its_coordinates_for_dimensions_and_not_words(text_model):

@@ -206,7 +206,7 @@ def test_a_test_file_of_one_class_is_not_set_against_a_baseline():
     app = run_page("evaluate", LOANS[:300])
     test = file_test(app, LOANS[300:][lambda rows: rows["class"] == "bad"])
     assert test.estimate is not None and test.lead is None
-    assert "baseline" not in words(app).partition("Every prediction here")[0]
+    assert "baseline" not in words(app)
     assert "Baseline" not in app.table[0].value
 
 

@@ -12,13 +12,24 @@ from sklearn.base import clone
 from knn_explorer.session.settings import AUTO_K
 from knn_explorer.session.stored import from_link
 from knn_explorer.ui import labels
-from knn_explorer.ui.boundary_figure import boundary_figure
-from knn_explorer.ui.row_map import map_figure, map_scene, row_maps
+from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
+from knn_explorer.ui.row_map import about_map, map_figure, map_scene, row_maps
+from knn_explorer.views.explore.boundary_view import _about
 from knn_explorer.views.explore.boundary_view import tested_on as what_is_tested
 from knncore import Validation, load_dataset
 from knncore.studies.boundary import Edit, picture
 from knncore.studies.plane import make_plane
-from tests.app.running import checked, component, run_page, send, tab_of, with_settings, words
+from tests.app.running import (
+    checked,
+    component,
+    numbers,
+    run_page,
+    send,
+    tab_of,
+    told,
+    with_settings,
+    words,
+)
 from tests.app.tables import AWKWARD
 
 BUSY = {"probe": (0.4, 0.3), "voronoi": True, "edits": (Edit("add", value=1, spot=(0.5, 0.5)),)}
@@ -37,6 +48,14 @@ def quote(app):
     return data["scores"]["quotes"][data["dial"]["step"]]
 
 
+def backdrop(app):
+    """What the note under the picture is made from."""
+    about = told(app, _about)
+    assert about.back.training_rows in numbers(about.said)
+    assert plane_note(about.back) in words(app)
+    return about.back
+
+
 def let_go(app, **event):
     return send(app, "explore", {"picture": sent(app)["picture"], **event})
 
@@ -46,7 +65,7 @@ def let_go(app, **event):
 def test_every_kind_of_table_can_be_drawn_probed_and_edited(kind, picture):
     app = run_page("explore", AWKWARD[kind], picture=picture, **BUSY)
     assert not app.error
-    assert "The picture trains on" in words(app)
+    assert 0 < backdrop(app).training_rows < len(AWKWARD[kind])
 
 
 @pytest.mark.parametrize("metric", labels.METRICS)
@@ -56,9 +75,10 @@ def test_every_metric_has_a_picture_and_a_ball(metric):
 
 @pytest.mark.parametrize("axes", [(), ("island", "body_mass_g")])
 def test_the_page_says_which_model_it_draws(axes):
-    assert "A model of" in words(run_page("explore", data="penguins", axes=axes))
-    sliced = run_page("explore", data="penguins", axes=axes, picture="slice")
-    assert "A slice through the full model" in words(sliced)
+    alone = backdrop(run_page("explore", data="penguins", axes=axes))
+    sliced = backdrop(run_page("explore", data="penguins", axes=axes, picture="slice"))
+    assert sliced.is_slice and not (alone.is_slice or alone.is_whole)
+    assert "" != plane_note(alone) != plane_note(sliced) != ""
 
 
 @pytest.mark.parametrize(
@@ -79,9 +99,9 @@ def test_choosing_one_axis_keeps_the_other(side, choice, expected):
 def test_the_pictures_split_follows_a_validation_by_group():
     groups = {"validation": "groups", "fold_column": "year"}
     app = run_page("explore", data="penguins", picture="alone", **groups)
-    assert any(
-        f"trains on {344 - n} rows, and tests on other" in words(app) for n in (110, 114, 120)
-    )
+    about = told(app, _about)
+    assert 344 - numbers(about.said)[0] in (110, 114, 120)
+    assert about.rows.groups is not None and what_is_tested(about.rows) in about.said
 
 
 def test_blocks_are_called_blocks():
@@ -93,7 +113,7 @@ def test_every_kind_of_table_has_a_map_whose_rows_show_their_neighbours(kind):
     last = len(AWKWARD[kind])
     app = run_page("explore", AWKWARD[kind], picture="map", **{"explore.row": last})
     assert not app.error
-    assert "only a guide" in words(app)
+    assert told(app, about_map)
     probe = sent(app)["probe"]
     assert probe["spot"] == last
     assert len(probe["listed"]) >= 5
@@ -308,5 +328,5 @@ def test_a_learned_space_is_drawn_beside_the_plain_one(metric):
 def test_a_table_too_small_for_its_folds_still_has_a_picture_of_the_full_model():
     table = pd.DataFrame({name: [1.5, 2.5, 4.0, 8.5, 9.0, 7.5] for name in "abc"})
     app = run_page("explore", table.assign(label=list("xxxyyy")), k=1, validation="folds", folds=9)
-    assert "A slice through the full model" in words(app)
+    assert backdrop(app).is_slice
     assert quote(app)["source"] == "picture"

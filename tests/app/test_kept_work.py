@@ -7,15 +7,16 @@ from knn_explorer.ui.layout import page_script
 from knncore.studies.boundary import Edit
 from tests.app.running import (
     add_row,
+    asks_for_its_file,
     checked,
     new_tab,
     open_projects,
     press,
     receive,
+    rows_scored,
     run_page,
     tab_of,
     with_added,
-    words,
 )
 from tests.app.tables import AWKWARD
 
@@ -64,9 +65,9 @@ def second_tab(app, page="choose-k", **query):
 
 def test_each_table_keeps_its_own_added_rows():
     app = add(run_page("choose-k", TABLE), 3)
-    assert "on 151 rows" in words(add(pick(app, "iris"), 1))
-    assert "on 23 rows" in words(pick(app, "table.csv"))
-    assert "on 151 rows" in words(pick(app, "iris"))
+    assert rows_scored(add(pick(app, "iris"), 1)) == 151
+    assert rows_scored(pick(app, "table.csv")) == 23
+    assert rows_scored(pick(app, "iris")) == 151
 
 
 def test_the_same_file_uploaded_again_has_its_settings_and_is_listed_once():
@@ -134,8 +135,8 @@ def test_removing_a_file_leaves_the_others_and_another_tab_asks_for_it():
     app = receive(run_page("choose-k", TABLE), OTHER, "other.csv")
     other_tab = second_tab(app)
     remove(app, "Remove")
-    assert listed(app) == ["table.csv (your file)"] and "on 20 rows" in words(app)
-    assert checked(other_tab.run()).title[0].value == "This view needs its file"
+    assert listed(app) == ["table.csv (your file)"] and rows_scored(app) == 20
+    assert asks_for_its_file(checked(other_tab.run()))
 
 
 def test_removing_all_drops_files_added_rows_and_settings_in_every_tab():
@@ -144,7 +145,7 @@ def test_removing_all_drops_files_added_rows_and_settings_in_every_tab():
     remove(app, "Remove all")
     assert (listed(app), tab_of(app).settings) == ([], DEFAULTS)
     assert entries(store(), tab_of(app).owner) == []
-    assert "on 150 rows" in words(checked(other_tab.run()))
+    assert rows_scored(checked(other_tab.run())) == 150
     assert tab_of(receive(app, CONTENT)).work.settings.metric == "euclidean"
 
 

@@ -6,11 +6,18 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from knn_explorer.ui.labels import METRICS
+from knn_explorer.ui.metric_names import unsuited
+from knn_explorer.ui.text import joined
+from knn_explorer.views.dimensions.sentences import stand_in_note
+from knn_explorer.views.metrics.learned import _NOTHING_LEARNED, _alike_sentence
+from knn_explorer.views.metrics.sentences import counts_sentence
 from knn_explorer.views.predict.figures import feature_shares_figure
 from tests.app.running import (
     checked,
     run_page,
     tab_of,
+    told,
     with_settings,
     words,
 )
@@ -48,19 +55,19 @@ def test_adopting_its_row_applies_its_kernel_and_ranks_nothing_again(started):
 
 
 def test_its_tab_names_what_counts_and_the_values_that_are_alike():
-    said = words(
-        run_page("metrics", table(), **{"metrics.part": "learned", "metrics.scales": True})
-    )
-    assert set(re.search(r"metric, (\w+) and (\w+) count most", said).groups()) == {"x", "letter"}
-    alike = re.search("In letter, it holds these alike: (.*)[.]", said)[1].split("; ")
-    assert {"".join(sorted(each.split(" and "))) for each in alike} == {"ab", "cd", "ef"}
+    app = run_page("metrics", table(), **{"metrics.part": "learned", "metrics.scales": True})
+    assert set(re.findall(r"\w+", told(app, counts_sentence).said)) & {*table()} == {"x", "letter"}
+    letter = told(app, _alike_sentence)
+    assert letter.name == "letter"
+    assert {"".join(sorted(each)) for each in letter.category.alike} == {"ab", "cd", "ef"}
+    assert all(joined(each) in letter.said for each in letter.category.alike)
 
 
-@pytest.mark.parametrize(
-    ("kind", "reason"), [("text", "doesn't suit text"), ("20 rows", "Nothing was learned")]
-)
-def test_its_tab_says_why_it_has_nothing_to_draw(kind, reason):
-    assert reason in words(run_page("metrics", AWKWARD[kind], **{"metrics.part": "learned"}))
+@pytest.mark.parametrize("kind", ["text", "20 rows"])
+def test_its_tab_says_why_it_has_nothing_to_draw(kind):
+    app = run_page("metrics", AWKWARD[kind], **{"metrics.part": "learned"})
+    reason = unsuited(tab_of(app).work)["learned"] if kind == "text" else _NOTHING_LEARNED
+    assert reason in words(app)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +91,7 @@ def test_moving_k_learns_nothing_again(remembered, address, options):
 @pytest.mark.parametrize("part", ["distances", "intrinsic"])
 def test_a_study_without_a_target_says_what_it_measures(part):
     app = run_page("dimensions", data="iris", **LEARNED, **{"dimensions.part": part})
-    assert "Euclidean distance in place of the learned metric" in words(app)
+    assert METRICS["euclidean"] in told(app, stand_in_note).said
 
 
 def test_a_negative_share_is_drawn_within_the_chart():

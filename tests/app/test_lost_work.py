@@ -15,20 +15,26 @@ from knn_explorer.session.painting import open_painting
 from knn_explorer.session.session import expire
 from knn_explorer.session.stored import from_link
 from knn_explorer.session.tab import pool, store
+from knn_explorer.session.tuning import last_outcome
 from knn_explorer.store import history
 from knn_explorer.views.predict import adding
+from knn_explorer.views.predict.sentences import unlearned_sentence
 from knncore.studies.boundary import Edit
 from tests.app.running import (
     add_row,
+    asks_for_its_file,
     checked,
     component,
     csv_file,
+    lead,
     new_tab,
+    numbers,
     press,
     receive,
     run_page,
     send,
     tab_of,
+    told,
     with_added,
     with_file,
     with_settings,
@@ -51,7 +57,8 @@ def on_page(app, page):
 
 
 def tuned_lead(app):
-    return next(line for line in words(on_page(app, "tune")).splitlines() if "Tuning" in line)
+    assert last_outcome(tab_of(on_page(app, "tune")).work).search.is_finished
+    return lead(app)
 
 
 def bytes_on_disk():
@@ -68,12 +75,12 @@ def worked_on():
 
 
 def test_a_week_away_and_an_empty_cache_lose_nothing(worked_on, monkeypatch):
-    project, lead, later = tab_of(worked_on).work.project, tuned_lead(worked_on), time.time() + 7e5
+    project, said, later = tab_of(worked_on).work.project, tuned_lead(worked_on), time.time() + 7e5
     monkeypatch.setattr(history.time, "time", lambda: later)
     expire(store(), pool(), config().idle_seconds)
     pool().forget(tab_of(worked_on).work.history.id)
     back = new_tab(worked_on)
-    assert tuned_lead(back) == lead
+    assert tuned_lead(back) == said
     assert tab_of(back).work.project == project
 
 
@@ -84,10 +91,10 @@ def test_a_time_limit_erases_the_data_says_so_and_keeps_the_settings(worked_on):
     expire(store(), pool(), 3600 * 24)
     assert not path.exists() and not tab.history(key).records()
     back = on_page(new_tab(worked_on), "data")
-    assert "After 1440 idle minutes" in words(back)
+    assert 1440 in numbers(words(back))
     work = tab_of(receive(back, TABLE)).work
     assert (work.settings.metric, work.project.added, work.project.files) == ("manhattan", (), {})
-    assert "idle minutes" not in words(back)
+    assert 1440 not in numbers(words(back))
 
 
 def test_a_saved_project_opens_elsewhere_with_its_test_file_and_its_tuning(worked_on):
@@ -105,7 +112,8 @@ def test_saving_waits_for_the_heavy_jobs_as_a_job_and_then_offers_the_download(m
     app.follows_jobs = False
     try:
         press(app, "Save project")
-        assert "number 1 in line" in app.get("progress")[0].proto.text
+        assert [job.status.place for job in tab_of(app).jobs if job.status.place] == [1]
+        assert numbers(app.get("progress")[0].proto.text) == [1]
     finally:
         pool().forget("another")
     app.follows_jobs = True
@@ -128,7 +136,9 @@ def test_rows_that_lack_a_later_target_are_said_to():
     table = AWKWARD["gaps, regression"]
     app = run_page("predict", table, kinds=(("b", "left_out"),), **{"predict.part": "add"})
     tab_of(add_row(app, "1.5")).update(target="b")
-    assert "1 added row is not learned, for lack of 'b'" in words(checked(app.run()))
+    unlearned = told(checked(app.run()), unlearned_sentence)
+    assert (unlearned.rows.without_target, unlearned.rows.dropped) == (1, 0)
+    assert numbers(unlearned.said) == [1] and "'b'" in unlearned.said
 
 
 def test_an_event_that_was_made_on_another_project_is_dropped():
@@ -189,7 +199,7 @@ def test_a_project_with_the_same_table_satisfies_a_link():
     app = run_page("choose-k", TABLE, k=3)
     content = saved(app)
     tab_of(other := new_tab()).awaited = from_link(dict(with_settings(app, k=9).query_params))
-    assert on_page(other, "data").title[0].value == "This view needs its file"
+    assert asks_for_its_file(on_page(other, "data"))
     assert tab_of(opened(content, other)).settings == tab_of(app).settings
 
 

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
 
+from knn_explorer.session.health import checked_health
 from knn_explorer.session.painting import MOST_POINTS, open_painting, painted_points
 from knn_explorer.session.settings import DEFAULTS
 from knncore import KNNError
 from tests.app.running import (
     checked,
+    has_key,
     receive,
     run_page,
     with_settings,
-    words,
 )
 
 
@@ -38,8 +39,9 @@ def test_the_model_gets_the_painted_points_unscaled_and_not_as_a_series():
 
 
 def test_classes_that_part_along_one_axis_are_not_called_a_leak():
-    app, _ = painted(strokes([0, 1]))
-    assert "Likely leak" not in words(app) and "gives the target away" not in words(app)
+    app, tab = painted(strokes([0, 1]))
+    assert "leaks" not in checked_health(tab.work).findings
+    assert not has_key(app, "score-notice-leak") and not has_key(app, "remedy-leaks")
 
 
 def test_painting_on_keeps_the_model_and_the_earlier_painting():

@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -5,7 +6,9 @@ import pandas as pd
 import pytest
 
 from knn_explorer.jobs.cache import Cache
+from knn_explorer.views.predict import compute, sentences
 from knn_explorer.views.predict.map_figure import rank_labels
+from knn_explorer.views.predict.single import answer_sentence
 from knncore import KNNClassifier, load_dataset
 from knncore.predict.estimators import KNNModel
 from tests.app.running import (
@@ -13,11 +16,14 @@ from tests.app.running import (
     checked,
     clear_form,
     component,
+    lead,
+    numbers,
     press,
     run_page,
     send,
     shown_cells,
     tab_of,
+    told,
     type_cells,
     with_file,
     words,
@@ -38,41 +44,63 @@ def predicting(app, text):
     return part(with_file(app, "new-rows", text), "file")
 
 
+def row_left_out(app):
+    """The number of the data's row that is answered, or None for a typed row."""
+    answer = told(app, answer_sentence)
+    if answer.asked.is_typed:
+        return None
+    assert answer.asked.position not in answer.found.explanation.rows
+    assert answer.asked.number in numbers(answer.said)
+    return answer.asked.number
+
+
+def rows_predicted(app):
+    file = told(app, sentences.file_sentence)
+    assert len(file.found.own) in numbers(file.said)
+    return len(file.found.own)
+
+
+def flags(app):
+    warning = told(app, sentences.flags_sentence)
+    assert all(each.lower() in warning.said.lower() for each in warning.explained.flags.values())
+    return warning.explained.flags
+
+
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_every_kind_of_table_answers_a_row_a_file_and_an_added_row(kind):
     table = AWKWARD[kind]
     app = run_page("predict", table)
-    assert "Row 1, left out, gets" in words(app)
+    assert row_left_out(app) == 1
     rows = table.iloc[1:9, :-1].to_csv(index=False)
-    assert "Predicted 8 rows" in words(predicting(app, rows))
+    assert rows_predicted(predicting(app, rows)) == 8
     part(app, "add")
     add_row(app, "-4.5" if "regression" in kind else None)
-    assert "With 1 added row, now among the neighbours" in words(app)
+    change = told(app, sentences.change_sentence)
+    assert compute.added_neighbours(change.work, change.after) == 1 and 1 in numbers(change.said)
     part(app, "row")
     clear_form(app)
-    assert "Rests on nothing" in words(app)
+    assert "nothing" in flags(app)
 
 
 def test_an_added_row_moves_the_answer_until_it_is_removed():
     app = run_page("predict", data="iris", k=1, **{"predict.part": "add"})
     add_row(app, "virginica")
-    assert "moves from setosa to virginica" in words(app)
+    change = told(app, sentences.change_sentence)
+    answers = [each.explanation.prediction for each in (change.before, change.after)]
+    assert answers == ["setosa", "virginica"] and all(each in change.said for each in answers)
     checked(labelled(app.button, "Remove it").click().run())
     assert len(app.session_state.session.work.data.y) == 150
 
 
 @pytest.mark.parametrize(
-    ("remedy", "label", "cause"),
-    [
-        ({"drop_repeats": True}, "setosa", "repeated rows"),
-        ({"min_class_rows": 5}, "new", "classes with fewer than 5 rows"),
-    ],
+    ("remedy", "label"), [({"drop_repeats": True}, "setosa"), ({"min_class_rows": 5}, "new")]
 )
-def test_an_added_row_that_a_remedy_drops_is_said_not_to_be_learned(remedy, label, cause):
+def test_an_added_row_that_a_remedy_drops_is_said_not_to_be_learned(remedy, label):
     app = run_page("predict", data="iris", **remedy, **{"predict.part": "add"})
     add_row(app, label)
-    assert f"1 added row is not learned, since {cause} are dropped" in words(app)
-    assert "With 1 added row" not in words(app)
+    unlearned = told(app, sentences.unlearned_sentence)
+    assert unlearned.rows == compute.Unlearned(without_target=0, dropped=1, remedies=tuple(remedy))
+    assert set(numbers(unlearned.said)) == {1, *remedy.values()} and lead(app) == unlearned.said
 
 
 def test_the_form_folds_away_features_of_weight_0_and_those_that_do_not_fit():
@@ -100,9 +128,8 @@ def test_k_typed_rows_and_files_neither_refit_nor_enter_the_shared_cache(monkeyp
     checked(app.select_slider("setting-k").set_value(9).run())
     monkeypatch.setattr(Cache, "put", lambda *given: owners.add(given[1]) or put(*given))
     type_cells(app, {"x1": "900"})
-    assert "Your row gets" in words(app)
-    assert "Far from all training rows" in words(app)
-    assert "Predicted 1 row" in words(predicting(app, "X2,X1\n0.5,0.25\n"))
+    assert row_left_out(app) is None and "far" in flags(app)
+    assert rows_predicted(predicting(app, "X2,X1\n0.5,0.25\n")) == 1
     assert "900" not in str(app.query_params)
     assert owners == {tab_of(app).work.history.id}
 
@@ -115,14 +142,14 @@ def test_stepping_passes_over_a_dropped_row():
     table = AWKWARD["20 rows"].copy()
     table.loc[1, "class"] = None
     app = run_page("predict", table)
-    assert "Row 3," in words(type_cells(app, {}, isNew=True, row=2))
-    assert "Row 1," in words(type_cells(app, {}, isNew=True, row=2))
+    assert row_left_out(type_cells(app, {}, isNew=True, row=2)) == 3
+    assert row_left_out(type_cells(app, {}, isNew=True, row=2)) == 1
 
 
 def test_the_form_rounds_the_data_s_long_numbers_and_keeps_typed_ones():
     app = run_page("predict")
     assert shown_cells(app)["x1"] == "0.7564863"
-    assert "Row 1, left out" in words(app)
+    assert row_left_out(app) == 1
     type_cells(app, {"x1": "0.123456789012"})
     assert shown_cells(app)["x1"] == "0.123456789012"
 
@@ -149,11 +176,15 @@ def answer(app):
 
 def test_a_number_comes_with_its_interval_and_named_neighbours_on_a_map():
     app = run_page("predict", houses())
-    assert "with a 90% interval of" in words(app)
+    support = told(app, sentences.support_text)
+    assert sorted(numbers(support.said)) == pytest.approx(
+        sorted([90, *support.explained.interval]), abs=0.5
+    )
     for line in grid_lines(app, "listed"):
         name, away = line["cells"][0]
         assert name.endswith(houses().house_id[line["row"] - 1]) and "km" in away
-    assert "Rings are" in app.get("plotly_chart")[-1].proto.spec
+    layout = json.loads(app.get("plotly_chart")[-1].proto.spec)["layout"]
+    assert layout["shapes"] and any("km" in note["text"] for note in layout["annotations"])
 
 
 def test_the_grid_offers_adjustments_and_adds_up_to_the_answer_as_it_is_written():
@@ -166,7 +197,7 @@ def test_the_grid_offers_adjustments_and_adds_up_to_the_answer_as_it_is_written(
     assert price + by_lat + by_lon == pytest.approx(adjusted, abs=1e-9)
     assert adds == pytest.approx(adjusted * weight / 100, abs=0.02)
     assert adds.sum() == pytest.approx(figure(answer(app)), abs=1e-9)
-    assert f"price = {answer(app)[0]}" in words(app)
+    assert figure(answer(app)) in numbers(lead(app))
 
 
 @pytest.mark.parametrize("settings", [{}, {"aggregate": "median"}])
@@ -179,7 +210,8 @@ def test_a_struck_comparable_moves_the_answer_until_it_is_put_back(settings):
     assert [line["row"] for line in lines[:2]] == rows
     mean = houses().price[[line["row"] - 1 for line in lines[1:]]].mean()
     assert figure(answer(app)) == pytest.approx(mean, abs=0.01) and answer(app) != before
-    assert "Changed by hand" in words(app) and before[0] in words(app)
+    by_hand = told(app, sentences.by_hand_sentence)
+    assert set(numbers(by_hand.said)) == {1, figure(answer(app)), figure(before)}
     assert answer(send(app, "grid", {"restore": rows[0]})) == before
     send(app, "grid", {"strike": rows[0]})
     assert not grid_lines(type_cells(app, {}, isNew=True, row=2), "struck")
@@ -230,10 +262,11 @@ def test_a_file_opens_ranked_by_true_probabilities_with_names_reasons_and_its_ca
     assert listed["Probability"].tolist() == pytest.approx(100 * chances[order])
     assert listed["Counts most"][:10].str.contains("calls is high").all()
     flagged = KNNClassifier(15, class_weight="balanced").fit(X, y).predict(new) == "left"
-    assert f"{flagged.sum()} flagged" in words(app)
+    assert set(numbers(told(app, sentences.file_sentence).said)) == {250, flagged.sum()}
     checked(app.select_slider("setting-predict.top").set_value(20).run())
     assert len(app.dataframe[0].value) == 20
-    assert f"catch {(truth[order[:20]] == 'left').sum()} of" in words(app)
+    catch, caught = told(app, sentences.catch_sentence), (truth[order[:20]] == "left").sum()
+    assert catch.ranking.caught[catch.top - 1] == caught and caught in numbers(catch.said)
     assert len(predicting(app, new[:6]).dataframe[0].value) == 3 and not app.toast
 
 
@@ -255,15 +288,20 @@ def test_a_row_far_from_everything_gets_a_warning():
 def test_one_row_s_probability_is_free_of_class_weights():
     table = pd.DataFrame({"x": np.arange(40.0) ** 1.5, "class": list("aabaaaaa") * 5})
     app = run_page("predict", table, k=4, class_weight="balanced")
-    assert "class = b**, with a probability of 25%" in words(app)
+    answer = told(app, answer_sentence)
+    assert answer.found.explanation.prediction == "b" and re.search(r"\bb\b", answer.said)
+    assert re.findall(r"\d+%", answer.said) == ["25%"]
 
 
 def test_a_file_with_the_target_is_scored_and_a_bad_target_costs_only_the_score():
     rows = houses().assign(lat=lambda table: table.lat + 0.001)[:40]
     app = predicting(run_page("predict", houses()), rows.to_csv(index=False))
-    assert "Its 40 labelled rows get" in words(app)
-    assert "where the baseline gets" in words(app) and "intervals hold" in words(app)
+    score = told(app, sentences.score_sentence)
+    assert 40 in numbers(score.said) and score.report.against_baseline.is_better
+    assert score.report.score.text(score.report.baseline.value) in score.said
+    assert 90 in numbers(told(app, sentences.coverage_note).said)
     assert "house_id and the prediction" in labelled(app.selectbox, "Columns to download").options
     rows = load_dataset("iris").table.frame[:5].assign(species="rose")
     app = predicting(run_page("predict", data="iris"), rows.to_csv(index=False))
-    assert "Predicted 5 rows" in words(app) and "The file has no score" in words(app)
+    assert rows_predicted(app) == 5 and told(app, sentences.score_sentence) is None
+    assert "'rose'" in words(app)

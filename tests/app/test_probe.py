@@ -12,6 +12,7 @@ from knncore.predict.weighting import KERNELS
 from knncore.studies.boundary import sketch
 from knncore.studies.plane import make_plane
 from knncore.studies.probe import probe
+from tests.app.running import numbers
 
 
 def probed(labels, k, **parameters):
@@ -29,13 +30,13 @@ def probed(labels, k, **parameters):
 
 
 def votes(tally):
-    return [float(line["text"].split()[0]) for line in tally]
+    return [numbers(line["text"])[0] for line in tally]
 
 
 def test_the_tally_adds_up_to_k_however_many_classes_vote():
     _, tally, _ = probed("AAAAAAABBBBBCCCDDEEFF", 20)
     assert votes(tally) == [7, 5, 3, 5]
-    assert tally[-1]["name"] == "3 others"
+    assert numbers(tally[-1]["name"]) == [3]
     assert sum(line["share"] for line in tally) == pytest.approx(1)
 
 
@@ -43,8 +44,8 @@ def test_the_tally_explains_a_win_by_class_weights():
     weights = {"A": 0.1, "B": 20, "C": 3, "D": 2, "E": 2}
     verdict, tally, _ = probed("AAAAAAAAABCCDDEE", 15, class_weight=weights)
     assert verdict == ("B", "class_weights")
-    texts = [line["text"] for line in tally]
-    assert texts == ["1 vote × 20, 61%", "2 votes × 3.0, 18%", "9 votes × 0.10, 3%", "3 votes, 18%"]
+    votes_weights_and_shares = [numbers(line["text"]) for line in tally]
+    assert votes_weights_and_shares == [[1, 20, 61], [2, 3, 18], [9, 0.1, 3], [3, 18]]
 
 
 @pytest.mark.parametrize(

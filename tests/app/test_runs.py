@@ -3,14 +3,18 @@ import pytest
 from knn_explorer.session import project as projects
 from knn_explorer.session.project import Project, Run
 from knn_explorer.session.settings import DEFAULTS
+from knn_explorer.ui.labels import SCALINGS
 from knn_explorer.views.evaluate.run_scores import Rank, standings
+from knn_explorer.views.evaluate.run_words import differences
 from knncore import Dataset, KNNClassifier, KNNError, evaluate
 from tests.app.running import (
     checked,
     new_tab,
+    numbers,
     press,
     run_page,
     tab_of,
+    told,
     with_settings,
     words,
 )
@@ -42,7 +46,8 @@ def test_a_run_is_saved_found_after_a_reload_gone_back_to_and_removed():
 
     app = checked(new_tab(app).switch_page("pages/evaluate.py").run())
     assert ranks(app) == [Rank.BEST, Rank.BEHIND]
-    assert "K: 3 · scaling: None" in words(app)
+    said = told(app, differences).said
+    assert numbers(said) == [3] and SCALINGS["none"] in said and SCALINGS["standard"] not in said
     checked(app.button("back-*Raw*").click().run())
     assert tab_of(app).work.model.get_params()["scaling"] == "none"
     assert names(app) == ["*Raw*"]
@@ -62,7 +67,8 @@ def test_runs_are_scored_on_the_folds_and_costs_in_use():
     wrong = rows.actual != rows.predicted
     costs = wrong + 4 * (wrong & (rows.actual == 0))
     by_fold = [costs[rows.folds == fold].mean() for fold in set(rows.folds)]
-    assert f"**other** · {work.score.text(sum(by_fold) / len(by_fold))}" in text
+    (line,) = (each for each in text.splitlines() if "**other**" in each)
+    assert work.score.text(sum(by_fold) / len(by_fold)) in line
 
 
 def test_a_run_that_cannot_be_compared_says_why():

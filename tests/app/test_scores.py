@@ -21,7 +21,7 @@ def test_a_new_validation_scheme_reaches_the_sidebar_the_studies_and_the_inner_s
     monkeypatch.setitem(SCHEMES, "halves", Scheme("Halves", lambda *_: "even and odd rows", halves))
     app = run_page("choose-k", data="iris", validation="halves", k_range=(1, 5))
     assert "Halves" in app.selectbox("setting-validation").options
-    assert "Validated by even and odd rows" in words(app)
+    assert "even and odd rows" in words(app)
     work = app.session_state.session.work
     next(nested.tune_nested(work.model, work.data, work.settings.splitting(), None, 5))
     assert 75 in sizes

@@ -9,17 +9,21 @@ import pytest
 
 from knn_explorer.session.stored import from_link, to_link
 from knn_explorer.sharing.script import script
-from knn_explorer.views.similar import compute
-from knn_explorer.views.similar.sentences import oddity_text
+from knn_explorer.ui.row_map import about_map
+from knn_explorer.views.similar import compute, sentences
 from knncore import Dataset
 from knncore.data import Table
 from knncore.studies.similar import Oddity
 from tests.app.running import (
     checked,
     clear_form,
+    has_key,
+    lead,
+    numbers,
     press,
     run_page,
     tab_of,
+    told,
     type_cells,
     with_file,
     with_settings,
@@ -53,7 +57,9 @@ def listed(app, kind):
 
 def test_a_click_on_a_neighbour_makes_it_the_query():
     app = similar(**{"similar.row": 3})
-    assert "to “Song Number 2 Live” is “Song Number 2 (live)”, 99% alike" in words(app)
+    found = told(app, sentences.nearest_sentence)
+    assert found.nearest == "Song Number 2 (live)" and "Song Number 2 Live" in found.own
+    assert all(each in found.said for each in (found.own, found.nearest, "99%"))
     checked(app.button(key="neighbour-119").click().run())
     assert listed(app, "neighbour")[0] == 2
 
@@ -61,7 +67,7 @@ def test_a_click_on_a_neighbour_makes_it_the_query():
 def test_a_described_row_is_compared_only_in_the_fields_that_it_fills():
     app, table = similar(**{"similar.form": True}), songs()
     clear_form(app)
-    assert "Your row is blank" in words(app)
+    assert "blank" in lead(app) and not listed(app, "neighbour")
     type_cells(app, {"b": "1.5"})
     assert listed(app, "neighbour") == (table["b"] - 1.5).abs().nsmallest(5).index.tolist()
 
@@ -72,7 +78,9 @@ def test_tried_weights_give_the_list_that_adopting_them_gives():
     )
     before, after = listed(app, "goes"), listed(app, "comes")
     assert before != after
-    assert f"keeps {len({*before} & {*after})} of its 5" in words(app)
+    change = told(app, sentences.change_sentence)
+    assert (change.kept, change.k) == (len({*before} & {*after}), 5)
+    assert set(numbers(change.said.replace(change.own, ""))) == {change.kept, 5}
     checked(next(b for b in app.button if b.label == "Use on every page").click().run())
     assert listed(app, "goes") == after
 
@@ -80,7 +88,7 @@ def test_tried_weights_give_the_list_that_adopting_them_gives():
 def test_the_oddest_row_leads_with_the_feature_that_makes_it_odd():
     app = similar("map")
     assert listed(app, "odd")[0] == 7
-    assert "tempo 25 vs" in words(app)
+    assert re.search(r"tempo\D+25\b", words(app.main.get_by_key("rows-oddest")))
 
 
 def groups_of(app):
@@ -132,8 +140,13 @@ def test_a_search_that_no_name_holds_finds_the_nearest_by_spelling():
 
 def test_a_guessed_target_is_named_and_can_be_given_up():
     app = run_page("similar", songs())
-    assert "“genre” was taken as the target" in words(app)
+    assert "genre" in words(app.main.get_by_key("score-notice-target"))
     assert {"genre", "title"} <= set(tab_of(press(app, "Compare with no target")).work.data.X)
+
+
+def matched_of(app):
+    """How many of the file's rows match, and how many it has."""
+    return sorted(numbers(told(app, sentences.matched_sentence).said))
 
 
 def test_a_second_file_is_matched_by_spelling_whatever_the_target_and_its_own_headers():
@@ -141,11 +154,12 @@ def test_a_second_file_is_matched_by_spelling_whatever_the_target_and_its_own_he
     second = pd.concat([with_typos(companies(200)[:80]), companies(40, seed=1)])
     app = run_page("similar", first, **{"similar.part": "matches"})
     checked(with_file(app, "match", second.set_axis(["Supplier", "address"], axis=1)).run())
-    assert "80 of the file's 120 rows" in words(app) and marks(app)
+    assert matched_of(app) == [80, 120] and marks(app)
     checked(app.select_slider("setting-similar.cut").set_value(1.0).run())
     copies = (second[:80].map(str.lower) == companies(200)[:80].map(str.lower)).all(axis=1).sum()
-    assert f"{copies} of the file's 120 rows" in words(app)
-    assert "by name (Supplier)." in words(with_settings(app, **{"similar.paired_1": -1}))
+    assert matched_of(app) == [copies, 120]
+    paired = told(with_settings(app, **{"similar.paired_1": -1}), sentences.columns_sentence)
+    assert paired.columns == {"name": "Supplier"} and "Supplier" in paired.said
     press(app, "Remove the file")
     assert dict(tab_of(app).settings.options) == {"similar.part": "matches"}
 
@@ -165,7 +179,8 @@ def test_every_part_and_fold_draws_with_a_target_and_keeps_text_as_text(kind):
 
 def test_a_series_row_is_drawn_as_a_curve():
     app = run_page("similar", data="cbf", rows=40)
-    assert len(app.get("plotly_chart")) == 1 and "Differs in" not in words(app)
+    assert len(app.get("plotly_chart")) == 1
+    assert not any(step in words(app) for step in tab_of(app).work.data.X)
     with_settings(app, **{"similar.part": "matches"})
     (pairs,) = (each.proto.body for each in app.get("html") if 'class="pairs"' in each.proto.body)
     assert pairs.count("<img") == pairs.count("<small>Row") > 0
@@ -187,7 +202,7 @@ def test_a_series_row_is_drawn_as_a_curve():
 )
 def test_with_no_target_a_page_works_or_offers_one(address, part, needs_target):
     app = run_page(address, songs(), task="similarity", **{f"{address}.part": part})
-    assert ("needs a target" in words(app)) == needs_target
+    assert has_key(app, "target-offer") == needs_target
     assert not app.error and not app.info
 
 
@@ -205,7 +220,7 @@ def test_the_offer_brings_the_page_back():
     app = run_page("choose-k", songs(), task="similarity")
     checked(app.selectbox(key="offered-target").select("genre").run())
     assert app.session_state.session.work.data.target == "genre"
-    assert "needs a target" not in words(app)
+    assert not has_key(app, "target-offer")
 
 
 def test_a_file_with_no_usable_target_opens_without_one():
@@ -224,8 +239,8 @@ def test_the_link_and_the_script_hold_with_no_target(tmp_path):
     songs().to_csv(tmp_path / "songs.csv", index=False)
     command = [sys.executable, "-c", script(work), tmp_path / "songs.csv"]
     printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert "Oddest: row 8," in printed
-    assert "near-duplicates: 1" in printed
+    _, oddest, groups = map(numbers, printed.splitlines()[-3:])
+    assert (oddest[0], groups) == (8, [1])
 
     checked(next(b for b in app.button if b.label == "Share").click().run())
     assert not app.error
@@ -252,20 +267,17 @@ def test_the_map_rings_the_same_neighbours_with_or_without_a_target(target):
         run_page("similar", songs(), **target, **{"similar.part": part, "similar.row": 3})
         for part in (None, "map")
     )
-    assert "only a guide" in words(mapped)
+    assert told(mapped, about_map)
     traces = json.loads(mapped.get("plotly_chart")[0].proto.spec)["data"]
     (ringed,) = (trace["customdata"] for trace in traces if trace.get("name") == "Neighbours")
     assert ringed == listed(plain, "neighbour") != []
 
 
 @pytest.mark.parametrize(
-    ("around", "said"),
-    [
-        ([24, 24, 26, 27], "x 25 vs 26.5 nearby"),
-        ([25.01, 25.02, 25.03, 25.02], "x 25 vs 25.02 nearby"),
-    ],
+    ("around", "usual"), [([24, 24, 26, 27], 26.5), ([25.01, 25.02, 25.03, 25.02], 25.02)]
 )
-def test_an_odd_value_is_never_set_against_itself(around, said):
+def test_an_odd_value_is_never_set_against_itself(around, usual):
     table = pd.DataFrame({"x": [25.0, *around], "other": np.arange(5) / 7})
     data = Dataset.from_table(Table(table), task="similarity")
-    assert oddity_text(data, 0, Oddity(0, np.arange(1, 5), {0: 1.0})) == said
+    said = sentences.oddity_text(data, 0, Oddity(0, np.arange(1, 5), {0: 1.0}))
+    assert numbers(said) == [25, usual]

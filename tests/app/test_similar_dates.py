@@ -1,9 +1,11 @@
 import pandas as pd
 
+from knn_explorer.views.similar.sentences import nearest_sentence
 from tests.app.running import (
+    numbers,
     run_page,
+    told,
     type_cells,
-    words,
 )
 
 
@@ -13,8 +15,7 @@ def test_a_date_is_typed_as_the_table_writes_it_and_a_bad_one_is_called_a_date()
     settings = {"task": "similarity", "kinds": (("day", "date"),), "similar.form": True}
     app = run_page("similar", table, **settings)
 
-    def typed(cell):
-        return words(type_cells(app, {"day": cell}))
-
-    assert "“Row 5”, 100% alike" in typed("06/02/2024")
-    assert "day needs a date" in typed("soon")
+    found = told(type_cells(app, {"day": "06/02/2024"}), nearest_sentence)
+    assert (numbers(found.nearest), found.likeness) == ([5], 1) and "100%" in found.said
+    (warning,) = type_cells(app, {"day": "soon"}).warning
+    assert "day" in warning.value and "date" in warning.value

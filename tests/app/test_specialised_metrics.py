@@ -6,8 +6,8 @@ from knn_explorer.session.changes import carried
 from knn_explorer.session.settings import DEFAULTS
 from tests.app.running import (
     run_page,
-    words,
 )
+from tests.app.test_explore import backdrop
 
 RANDOM = np.random.default_rng(0)
 COUNTS = pd.DataFrame(RANDOM.poisson(3, (80, 6)), columns=list("abcdef"))
@@ -45,7 +45,7 @@ def test_choosing_haversine_moves_to_the_map_and_other_axes_show_a_slice():
     app = run_page("explore", table, axes=("a", "b"))
     app.sidebar.selectbox(key="setting-metric").set_value("haversine").run()
     assert [app.selectbox(key=f"axis-{side}").value for side in (0, 1)] == ["lon", "lat"]
-    assert "A slice" in words(run_page("explore", table, metric="haversine", axes=("a", "lat")))
+    assert backdrop(run_page("explore", table, metric="haversine", axes=("a", "lat"))).is_slice
 
 
 def test_a_specialised_metric_does_not_follow_to_other_data():

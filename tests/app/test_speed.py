@@ -8,15 +8,19 @@ from knn_explorer.jobs.pool import Request
 from knn_explorer.session.migrations import with_guesses_of
 from knn_explorer.session.settings import DEFAULTS
 from knn_explorer.session.stored import from_link
+from knn_explorer.ui.score_sentences import lowered_k_sentence
 from knn_explorer.views.speed import sentences
 from knn_explorer.views.speed.figures import benchmark_figure
+from knn_explorer.views.speed.names import IN_A_SENTENCE
 from knn_explorer.views.speed.tree_figure import rank_labels
 from knncore.studies.speed.benchmark import Benchmark, last_win, timing_pairs
 from tests.app.running import (
     checked,
+    numbers,
     press,
     run_page,
     tab_of,
+    told,
     with_settings,
     words,
 )
@@ -91,7 +95,7 @@ def test_the_page_says_when_others_were_computing(is_busy):
         tab.pool.submit(Request("deaf", deaf, "another", keep=lambda result: None))
     said = words(checked(app.switch_page("pages/speed.py").run()))
     tab.pool.forget("another")
-    assert ("Other jobs were running" in said) == is_busy
+    assert (sentences.OTHERS_RAN in said) == is_busy
 
 
 def test_the_page_opens_on_a_second_of_timing():
@@ -125,8 +129,11 @@ def test_the_lead_rests_on_the_last_clear_win_and_the_queries_that_repay_it(
 ):
     pairs = timing_pairs(two_steps("rows", *tree_times))
     assert (getattr(last_win(pairs)[0], "step", None), pairs[-1].queries_to_pay) == (won, repaid)
-    claim = sentences.benchmark_sentences(two_steps("dimensions", *tree_times))[0]
-    assert f"{won or 20} dimensions" in claim and ("never" in claim) == (won is None)
+    claim, if_never = (
+        sentences.benchmark_sentences(two_steps("dimensions", *times))[0]
+        for times in (tree_times, (3, 3))
+    )
+    assert set(numbers(claim)) == {4, won or 20} and (claim == if_never) == (won is None)
 
 
 @pytest.mark.parametrize("old", ["dimensions", "lsh"])
@@ -145,7 +152,8 @@ def test_a_disagreement_is_named():
         two_steps("rows", 1, 1), agreed={("kd_tree", 10): True, ("kd_tree", 20): False}
     )
     assert result.disagreements == [("kd_tree", 20)]
-    assert "our KD-tree at 20 rows" in sentences.disagreement_sentence(result)
+    said = sentences.disagreement_sentence(result)
+    assert IN_A_SENTENCE["kd_tree"] in said and numbers(said) == [20]
 
 
 def test_a_point_left_out_is_marked_and_not_drawn():
@@ -168,4 +176,5 @@ def test_a_view_of_version_1_still_times_generated_points_unless_it_chose_the_ta
 
 
 def test_a_k_above_the_rows_indexed_is_said_to_be_lowered():
-    assert "K is lowered from 19 to 16" in words(run_page("speed", AWKWARD["20 rows"], k=19))
+    lowered = told(run_page("speed", AWKWARD["20 rows"], k=19), lowered_k_sentence)
+    assert (lowered.asked, lowered.used) == (19, 16) and set(numbers(lowered.said)) == {19, 16}

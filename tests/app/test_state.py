@@ -12,7 +12,9 @@ from knn_explorer.ui.layout import page_script
 from knncore.studies.boundary import Edit
 from tests.app.running import (
     checked,
+    numbers,
     receive,
+    rows_scored,
     run_page,
     with_added,
     words,
@@ -35,7 +37,7 @@ def test_a_bad_upload_names_its_cause_and_loses_nothing(content, cause):
     receive(app, content)
     assert cause in app.error[0].value.replace("\\", "")
     assert app.session_state.session.settings == before
-    assert "on 20 rows" in words(app)
+    assert rows_scored(app) == 20
 
 
 def test_a_leak_in_an_upload_is_flagged_on_other_pages_too():
@@ -45,7 +47,7 @@ def test_a_leak_in_an_upload_is_flagged_on_other_pages_too():
     table = AWKWARD["gaps, regression"]
     assert links(table) == []
     leak = table["target"] + np.random.default_rng(0).normal(0, 0.01, len(table))
-    assert "1 trap" in links(table.assign(hint=leak))[0]
+    assert numbers(links(table.assign(hint=leak))[0]) == [1]
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_a_new_seed_keeps_an_uploads_table_and_the_rows_added_to_it():
     app = run_page("choose-k", AWKWARD["20 rows"])
     tab = app.session_state.session
     source = tab.work.source
-    assert "on 22 rows" in words(with_added(app, [0, 1]))
+    assert rows_scored(with_added(app, [0, 1])) == 22
     checked(app.number_input("setting-seed").set_value(1).run())
-    assert "on 22 rows" in words(app)
+    assert rows_scored(app) == 22
     assert tab.work.source is source

@@ -1,13 +1,19 @@
 """The Metrics, Bias and variance, and Dimensions pages."""
 
+import json
 import re
 
 import pytest
 
 from knn_explorer.ui.layout import page_script
+from knn_explorer.ui.text import chart_text
+from knn_explorer.views.metrics.sentences import ellipse_sentence, neighbours_sentence
 from tests.app.running import (
     checked,
+    lead,
     run_page,
+    tab_of,
+    told,
     with_settings,
     words,
 )
@@ -60,7 +66,7 @@ def test_every_part_copes_with_a_single_fold(address, settings):
 
 def test_one_metric_alone_asks_for_another():
     app = run_page("metrics", **{"metrics.part": "boundaries", "metrics.shown": ("cosine",)})
-    assert "Choose two or more" in words(app)
+    assert lead(app) and not app.get("plotly_chart") and not app.error
 
 
 def test_changing_the_data_keeps_the_tab_or_quietly_leaves_one_that_is_gone():
@@ -74,15 +80,17 @@ def test_changing_the_data_keeps_the_tab_or_quietly_leaves_one_that_is_gone():
 
 def test_a_single_feature_left_over_keeps_its_name():
     app = run_page("metrics", data="wine", k_range=(1, 3), **{"metrics.part": "learned"})
-    assert "The other" not in app.get("plotly_chart")[0].proto.spec
+    names = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]["yaxis"]["ticktext"]
+    assert set(names) == {chart_text(name, 28) for name in tab_of(app).work.data.X}
 
 
 def test_the_shapes_of_a_table_of_categories_are_said_to_be_of_other_features():
     shapes = {"metrics.part": "boundaries", "metrics.shapes": True}
     app = run_page("metrics", AWKWARD["categories"], **shapes)
-    assert "the shapes are of two unrelated ones" in words(app)
+    assert told(app, ellipse_sentence).cloud is None
 
 
 def test_a_metrics_p_never_runs_into_its_count_of_neighbours():
     shown = {"metrics.part": "boundaries", "metrics.shown": ("manhattan", "minkowski")}
-    assert re.search(r"and Minkowski p=3 has \d", words(run_page("metrics", **shown)))
+    said = told(run_page("metrics", **shown), neighbours_sentence).said
+    assert "p=3" in said and not re.search(r"p=3\W*\d", said)

@@ -3,6 +3,7 @@ from html import unescape
 
 import pytest
 
+from knn_explorer.ui.metric_names import unsuited
 from knn_explorer.ui.shared_words import marked_html
 from knncore.space.text import model_files
 from knncore.space.text.words import passages
@@ -42,7 +43,7 @@ def test_a_long_text_is_shown_around_its_first_rare_shared_word():
 def test_predict_marks_words_in_place_of_a_single_bar():
     app = run_page("predict", TOPICS)
     assert ">picture</mark>" in marked(app) and "<b>" not in marked(app)
-    assert "Share of the distance" not in words(app)
+    assert len(app.get("plotly_chart")) == 1
 
 
 @pytest.mark.parametrize("text", ["words", "meaning"])
@@ -58,11 +59,11 @@ def test_a_view_that_asks_for_meaning_downloads_only_on_a_click(text_model, monk
     monkeypatch.setattr(model_files, "local_files", lambda: files if downloads else None)
     monkeypatch.setattr(model_files, "download", lambda: downloads.append(1))
     app = run_page("choose-k", TOPICS, text="meaning")
-    assert "still compared by words" in words(app) and not downloads
+    assert model_files.DEFAULT_MODEL in app.info[0].value and not downloads
     assert app.session_state.session.work.model.text == "words"
     checked(next(b for b in app.button if b.label == "Download 91 MB").click().run())
     assert app.session_state.session.work.model.text == "meaning"
-    assert "still compared by words" not in words(app)
+    assert not app.info
 
 
 def test_a_server_without_the_model_says_how_to_get_it():
@@ -79,7 +80,7 @@ def test_pages_open_by_meaning(text_model, page):
 
 def test_texts_by_meaning_are_not_said_to_have_a_column_for_each_word(text_model):
     app = run_page("metrics", TOPICS, text="meaning", **{"metrics.part": "learned"})
-    assert "doesn't suit text" in words(app) and "column for" not in words(app)
+    assert unsuited(tab_of(app).work)["learned"] in words(app) and "column for" not in words(app)
 
 
 def test_a_table_is_embedded_once_for_every_page_and_worker(text_model, remembered):

@@ -10,7 +10,7 @@ from knn_explorer.session.tuning import Standing, Use
 from knn_explorer.ui.best_model import FIND
 from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.score_sentences import expectation
-from knn_explorer.views.tune.sentences import found_settings
+from knn_explorer.views.tune.sentences import SET_BY_HAND, found_settings
 from knncore.studies.tuning.nested import tune_nested
 from tests.app.running import checked, new_tab, press, run_page, tab_of, with_settings, words
 from tests.app.tables import AWKWARD
@@ -189,4 +189,4 @@ def test_a_slider_moves_the_headline_and_says_that_it_is_optimistic():
     checked(app.select_slider(f"tune-weight-{NOISY.columns[0]}").set_value(0.0).run())
     assert tab_of(app).settings.feature_weights == ((NOISY.columns[0], 0.0),)
     assert Standing.of(work(app).headline().expected, equal.expected) is Standing.BEHIND
-    assert Standing.BEHIND.value in words(app) and "optimistic" in words(app)
+    assert Standing.BEHIND.value in words(app) and SET_BY_HAND in words(app)

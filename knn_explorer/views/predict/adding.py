@@ -14,7 +14,7 @@ from knn_explorer.ui.curves import series_in
 from knn_explorer.ui.layout import chart, lead, notes
 from knn_explorer.ui.pictures import pictures_in
 from knn_explorer.ui.tables import show_table
-from knn_explorer.ui.text import joined, md
+from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import compute, sentences
 from knn_explorer.views.predict.figures import answer_figure
@@ -22,7 +22,6 @@ from knn_explorer.views.predict.single import FORM, answer_sentence, neighbours
 from knn_explorer.views.predict.thumbnails import neighbour_pictures
 from knncore.data import Table
 from knncore.data.new_rows import table_of
-from knncore.data.wording import counted, quoted
 
 _LISTED_ROWS = 200
 
@@ -42,7 +41,9 @@ def adding(work: Workspace) -> None:
     after = compute.explained_row(work, asked.query)
     answers = {"Now": after}
     learned = len(work.data.y) - own
-    dropped = "" if added is None else md(_dropped_sentence(work, added, learned))
+    dropped = ""
+    if added is not None:
+        dropped = md(sentences.unlearned_sentence(work, compute.unlearned(work, added)))
     with top:
         if not learned:
             lead(dropped or answer_sentence(work, asked, after))
@@ -64,25 +65,6 @@ def adding(work: Workspace) -> None:
     else:
         neighbour_pictures(work, pictures, after)
     file_picker("Or add a file of labelled rows", "labelled-rows", add_file)
-
-
-def _dropped_sentence(work: Workspace, added: pd.DataFrame, learned: int) -> str:
-    settings, target = work.settings, work.data.y.name
-    lacking = len(added) - (added[target].count() if target in added else 0)
-    said = [f"{_not_learned(lacking)}, for lack of {quoted(target)}."] if lacking else []
-    rules = {
-        "repeated rows": settings.drop_repeats,
-        f"classes with fewer than {settings.min_class_rows} rows": settings.min_class_rows,
-        "rows whose target is a missing code": target in work.data.missing_codes,
-    }
-    if others := len(added) - learned - lacking:
-        dropped = joined(rule for rule, is_on in rules.items() if is_on) or "rows like them"
-        said += [f"{_not_learned(others)}, since {dropped} are dropped. Data can turn that off."]
-    return " ".join(said)
-
-
-def _not_learned(count: int) -> str:
-    return f"{counted(count, 'added row')} {'is' if count == 1 else 'are'} not learned"
 
 
 def with_table(work: Workspace, table: Callable[[], Table]) -> Change:

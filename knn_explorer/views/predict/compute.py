@@ -78,6 +78,32 @@ def ranking(
     return Ranking(label, values, order, int((predicted == classes[label]).sum()), caught)
 
 
+@dataclass(frozen=True)
+class Unlearned:
+    """The added rows that the model does not learn from."""
+
+    without_target: int
+    dropped: int
+    remedies: tuple[str, ...]
+    """The settings in force that drop rows."""
+
+
+def unlearned(work: Workspace, added: pd.DataFrame) -> Unlearned:
+    target, learned = work.data.y.name, len(work.data.y) - work.own_rows
+    labelled = int(added[target].count()) if target in added else 0
+    remedies = {
+        "drop_repeats": work.settings.drop_repeats,
+        "min_class_rows": work.settings.min_class_rows,
+        "missing_codes": target in work.data.missing_codes,
+    }
+    in_force = tuple(name for name, is_on in remedies.items() if is_on)
+    return Unlearned(len(added) - labelled, labelled - learned, in_force)
+
+
+def added_neighbours(work: Workspace, found: ExplainedRow) -> int:
+    return int((found.explanation.rows >= work.own_rows).sum())
+
+
 def rows_to_add(table: Table, data: Dataset, own: Table) -> pd.DataFrame:
     if table.frame.empty:
         raise KNNError("The file has a header but no rows. Add the rows to learn from.")

@@ -8,7 +8,7 @@ import numpy as np
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.score_sentences import amount, score_text
 from knn_explorer.ui.text import capitalised, joined, md
-from knn_explorer.views.predict.compute import Ranking
+from knn_explorer.views.predict.compute import Ranking, Unlearned, added_neighbours
 from knncore.data.wording import counted, number, quoted, shortened
 from knncore.evaluation.report import Report
 from knncore.predict.estimators import KNNModel
@@ -172,7 +172,7 @@ def coverage_note(predictions: FilePredictions, report: Report) -> list[str]:
 def change_sentence(work: Workspace, before: ExplainedRow, after: ExplainedRow) -> str:
     first, second = before.explanation, after.explanation
     was, now = (answer_text(work, each.prediction) for each in (first, second))
-    added, near = len(work.data.y) - work.own_rows, int((second.rows >= work.own_rows).sum())
+    added, near = len(work.data.y) - work.own_rows, added_neighbours(work, after)
     among = (
         f"{near or 'none'} of them among the neighbours"
         if added > 1
@@ -187,3 +187,23 @@ def change_sentence(work: Workspace, before: ExplainedRow, after: ExplainedRow) 
         if old != new:
             return f"{start} stays {now}, but its probability moves from {old} to {new}."
     return f"{start} stays {now}."
+
+
+def unlearned_sentence(work: Workspace, rows: Unlearned) -> str:
+    kinds = {
+        "drop_repeats": "repeated rows",
+        "min_class_rows": f"classes with fewer than {work.settings.min_class_rows} rows",
+        "missing_codes": "rows whose target is a missing code",
+    }
+    said = []
+    if rows.without_target:
+        said.append(f"{_not_learned(rows.without_target)}, for lack of {quoted(work.data.y.name)}.")
+    if rows.dropped:
+        dropped = joined(kinds[remedy] for remedy in rows.remedies) or "rows like them"
+        said.append(f"{_not_learned(rows.dropped)}, since {dropped} are dropped.")
+        said.append("Data can turn that off.")
+    return " ".join(said)
+
+
+def _not_learned(count: int) -> str:
+    return f"{counted(count, 'added row')} {'is' if count == 1 else 'are'} not learned"

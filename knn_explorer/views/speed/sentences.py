@@ -19,6 +19,7 @@ from knncore.studies.speed.benchmark import (
 from knncore.studies.speed.recall_curve import RecallCurve
 from knncore.studies.speed.tree import TreeWalk
 
+OTHERS_RAN = "Other jobs were running, so times may be too long."
 _GOOD_RECALL = 0.9
 
 

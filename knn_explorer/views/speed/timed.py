@@ -55,10 +55,9 @@ def show(work: Workspace) -> None:
         follow(job, redraw_seconds=_SECONDS_BETWEEN_DRAFTS)
         raise Unfinished(job, is_followed=True)
     if result is not None:
-        is_busy = bool(status.shared_ticks)
         notes(
             f"The run was stopped {result.done:.0%} of the way." if result.done < 1 else "",
-            "Other jobs were running, so times may be too long." if is_busy else "",
+            sentences.OTHERS_RAN if status.shared_ticks else "",
             _agreement(result) if isinstance(result, Benchmark) else "",
             "What is marked × was too slow for the time budget." if result.left_out else "",
             lowered_k_sentence(work.settings.k, result.k),

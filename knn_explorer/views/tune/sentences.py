@@ -9,6 +9,7 @@ from knncore.space.metrics import METRICS
 from knncore.studies.metrics.leaderboard import Candidate
 from knncore.studies.tuning import Tuning
 
+SET_BY_HAND = "Weights that were set by watching the score make it optimistic."
 _MOST_NAMED = 12
 _ENDINGS = {"settled": "until nothing gained clearly", "budget": "its whole budget"}
 

@@ -9,6 +9,7 @@ from knn_explorer.ui.controls import hold
 from knn_explorer.ui.layout import notes
 from knn_explorer.ui.score_sentences import score_text
 from knn_explorer.ui.text import md
+from knn_explorer.views.tune.sentences import SET_BY_HAND
 from knncore.data.wording import shortened
 
 _WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0)
@@ -47,7 +48,7 @@ def _against_equal_weights(work: Workspace) -> str:
         f"{Standing.of(own.expected, equal).value} equal ones, at {work.score.text(equal.value)}."
     )
     if own.pick is None or own.pick.by != "tuning":
-        said += " Weights that were set by watching the score make it optimistic."
+        said += f" {SET_BY_HAND}"
     return said
 
 
