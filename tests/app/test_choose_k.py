@@ -29,7 +29,7 @@ def button(app, start):
 
 def names_the_best_k(app):
     found = told(app, best_k_sentence)
-    return len(found.sweep.ks) > 1 and found.sweep.best_k in numbers(found.said)
+    return len(found.sweep.ks) > 1 and re.search(rf"K={found.sweep.best_k}\b", found.said)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)

@@ -1,5 +1,7 @@
 import json
 import re
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -265,8 +267,11 @@ def test_a_file_opens_ranked_by_true_probabilities_with_names_reasons_and_its_ca
     assert set(numbers(told(app, sentences.file_sentence).said)) == {250, flagged.sum()}
     checked(app.select_slider("setting-predict.top").set_value(20).run())
     assert len(app.dataframe[0].value) == 20
-    catch, caught = told(app, sentences.catch_sentence), (truth[order[:20]] == "left").sum()
-    assert catch.ranking.caught[catch.top - 1] == caught and caught in numbers(catch.said)
+    catch = told(app, sentences.catch_sentence)
+    promise = sentences.catch_sentence(catch.gains, replace(catch.ranking, caught=None), 20, "")
+    caught = Counter(numbers(catch.said)) - Counter(numbers(promise))
+    is_left = truth == "left"
+    assert sorted(caught.elements()) == [is_left[order[:20]].sum(), is_left.sum()]
     assert len(predicting(app, new[:6]).dataframe[0].value) == 3 and not app.toast
 
 
