@@ -69,9 +69,9 @@ def is_gone(pid):
 @both_ways
 def test_a_job_gives_progress_partial_results_and_a_result_from_another_process(pool, tmp_path):
     job = pool.submit(asking(studies.gated, tmp_path / "gate"))
-    until(lambda: job.status.done == 0.5)
+    until(lambda: job.status.done == 0.5 and job.result())
     assert (job.status.state, job.has_ended) == ("running", False)
-    assert job.result() not in (None, os.getpid())
+    assert job.result() != os.getpid()
     (tmp_path / "gate").touch()
     assert (ended(job), job.status.state) == ("last", "finished")
 

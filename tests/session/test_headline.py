@@ -18,7 +18,16 @@ from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.layout import page_script
 from knn_explorer.ui.score_sentences import amount, expectation
 from knncore import KNNError, Pick, headline
-from tests.app.running import checked, new_tab, receive, run_page, tab_of, with_settings, words
+from tests.app.running import (
+    checked,
+    new_tab,
+    numbers,
+    receive,
+    run_page,
+    tab_of,
+    with_settings,
+    words,
+)
 
 CHANGES = [
     {"k": 3},
@@ -79,7 +88,8 @@ def test_a_stale_pick_is_scored_again_and_travels_in_the_link(table):
     work = tab_of(app).work
     start = work.with_settings(metric="euclidean", scaling="standard").model
     work.keep_pick(Pick.of("leaderboard", start, work.model, work.data))
-    assert work.headline().is_stale and "Expect" not in expectation(work)
+    stale = work.headline()
+    assert stale.is_stale and not numbers(expectation(work, stale))
     assert work.rescorings[0].wait()
     ours = work.headline()
     link = to_link(work.project.settings, work.source.columns, work.own_picks)
