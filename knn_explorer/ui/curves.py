@@ -13,13 +13,13 @@ from plotly.subplots import make_subplots
 
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.text import chart_text
-from knn_explorer.ui.theme import BLUE, GREY, RED, class_colour, faded, finished
+from knn_explorer.ui.theme import BLUE, RED, class_colour, faded, finished
 from knncore.arrays import Floats, Ints
 from knncore.data.table import Table, casefold, unique_names
 from knncore.sampling import sample
 from knncore.space.metrics import get_metric
 from knncore.studies.one_row import Query
-from knncore.studies.series import Series, Warping, find_series
+from knncore.studies.series import Series, find_series
 
 QUERY_COLOUR = RED
 _MOST_NEIGHBOURS = 20
@@ -53,22 +53,10 @@ def row_colours(work: Workspace, rows: Sequence[int] | Ints) -> list[str]:
 
 
 def neighbours_figure(
-    work: Workspace,
-    series: Series,
-    query: Query,
-    rows: Sequence[int] | Ints,
-    warping: Warping | None = None,
-    height: int = 300,
+    work: Workspace, series: Series, query: Query, rows: Sequence[int] | Ints, height: int = 300
 ) -> go.Figure:
-    """A row over its nearest `rows`. `warping` is that to the first of them, and is drawn as lines
-    between the steps that it matches."""
+    """A row over its nearest `rows`."""
     rows, figure, named = list(rows)[:_MOST_NEIGHBOURS], go.Figure(), set()
-    if warping is not None:
-        first, second = some_matches(warping.path).T
-        ends = (first + 1, second + 1), (warping.query[first], warping.neighbour[second])
-        x, y = (_apart(np.column_stack(pair)) for pair in ends)
-        line = {"color": faded(GREY, 0.6), "width": 1}
-        figure.add_scatter(x=x, y=y, line=line, name="Matched steps", hoverinfo="skip")
     drawn = zip(rows, row_curves(work, series, rows), row_colours(work, rows), strict=True)
     for rank, (row, curve, colour) in enumerate(drawn):
         name = chart_text(work.data.y.iloc[row], 24) if work.is_classification else "Neighbours"
@@ -121,33 +109,26 @@ def classes_figure(work: Workspace, series: Series, height: int = 320) -> go.Fig
     return finished(figure, height, showlegend=False)
 
 
-def curve_address(curve: Floats, colour: str = BLUE, over: Floats | None = None) -> str:
-    """A small drawing as a data address, which stretches to any size. `over` is a second curve,
-    such as the query, drawn faintly behind it on the same scale."""
-    lines = [(curve, colour)] if over is None else [(over, faded(GREY, 0.7)), (curve, colour)]
-    known = np.concatenate([each[~np.isnan(each)] for each, _ in lines])
+def curve_address(curve: Floats, colour: str = BLUE) -> str:
+    """A small drawing as a data address, which stretches to any size."""
+    known = curve[~np.isnan(curve)]
     low, span = (known.min(), np.ptp(known) or 1) if len(known) else (0, 1)
-    paths = ""
-    for values, stroke in lines:
-        steps = _spaced(len(values))
-        steps = steps[~np.isnan(values[steps])]
-        x, y = 300 * steps / max(len(values) - 1, 1), 96 - 92 * (values[steps] - low) / span
-        points = " ".join(f"{across:.1f},{down:.1f}" for across, down in zip(x, y, strict=True))
-        paths += f'<polyline points="{points}" stroke="{stroke}" '
-        paths += 'vector-effect="non-scaling-stroke"/>'
+    steps = _spaced(len(curve))
+    steps = steps[~np.isnan(curve[steps])]
+    x, y = 300 * steps / max(len(curve) - 1, 1), 96 - 92 * (curve[steps] - low) / span
+    points = " ".join(f"{across:.1f},{down:.1f}" for across, down in zip(x, y, strict=True))
+    line = f'<polyline points="{points}" stroke="{colour}" vector-effect="non-scaling-stroke"/>'
     drawing = (
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 300 100" preserveAspectRatio="none" '
-        f'fill="none" stroke-width="1.5" stroke-linejoin="round">{paths}</svg>'
+        f'fill="none" stroke-width="1.5" stroke-linejoin="round">{line}</svg>'
     )
     return f"data:image/svg+xml;base64,{b64encode(drawing.encode()).decode()}"
 
 
-def sparkline(
-    curve: Floats, alt: str, colour: str = BLUE, over: Floats | None = None, width: int = 160
-) -> str:
+def sparkline(curve: Floats, alt: str, colour: str = BLUE, width: int = 160) -> str:
     """`curve_address` as HTML, a third as high as it is wide."""
     style = f"display:block;width:{width}px;height:{width // 3}px;max-width:100%"
-    return f'<img src="{curve_address(curve, colour, over)}" alt="{escape(alt)}" style="{style}">'
+    return f'<img src="{curve_address(curve, colour)}" alt="{escape(alt)}" style="{style}">'
 
 
 def with_curve_column(

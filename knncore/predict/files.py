@@ -296,9 +296,9 @@ def reason_phrases(
     """For each row, such as "Contract is monthly; calls is high". See `find_reasons`."""
     state, schema = model.trained_, rows.schema
     found = find_reasons(state, model.features(rows), model.n_neighbors, label, progress)
-    phrases, cells = np.full(found.features.shape, "", dtype=object), rows.frame()
-    for at in np.unique(found.features[found.features >= 0]).tolist():
-        row, rank = np.nonzero(found.features == at)
+    phrases, cells = np.full(found.shape, "", dtype=object), rows.frame()
+    for at in np.unique(found[found >= 0]).tolist():
+        row, rank = np.nonzero(found == at)
         name, column = schema.names[at], cells.iloc[row, at]
         if at in schema.categories:
             phrases[row, rank] = f"{name} is " + column.astype("str").fillna("missing")

@@ -1,6 +1,6 @@
 """Which features count most for a row: those whose absence would move its answer furthest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,28 +22,21 @@ _LEAST_OF_THE_STRONGEST = 0.2
 _TIMES_WIDER, _LEAST_WIDE_K = 4, 60
 
 
-@dataclass(frozen=True, eq=False)
-class Reasons:
-    """Rows by up to `MOST_REASONS`, the strongest first."""
-
-    features: Ints
-    """Positions in the schema, and -1 where a row has no more reasons."""
-    effects: Floats
-    """The answer, less what it would be if that cell were unknown."""
-
-
 def find_reasons(
     state: FittedState,
     rows: Features,
     k: int,
     label: int | None = None,
     progress: Progress | None = None,
-) -> Reasons:
+) -> Ints:
     """For a classifier, the features that raise the probability of the class at position `label`,
     or else of each row's own prediction. For a regressor, those that move the answer either way.
 
     Deep inside a class no one cell changes the vote. So for a row with under two reasons, a wider
     neighbourhood's vote counts for half.
+
+    Returns rows by up to `MOST_REASONS` positions in the schema, the strongest first, and -1 where
+    a row has no more reasons.
     """
     used = [at for at in state.space.used if at not in rows.blocks]
     if len(used) > _MOST_FEATURES_TRIED:
@@ -64,9 +57,9 @@ def find_reasons(
     effects = effects.round(12)
     strengths = np.abs(effects) if state.training.classes is None else effects
     order = np.argsort(-strengths, axis=1, kind="stable")[:, :MOST_REASONS]
-    strengths, effects = (np.take_along_axis(each, order, 1) for each in (strengths, effects))
+    strengths = np.take_along_axis(strengths, order, 1)
     counts = (strengths > 0) & (strengths >= _LEAST_OF_THE_STRONGEST * strengths[:, :1])
-    return Reasons(np.where(counts, np.array(used, int)[order], -1), effects * counts)
+    return np.where(counts, np.array(used, int)[order], -1)
 
 
 def _effects(

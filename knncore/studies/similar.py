@@ -336,9 +336,9 @@ def outliers_table(data: Dataset, scores: Floats) -> pd.DataFrame:
     return _with_cells(data, rows, {"Outlier factor": scores[rows]})
 
 
-def groups_table(data: Dataset, groups: list[Ints], first: int = 1) -> pd.DataFrame:
-    """The groups' rows with their cells as they came. Groups are numbered from `first`."""
-    numbers = np.repeat(first + np.arange(len(groups)), [len(group) for group in groups])
+def groups_table(data: Dataset, groups: list[Ints]) -> pd.DataFrame:
+    """The groups' rows with their cells as they came. Groups are numbered from 1."""
+    numbers = np.repeat(1 + np.arange(len(groups)), [len(group) for group in groups])
     return _with_cells(data, np.concatenate(groups), {"Group": numbers})
 
 

@@ -19,10 +19,9 @@ def work():
 def test_a_row_is_drawn_over_its_neighbours_as_they_are_compared(work):
     series, rows = curves.series_in(work), [4, 9]
     ((warping,),) = warpings(work.fitted(), 0, rows[:1])
-    links, nearest, _, own = curves.neighbours_figure(work, series, 0, rows, warping).data
+    nearest, _, own = curves.neighbours_figure(work, series, 0, rows).data
     assert np.allclose(own.y, warping.query) and np.allclose(nearest.y, warping.neighbour)
-    ends = np.reshape(links.x, (-1, 3))[:, :2] - 1
-    assert set(map(tuple, ends.tolist())) <= set(map(tuple, warping.path.tolist()))
+    assert set(map(tuple, curves.some_matches(warping.path))) <= set(map(tuple, warping.path))
     panels = curves.classes_figure(work, series).layout.annotations
     assert [panel.text for panel in panels] == list(work.classes)
 
