@@ -4,6 +4,7 @@ A `Sketch` is a model fitted for a plane. A `Boundary` shows it at every K, with
 `Picture` at one. Each is drawn over a `Backdrop`.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -226,6 +227,9 @@ class Boundary:
     backdrop: SplitBackdrop
     ks: tuple[int, ...]
     frames: Predictions
+    coarse_frames: Predictions | None
+    """Those of the further Ks past 50, on half as many cells a side. They are smooth, and on the
+    full grid would take most of the time."""
     predictions: Predictions
     is_mistake: Bools
     """Points by Ks: the wrong class, or a number off by more than `large_error`."""
@@ -274,7 +278,10 @@ def boundary(
     sketched: Sketch, ks: Sequence[int], score: Score, progress: Progress | None = None
 ) -> Boundary:
     back, points, state = split_backdrop(sketched), sketched.points, sketched.state
-    frames = boundary_frames(sketched, ks, back.cells, part(progress, 0, 2))
+    fine = max(1, bisect_right(ks, _EVERY_K_UP_TO))
+    frames, coarse = boundary_frames(sketched, ks[:fine], back.cells, part(progress, 0, 4)), None
+    if ks[fine:]:
+        coarse = boundary_frames(sketched, ks[fine:], back.cells // 2, part(progress, 1, 4))
     test_scores = _held_out_scores(sketched, ks, score, part(progress, 2, 4))
 
     some = points.train[sample(len(points.train), ESTIMATE_ROWS)]
@@ -287,6 +294,7 @@ def boundary(
         backdrop=back,
         ks=tuple(ks),
         frames=frames,
+        coarse_frames=coarse,
         predictions=predictions,
         is_mistake=np.abs(predictions.values - back.targets[:, None]) > back.large_error,
         test_scores=test_scores,

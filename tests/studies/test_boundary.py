@@ -129,3 +129,12 @@ def test_a_class_is_rare_under_sixty_percent_of_an_even_share(rare_rows, rare_cl
     labels = ["b"] * rare_rows + ["a"] * (100 - rare_rows)
     table = pd.DataFrame({"x": np.random.default_rng(0).random(100), "class": labels})
     assert starting_point(Dataset.from_table(table, "class")).rare_class == rare_class
+
+
+def test_frames_past_k_of_fifty_are_as_exact_on_a_grid_of_half_the_cells():
+    drawing = sketched(IRIS, tuple(IRIS.X.columns[:2]), False)
+    drawn = boundary(drawing, [50, 60, 100], SCORES["accuracy"])
+    assert drawn.frames.values.shape == (200 * 200, 1)
+    grid = drawing.rows_at(drawing.plane.grid(100))
+    assert_array_equal(drawn.coarse_frames.values, drawing.state.predict(grid, [60, 100]).values)
+    assert boundary(drawing, [60], SCORES["accuracy"]).coarse_frames is None

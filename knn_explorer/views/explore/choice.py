@@ -1,7 +1,10 @@
 """Which picture Explore draws: the map, a model of two axes alone, or a slice."""
 
+from contextlib import suppress
+
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.views.explore import dial, scores
+from knncore import KNNError
 from knncore.space.metrics import get_metric
 from knncore.studies.boundary import axes_clearly_lose
 from knncore.studies.plane import suits_axes
@@ -37,9 +40,12 @@ def _default(work: Workspace) -> str:
     is_in_use = settings.axes is not None or settings.edits or settings.voronoi
     if is_whole(work) or is_in_use or dial.chosen(work) != "k":
         return "alone"
-    if (full := scores.any_k_curve(work)) is None:
+    try:
+        full = scores.cross_validated(work, with_own_k=False)
+    except KNNError:
+        # The folds are refused, as with too few rows. A boundary needs only one split.
         return "slice"
-    if get_metric(settings.metric).supervised or not suits_axes_alone(work):
-        return "map"
-    alone = scores.any_k_curve(work, work.axes)
-    return "map" if alone is None or axes_clearly_lose(alone, full) else "alone"
+    if not get_metric(settings.metric).supervised and suits_axes_alone(work):
+        with suppress(KNNError):
+            return "map" if axes_clearly_lose(scores.of_axes_alone(work, full), full) else "alone"
+    return "map"

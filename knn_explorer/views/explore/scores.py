@@ -21,6 +21,8 @@ from knncore.evaluation.sweep import Sweep
 from knncore.limits import MAX_K
 from knncore.studies.boundary import curve, k_steps
 
+_FEWEST_KS_ALONE = 50
+
 
 @dataclass(frozen=True)
 class Quote:
@@ -36,24 +38,27 @@ def extra_k(work: Workspace) -> int | None:
     return None if work.settings.k in k_steps(len(work.data.y)) else work.settings.k
 
 
-def cross_validated(
-    work: Workspace, axes: tuple[str, ...] | None = None, with_own_k: bool = True
-) -> Sweep:
+def cross_validated(work: Workspace, with_own_k: bool = True) -> Sweep:
     """On the folds of `work.sweep()`, so with the same figures, but at every K of the slider."""
-    data, validation = work.data, work.drawn_validation
+    data = work.data
     ks = set(k_steps(largest_k(data), extra_k(work) if with_own_k else None))
     if len(data.y) < 2 * MAX_K:
         # A boundary's last K is the number of its training rows.
-        ks.add(min(len(validation.one_split(data)[0]), MAX_K))
-    model, label = work.model_any_k, "Scoring every K of the slider"
-    return work.run(label, curve, model, data, validation, work.scoring, sorted(ks), axes)
+        ks.add(min(len(work.drawn_validation.one_split(data)[0]), MAX_K))
+    return _swept(work, "Scoring every K of the slider", sorted(ks))
 
 
-def any_k_curve(work: Workspace, axes: tuple[str, ...] | None = None) -> Sweep | None:
-    """None where the folds are refused, as with too few rows. A boundary needs only one split."""
-    with suppress(KNNError):
-        return cross_validated(work, axes, with_own_k=False)
-    return None
+def of_axes_alone(work: Workspace, full: Sweep) -> Sweep:
+    """Far past the full model's best K there is only time to lose."""
+    ks = full.ks[full.ks <= max(_FEWEST_KS_ALONE, full.best_k)]
+    return _swept(work, "Scoring the two axes alone", ks.tolist(), work.axes)
+
+
+def _swept(
+    work: Workspace, label: str, ks: list[int], axes: tuple[str, ...] | None = None
+) -> Sweep:
+    terms = work.model_any_k, work.data, work.drawn_validation, work.scoring, ks, axes
+    return work.run(label, curve, *terms)
 
 
 def of_full_model(work: Workspace, sweep: Sweep, slider: Slider, then: str = "") -> dict[str, Any]:
