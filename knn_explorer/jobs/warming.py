@@ -4,9 +4,12 @@ import importlib
 import pkgutil
 import threading
 
+import numpy as np
+
 from knn_explorer.config import config
-from knncore import KNNClassifier, KNNRegressor, studies
+from knncore import KNNClassifier, KNNRegressor, NearestNeighbors, studies
 from knncore.search import warm_up
+from knncore.studies.tsne import tsne
 
 warmed = threading.Event()
 """Set once the kernels are loaded, or on the very first start, compiled."""
@@ -20,6 +23,8 @@ def warm_kernels() -> None:
         for model in (KNNClassifier(), KNNRegressor()):
             model.set_params(algorithm="kd_tree").fit(rows, targets).explain(row=0)
         warm_up()
+        distances, neighbours = NearestNeighbors().fit(rows).kneighbors()
+        tsne(distances, neighbours, np.array(rows))
         for rare in (
             KNNRegressor(metric="mahalanobis", scaling="quantile", aggregate="median"),
             KNNRegressor(metric="forest", aggregate="adjusted"),

@@ -1,4 +1,4 @@
-"""The map of the rows that Explore and Similar draw: a draft at once, and then its layout."""
+"""The map of the rows that Explore and Similar draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from knn_explorer.jobs.pool import Job
 from knn_explorer.session.calls import result_of
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui.boundary_figure import colour_bar, marked_rows
-from knn_explorer.ui.jobs import follow
 from knn_explorer.ui.scene import Legend, Look, MapScene, legend_of
 from knn_explorer.ui.text import chart_text
 from knn_explorer.ui.theme import SKY, finished
@@ -19,7 +17,7 @@ from knncore.arrays import Floats, Ints
 from knncore.predict.estimators import NeighborsBase
 from knncore.space.metrics import get_metric
 from knncore.studies.boundary import value_range
-from knncore.studies.row_map import Graph, draft_layout, layouts, map_rows, neighbour_graph
+from knncore.studies.row_map import Graph, layouts, map_rows, neighbour_graph
 from knncore.studies.similar import row_names
 
 
@@ -29,20 +27,10 @@ class RowMaps:
 
     graphs: list[Graph]
     coordinates: list[Floats]
-    layout: Job[list[Floats]] | None
-    """The job that has not given its layout, while `coordinates` are drafts."""
 
     @property
     def rows(self) -> Ints:
         return self.graphs[0].rows
-
-    def redraw_once_settled(self) -> None:
-        """Call it last on the page. A layout that was stopped leaves the draft."""
-        if self.layout is None:
-            return
-        if self.layout.status.state in ("stopped", "failed"):
-            result_of(self.layout)
-        follow(self.layout)
 
 
 def row_maps(
@@ -55,10 +43,8 @@ def row_maps(
     # Keyed on the graphs themselves, so that only a change of distance lays them out again.
     request = work.loader.calls.request("Laying out the map", layouts, graphs)
     key = work.loader.calls.key("map", [graph.digest for graph in graphs])
-    job = work.loader.pool.submit(replace(request, key=key, is_big=False))
-    if job.status.state == "finished":
-        return RowMaps(graphs, job.result(), None)
-    return RowMaps(graphs, [draft_layout(graph) for graph in graphs], job)
+    job = work.loader.pool.submit(replace(request, key=key, is_big=False), is_quick=True)
+    return RowMaps(graphs, result_of(job))
 
 
 def map_scene(work: Workspace, maps: RowMaps) -> MapScene:

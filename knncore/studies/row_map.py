@@ -1,15 +1,12 @@
 """A map of the rows, laid out from the model's own neighbour graph, with their predictions."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.decomposition import PCA
-from sklearn.manifold import TSNE
-from threadpoolctl import ThreadpoolController
 
 from knncore.arrays import Bools, Floats, Ints
 from knncore.data import Dataset
@@ -18,7 +15,7 @@ from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel, folds_to_fit
 from knncore.evaluation.validation import Validation
 from knncore.predict.estimators import NeighborsBase
-from knncore.predict.fitted import FittedState
+from knncore.predict.fitted import FittedState, nearest_others
 from knncore.predict.params import Params
 from knncore.progress import Progress, part, silent
 from knncore.sampling import (
@@ -33,13 +30,13 @@ from knncore.space.features import Features, read_features
 from knncore.space.metrics import get_metric
 from knncore.space.space import Space
 from knncore.studies.probe import Neighbourhood, neighbourhood
+from knncore.studies.tsne import tsne
 
 _MOST_NEIGHBOURS = 60
 _LANDMARKS = 100
 _ANCHORS = 3
 # t-SNE needs this many rows.
 _FEWEST_ROWS = 5
-_ITERATIONS = 500
 _PATCH_ROWS = 12
 _MOST_WITHHELD = 10
 
@@ -77,20 +74,20 @@ def map_rows(
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """`distances` and `neighbours` are drawn rows by their nearest, with the row itself counted."""
+    """`distances` and `neighbours` are drawn rows by their nearest others."""
 
     rows: Ints
     distances: Floats
     neighbours: Ints
-    draft: Floats
-    """Rows by 2: a first layout, which takes no time."""
+    start: Floats
+    """Rows by 2: the rough arrangement that the layout starts from, and keeps."""
     space: Space
     index: Index
 
     @property
     def digest(self) -> str:
         """Stands for all that a layout depends on."""
-        content = self.distances.tobytes() + self.neighbours.tobytes() + self.draft.tobytes()
+        content = self.distances.tobytes() + self.neighbours.tobytes() + self.start.tobytes()
         return hashlib.sha256(content).hexdigest()
 
     def coordinates_of(self, coordinates: Floats, features: Features, rows: Ints) -> Floats:
@@ -112,8 +109,8 @@ def neighbour_graph(
     space = FittedState(model.params(), training_data.take(fitted), part(progress, 0, 2)).space
     points = space.transform(training_data.features.take(drawn))
     index = index_points(points, space.geometry)
-    k = min(_MOST_NEIGHBOURS + 1, len(drawn))
-    distances, neighbours = index.query(points, k, part(progress, 1, 2))
+    k = min(_MOST_NEIGHBOURS, len(drawn) - 1)
+    distances, neighbours = nearest_others(index, points, k, part(progress, 1, 2))
 
     landmarks = index_points(points[sample(len(drawn), _LANDMARKS)], space.geometry)
     ascending, order = landmarks.query(points, landmarks.size)
@@ -125,50 +122,25 @@ def _components(to_landmarks: Floats) -> Floats:
     """Landmark scaling: under Euclidean distance these are close to the principal components,
     and any other metric has them too."""
     if not to_landmarks.any():
-        return np.zeros((len(to_landmarks), 2))
+        return np.full((len(to_landmarks), 2), 0.5)
     squares = (to_landmarks / to_landmarks.max()) ** 2
-    return PCA(2, random_state=0).fit_transform(squares - squares.mean(axis=1, keepdims=True))
+    found = PCA(2, random_state=0).fit_transform(squares - squares.mean(axis=1, keepdims=True))
+    # A few far-off rows go to the edge, or they would squeeze the rest into a corner.
+    ends = np.quantile(found, [0.005, 0.995], axis=0, method="nearest")
+    return _in_unit_square(found.clip(*ends))
 
 
-def draft_layout(graph: Graph) -> Floats:
-    """A few far-off rows are drawn at the edge, or they would squeeze the rest into a corner."""
-    ends = np.quantile(graph.draft, [0.005, 0.995], axis=0, method="nearest")
-    return _in_unit_square(graph.draft.clip(*ends))
-
-
-def layout(graph: Graph) -> Floats:
-    """The t-SNE layout. It is seeded, and starts from the draft, whose arrangement it keeps."""
-    rows, k = graph.neighbours.shape
-    if rows < _FEWEST_ROWS:
-        return draft_layout(graph)
-    # scikit-learn wants each row ascending, which distances that tie need not quite be.
-    distances = np.maximum.accumulate(graph.distances / (graph.distances.mean() or 1), axis=1)
-    edges = distances.ravel(), graph.neighbours.ravel(), np.arange(rows + 1) * k
+def layout(graph: Graph, progress: Progress = silent) -> Floats:
+    """The seeded t-SNE layout, in the unit square."""
+    if len(graph.rows) < _FEWEST_ROWS:
+        return graph.start
     # The noise separates copies, which would otherwise hide each other for good.
-    start = draft_layout(graph) + np.random.default_rng(0).normal(0, 0.01, (rows, 2))
-    tsne = TSNE(
-        # It reads 3 × perplexity + 1 neighbours, besides the row itself.
-        perplexity=(k - 2) / 3,
-        early_exaggeration=4,
-        max_iter=_ITERATIONS,
-        metric="precomputed",
-        init=(1e-4 * (start - start.mean(axis=0)) / start[:, 0].std()).astype(np.float32),
-        angle=0.7,
-        random_state=0,
-    )
-    # On one thread the sums come in one order, so the layout is the same on every run.
-    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
-        coordinates = tsne.fit_transform(sparse.csr_array(edges, shape=(rows, rows)))
-    return _in_unit_square(coordinates.astype(float))
+    start = graph.start + np.random.default_rng(0).normal(0, 0.01, graph.start.shape)
+    return _in_unit_square(tsne(graph.distances, graph.neighbours, start, progress))
 
 
-def layouts(graphs: Sequence[Graph], progress: Progress = silent) -> Iterator[list[Floats]]:
-    """Yields once, when all are laid out. It can be stopped between two of them."""
-    done: list[Floats] = []
-    for graph in graphs:
-        progress((len(done) + 0.5) / len(graphs))
-        done.append(layout(graph))
-    yield done
+def layouts(graphs: Sequence[Graph], progress: Progress = silent) -> list[Floats]:
+    return [layout(graph, part(progress, at, len(graphs))) for at, graph in enumerate(graphs)]
 
 
 def class_groups(coordinates: Floats, classes: Ints) -> list[tuple[int, Floats]]:

@@ -14,7 +14,6 @@ from tests.browser.driving import (
     upload,
     visit,
 )
-from tests.browser.holding import holding
 
 NETWORK_SWITCH = """
 const send = WebSocket.prototype.send;
@@ -146,31 +145,24 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
     assert picture(page) == before
 
 
-def test_the_map_follows_k_and_keeps_a_click_made_while_it_settles(page, tmp_path):
-    with holding("knncore.studies.row_map.layout", tmp_path) as (url, release):
-        page.goto(f"{url}/?data=wine&k=1&picture=map")
-        expect(page.locator(".sentence")).to_contain_text("expect")
-        page.locator("canvas.picture").press("Enter")
-        for key in ["ArrowRight"] * 6:
-            page.keyboard.press(key)
-        page.wait_for_url("**k=7&picture=map&explore.row=*")
-        expect(page.locator(".neighbours .voter")).to_have_count(7)
-        expect(page.get_by_text("Laying out the map")).to_be_visible()
-        draft, name = picture(page), page.locator(".name").inner_text()
+def test_the_map_follows_k_and_a_click(page, url):
+    visit(page, f"{url}/?data=wine&k=1&picture=map")
+    expect(page.locator(".sentence")).to_contain_text("expect")
+    page.locator("canvas.picture").press("Enter")
+    for key in ["ArrowRight"] * 6:
+        page.keyboard.press(key)
+    page.wait_for_url("**k=7&picture=map&explore.row=*")
+    expect(page.locator(".neighbours .voter")).to_have_count(7)
+    settle(page)
+    expect(page.locator(".verdict")).to_contain_text("Neighbour 7 is")
+    press(page, "Clear")
+    assert "explore.row" not in page.url
 
-        release()
-        settle(page)
-        assert picture(page) != draft
-        expect(page.locator(".name")).to_have_text(name)
-        expect(page.locator(".verdict")).to_contain_text("Neighbour 7 is")
-        press(page, "Clear")
-        assert "explore.row" not in page.url
-
-        before = picture(page)
-        page.get_by_role("slider", name="K", exact=True).press("End")
-        assert picture(page) != before
-        show(page, "Two axes")
-        expect(page.locator(".sentence")).to_contain_text("two axes alone gets")
+    before = picture(page)
+    page.get_by_role("slider", name="K", exact=True).press("End")
+    assert picture(page) != before
+    show(page, "Two axes")
+    expect(page.locator(".sentence")).to_contain_text("two axes alone gets")
 
 
 @pytest.mark.parametrize("width", [1280, 820])

@@ -25,7 +25,7 @@ def gated(gate, progress):
 
 
 def deaf(progress):
-    """As t-SNE is: it never reports its progress again."""
+    """As a library's long call is: it never reports its progress again."""
     threading.Thread(target=time.sleep, args=(600,), daemon=True).start()
     yield os.getpid()
     time.sleep(600)

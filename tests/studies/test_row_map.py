@@ -14,7 +14,6 @@ from knncore.studies import row_map as graph_module
 from knncore.studies.boundary import axes_clearly_lose, curve
 from knncore.studies.row_map import (
     class_groups,
-    draft_layout,
     held_out_neighbourhood,
     held_out_rows,
     layout,
@@ -41,21 +40,21 @@ def test_the_graph_has_the_models_own_scaling_weights_and_metric():
     graph = graph_of(WINE, metric="manhattan", feature_weights={"ash": 3})
     points = (WINE.X - WINE.X.mean()) / WINE.X.std(ddof=0)
     points["ash"] *= 3
-    expected = np.sort(cdist(points, points, "cityblock"))[:, : graph.distances.shape[1]]
+    expected = np.sort(cdist(points, points, "cityblock"))[:, 1 : graph.distances.shape[1] + 1]
     assert_allclose(graph.distances, expected, atol=1e-9)
 
 
-def test_the_layout_is_seeded_and_keeps_neighbours_nearer_than_the_draft():
+def test_the_layout_is_seeded_and_keeps_neighbours_nearer_than_its_start():
     graph = graph_of(WINE)
     spots = layout(graph)
     assert_array_equal(spots, layout(graph_of(WINE)))
     assert_allclose([spots.min(), spots.max()], [0, 1], atol=1e-12)
 
     def kept(spots):
-        drawn = KDTree(spots).query(spots, 6)[1]
-        return np.mean([np.isin(a, b[:6]) for a, b in zip(drawn, graph.neighbours, strict=True)])
+        drawn = KDTree(spots).query(spots, 6)[1][:, 1:]
+        return np.mean([np.isin(a, b[:5]) for a, b in zip(drawn, graph.neighbours, strict=True)])
 
-    assert kept(spots) > kept(draft_layout(graph)) + 0.1
+    assert kept(spots) > kept(graph.start) + 0.1
     assert agreement(spots, WINE.y) > 0.9
     assert sorted(label for label, _ in class_groups(spots, pd.factorize(WINE.y)[0])) == [0, 1, 2]
 
@@ -66,6 +65,11 @@ def test_copies_few_rows_and_vast_values_are_laid_out(rows, values):
     X = pd.DataFrame({"a": np.resize(values, rows), "b": 1.0})
     data = replace(WINE, X=X, y=pd.Series(np.resize(["p", "q"], rows)))
     assert np.isfinite(layout(graph_of(data, scaling="none"))).all()
+
+
+def test_a_single_drawn_row_lies_in_the_middle():
+    graph = neighbour_graph(KNNClassifier(), WINE, np.array([3]), np.arange(100))
+    assert layout(graph).tolist() == [[0.5, 0.5]]
 
 
 def test_a_row_that_is_not_drawn_lies_among_its_own_class(monkeypatch):

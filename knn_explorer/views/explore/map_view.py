@@ -44,13 +44,12 @@ def show(work: Workspace) -> None:
     scene, slider = map_scene(work, maps), dial.k_slider(work, ks)
     row = _chosen_row(work, maps.rows)
     probe = None if row is None else _probe(work, maps, scene.legend, row, ks)
-    shown = _scene(work, scene, list(models), drawn, is_settled=maps.layout is None)
+    shown = _scene(work, scene, list(models), drawn)
     said = scores.of_full_model(work, sweep, slider)
     with picture:
         show_picture(work, shown, slider, said, probe)
         folds = f"Each row is predicted without its own fold, by {validation.describe(data)}."
         notes(folds, *about_map(work, maps))
-    maps.redraw_once_settled()
 
 
 def _models(work: Workspace) -> dict[str, KNNModel]:
@@ -70,10 +69,10 @@ def _chosen_row(work: Workspace, drawn: Ints) -> int | None:
 
 
 def _scene(
-    work: Workspace, scene: MapScene, titles: list[str], drawn: HeldOutRows, is_settled: bool
+    work: Workspace, scene: MapScene, titles: list[str], drawn: HeldOutRows
 ) -> dict[str, Any]:
     legend, panels = scene.legend, []
-    has_groups = is_settled and legend.value_range is None and len(legend.looks) > _FEW_CLASSES
+    has_groups = legend.value_range is None and len(legend.looks) > _FEW_CLASSES
     for title, spots in zip(titles, scene.panels, strict=True):
         groups = class_groups(spots, scene.targets) if has_groups else []
         named = [(label, _rounded(spot)) for label, spot in groups]

@@ -67,7 +67,6 @@ def show(work: Workspace) -> None:
         draw(close, "The map around the row and its neighbours", f"{key}-close")
         odd.listing(work, outliers)
     fold("similar.factors", "More odd rows", odd.factors)
-    maps.redraw_once_settled()
 
 
 def close_up(whole: go.Figure, spots: Floats) -> go.Figure:
