@@ -4,7 +4,7 @@ from knn_explorer.session import project as projects
 from knn_explorer.session.project import Project, Run
 from knn_explorer.session.settings import DEFAULTS
 from knn_explorer.ui.labels import SCALINGS
-from knn_explorer.views.evaluate.run_scores import Rank, standings
+from knn_explorer.views.evaluate.run_scores import Rank, scored_runs
 from knn_explorer.views.evaluate.run_words import differences
 from knncore import Dataset, KNNClassifier, KNNError, evaluate
 from tests.app.running import (
@@ -35,7 +35,7 @@ def names(app):
 
 
 def ranks(app):
-    return [row.rank for row in standings(tab_of(app).work)]
+    return [row.rank for row in scored_runs(tab_of(app).work)]
 
 
 def test_a_run_is_saved_found_after_a_reload_gone_back_to_and_removed():
@@ -82,7 +82,7 @@ def test_a_run_has_the_headline_that_going_back_to_it_gives_with_its_pick():
     app = with_tuning(run_page("evaluate", LOANS, costs=FIVE_TO_ONE, k=25, **TAB))
     tuned = tab_of(app).work.headline()
     with_settings(with_runs(app, tuned={}), feature_weights=(), k=3)
-    saved = standings(tab_of(app).work)[1].expected
+    saved = scored_runs(tab_of(app).work)[1].expected
     assert (saved.value, saved.error) == (tuned.value, tuned.error) != (tuned.own.value, 0)
 
     for change in ({"validation": "loo"}, {"validation": "auto", "costs": ((0, 1, 2.0),)}):

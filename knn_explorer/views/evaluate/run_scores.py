@@ -24,7 +24,7 @@ class Rank(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class ScoredRun:
     run: Run
     settings: Settings
     """With nothing left to "auto", where the run can be opened."""
@@ -36,7 +36,7 @@ class Standing:
     is_saved: bool = True
 
 
-def standings(work: Workspace) -> list[Standing]:
+def scored_runs(work: Workspace) -> list[ScoredRun]:
     """The saved runs, newest first, after the set-up in use if that is not one of them."""
     saved, own = work.project.runs, work.project.run_of(work.project.settings)
     rows = [_in_use(work, run) if run is own else _scored(work, run) for run in reversed(saved)]
@@ -54,16 +54,16 @@ def standings(work: Workspace) -> list[Standing]:
     return [replace(row, rank=ranks.get(row, row.rank)) for row in rows]
 
 
-def _in_use(work: Workspace, run: Run) -> Standing:
+def _in_use(work: Workspace, run: Run) -> ScoredRun:
     expected = work.headline().expected
     obstacle = "it is being scored again" if expected is None else ""
-    return Standing(run, work.settings, expected, obstacle, is_in_use=True)
+    return ScoredRun(run, work.settings, expected, obstacle, is_in_use=True)
 
 
-def _scored(work: Workspace, run: Run) -> Standing:
+def _scored(work: Workspace, run: Run) -> ScoredRun:
     in_use = work.project.settings
     if reading_of(run.settings) != reading_of(in_use):
-        return Standing(run, run.settings, obstacle="its table is read or generated differently")
+        return ScoredRun(run, run.settings, obstacle="its table is read or generated differently")
     if (run.settings.target, run.settings.task) == (in_use.target, in_use.task):
         asked = run.settings.changed(**in_use.group("table", "validation"))
     else:
@@ -72,21 +72,21 @@ def _scored(work: Workspace, run: Run) -> Standing:
     try:
         other = work.with_dataset(asked)
         if obstacle := _obstacle(work, other):
-            return Standing(run, other.settings_any_k, obstacle=obstacle)
+            return ScoredRun(run, other.settings_any_k, obstacle=obstacle)
         model, data = other.model, other.data
         terms = model, data, work.cv, work.scoring, costs, in_use.seed
         sweep = work.run(f"Scoring {quoted(run.name)}", sweep_on_same_folds, *terms)
         found = headline(model, data, validation, work.scoring, work.picks, sweep=sweep)
     except KNNError as error:
-        return Standing(run, run.settings, None, f"it can't be scored. {error}".removesuffix("."))
+        return ScoredRun(run, run.settings, None, f"it can't be scored. {error}".removesuffix("."))
     # Going back would bring the run's own validation back too, so that is among its differences.
     own = run.settings.group("table", "validation").items()
     settings = other.settings.changed(**{n: v for n, v in own if v != getattr(asked, n)})
     # A pick's bias is in the units of the costs that it was scored by.
     is_priced_apart = work.score.uses_costs and model.params().costs != costs
     if found.is_stale or (found.pick is not None and is_priced_apart):
-        return Standing(run, settings, None, "it was picked under other folds, rows or costs")
-    return Standing(run, settings, found.expected)
+        return ScoredRun(run, settings, None, "it was picked under other folds, rows or costs")
+    return ScoredRun(run, settings, found.expected)
 
 
 def _obstacle(work: Workspace, other: Workspace) -> str:

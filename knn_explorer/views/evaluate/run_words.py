@@ -7,7 +7,7 @@ from knn_explorer.session.settings import Settings
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.score_sentences import score_text
-from knn_explorer.views.evaluate.run_scores import Rank, Standing
+from knn_explorer.views.evaluate.run_scores import Rank, ScoredRun
 from knncore.data.wording import counted, shortened
 
 _NAMES = {
@@ -45,7 +45,7 @@ def suggested_name(work: Workspace) -> str:
     return f"K={work.settings.k}, {labels.METRICS[work.settings.metric]}"
 
 
-def headline(work: Workspace, rows: Sequence[Standing]) -> tuple[str, str]:
+def headline(work: Workspace, rows: Sequence[ScoredRun]) -> tuple[str, str]:
     best = next((row for row in rows if row.rank is Rank.BEST), None)
     if len(rows) == 1:
         claim = "One run is saved." if rows[0].is_saved else "No run is saved yet."
@@ -59,7 +59,7 @@ def headline(work: Workspace, rows: Sequence[Standing]) -> tuple[str, str]:
     return claim, "It is clearly ahead."
 
 
-def verdict(row: Standing) -> str:
+def verdict(row: ScoredRun) -> str:
     return _VERDICTS.get(row.rank) or f"Not compared: {row.obstacle}."
 
 

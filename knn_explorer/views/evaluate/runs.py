@@ -14,7 +14,7 @@ from knn_explorer.ui.tabs import headline
 from knn_explorer.ui.text import chart_text, md
 from knn_explorer.ui.theme import GREEN, GREY, finished, score_axis, score_range
 from knn_explorer.views.evaluate import run_words
-from knn_explorer.views.evaluate.run_scores import Rank, Standing, standings
+from knn_explorer.views.evaluate.run_scores import Rank, ScoredRun, scored_runs
 
 _NAME = "run-name"
 _MOST_DRAWN = 15
@@ -23,7 +23,7 @@ _MOST_DRAWN = 15
 def saved_runs(work: Workspace) -> None:
     top = st.container()
     _save_form(work)
-    rows = standings(work)
+    rows = scored_runs(work)
     with top:
         headline(*run_words.headline(work, rows))
     left, right = st.columns([3, 2], gap="medium")
@@ -35,7 +35,7 @@ def saved_runs(work: Workspace) -> None:
         notes(f"All are scored as the set-up in use is: {work.validation_text}.")
 
 
-def runs_figure(work: Workspace, rows: Sequence[Standing]) -> go.Figure:
+def runs_figure(work: Workspace, rows: Sequence[ScoredRun]) -> go.Figure:
     drawn = [(row, row.expected) for row in rows if row.expected is not None][:_MOST_DRAWN]
     figure, shown = go.Figure(), [(expected.value, expected.error) for _, expected in drawn]
     for place, ((row, _), (value, error)) in enumerate(zip(drawn, shown, strict=True)):
@@ -93,7 +93,7 @@ def _save_form(work: Workspace) -> None:
         )
 
 
-def _card(work: Workspace, row: Standing) -> None:
+def _card(work: Workspace, row: ScoredRun) -> None:
     run, expected = row.run, row.expected
     with st.container(border=True, gap=None):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
