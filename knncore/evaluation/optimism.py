@@ -12,7 +12,7 @@ from knncore.evaluation.estimates import t_statistic
 from knncore.evaluation.folds import Fold, Rows, k_folds
 from knncore.evaluation.held_out import FoldModel, constant_predictions
 from knncore.evaluation.scores import choose_score, row_losses
-from knncore.predict.fitted import fit_space
+from knncore.predict.fitted import fit_space, nearest_others
 from knncore.predict.params import Params
 from knncore.predict.predictions import Predictions
 from knncore.predict.training import TrainingData
@@ -113,14 +113,9 @@ class Survey:
     def nearest(self, rows: Ints, count: int) -> tuple[Floats, Ints]:
         """The distances and positions of up to `count` other rows for each of these."""
         count = min(count, self.index.size - 1)
-        distances, found = self.index.query(self.space.points[rows], count + 1)
-        if self.space.geometry.cosine:
-            # A cosine distance grows as the square of a length.
-            distances = np.sqrt(distances)
-        is_own = found == rows[:, None]
-        # Copies with lower numbers can crowd a row out of its own list.
-        is_own[:, -1] |= ~is_own.any(axis=1)
-        return distances[~is_own].reshape(-1, count), found[~is_own].reshape(-1, count)
+        distances, found = nearest_others(self.index, self.space.points[rows], count, own=rows)
+        # A cosine distance grows as the square of a length.
+        return np.sqrt(distances) if self.space.geometry.cosine else distances, found
 
     def in_own(self, groups: Ints | None) -> Bools:
         """Whether each neighbour is of its row's group."""

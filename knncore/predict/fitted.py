@@ -310,11 +310,11 @@ class DistinctRows:
 
 
 def nearest_others(
-    index: Index, queries: Points, k: int, progress: Progress | None = None
+    index: Index, queries: Points, k: int, progress: Progress | None = None, own: Ints | None = None
 ) -> tuple[Floats, Ints]:
-    """The distances and numbers of K neighbours, where query i is the index's own row i."""
+    """The distances and numbers of K neighbours, where query i is the index's row `own[i]` or i."""
     distances, rows = index.query(queries, k + 1, progress)
-    is_own = rows == np.arange(len(rows))[:, None]
+    is_own = rows == (np.arange(len(rows)) if own is None else own)[:, None]
     # Copies with lower numbers can crowd a row out of its own list.
     is_own[:, -1] |= ~is_own.any(axis=1)
     return distances[~is_own].reshape(len(rows), k), rows[~is_own].reshape(len(rows), k)
