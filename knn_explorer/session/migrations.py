@@ -51,6 +51,17 @@ MERGED_TABS: dict[tuple[str, str], dict[str, Any]] = {
     ("tune.part", "hand"): {"tune.hand": True},
 }
 """For a page's option and a value that it once had, the options that show that content now."""
+NUMBERED_SCENES = {
+    "1": ("The idea", "To label a new point, its K nearest known points vote. Click the picture."),
+    "2": ("Too few neighbours", "At K=1 every stray point gets an island. That is overfitting."),
+    "3": ("Too many neighbours", "Far-off points vote too, and detail is lost: underfitting."),
+    "4": ("Two ways to measure", "Euclidean measures straight across, Manhattan along the axes."),
+    "5": ("Units matter", "Unscaled, a column in the thousands all but decides who is near."),
+    "6": ("Useless columns hurt", "Columns that say nothing still count, and drown those that do."),
+    "7": ("A real table", "Each K predicts house values for districts that it hasn't seen."),
+    "8": ("Learning what is near", "With a learned distance, the miss falls by about a third."),
+}
+"""Version 2's Tour showed other data, so a link's view needs the title and caption that it had."""
 _TARGET_NAMES_IN_VERSION_1 = (
     "target", "outcome", "label", "class", "species", "diagnosis", "digit", "survived", "churn",
     "exited", "attrition", "sentiment", "response", "quality", "price", "sale price",

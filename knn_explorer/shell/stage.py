@@ -29,7 +29,7 @@ def bar(work: Workspace, title: str) -> None:
     clear_stage(height)
     data = {
         "title": f"{title} · {work.source.title}",
-        "scenes": [] if at is None else [[each.title, each.caption] for each in SCENES],
+        "scenes": tour.captions(),
         "at": at,
         "height": height,
     }

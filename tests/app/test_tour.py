@@ -2,6 +2,7 @@
 
 import pytest
 
+from knn_explorer.session.migrations import NUMBERED_SCENES
 from knn_explorer.session.stored import from_link
 from knn_explorer.shell import tour
 from knn_explorer.shell.scenes import SCENES
@@ -45,9 +46,14 @@ def test_the_last_scene_asked_for_wins_and_one_that_does_not_exist_is_dropped():
     assert not tab_of(app).all_notices()
 
 
-def test_a_link_from_the_numbered_tour_opens_its_own_view_with_no_caption():
-    app = opened(v="2", k="170", tour="3", present="true")
-    settings = tab_of(app).settings
-    assert (settings.data, settings.k, settings.present) == ("toy", 170, True)
-    assert component(app, "stage-bar-component")[1]["at"] is None
-    assert not tab_of(app).all_notices()
+@pytest.mark.parametrize("present", [{}, {"present": "true"}])
+def test_a_link_from_the_numbered_tour_keeps_its_view_and_its_caption_and_leads_on(present):
+    first = opened(v="2", k="170", tour="3", **present)
+    for app in (first, opened(**first.query_params)):
+        settings, bar = tab_of(app).settings, component(app, "stage-bar-component")[1]
+        assert (settings.data, settings.k, settings.present) == ("toy", 170, True)
+        assert tuple(bar["scenes"][bar["at"]]) == NUMBERED_SCENES["3"]
+        assert not tab_of(app).all_notices()
+    send(app, "stage-bar-component", {"scene": bar["at"] + 1})
+    bar = component(app, "stage-bar-component")[1]
+    assert bar["scenes"] == [[each.title, each.caption] for each in SCENES] and bar["at"] == 3
