@@ -13,7 +13,8 @@ from knn_explorer.ui import controls, labels
 from knn_explorer.ui.cost_controls import cost_controls, costs_text
 from knn_explorer.ui.kernel_shape import WIDTH, kernel_svg
 from knn_explorer.ui.metric_names import scaling_phrase
-from knn_explorer.ui.text import md
+from knn_explorer.ui.shared_words import compared_by
+from knn_explorer.ui.text import joined, md
 from knn_explorer.ui.validation_controls import validation_controls
 from knncore.data import BUILT_IN
 from knncore.data.wording import counted, quoted, shortened
@@ -38,8 +39,8 @@ def summary(work: Workspace) -> list[Phrase]:
     scheme, main = now.splitting().scheme, {"text", "scaling", "scoring"}
     texts = {}
     if work.start.has_text:
-        texts["text"] = f"by {labels.TEXTS[now.text].lower()}"
-    if METRICS[now.metric].uses_scaling and set(work.data.kinds.values()) != {"text"}:
+        texts["text"] = f"by {joined(labels.TEXTS[way].lower() for way in compared_by(work))}"
+    if METRICS[now.metric].uses_scaling and _has_scale(work):
         texts["scaling"] = scaling_phrase(now.scaling)
     texts["feature_weights"] = counted(len(now.feature_weights), "column weight")
     if work.is_classification:
@@ -78,7 +79,9 @@ def more_settings(work: Workspace) -> None:
     label = f"More: {', '.join(said)}" if said else "More settings"
     with st.expander(label, key="more-settings"):
         text_picker(work)
-        scaling_picker(work)
+        with st.container():
+            if _has_scale(work):
+                scaling_picker(work)
         if work.data.has_target:
             _voting(work)
             validation_controls(work)
@@ -92,6 +95,10 @@ def more_settings(work: Workspace) -> None:
             kwargs=DEFAULTS.group("model"),
             help="K, the metric, the scaling, all weights and the costs go back to their defaults.",
         )
+
+
+def _has_scale(work: Workspace) -> bool:
+    return set(work.data.kinds.values()) != {"text"}
 
 
 def _voting(work: Workspace) -> None:

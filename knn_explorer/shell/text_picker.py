@@ -9,14 +9,17 @@ from knn_explorer.session.texts import embed
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import controls, labels
 from knn_explorer.ui.jobs import PATIENCE_SECONDS, follow, wait
+from knn_explorer.ui.shared_words import compared_by
 from knn_explorer.ui.text import md
 from knncore import KNNError
 from knncore.space.text import model_files
 
 
 def text_picker(work: Workspace) -> None:
+    # Names go by their spelling whatever is chosen, so a table with no other text has no choice.
+    has_choice = work.settings.text != "words" or "words" in compared_by(work)
     with st.container():
-        if work.start.has_text:
+        if work.start.has_text and has_choice:
             about = (
                 "Words finds texts that use the same words. Meaning also finds those that say the "
                 "same in other words, by a language model that runs on this server. Spelling "

@@ -41,12 +41,18 @@ def is_by_spelling(work: Workspace, column: str) -> bool:
     return work.settings.text == "characters" or work.data.format[column].is_name
 
 
-def marks_sentence(work: Workspace) -> str:
+def compared_by(work: Workspace) -> list[str]:
+    """The ways in force, named as the setting `text` names them. Names always go by spelling."""
     texts = [name for name, kind in work.data.kinds.items() if kind == "text"]
-    ways, said = {is_by_spelling(work, name) for name in texts}, []
-    if True in ways:
+    ways = {"characters" if is_by_spelling(work, name) else work.settings.text for name in texts}
+    return sorted(ways, reverse=True)
+
+
+def marks_sentence(work: Workspace) -> str:
+    ways, said = compared_by(work), []
+    if "characters" in ways:
         said.append("Letters that differ are marked.")
-    if False in ways:
+    if "words" in ways or "meaning" in ways:
         said.append("Shared words are marked, and common ones only underlined.")
         if work.settings.text == "meaning":
             said.append("By meaning, a neighbour need share none.")

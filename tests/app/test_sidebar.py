@@ -4,6 +4,7 @@ from knn_explorer.session.settings import AUTO_K
 from knn_explorer.shell.more_settings import summary
 from tests.app.running import checked, press, run_page, tab_of
 from tests.app.tables import AWKWARD
+from tests.companies import companies
 
 TABLE = AWKWARD["gaps, regression"]
 
@@ -58,3 +59,11 @@ def test_the_adjusted_mean_gives_way_to_a_metric_that_cannot_adjust():
     checked(app.selectbox("setting-metric").set_value("cosine").run())
     assert (tab_of(app).work.model.metric, tab_of(app).work.model.aggregate) == ("cosine", "mean")
     assert app.selectbox("setting-aggregate").options == ["Mean", "Median"]
+
+
+def test_names_are_said_to_go_by_spelling_and_are_offered_no_other_way():
+    app = run_page("similar", companies(30)[["name"]], task="similarity")
+    assert [each.text for each in summary(tab_of(app).work)] == ["by spelling"]
+    assert "setting-text" not in app.session_state
+    app = run_page("similar", AWKWARD["text"])
+    assert summary(tab_of(app).work)[0].text == "by words" and "setting-text" in app.session_state

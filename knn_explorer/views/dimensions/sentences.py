@@ -5,6 +5,7 @@ import math
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import labels
 from knn_explorer.ui.score_sentences import miss
+from knn_explorer.ui.shared_words import compared_by
 from knncore.data.wording import counted, number
 from knncore.space.metrics import METRICS
 from knncore.studies.dimensions import (
@@ -95,7 +96,7 @@ def recovery_sentence(work: Workspace, study: NoiseColumns) -> str:
 def text_note(work: Workspace) -> str:
     if not work.start.has_text:
         return ""
-    return f"A text has a dimension for each {_TEXT_DIMENSIONS[work.settings.text]}."
+    return f"A text has a dimension for each {_TEXT_DIMENSIONS[compared_by(work)[0]]}."
 
 
 def stand_in_note(work: Workspace) -> str:
