@@ -16,6 +16,7 @@ from knn_explorer.ui.boundary_figure import boundary_figure, plane_note
 from knn_explorer.ui.row_map import about_map, map_figure, map_scene, row_maps
 from knn_explorer.views.explore.boundary_view import _about
 from knn_explorer.views.explore.boundary_view import tested_on as what_is_tested
+from knn_explorer.views.explore.choice import chosen_picture
 from knncore import Validation, load_dataset
 from knncore.studies.boundary import Edit, picture
 from knncore.studies.plane import make_plane
@@ -330,3 +331,14 @@ def test_a_table_too_small_for_its_folds_still_has_a_picture_of_the_full_model()
     app = run_page("explore", table.assign(label=list("xxxyyy")), k=1, validation="folds", folds=9)
     assert backdrop(app).is_slice
     assert quote(app)["source"] == "picture"
+
+
+def test_a_table_whose_best_k_fills_a_boundary_with_one_class_opens_on_the_map_or_says_so():
+    spots = np.random.default_rng(0).normal(size=(12, 3)) + np.repeat([[0], [20]], 6, axis=0)
+    table = pd.DataFrame(spots, columns=list("abc")).assign(label=["low"] * 6 + ["high"] * 6)
+    work = tab_of(run_page("explore", table, k=AUTO_K)).work
+    assert work.settings.k == len(work.drawn_validation.one_split(work.data)[0])
+    assert chosen_picture(work) == chosen_picture(work.with_settings(k=1)) == "map"
+    flat = run_page("explore", table.drop(columns="c"), k=AUTO_K)
+    quotes = component(flat, "explore")[1]["scores"]["quotes"]
+    assert {quote["source"] for quote in quotes} == {"picture"}

@@ -172,11 +172,12 @@ def _aspect(back: SplitBackdrop, name: str) -> float | None:
 
 def _full_models_scores(work: Workspace, slider: Slider, is_full: bool) -> dict[str, Any] | None:
     """None if the user has edited the points or asked for two axes alone, or the folds are
-    refused."""
+    refused, or the picture has too few rows to look like the model."""
     if not (work.settings.edits or (work.settings.picture == "alone" and not is_full)):
         with suppress(KNNError):
             then = "" if is_full else " The picture shows two axes alone."
-            return scores.of_full_model(work, scores.cross_validated(work), slider, then)
+            if not scores.outgrows_split(work, sweep := scores.cross_validated(work)):
+                return scores.of_full_model(work, sweep, slider, then)
     return None
 
 
@@ -194,6 +195,8 @@ def _about(work: Workspace, back: SplitBackdrop, rows: Rows) -> list[str]:
     said = [f"{trained}, and tests on {tested}." if tested else f"{trained}."]
     if work.settings.k > back.training_rows:
         said.append(f"That is fewer than your K of {work.settings.k}.")
+    elif work.settings.k == back.training_rows:
+        said.append(f"Your K of {work.settings.k} takes them all, at every spot.")
     if back.points_outside:
         said.append(f"Far-off points outside it: {back.points_outside:,}.")
     if dial.asked(work) != dial.chosen(work):

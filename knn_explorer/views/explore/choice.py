@@ -45,6 +45,8 @@ def _default(work: Workspace) -> str:
     except KNNError:
         # The folds are refused, as with too few rows. A boundary needs only one split.
         return "slice"
+    if scores.outgrows_split(work, full):
+        return "map"
     if not get_metric(settings.metric).supervised and suits_axes_alone(work):
         with suppress(KNNError):
             return "map" if axes_clearly_lose(scores.of_axes_alone(work, full), full) else "alone"

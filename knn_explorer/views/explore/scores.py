@@ -61,6 +61,12 @@ def _swept(
     return work.run(label, curve, *terms)
 
 
+def outgrows_split(work: Workspace, sweep: Sweep) -> bool:
+    """A boundary trains on one split, with fewer rows than a fold. A best K that takes most of them
+    draws their commonest class everywhere, however well it scores on the folds."""
+    return 2 * sweep.best_k > len(work.drawn_validation.one_split(work.data)[0])
+
+
 def of_full_model(work: Workspace, sweep: Sweep, slider: Slider, then: str = "") -> dict[str, Any]:
     """Along K. `then` follows each sentence."""
     assert sweep.training_scores is not None
