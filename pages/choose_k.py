@@ -21,7 +21,7 @@ first, last = sorted(settings.k_range)
 st.title("Choose K")
 result = st.container()
 # The controls are drawn first, so that they are still there if the sweep is refused.
-with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     controls.steps("k_range", "Range of K", k_steps(largest_k(data)), width=420)
     controls.toggle("odd_k", "Odd K only")
     download = st.container(width="content")

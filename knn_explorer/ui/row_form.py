@@ -95,7 +95,7 @@ class RowForm:
         typed = {
             name: cell
             for name, cell in drafts[self._option].cells.items()
-            if name in own and cell not in (own[name], _rounded(work, name, own[name]))
+            if name in own and cell not in (own[name], rounded(work, name, own[name]))
         }
         query: Query = position
         if typed:
@@ -197,7 +197,7 @@ def _groups(
         }
         if kinds[name] in ("category", "ordered"):
             described["choices"] = _choices(["", *work.data.X[name].cat.categories])
-        return described | {"shown": _rounded(work, name, own[name])}
+        return described | {"shown": rounded(work, name, own[name])}
 
     is_drawn = set(drawn)
     weighted = [name for name in own if name not in is_drawn and weights.get(name) != 0]
@@ -234,7 +234,7 @@ def _choices(labels: list[Any]) -> list[str] | None:
     return [str(label) for label in labels] if len(labels) <= _MOST_CHOICES else None
 
 
-def _rounded(work: Workspace, name: str, cell: str) -> str:
+def rounded(work: Workspace, name: str, cell: str) -> str:
     """The data's own long numbers are rounded for the eye. The model gets every digit."""
     if not (long := _LONG_NUMBER.fullmatch(cell)) or work.data.X[name].dtype.kind != "f":
         return cell

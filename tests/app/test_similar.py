@@ -281,3 +281,11 @@ def test_an_odd_value_is_never_set_against_itself(around, usual):
     data = Dataset.from_table(Table(table), task="similarity")
     said = sentences.oddity_text(data, 0, Oddity(0, np.arange(1, 5), {0: 1.0}))
     assert numbers(said) == [25, usual]
+
+
+def test_a_rows_own_coordinate_keeps_its_digits_and_a_median_year_has_no_separator():
+    table = pd.DataFrame({"year": [2001, 2008, 2008, 2011, 2011], "x": -121.434879 + np.arange(5)})
+    app = run_page("similar", table.round(6), task="similarity")
+    assert any("<td>-121.434879</td>" in each.proto.body for each in app.get("html"))
+    said = sentences.oddity_text(tab_of(app).work.data, 0, Oddity(0, np.arange(1, 5), {0: 1.0}))
+    assert "2001 vs 2010" in said

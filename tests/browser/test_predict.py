@@ -25,7 +25,11 @@ def test_the_top_rows_download_in_rank_order_with_their_reasons(page, url):
 def test_a_struck_comparable_outlasts_a_reload_and_can_be_put_back(page, url):
     visit(page, f"{url}/predict?v=2&data=diabetes")
     own = lead(page).inner_text()
-    page.get_by_role("button", name="Strike out").first.dblclick()
+    first, second = page.get_by_role("button", name="Strike out").all()[:2]
+    expect(second).to_have_css("opacity", "0")
+    second.focus()
+    expect(second).to_have_css("opacity", "1")
+    first.dblclick()
     expect(lead(page)).to_contain_text("With 1 comparable struck out")
     settle(page)
     page.reload()

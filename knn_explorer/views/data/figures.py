@@ -45,6 +45,8 @@ def distribution_figure(column: Distribution, classes: Sequence[object]) -> go.F
         barmode="stack",
         showlegend=False,
         margin={"t": 0, "b": 0},
+        # Plotly would keep 64 pixels for the bars, and cut slanted labels off.
+        minreducedheight=30,
         xaxis=axis | _ticks(column),
         yaxis={"visible": False, "fixedrange": True},
     )

@@ -82,7 +82,7 @@ def _example(work: Workspace, study: Strangers, row: int) -> dict[str, Any]:
     target = work.data.y.iloc[at]
     said = shortened(target, 24) if work.is_classification else amount(work, target)
     if not isinstance(target, str):
-        said = f"{shortened(work.data.target, 20)} {said}"
+        said = f"{shortened(work.data.target, 20)} = {said}"
     return {
         "row": int(row),
         "name": f"Row {work.data.X.index[at] + 1:,}: {said}",

@@ -18,7 +18,7 @@ from knn_explorer.ui.text import md
 from knn_explorer.ui.uploader import file_picker
 from knn_explorer.views.predict import compute, sentences
 from knn_explorer.views.predict.figures import answer_figure
-from knn_explorer.views.predict.single import FORM, answer_sentence, neighbours
+from knn_explorer.views.predict.single import FORM, answer_sentence, leads_with_grid, neighbours
 from knn_explorer.views.predict.thumbnails import neighbour_pictures
 from knncore.data import Table
 from knncore.data.new_rows import table_of
@@ -34,9 +34,11 @@ def adding(work: Workspace) -> None:
         session().act(f"adding {file.name}", with_table(work, lambda: work.new_rows(file)))
 
     asked, top, added = FORM.asked(work), st.container(), work.loader.added
-    left, right = st.columns([2, 3], gap="medium")
-    with left:
-        FORM.draw(work, asked, add_typed)
+    # The form lies as it does on One row.
+    is_wide = leads_with_grid(work)
+    form, beside = (st.container(), st.container()) if is_wide else st.columns([2, 3], gap="medium")
+    with form:
+        FORM.draw(work, asked, add_typed, is_wide)
     own = work.own_rows
     after = compute.explained_row(work, asked.query)
     answers = {"Now": after}
@@ -51,11 +53,20 @@ def adding(work: Workspace) -> None:
             before = compute.explained_row(work, asked.query, own)
             answers = {"Before": before, "After": after}
             lead(f"{md(sentences.change_sentence(work, before, after))} {dropped}")
-    with right:
-        for column, (title, found) in zip(st.columns(len(answers)), answers.items(), strict=True):
+    figures = {title: answer_figure(found, work.data.y.name) for title, found in answers.items()}
+    if not work.is_classification:
+        # On scales of their own, an answer that moved might seem to have stayed.
+        marks = [
+            value
+            for found in answers.values()
+            for value in (*found.explanation.targets, *(found.interval or ()))
+        ]
+        for figure in figures.values():
+            figure.update_xaxes(autorangeoptions_include=[min(marks), max(marks)])
+    with beside:
+        for column, (title, figure) in zip(st.columns(len(figures)), figures.items(), strict=True):
             with column:
                 st.markdown(f"**{title}**")
-                figure = answer_figure(found, work.data.y.name)
                 chart(figure, f"The answer {title.lower()}", key=f"answer-{title}")
         if added is not None:
             _added_rows(work, added)

@@ -108,10 +108,10 @@ def _spread_figure(explained: ExplainedRow, target: object) -> go.Figure:
         figure.add_vrect(
             *explained.interval, fillcolor=faded(ORANGE, 0.15), line_width=0, layer="below"
         )
-        title += f", and the {LEVEL:.0%} interval"
+        title += f",<br>and the {LEVEL:.0%} interval"
     axis = {"title": {"text": title, "standoff": 4}}
     return finished(
-        figure, 140, xaxis=axis, yaxis={"visible": False, "range": [-0.2, 1.2]}, margin_t=20
+        figure, 155, xaxis=axis, yaxis={"visible": False, "range": [-0.2, 1.2]}, margin_t=20
     )
 
 

@@ -31,7 +31,7 @@ def single(work: Workspace) -> None:
     asked, top = FORM.asked(work), st.container()
     series, pictures = series_in(work), pictures_in(work)
     # Curves and a valuer's grid need the page's width, so their form goes above them.
-    is_wide = bool(series) or not (work.is_classification or pictures or _is_all_text(work))
+    is_wide = bool(series) or leads_with_grid(work)
     form, beside = (st.container(), st.container()) if is_wide else st.columns([2, 3], gap="medium")
     with form:
         FORM.draw(work, asked, is_wide=is_wide)
@@ -62,10 +62,16 @@ def single(work: Workspace) -> None:
             if asked.is_typed:
                 offer_no_scaling(work, pictures)
     if not work.is_classification:
-        is_main = is_wide and series is None
-        listed = grid.comparables(work, asked, found, own, struck, places, is_main)
+        listed = grid.comparables(work, asked, found, own, struck, places, leads_with_grid(work))
         places = find_places(work.data, asked.query, listed)
     _details(work, asked, found, places)
+
+
+def leads_with_grid(work: Workspace) -> bool:
+    """A number is explained by its comparables, unless its rows are drawn or are only text."""
+    return not (
+        work.is_classification or series_in(work) or pictures_in(work) or _is_all_text(work)
+    )
 
 
 def answer_sentence(work: Workspace, asked: Asked, found: ExplainedRow) -> str:

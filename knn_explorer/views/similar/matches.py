@@ -61,6 +61,12 @@ def _within_table(work: Workspace) -> None:
     said = sentences.groups_sentences(groups, len(data.X), cut)
     if not groups and share == found.proposed_share:
         said.append("No pair stands out as nearer than chance.")
+    elif groups:
+        # Rows that are alike in every feature may well be different people.
+        named = compute.names(work).columns[:1]
+        said += [
+            f"{sentences.titled(name)} is not compared." for name in named if name not in data.X
+        ]
     headline(*said)
     rows.target_notice(work)
     with _around_cut(found, cut, partial(pairs.of_table, work, found)):

@@ -13,7 +13,7 @@ from knn_explorer.ui import controls, curves
 from knn_explorer.ui.downloads import csv_bytes, csv_name
 from knn_explorer.ui.layout import chart, lead, notes, on_stage
 from knn_explorer.ui.pictures import pictures_in, query_picture, thumbnail
-from knn_explorer.ui.row_form import Asked
+from knn_explorer.ui.row_form import Asked, rounded
 from knn_explorer.ui.score_sentences import amount
 from knn_explorer.ui.shared_words import marked_texts, marks_sentence
 from knn_explorer.ui.tabs import fold
@@ -61,9 +61,8 @@ def _own_cells(work: Workspace, asked: Asked) -> None:
     if (pictures := pictures_in(work)) is not None:
         st.html(thumbnail(query_picture(work, pictures, asked.query), "The row", 160))
         return
-    series, own = curves.series_in(work), work.data.X.iloc[asked.position]
-    long = [n for n, cell in asked.own.items() if isinstance(own[n], float) and len(cell) > 10]
-    cells = asked.own | {n: sentences.cell_text(work.data, n, own[n]) for n in long} | asked.typed
+    series = curves.series_in(work)
+    cells = {name: rounded(work, name, cell) for name, cell in asked.own.items()} | asked.typed
     names = [n for n, cell in cells.items() if cell and (series is None or n in series.others)]
     lines = "".join(
         f"<tr><th>{escape(shortened(name, 30))}</th>"

@@ -11,6 +11,7 @@ import streamlit as st
 from knn_explorer.session.workspace import Workspace
 from knn_explorer.ui import curves
 from knn_explorer.ui.layout import notes
+from knn_explorer.ui.row_form import rounded
 from knn_explorer.ui.shared_words import marked_letters
 from knn_explorer.views.similar import compute, rows, sentences
 from knncore.arrays import Ints
@@ -112,7 +113,10 @@ def _show(
             )
         for name in names:
             is_number = work.data.table.frame[name].dtype.kind in "iuf"
-            cells = zip(side.cells[name], other.cells[name], differs[name], strict=True)
+            own = side.cells[name]
+            if name in work.data.X:
+                own = [rounded(work, name, str(cell)) for cell in own]
+            cells = zip(own, other.cells[name], differs[name], strict=True)
             columns.append([_cell(*each, is_number) for each in cells])
         return ["".join(cells) for cells in zip(*columns, strict=True)]
 

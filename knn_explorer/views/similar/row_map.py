@@ -62,7 +62,7 @@ def show(work: Workspace) -> None:
     close = close_up(whole, np.vstack([centre, near]))
     with left:
         draw(whole, "A map of the rows", key)
-        notes("Click a point or a name to start from it.", *about_map(work, maps))
+        notes("Click a point to start from it.", *about_map(work, maps))
     with right:
         draw(close, "The map around the row and its neighbours", f"{key}-close")
         odd.listing(work, outliers)

@@ -1,4 +1,4 @@
-"""Picking the row that is asked about: by part of its name, or by a click in a list."""
+"""Picking the row that is asked about: by part of its name, or from a list."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -104,16 +104,18 @@ def search_box(work: Workspace, asked: Asked) -> None:
             for row in found[:_MOST_MATCHES].tolist():
                 is_chosen = row == asked.position and not asked.is_typed
                 icon = f":material/{'check' if is_chosen else 'search'}:"
-                name_button(work, row, f"match-{row}", icon=icon, wrap=False)
+                _pick_button(work, row, _label(work, row), "match", icon=icon, width="stretch")
         if len(found) > _MOST_MATCHES:
             st.caption(f"And {len(found) - _MOST_MATCHES:,} more. Type on to narrow them down.")
 
 
-def name_button(work: Workspace, row: int, key: str, with_text: bool = True, **more: Any) -> None:
-    """A row's name. A click makes it the query.
+def _pick_button(work: Workspace, row: int, label: str, key: str, **more: Any) -> None:
+    pressed = partial(pick, work, row)
+    st.button(label, f"{key}-{row}", on_click=pressed, type="tertiary", wrap=False, **more)
 
-    Without `with_text`, a row that is named by its text is called by its number.
-    """
+
+def _label(work: Workspace, row: int, with_text: bool = True) -> str:
+    """As Markdown. Without `with_text`, a row that is named by its text is called by its number."""
     names = compute.names(work)
     name = names.names.iloc[row]
     if not with_text and _text_name(work) is not None:
@@ -122,8 +124,7 @@ def name_button(work: Workspace, row: int, key: str, with_text: bool = True, **m
     is_text = any(work.data.kinds.get(column) == "text" for column in names.columns[1:2])
     if (detail := names.details.iloc[row]) and (with_text or not is_text):
         label += f" :gray[{md(shortened(detail, 30))}]"
-    more = {"wrap": True, "width": "stretch", **more}
-    st.button(label, key, on_click=partial(pick, work, row), type="tertiary", **more)
+    return label
 
 
 def listed_row(
@@ -136,13 +137,15 @@ def listed_row(
 ) -> None:
     """One entry of a list. `badge` and `about` are Markdown, and `texts` is HTML."""
     drawing = row_drawing(work, row)
-    entry = st.container(horizontal=bool(drawing), gap="xsmall", wrap=not drawing)
+    entry = st.container(
+        key=f"entry-{key}-{row}", horizontal=bool(drawing), gap="xsmall", wrap=not drawing
+    )
     if drawing:
         entry.html(drawing, width="content")
     with entry.container(gap=None):
         with st.container(horizontal=True, wrap=False, gap="xsmall"):
-            st.markdown(badge, width="content")
-            name_button(work, row, f"{key}-{row}", with_text=not texts)
+            st.markdown(f"{badge} {_label(work, row, with_text=not texts)}")
+            _pick_button(work, row, "Start here", key)
         if texts:
             st.html(texts)
         if about:
@@ -166,6 +169,6 @@ def row_drawing(work: Workspace, row: int) -> str:
 def paged(count: int, key: str, draw: Callable[[range], None], size: int = _ROWS_A_PAGE) -> None:
     """Draw one page of `count` entries, with the way to the others below it."""
     pages, place = -(-count // size), st.container(key=f"rows-{key.partition(' ')[0]}")
-    page = st.pagination(pages, key=f"{key}-of-{pages}") if pages > 1 else 1
+    page = st.pagination(pages, max_visible_pages=1, key=f"{key}-of-{pages}") if pages > 1 else 1
     with place:
         draw(range((page - 1) * size, min(page * size, count)))

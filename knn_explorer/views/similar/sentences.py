@@ -163,4 +163,5 @@ def cell_text(data: Dataset, name: str, value: Any) -> str:
         return f"{int(value):02}:{int(value % 1 * 60 + 1e-6):02}"
     if time == "date":
         return date_text(value)
-    return cell_number(value)
+    # A median of years is no whole number, and would get a separator.
+    return cell_number(round(value) if abs(value) >= 1000 else value)
