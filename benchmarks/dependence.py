@@ -48,8 +48,7 @@ def without_signal(seed: int, traps: tuple[str, ...], is_named: bool) -> Dataset
     table = table.assign(**names if is_named else {})
     table["target"] = np.where(target > np.median(target), "yes", "no") if seed % 2 else target
 
-    # Near-copies must be nearer than other rows, which groups and drift bring close.
-    near = random.choice([0.02, 0.1]) / (20 if "groups" in traps or "drift" in traps else 1)
+    near = random.choice([0.001, 0.005, 0.02, 0.1])
     for trap, jitter in (("near-copies", near), ("copies", 0)):
         if trap in traps:
             more = table.sample(frac=random.choice([0.3, 1, 2]), replace=True, random_state=random)

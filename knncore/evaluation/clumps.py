@@ -17,7 +17,7 @@ from knncore.sampling import ESTIMATE_ROWS, sample
 
 _TIMES_THE_MEAN = 8
 _LEAST_RATIO = 1.5
-_LEAST_SHARE, _LEAST_SHARE_UNTESTED, _LEAST_SHARE_OF_A_SAMPLE = 0.03, 0.15, 0.5
+_LEAST_SHARE, _LEAST_SHARE_OF_A_SAMPLE = 0.03, 0.5
 _TIMES_CHANCE = 2
 # With fewer, the clumps are the table's shape or its classes, which new rows will share.
 _FEWEST_CLUMPS, _FEWEST_OF_A_CLASS = 10, 3
@@ -29,13 +29,12 @@ _THINNED_ROWS = 500
 _ROWS_AT_ONCE = 50_000
 
 
-def find_clumps(survey: Survey, groups: Ints | None, must_flatter: bool = True) -> Ints | None:
-    """Each row's clump, if there are any beyond chance and, unless that is waived, splitting them
-    flatters even while any `groups` stay whole."""
+def find_clumps(survey: Survey, groups: Ints | None) -> Ints | None:
+    """Each row's clump, if there are any beyond chance, and splitting them flatters even while any
+    `groups` stay whole."""
     training_data, clumps = survey.training_data, None
-    least_share = _LEAST_SHARE if must_flatter else _LEAST_SHARE_UNTESTED
     for _ in range(_LEVELS):
-        if (found := _clumps(survey, groups, least_share, must_flatter)) is None:
+        if (found := _clumps(survey, groups, _LEAST_SHARE)) is None:
             break
         # Clumps may themselves come in clumps, as repeated readings do in one person's visits.
         clumps, firsts = found if clumps is None else found[clumps], np.unique(found, True)[1]
@@ -53,9 +52,7 @@ def find_clumps(survey: Survey, groups: Ints | None, must_flatter: bool = True) 
     return found[thin.index.query(thin.space.transform(training_data.features), 1)[1][:, 0]]
 
 
-def _clumps(
-    survey: Survey, groups: Ints | None, least_share: float, must_flatter: bool = True
-) -> Ints | None:
+def _clumps(survey: Survey, groups: Ints | None, least_share: float) -> Ints | None:
     if len(survey.training_data) < 2 * _FEWEST_CLUMPS:
         return None
     least = _least_jump(survey)
@@ -64,7 +61,7 @@ def _clumps(
     if (is_mate & ~survey.in_own(groups)).any(axis=1).mean() < least_share:
         return None
     # Among more votes, one near-copy changes little of the loss, but it can still decide the class.
-    if must_flatter and not survey.bias(is_mate, groups, largest_k=1):
+    if not survey.bias(is_mate, groups, largest_k=1):
         return None
     chance = _sizes_by_chance(survey.training_data, least)
     are_commoner = (sizes > 0).mean() >= _TIMES_CHANCE * (chance > 0).mean()

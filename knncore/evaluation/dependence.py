@@ -20,7 +20,7 @@ from knncore.evaluation.optimism import (
     most_rows,
     sample_groups,
 )
-from knncore.evaluation.series import Series, find_series, is_sorted, lie_near
+from knncore.evaluation.series import Series, find_partial_series, find_series, is_sorted, lie_near
 from knncore.predict.repeats import Repeats, find_repeats
 from knncore.predict.training import TrainingData, read_training_data
 from knncore.sampling import ESTIMATE_ROWS
@@ -105,25 +105,23 @@ def _measured(data: Dataset) -> Dependence:
     column, own = (None, None) if named is None else (named.column, named.groups)
     groups = _joined(own, None if copies is None else copies.groups)
     plain = Dependence(replace(rows, groups=groups), copies, None, column, own)
-
-    def with_clumps(must_flatter: bool) -> Dependence:
-        clumps = find_clumps(survey, None if own is None else own[firsts], must_flatter)
-        if clumps is None:
-            return plain
+    found = plain
+    if (clumps := find_clumps(survey, None if own is None else own[firsts])) is not None:
         kept = replace(rows, groups=_joined(own, clumps[of_row]))
-        return replace(plain, kept=kept, clumps=clumps[of_row])
+        found = replace(plain, kept=kept, clumps=clumps[of_row])
 
-    found = with_clumps(must_flatter=True)
     if dated := _with_time(data, columns, survey, firsts, plain, found):
         return dated
+    if (series := find_partial_series(survey, None if own is None else own[firsts])) is not None:
+        series = series.take(of_row)
+        if groups is not None:
+            series = series.at(_least_in_group(series.places, groups))
+        partly = replace(plain, series=series)
+        return partly if found is plain else _with_clumps_of(found, partly, survey, firsts)
     # Clumps may be mere stretches of a series, which would hide it.
     for tried in dict.fromkeys([plain, found]):
         if ordered := _with_order(tried, columns, survey, firsts, of_row):
             return ordered if tried is found else _with_clumps_of(found, ordered, survey, firsts)
-    # Near-copies that were added at the end hide a series, beside which they flatter no further.
-    is_hinted = found is plain and lie_near(survey, firsts.astype(float), None)
-    if is_hinted and (clumped := with_clumps(must_flatter=False)) is not plain:
-        return _with_order(clumped, columns, survey, firsts, of_row) or plain
     return found
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 
 from knncore.arrays import Floats, Ints, Points
@@ -28,6 +29,8 @@ _ROWS_OF_A_RUN = 10
 # Where a random walk crosses its own path, they differ ten times as much.
 _MOST_ACROSS_BORDERS, _NEIGHBOURS_AT_BORDERS, _FEWEST_AT_BORDERS = 2, 10, 100
 _STANDARD_ERRORS = 3
+# In a stretch that is in order, most steps are among the shortest between any two rows.
+_SHORTEST, _MOSTLY_SHORT, _LEAST_STRETCH = 0.1, 0.6, 0.1
 
 _BLOCKS = 20
 # A step this many times the usual one ends a recording, in rows whose usual step is short.
@@ -150,6 +153,32 @@ def find_series(
         bias = bias_by_groups(training_data, (along * FOLDS).astype(np.int64))
     matters = nearness.is_adjacent or bias.share_of_gain >= _MOST_OF_THE_GAIN
     return series if bias and matters else None
+
+
+def find_partial_series(survey: Survey, groups: Ints | None) -> Series | None:
+    """A series in a stretch of the file, as where jittered or resampled rows were added after it.
+
+    Every other row takes the place of its nearest row in that stretch.
+    """
+    training_data, points = survey.training_data, survey.space.points
+    if (count := len(training_data)) < 2 * _FEWEST_ROWS:
+        return None
+    mixed = np.random.default_rng(0).permutation(count)[:_STEPS_AT_ONCE]
+    steps, by_chance = _steps(points, np.arange(count)), _steps(points, mixed)
+    is_short = (steps < np.quantile(by_chance, _SHORTEST)).astype(float)
+    is_in_order = uniform_filter1d(is_short, _FEWEST_ROWS) > _MOSTLY_SHORT
+    rows = np.flatnonzero(is_in_order)
+    if not max(_FEWEST_ROWS, _LEAST_STRETCH * count) <= len(rows) <= _IN_ORDER * count:
+        return None
+    if np.median(steps[~is_in_order]) < _SHORT * np.median(by_chance):
+        # The other rows follow each other too, only in longer steps.
+        return None
+    within = Survey.of(training_data.take(rows))
+    if series := find_series(within, rows.astype(float), None if groups is None else groups[rows]):
+        nearest = within.index.query(within.space.transform(training_data.features), 1)[1][:, 0]
+        nearest[rows] = np.arange(len(rows))
+        return series.take(nearest)
+    return None
 
 
 def lie_near(survey: Survey, places: Floats, groups: Ints | None) -> bool:

@@ -251,6 +251,15 @@ def test_a_file_that_is_merely_sorted_keeps_its_shuffled_folds(name, by):
     assert not simulated.departs(Dataset.from_table(table, data.target, missing_codes={}))
 
 
+@pytest.mark.parametrize("jitter", [0.001, 0.1])
+@pytest.mark.parametrize("added", [200, 1_200])
+def test_a_series_is_found_though_jittered_rows_were_added_after_it(random, jitter, added):
+    table = walks(random)
+    more = table.sample(added, replace=True, random_state=random)
+    more.iloc[:, :-1] += random.normal(0, jitter, (added, 5)) * table.iloc[:, :-1].std().to_numpy()
+    assert_no_better_than_a_guess(dataset(pd.concat([table, more], ignore_index=True)))
+
+
 @pytest.mark.parametrize("others", [[], ["MedInc"], ["HouseAge"]])
 @pytest.mark.parametrize("is_classes", [False, True])
 def test_places_that_are_listed_by_region_are_no_series(others, is_classes):
