@@ -3,7 +3,14 @@ import os
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.browser.driving import CHROMIUM_FLAGS, PATIENCE_SECONDS, SCREEN, chromium_path, serving
+from tests.browser.driving import (
+    CHROMIUM_FLAGS,
+    PATIENCE_SECONDS,
+    SCREEN,
+    WATCH_SOCKET,
+    chromium_path,
+    serving,
+)
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +36,7 @@ def new_page(browser):
     def open_page(**options):
         contexts.append(browser.new_context(viewport=SCREEN, **options))
         contexts[-1].set_default_timeout(1000 * PATIENCE_SECONDS / 3)
+        contexts[-1].add_init_script(WATCH_SOCKET)
         contexts[-1].on("request", lambda request: requests.append(request.url))
         return contexts[-1].new_page()
 

@@ -83,9 +83,24 @@ def _wait_until_healthy(url, process):
     raise RuntimeError("The server did not start.")
 
 
+# Streamlit shows no sign of a control's request until the server has begun to answer it.
+WATCH_SOCKET = """{
+  const send = WebSocket.prototype.send, watched = new WeakSet();
+  WebSocket.prototype.send = function (message) {
+    for (const kind of watched.has(this) ? [] : ["message", "close"]) {
+      this.addEventListener(kind, () => {
+        window.isUnanswered = false;
+        window.quietSince = 0;
+      });
+    }
+    watched.add(this);
+    window.isUnanswered = true;
+    send.call(this, message);
+  };
+}"""
 _QUIET = """seconds => {
   const app = document.querySelector('[data-testid="stApp"]');
-  const busy = app?.dataset.testScriptState !== 'notRunning'
+  const busy = window.isUnanswered || app?.dataset.testScriptState !== 'notRunning'
     || document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
     || document.querySelector('[class*="st-key-job-"]');
   if (busy || !window.quietSince) window.quietSince = performance.now();
@@ -164,6 +179,23 @@ def download(page, name):
 
 def lead(page):
     return page.locator(".st-key-lead").first
+
+
+def job_card(page, label):
+    """While a page runs again, the last run's card may linger beside the new one."""
+    return page.locator('[class*="st-key-job-"]:visible', has_text=label).first
+
+
+def click_chart(page, across, down):
+    """At shares of the first chart's size. Plotly clicks the point that it last saw hovered."""
+    box, chart = chart_in_view(page), page.locator(".js-plotly-plot").first
+    page.locator(".js-plotly-plot .nsewdrag").first.wait_for(state="attached")
+    page.evaluate("window.isHovered = false")
+    chart.evaluate("chart => { chart.once('plotly_hover', () => window.isHovered = true) }")
+    page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
+    page.wait_for_function("isHovered")
+    page.mouse.down()
+    page.mouse.up()
 
 
 def show(page, part):

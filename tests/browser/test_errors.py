@@ -49,7 +49,7 @@ def test_a_users_text_is_shown_as_typed_and_never_logged(page, tmp_path):
         page.goto(url)
         shown = page.get_by_text("age").inner_text()
         assert shown.replace("\u2060", "") == "age >= 65 -- a <- b -> c <-> d <= e ~= f"
-        page.get_by_role("button", name="Download").click()
+        page.get_by_role("button", name="Download", exact=True).click()
         expect(page.get_by_text("Failed to generate")).to_be_visible()
         for place in ("Callback", "Fragment", "Dialog"):
             page.goto(url)

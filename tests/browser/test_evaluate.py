@@ -25,6 +25,7 @@ def test_from_a_clicked_mistake_to_an_adopted_threshold_and_a_test_file(page, ur
     expect(page.get_by_text("of its class")).to_be_visible()
     page.mouse.click(x, y)
     expect(page.get_by_text("rows of 'bad' taken for 'good'")).to_be_visible()
+    settle(page)
     choose(page, "should be", "(dropped)")
     press(page, "1 correction")
     assert len(download(page, "Download the corrected table").splitlines()) == 300

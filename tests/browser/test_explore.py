@@ -139,9 +139,12 @@ def test_a_probe_shows_a_tally_that_follows_k_and_edits_can_be_undone(page, url)
     use_tool(page, "remove")
     click_picture(page, 410, 250)
     expect(page.locator(".verdict")).to_contain_text("here gets 'C'")
-    for _ in range(3):
+    # Wherever the keys rested, that K is a step too.
+    undone = []
+    while "edits" in page.url and len(undone) < 11:
         press(page, "Undo")
-    assert "edits" not in page.url
+        undone.append(page.url.count("action"))
+    assert list(dict.fromkeys(undone)) == [2, 1, 0]
     assert picture(page) == before
 
 

@@ -1,6 +1,7 @@
 """One server, several people."""
 
 import http.client
+import sys
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.tables import AWKWARD
-from tests.browser.driving import choose, lead, press, serving, upload, visit
+from tests.browser.driving import choose, job_card, lead, press, serving, settle, upload, visit
 
 TABLE = AWKWARD["20 rows"].to_csv(index=False)
 
@@ -71,12 +72,28 @@ def test_an_unknown_host_header_is_refused(team_url, route, host):
     assert (connection.getresponse().status == 400) == (host == "other.example.com")
 
 
-def test_an_idle_visitor_is_told_and_gets_their_view_back_with_the_file(page):
-    with serving(env={"KNN_IDLE_MINUTES": "0.1"}) as (url, _):
+# The limit holds only while a file exists, since one slow page may take longer than it.
+WITH_GATED_LIMIT = """
+import os
+from knn_explorer import launcher
+from knn_explorer.session import session
+
+idle_owners, gate = session.idle_owners, os.environ["GATE"]
+session.idle_owners = lambda *given: idle_owners(*given) if os.path.exists(gate) else []
+launcher.main()
+"""
+
+
+def test_an_idle_visitor_is_told_and_gets_their_view_back_with_the_file(page, tmp_path):
+    env = {"KNN_IDLE_MINUTES": "0.1", "GATE": str(gate := tmp_path / "gate")}
+    with serving(command=[sys.executable, "-c", WITH_GATED_LIMIT], env=env) as (url, _):
         visit(page, f"{url}/choose-k")
         upload(page, "mine.csv", TABLE)
         page.get_by_text("Odd K only").click()
+        settle(page)
+        gate.touch()
         expect(page.get_by_role("alert")).to_contain_text("idle minutes")
+        gate.unlink()
         upload(page, "mine.csv", TABLE, within='[data-testid="stMain"]')
         expect(page.get_by_text("on 20 rows")).to_be_visible()
         assert "odd_k=true" in page.url
@@ -88,7 +105,7 @@ def test_a_long_job_holds_up_nobody_outlives_a_reload_and_stops_when_asked(new_p
     first, light = new_page(), new_page()
     first.goto(f"{url}/{slow}")
     stop = first.locator('[class*="st-key-stop-job"] button')
-    expect(first.get_by_text("Scoring each K")).to_be_visible()
+    expect(job_card(first, "Scoring each K")).to_be_visible()
     visit(light, f"{url}/choose-k")
     choose(light, "Data", "Iris")
     expect(light.get_by_text("on 150 rows")).to_be_visible()
@@ -98,6 +115,6 @@ def test_a_long_job_holds_up_nobody_outlives_a_reload_and_stops_when_asked(new_p
     expect(first.get_by_text("Scoring each K was stopped")).to_be_visible()
     visit(first, first.url)
     first.get_by_role("button", name="Start again").click()
-    expect(first.get_by_text("Scoring each K…")).to_be_visible()
+    expect(job_card(first, "Scoring each K…")).to_be_visible()
     stop.click()
     expect(first.get_by_text("Scoring each K was stopped")).to_be_visible()

@@ -88,9 +88,10 @@ def test_the_report_opens_with_no_network_and_has_rows_only_when_asked(new_page,
         folded.click()
     charts = reader.locator("figure").count()
     expect(reader.locator("figure .svg-container")).to_have_count(charts)
-    widths = "charts => charts.map(chart => chart.clientWidth)"
-    assert set(reader.locator("figure .main-svg").evaluate_all(widths)) == set(
-        reader.locator("figure").evaluate_all(widths)
+    reader.wait_for_function(
+        """[...document.querySelectorAll("figure")].every(
+          (chart) => chart.querySelector(".main-svg")?.clientWidth === chart.clientWidth
+        )"""
     )
     assert (charts >= 4, faults, reader.locator("img").count()) == (True, [], 0)
     expect(reader.get_by_text(lead(page).locator("strong").inner_text())).to_be_visible()

@@ -1,6 +1,16 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import chart_in_view, choose, lead, press, settle, show, visit
+from tests.browser.driving import (
+    chart_in_view,
+    choose,
+    click_chart,
+    job_card,
+    lead,
+    press,
+    settle,
+    show,
+    visit,
+)
 from tests.browser.holding import holding
 
 
@@ -29,21 +39,20 @@ def test_stop_keeps_what_was_measured_until_asked_to_measure_again(page, tmp_pat
         expect(page.get_by_role("button", name="Stop")).to_have_count(0)
         page.get_by_role("button", name="Measure again").click()
         expect(page.get_by_role("button", name="Stop")).to_be_enabled()
-        expect(page.get_by_text("Timing…")).to_be_visible()
+        expect(job_card(page, "Timing…")).to_be_visible()
         # Streamlit adds a Stop of its own to a run of over half a second, as each poll here is.
-        page.locator('[data-testid="stStatusWidget"] button').wait_for(state="attached")
-        assert page.get_by_role("button", name="Stop").count() == 1
+        its_own = page.locator('[data-testid="stStatusWidget"] button')
+        assert not its_own.evaluate("stop => stop.checkVisibility({ visibilityProperty: true })")
+        expect(page.get_by_role("button", name="Stop")).to_have_count(1)
 
 
 def test_a_clicked_query_and_the_level_are_in_the_link(new_page, url):
     page = new_page(color_scheme="dark")
     visit(page, f"{url}/speed?speed.part=tree")
-    before, box = lead(page).inner_text(), chart_in_view(page)
-    page.mouse.move(box["x"] + 0.2 * box["width"], box["y"] + 0.3 * box["height"], steps=4)
-    page.wait_for_timeout(300)
-    page.mouse.down()
-    page.mouse.up()
+    before = lead(page).inner_text()
+    click_chart(page, 0.2, 0.3)
     expect(lead(page)).not_to_have_text(before, use_inner_text=True)
+    settle(page)
     page.get_by_role("slider", name="Level").press("ArrowLeft")
     expect(page.get_by_text("Splits to level 3")).to_be_attached()
     settle(page)

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import chart_in_view, lead, settle, show, visit
+from tests.browser.driving import chart_in_view, click_chart, job_card, lead, settle, show, visit
 from tests.browser.holding import holding
 
 
@@ -39,13 +39,8 @@ def test_a_click_on_a_boundary_compares_the_neighbours_there(page, url):
     visit(page, f"{url}/metrics?metrics.part=boundaries")
     expect(lead(page)).to_contain_text("Euclidean and Manhattan disagree on")
     expect(page.get_by_text("At the marked spot they share")).to_contain_text("Manhattan says")
-    box = chart_in_view(page)
     expect(page.get_by_text("Close up", exact=True)).to_be_in_viewport()
-    page.mouse.move(box["x"] + 0.34 * box["width"], box["y"] + 0.45 * box["height"])
-    # Plotly clicks the point that it last saw hovered, and it looks only now and then.
-    page.wait_for_timeout(300)
-    page.mouse.down()
-    page.mouse.up()
+    click_chart(page, 0.34, 0.45)
     expect(page.get_by_text("At the marked spot")).to_contain_text("Both say 'C'")
     assert "probe=" in page.url
 
@@ -69,7 +64,7 @@ def test_a_change_of_setting_overtakes_a_leaderboard_under_way(page, tmp_path):
     with holding("knncore.studies.metrics.leaderboard.growing_leaderboard", tmp_path) as (url, _):
         page.goto(f"{url}/metrics?data=california")
         expect(lead(page)).to_contain_text("leads so far")
-        expect(page.get_by_text("Scoring each metric")).to_be_visible()
+        expect(job_card(page, "Scoring each metric")).to_be_visible()
         show(page, "Boundaries")
         expect(lead(page)).to_contain_text("Euclidean and Manhattan")
         # The job has outlived the click.

@@ -13,17 +13,21 @@ from tests.browser.driving import download, go_to, lead, press, settle, show, up
 
 # As a busy server: it takes up requests late and several at once, and its answers come late too.
 DELAYS = """
-window.delay = 0;
+window.delay = window.delayed = 0;
+const later = (then) => {
+  window.delayed++;
+  setTimeout(() => (window.delayed--, then()), window.delay);
+};
 window.WebSocket = class extends WebSocket {
   held = [];
   answered = Promise.resolve();
   send(data) {
     if (this.held.push(data) > 1) return;
-    setTimeout(() => this.held.splice(0).forEach((each) => super.send(each)), window.delay);
+    later(() => this.held.splice(0).forEach((each) => super.send(each)));
   }
   addEventListener(type, listener) {
     super.addEventListener(type, type !== "message" ? listener : (event) => {
-      const due = new Promise((resolve) => setTimeout(resolve, window.delay));
+      const due = new Promise(later);
       this.answered = this.answered.then(() => due).then(() => listener(event));
     });
   }
@@ -46,7 +50,7 @@ def open_adding(page, url, features):
 
 def catch_up(page):
     page.evaluate("window.delay = 0")
-    page.wait_for_timeout(DELAY_MS)
+    page.wait_for_function("!window.delayed")
     settle(page)
 
 
