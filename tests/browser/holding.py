@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import inspect
 import os
 import sys
 import time
@@ -28,23 +27,13 @@ def hold():
     path, _, name = os.environ["HELD_STUDY"].rpartition(".")
     study = getattr(module := importlib.import_module(path), name)
 
-    def wait():
-        while not Path(os.environ["HELD_UNTIL"]).exists():
-            time.sleep(0.05)
-
     @functools.wraps(study)
-    def before_its_start(*args, **kwargs):
-        wait()
-        return study(*args, **kwargs)
-
-    @functools.wraps(study)
-    def after_some_results(*args, **kwargs):
+    def held(*args, **kwargs):
         for count, result in enumerate(study(*args, **kwargs), 1):
             yield result
-            if count == RESULTS_BEFORE_THE_HOLD:
-                wait()
+            while count == RESULTS_BEFORE_THE_HOLD and not Path(os.environ["HELD_UNTIL"]).exists():
+                time.sleep(0.05)
 
-    held = after_some_results if inspect.isgeneratorfunction(study) else before_its_start
     setattr(module, name, held)
 
 
