@@ -19,13 +19,13 @@ _CUTS_TRIED = 400
 _MOST_SLACK = 1.5
 
 
-def propose_cut(distances: Floats, own_nearest: Floats | None = None) -> float:
+def propose_cut(distances: Floats, strangers: Floats, is_one_table: bool) -> float:
     """The distance up to which a row's nearest is best taken for a match. 0 if none stands out.
 
-    `distances` is rows by their nearest distinct candidates, ascending. Where those are another
-    table's, `own_nearest` has the distances from some of its rows to their nearest others, which
-    are as near as a row with no match would be. Within one table, every row within the cut is
-    joined and not only the nearest, so a second, chance one counts against the cut.
+    `distances` is rows by their nearest distinct candidates, ascending. `strangers` has the
+    distances to the nearest candidate from any rows that are known to have no match. Within one
+    table, every row within the cut is joined and not only the nearest, so a row that has a true
+    match can have a false one too.
 
     Where rows lie near each other by chance, j·log(d[j+1] / d[j]) is exponential with one mean for
     every j (Levina and Bickel, 2004). A row stands out if one of its first gaps is far larger than
@@ -60,17 +60,13 @@ def propose_cut(distances: Floats, own_nearest: Floats | None = None) -> float:
     by_chance = second_matches + np.array(
         [_within(cut, distances[others, 1], dimensions[others]) for cut in cuts]
     )
-    by_chance = by_chance / len(distances)
-    if own_nearest is not None:
-        measured = np.searchsorted(np.sort(own_nearest), cuts, "right") / len(own_nearest)
-        by_chance = np.maximum(by_chance, measured)
+    measured = np.searchsorted(np.sort(strangers), cuts, "right") / max(len(strangers), 1)
+    by_chance = np.maximum(by_chance / len(distances), measured)
     # Half of those rows lie past the median, where hardly any match does (Storey, 2002).
     middle = min(int(np.searchsorted(by_chance, 0.5)), len(cuts) - 1)
     unmatched = (len(distances) - found[middle] + 1) / max(1 - by_chance[middle], 1e-9)
-    false_matches = min(unmatched, len(distances)) * by_chance
-    gains = found - (1 + _COST_OF_A_FALSE_MATCH) * false_matches
-    if own_nearest is None:
-        gains = gains - _COST_OF_A_FALSE_MATCH * second_matches
+    at_risk = len(distances) if is_one_table else min(unmatched, len(distances))
+    gains = found - (1 + _COST_OF_A_FALSE_MATCH) * at_risk * by_chance
     best = cuts[np.argmax(gains[: middle + 1])]
     # Any cut before the next row gives the same matches, and one between them is the safest.
     following = nearest[nearest > best].min(initial=_MOST_SLACK * best)

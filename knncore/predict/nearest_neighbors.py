@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
@@ -13,7 +13,6 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from knncore.arrays import Floats, Ints, Points
-from knncore.caching import cached_property
 from knncore.data.schema import as_table
 from knncore.errors import KNNError
 from knncore.limits import MAX_K, check_k
@@ -23,7 +22,7 @@ from knncore.predict.matching import NEIGHBOURS, Matches, propose_cut
 from knncore.predict.outliers import local_outlier_factors
 from knncore.predict.training import TrainingData, without_targets
 from knncore.progress import Progress, part
-from knncore.sampling import FINE_ESTIMATE_ROWS, sample
+from knncore.sampling import ESTIMATE_ROWS, FINE_ESTIMATE_ROWS, sample
 from knncore.search import Index, Neighbours, index_points
 from knncore.space.features import Features
 from knncore.space.geometry import TIE_TOLERANCE
@@ -236,22 +235,41 @@ class NearestRows:
 
     distances: Floats
     rows: Ints
+    cut: float
+    """The default radius."""
 
     @property
     def usual_distance(self) -> float:
         """The median distance from a distinct row to its fifth nearest."""
         return float(np.median(self.distances[:, :5][:, -1])) if self.distances.size else 0.0
 
-    @cached_property
-    def cut(self) -> float:
-        """The default radius."""
-        return propose_cut(self.distances)
-
 
 def nearest_rows(state: FittedState, progress: Progress | None = None) -> NearestRows:
     distinct = DistinctRows(state)
     k = min(NEIGHBOURS, len(distinct) - 1)
-    return NearestRows(*nearest_others(distinct.index, distinct.queries, k, progress))
+    distances, rows = nearest_others(distinct.index, distinct.queries, k, progress)
+    strangers = _nearest_by_chance(state, distinct, rows[np.argsort(distances.sum(axis=1))])
+    return NearestRows(distances, rows, propose_cut(distances, strangers, is_one_table=True))
+
+
+def _nearest_by_chance(state: FittedState, distinct: DistinctRows, neighbours: Ints) -> Floats:
+    """The distances to the table from made-up rows, whose cells come from one row's neighbours.
+
+    Rows that merely share their categories form clumps, as near-duplicates do. A made-up row falls
+    into such a clump as readily as a real one, and seldom beside a duplicate. A text tells its row
+    from all others by itself, so a table that has one gives no distances.
+    """
+    features = state.training.features
+    if features.blocks or not neighbours.size:
+        return np.empty(0)
+    random, count = np.random.default_rng(0), min(ESTIMATE_ROWS, 4 * len(neighbours))
+    around = neighbours[random.integers(len(neighbours), size=count)]
+    picks = random.integers(around.shape[1], size=(count, features.values.shape[1]))
+    donors = distinct.groups.first_rows[np.take_along_axis(around, picks, axis=1)]
+    made_up = replace(features, values=np.take_along_axis(features.values, donors, axis=0))
+    first, second = distinct.index.query(state.space.transform(made_up), 2)[0].T
+    # A real row is not its own neighbour either.
+    return np.where(first > 0, first, second)
 
 
 def duplicate_groups(
@@ -310,5 +328,5 @@ def best_matches(
     best = distinct.groups.first_rows[rows[:, 0]]
     some = distinct.queries[sample(len(distinct), FINE_ESTIMATE_ROWS)]
     own_nearest = distinct.index.query(some, min(2, len(distinct)))[0][:, -1]
-    cut = propose_cut(distances, own_nearest)
+    cut = propose_cut(distances, own_nearest, is_one_table=False)
     return Matches(best, distances[:, 0].copy(), runners_up.copy(), cut)

@@ -139,6 +139,39 @@ def test_rows_that_are_near_by_chance_are_no_duplicates(columns):
     )
 
 
+def houses(districts, random):
+    district, beds = random.integers(districts, size=1_000), random.integers(2, 5, 1_000)
+    place = random.normal(size=(districts, 2))[district] + random.normal(0, 0.1, (1_000, 2))
+    return pd.DataFrame(place, columns=["north", "east"]).assign(
+        district=[f"d{n}" for n in district], beds=beds, area=beds + random.normal(0, 0.3, 1_000)
+    )
+
+
+def products(levels, random):
+    kinds = pd.DataFrame(
+        random.choice(list("abcdefghijklmnopqrst")[: levels[0]], (1_000, levels[1]))
+    )
+    return kinds.add_prefix("kind").assign(price=random.normal(size=1_000))
+
+
+@pytest.mark.parametrize(
+    "make, levels",
+    [(houses, 60), (houses, 150), (houses, 300), (products, (3, 5)), (products, (20, 2))],
+)
+def test_rows_that_merely_share_their_categories_are_no_duplicates(make, levels):
+    table = make(levels, np.random.default_rng(0))
+    assert sum(map(len, NearestNeighbors().fit(table).near_duplicates())) < 0.02 * len(table)
+
+
+def test_near_copies_are_found_among_rows_that_share_their_categories():
+    random = np.random.default_rng(0)
+    table = houses(300, random)
+    copies = table[:50].assign(area=table["area"][:50] + random.normal(0, 0.01, 50))
+    groups = as_lists(NearestNeighbors().fit(pd.concat([table, copies])).near_duplicates())
+    right = sum([row, 1_000 + row] in groups for row in range(50))
+    assert right >= 45 and len(groups) - right <= 3
+
+
 @pytest.mark.parametrize("matched", [0, 30, 500, 1_000])
 def test_the_proposed_cut_parts_matches_from_strangers(matched):
     random = np.random.default_rng(0)
