@@ -81,8 +81,8 @@ def count(url: str, lists_names: bool) -> None:
         print(f"{'':44} page  stage")
         for address, title in (WORKING | UNDERSTANDING).items():
             path = "" if address == "explore" else address
-            # Some tabs are only for classes.
-            driving.visit(page, f"{url}/{path}?data=iris")
+            # Some tabs are only for classes, or for a table with missing values.
+            driving.visit(page, f"{url}/{path}?data=penguins")
             of_classes = _tabs(page)
             driving.visit(page, f"{url}/{path}?data=california")
             parts = _tabs(page)

@@ -118,7 +118,7 @@ class Outcome:
 
 class Standing(Enum):
     AHEAD = "clearly ahead of"
-    LEVEL = "about level with"
+    LEVEL = "not clearly different from"
     BEHIND = "clearly behind"
 
     @classmethod

@@ -78,7 +78,7 @@ def add_answers(figure: go.Figure, back: Backdrop, values: np.ndarray, column: i
     if legend.value_range is not None:
         low, high = legend.value_range
         look = {"colorscale": colours, "zmin": low, "zmax": high, "opacity": 0.85}
-        bar = colour_bar(legend.target, 1.0)
+        bar = colour_bar(legend.target)
         add_field(figure, back, values.astype(np.float32), column, **look, **bar)
         figure.data[-1].showscale = column == 1
         return
@@ -110,9 +110,9 @@ def add_field(
     figure.add_heatmap(x=x, y=y, z=z, hoverinfo="skip", row=1, col=column, **look)
 
 
-def colour_bar(title: str, x: float, **more: Any) -> dict[str, Any]:
+def colour_bar(title: str, **more: Any) -> dict[str, Any]:
     heading = {"text": chart_text(title, 28), "side": "right"}
-    return {"colorbar": {"title": heading, "thickness": 10, "x": x, **more}}
+    return {"colorbar": {"title": heading, "thickness": 10, "x": 1.0, **more}}
 
 
 def add_rows(

@@ -79,7 +79,7 @@ def map_figure(scene: MapScene) -> go.Figure:
             showlegend=bool(trace.showlegend and scene.legend.target),
         )
         if scene.legend.value_range is not None:
-            trace.marker.update(colour_bar(scene.legend.target, 1.02), line_width=0)
+            trace.marker.update(colour_bar(scene.legend.target, x=1.02), line_width=0)
         figure.add_trace(trace)
     hidden = {"visible": False, "range": [-0.03, 1.03]}
     return finished(figure, 440, xaxis=hidden, yaxis=hidden, margin_t=8, uirevision="map")

@@ -337,9 +337,10 @@ def estimated_decomposition(
     ks, random = spread_ks(min(_LARGEST_K, max(2, half // 2))), np.random.default_rng(seed)
     rounds = -(-partitions // len(folds))
     variance, measured = np.zeros((2, len(ks)))
+    most_tested = min(_TESTED_PER_PAIR, max(len(fold.test) for fold in folds))
     for done, fold in enumerate(folds * rounds, 1):
         assert fold.train is not None
-        test = training_data.take(random.permutation(fold.test)[:_TESTED_PER_PAIR])
+        test = training_data.take(random.permutation(fold.test)[:most_tested])
         report = part(progress, done - 1, rounds * len(folds))
         first, second = (
             _outputs(params, training_data.take(rows), test.features, ks, part(report, at, 2))
@@ -358,7 +359,7 @@ def estimated_decomposition(
                 training_rows=half,
                 models=2 * done,
                 notes=(
-                    f"Each pair predicts up to {_TESTED_PER_PAIR} held-out rows.",
+                    f"Each pair predicts up to {most_tested} held-out rows.",
                     *context.notes,
                 ),
             )

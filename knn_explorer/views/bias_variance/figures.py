@@ -59,9 +59,9 @@ def redraws_figure(redraws: Redraws) -> go.Figure:
         else f"{models} models along one line"
     )
     figure = boundary_figure.panels_on(back, [first, "Where they disagree"], 400)
-    bar = boundary_figure.colour_bar("Standard deviation", 1.0)
+    bar = boundary_figure.colour_bar("Standard deviation")
     if is_classification:
-        bar = boundary_figure.colour_bar("Share of models outvoted", 1.0, tickformat=".0%")
+        bar = boundary_figure.colour_bar("Share of models outvoted", tickformat=".0%")
     boundary_figure.add_differences(figure, back, redraws.disagreement, 2, **bar)
     boundary_figure.add_rows(figure, back, 2, is_faint=True)
     (_add_borders if is_classification else _add_cuts)(figure, redraws)

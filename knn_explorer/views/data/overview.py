@@ -22,6 +22,7 @@ from knn_explorer.ui.text import md
 from knn_explorer.views.data import compute, remedies, sentences
 from knn_explorer.views.data.figures import target_figure
 from knncore import KNNError
+from knncore.data import BUILT_IN
 from knncore.data.wording import shortened
 from knncore.studies.series import Series
 
@@ -140,6 +141,8 @@ def _preview(work: Workspace, series: Series | None) -> None:
     if data.left_out:
         left_out.append("Columns lists each, and brings it back.")
     st.subheader(md(work.source.title), anchor=False)
+    if built_in := BUILT_IN.get(work.settings.data):
+        notes(built_in.about)
     show_table(table.frame, "The table's first rows", _PREVIEW_ROWS, series, height=250)
     for said in (unusual_reading(table), data.notes, left_out):
         if len(said) > _MOST_NOTES:

@@ -135,7 +135,7 @@ def intrinsic_sentences(study: Intrinsic) -> tuple[str, str]:
     if study.verdict == "fewer":
         return (
             f"{has}, but its rows fill only about {filled}.",
-            f"With its columns shuffled apart, they would fill {shuffled}.",
+            f"With its columns shuffled apart, the same estimate gives {shuffled}.",
         )
     return (
         f"{has}, and its rows show no clear sign of filling fewer.",

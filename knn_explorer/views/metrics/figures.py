@@ -35,7 +35,9 @@ def comparison_figure(
     for column, values in enumerate(comparison.pictures.values(), 1):
         boundary_figure.add_answers(figure, back, values, column)
         boundary_figure.add_rows(figure, back, column)
-    bar = boundary_figure.colour_bar("Difference", 1.1)
+    # One above the other, since side by side they overlap on a narrow screen.
+    figure.update_traces(colorbar_len=0.55, colorbar_y=0.77, selector={"showscale": True})
+    bar = boundary_figure.colour_bar("Difference", len=0.55, y=0.23)
     boundary_figure.add_differences(
         figure, back, apart.differences, len(titles), showscale=back.classes is None, **bar
     )

@@ -29,7 +29,6 @@ class ScalingEffect:
     scaling: str
     contributions: pd.DataFrame
     """Each feature's contribution "before" and "after", the largest before first."""
-    pairs: int
     before: Sweep
     after: Sweep
     gain: Difference
@@ -64,7 +63,6 @@ def scaling_effect(
         metric=scaled.metric,
         scaling=scaled.scaling,
         contributions=means.sort_values("before", ascending=False, kind="stable"),
-        pairs=pairs,
         before=before,
         after=after,
         gain=compare(after.expected, before.expected),
