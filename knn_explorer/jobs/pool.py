@@ -142,15 +142,17 @@ class Pool:
         self._runs: dict[tuple[str | None, Hashable], _Run] = {}
         self._lines: dict[tuple[bool, bool], list[_Run]] = defaultdict(list)
         self._changed = threading.Condition()
+        self._quick_calls: set[Request[Any]] = set()
 
     def submit(self, request: Request[Result], is_quick: bool = False) -> Job[Result]:
         """The job of an equal request, under way or cached, or else a new one.
 
-        With `is_quick` it is first tried on this thread, and is over when this returns.
+        With `is_quick` it is first tried on this thread. But all pages share one interpreter, so
+        while another thread is in such a call, a worker takes it if one can begin at once.
         """
         if (job := self.find(request)) is not None:
             return job
-        if is_quick:
+        if is_quick and not (self._quick_calls and self._can_begin(request)):
             with suppress(_TooSlow):
                 return Job(self, request, self._call(request))
         with self._changed:
@@ -158,7 +160,7 @@ class Pool:
                 return job
             run = self._runs[request.owner, request.key] = _Run(request)
             run.watchers[request.project] = time.monotonic()
-            self._line_of(run).append(run)
+            self._line_of(run.request).append(run)
         threading.Thread(target=self._drive, args=(run,), name="job", daemon=True).start()
         return Job(self, request, run.status)
 
@@ -187,6 +189,10 @@ class Pool:
                     self._leave(run, project, is_remembered=True)
             self.processes.close()
 
+    def _can_begin(self, request: Request[Any]) -> bool:
+        has_room = len(self._line_of(request)) < self._most[request.is_big]
+        return has_room and self.processes.forks_at_once()
+
     def _call(self, request: Request[Result]) -> Status[Result]:
         started, status = time.monotonic(), Status[Result]("finished", 1.0)
 
@@ -195,11 +201,13 @@ class Pool:
                 raise _TooSlow
 
         earlier = caching.scope.set(scope := self._scope(request))
+        self._quick_calls.add(request)
         try:
             status.latest = request.study(progress)
         except KNNError as error:
             status.state, status.error = "failed", detached(error)
         finally:
+            self._quick_calls.discard(request)
             caching.scope.reset(earlier)
             self._keep_scope(request, scope)
         status.size = Packed.of(status.latest, request.inputs).size
@@ -217,12 +225,12 @@ class Pool:
         if scope.size:
             self.cache.put(request.owner, (caching.Scope, request.table), scope, scope.size)
 
-    def _line_of(self, run: _Run) -> list[_Run]:
-        return self._lines[run.request.is_big, run.request.keep is not None]
+    def _line_of(self, request: Request[Any]) -> list[_Run]:
+        return self._lines[request.is_big, request.keep is not None]
 
     def _drive(self, run: _Run) -> None:
         """The thread that sees one run through the line and its worker."""
-        line, status, error, is_reusable = self._line_of(run), run.status, None, False
+        line, status, error, is_reusable = self._line_of(run.request), run.status, None, False
         with self._changed:
             while (
                 run in line and (place := line.index(run) + 1 - self._most[run.request.is_big]) > 0
@@ -311,7 +319,7 @@ class Pool:
             return status
 
     def _end_if_unwatched(self, run: _Run) -> None:
-        has_queue = len(self._line_of(run)) > self._most[run.request.is_big]
+        has_queue = len(self._line_of(run.request)) > self._most[run.request.is_big]
         patience = _UNWATCHED_SECONDS_IN_A_QUEUE if has_queue else UNWATCHED_SECONDS
         for project, looked in list(run.watchers.items()):
             if run.request.keep is None and time.monotonic() - looked > patience:
@@ -319,7 +327,7 @@ class Pool:
 
     def _end(self, run: _Run) -> None:
         del self._runs[run.request.owner, run.request.key]
-        self._line_of(run).remove(run)
+        self._line_of(run.request).remove(run)
         if run.worker is not None:
             run.worker.kill()
         run.ended.set()

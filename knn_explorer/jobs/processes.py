@@ -69,6 +69,13 @@ class Processes:
             if not self._idle:
                 self._idle.append(self._fork() if self._options["forks"] else self._spawn())
 
+    def forks_at_once(self) -> bool:
+        """Whether the process that forks the workers has said that it is warm."""
+        with suppress(OSError):
+            if self._parent is not None:
+                return bool(self._parent[1].recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT))
+        return False
+
     def take(self, owner: str | None) -> Worker:
         """The last one that worked for `owner`, which may still hold the table, or else any."""
         with self._lock:

@@ -83,14 +83,16 @@ def main() -> None:
 def _fork_on_request(requests: socket.socket) -> list[int]:
     """Returns only in a child, with its pipes."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while pipes := socket.recv_fds(requests, 1, 2)[1]:
-        if os.fork() == 0:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for stream in (requests.detach(), 0):
-                os.close(stream)
-            return pipes
-        for pipe in pipes:
-            os.close(pipe)
+    with suppress(ConnectionError):
+        requests.send(b"warm")
+        while pipes := socket.recv_fds(requests, 1, 2)[1]:
+            if os.fork() == 0:
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                for stream in (requests.detach(), 0):
+                    os.close(stream)
+                return pipes
+            for pipe in pipes:
+                os.close(pipe)
     os._exit(0)
 
 

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +23,11 @@ def gated(gate, progress):
     while not gate.exists():
         time.sleep(0.01)
     yield "last"
+
+
+def wait_for_gate():
+    while not Path(os.environ["GATE"]).exists():
+        time.sleep(0.01)
 
 
 def deaf(progress):

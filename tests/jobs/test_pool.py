@@ -144,6 +144,37 @@ def test_a_quick_call_stays_here_and_is_cached_and_a_slow_one_becomes_a_job(pool
     assert ended(pool.submit(asking(studies.slow_in, os.getpid()), is_quick=True)) != os.getpid()
 
 
+@both_ways
+def test_beside_another_quick_call_one_goes_to_a_worker_only_if_that_can_begin_at_once(
+    pool, tmp_path
+):
+    def is_here():
+        return ended(pool.submit(asking(studies.about_process), is_quick=True))[0] == os.getpid()
+
+    def during_a_call():
+        study = Request(secrets.token_hex(), lambda progress: is_here(), "bob")
+        return pool.submit(study, is_quick=True).result()
+
+    ended(pool.submit(asking(studies.about_process)))
+    assert during_a_call() is not pool.processes._options["forks"]
+    assert is_here()
+    for _ in range(2):
+        pool.submit(asking(studies.gated, tmp_path / "gate"))
+    assert during_a_call()
+
+
+@pytest.mark.skipif(not CAN_FORK, reason="it is about forking")
+def test_workers_fork_at_once_only_when_their_parent_is_warm(tmp_path, monkeypatch):
+    monkeypatch.setenv("GATE", str(gate := tmp_path / "gate"))
+    with closing(Processes(1, ["tests.jobs.studies:wait_for_gate"], forks=True)) as processes:
+        assert not processes.forks_at_once()
+        processes.keep_one_ready()
+        assert not processes.forks_at_once()
+        gate.touch()
+        until(processes.forks_at_once)
+    assert not processes.forks_at_once()
+
+
 def test_a_big_job_waits_for_another_but_not_for_a_lasting_one_and_holds_up_no_small_one(
     pool, monkeypatch
 ):
