@@ -8,7 +8,6 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
 
@@ -82,6 +81,7 @@ class _Run:
     """One computation, which several projects may be waiting for."""
 
     request: Request[Any]
+    is_quick: bool = False
     status: Status[Any] = field(default_factory=Status)
     watchers: dict[str, float] = field(default_factory=dict)
     """When each of those projects last looked."""
@@ -135,12 +135,13 @@ class _TooSlow(Exception):
 
 
 class Pool:
-    """At once it runs `most` jobs and `most_big` big ones, and as many lasting ones besides."""
+    """At once it runs `most` jobs and `most_big` big ones, and besides, as many lasting ones and
+    as many quick calls."""
 
     def __init__(self, processes: Processes, cache: Cache, most: int, most_big: int) -> None:
         self.processes, self.cache, self._most = processes, cache, {False: most, True: most_big}
         self._runs: dict[tuple[str | None, Hashable], _Run] = {}
-        self._lines: dict[tuple[bool, bool], list[_Run]] = defaultdict(list)
+        self._lines: dict[tuple[bool, bool, bool], list[_Run]] = defaultdict(list)
         self._changed = threading.Condition()
         self._quick_calls: set[Request[Any]] = set()
 
@@ -152,15 +153,18 @@ class Pool:
         """
         if (job := self.find(request)) is not None:
             return job
-        if is_quick and not (self._quick_calls and self._can_begin(request)):
-            with suppress(_TooSlow):
+        run = _Run(request, is_quick)
+        if is_quick and not (self._quick_calls and self._can_begin(run)):
+            try:
                 return Job(self, request, self._call(request))
+            except _TooSlow:
+                run.is_quick = False
         with self._changed:
             if (job := self.find(request)) is not None:
                 return job
-            run = self._runs[request.owner, request.key] = _Run(request)
+            self._runs[request.owner, request.key] = run
             run.watchers[request.project] = time.monotonic()
-            self._line_of(run.request).append(run)
+            self._line_of(run).append(run)
         threading.Thread(target=self._drive, args=(run,), name="job", daemon=True).start()
         return Job(self, request, run.status)
 
@@ -189,8 +193,8 @@ class Pool:
                     self._leave(run, project, is_remembered=True)
             self.processes.close()
 
-    def _can_begin(self, request: Request[Any]) -> bool:
-        has_room = len(self._line_of(request)) < self._most[request.is_big]
+    def _can_begin(self, run: _Run) -> bool:
+        has_room = len(self._line_of(run)) < self._most[run.request.is_big]
         return has_room and self.processes.forks_at_once()
 
     def _call(self, request: Request[Result]) -> Status[Result]:
@@ -225,12 +229,12 @@ class Pool:
         if scope.size:
             self.cache.put(request.owner, (caching.Scope, request.table), scope, scope.size)
 
-    def _line_of(self, request: Request[Any]) -> list[_Run]:
-        return self._lines[request.is_big, request.keep is not None]
+    def _line_of(self, run: _Run) -> list[_Run]:
+        return self._lines[run.request.is_big, run.request.keep is not None, run.is_quick]
 
     def _drive(self, run: _Run) -> None:
         """The thread that sees one run through the line and its worker."""
-        line, status, error, is_reusable = self._line_of(run.request), run.status, None, False
+        line, status, error, is_reusable = self._line_of(run), run.status, None, False
         with self._changed:
             while (
                 run in line and (place := line.index(run) + 1 - self._most[run.request.is_big]) > 0
@@ -319,7 +323,7 @@ class Pool:
             return status
 
     def _end_if_unwatched(self, run: _Run) -> None:
-        has_queue = len(self._line_of(run.request)) > self._most[run.request.is_big]
+        has_queue = len(self._line_of(run)) > self._most[run.request.is_big]
         patience = _UNWATCHED_SECONDS_IN_A_QUEUE if has_queue else UNWATCHED_SECONDS
         for project, looked in list(run.watchers.items()):
             if run.request.keep is None and time.monotonic() - looked > patience:
@@ -327,7 +331,7 @@ class Pool:
 
     def _end(self, run: _Run) -> None:
         del self._runs[run.request.owner, run.request.key]
-        self._line_of(run.request).remove(run)
+        self._line_of(run).remove(run)
         if run.worker is not None:
             run.worker.kill()
         run.ended.set()

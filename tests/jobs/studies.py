@@ -25,6 +25,12 @@ def gated(gate, progress):
     yield "last"
 
 
+def held(gate, pid, progress):
+    """Anywhere but in process `pid`, it lasts until `gate` exists."""
+    while os.getpid() != pid and not gate.exists():
+        time.sleep(0.01)
+
+
 def wait_for_gate():
     while not Path(os.environ["GATE"]).exists():
         time.sleep(0.01)

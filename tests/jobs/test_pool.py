@@ -151,16 +151,20 @@ def test_beside_another_quick_call_one_goes_to_a_worker_only_if_that_can_begin_a
     def is_here():
         return ended(pool.submit(asking(studies.about_process), is_quick=True))[0] == os.getpid()
 
-    def during_a_call():
-        study = Request(secrets.token_hex(), lambda progress: is_here(), "bob")
-        return pool.submit(study, is_quick=True).result()
+    def during_a_call(call):
+        found = []
+        pool.submit(Request(secrets.token_hex(), lambda _: found.append(call()), "bob"), True)
+        return found[0]
 
     ended(pool.submit(asking(studies.about_process)))
-    assert during_a_call() is not pool.processes._options["forks"]
-    assert is_here()
     for _ in range(2):
         pool.submit(asking(studies.gated, tmp_path / "gate"))
-    assert during_a_call()
+    assert during_a_call(is_here) is not pool.processes._options["forks"]
+    assert is_here()
+    for _ in range(2):
+        request = asking(studies.held, tmp_path / "gate", os.getpid())
+        during_a_call(partial(pool.submit, request, is_quick=True))
+    assert during_a_call(is_here)
 
 
 @pytest.mark.skipif(not CAN_FORK, reason="it is about forking")
