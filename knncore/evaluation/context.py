@@ -74,6 +74,13 @@ class Context:
         """A few rows, on which a quick fit shows whether parameters are accepted."""
         return self.training_data.take(sample(len(self.training_data), TRIAL_ROWS))
 
+    def without_texts(self) -> "Context":
+        """For an executor's workers, which need the counts and vectors of texts, and no more."""
+        data = self.training_data
+        texts = {at: column.without_cells() for at, column in data.features.texts.items()}
+        features = replace(data.features, texts=texts)
+        return replace(self, training_data=replace(data, features=features))
+
     def smallest_training(self, params: Params) -> int:
         """The fewest rows that any fit learns from, which caps K."""
         data = self.training_data

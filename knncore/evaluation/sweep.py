@@ -271,7 +271,8 @@ def sweeps(
     progress = embed_texts(variants, context.training_data.features, progress)
     cells = context.training_data.features.values.size
     together = thread_count() if cells in _CELLS_FOR_FOLDS_TOGETHER else 1
-    arriving: Any = ParallelMap(context, executor).map(_score_fold, tasks, progress, together)
+    sent = context if executor is None else context.without_texts()
+    arriving: Any = ParallelMap(sent, executor).map(_score_fold, tasks, progress, together)
     with closing(arriving):
         for task in tasks[::folds]:
             by_block, seen, recalls = zip(*islice(arriving, folds), strict=True)

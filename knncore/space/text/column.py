@@ -44,8 +44,8 @@ class _Source:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        # An executor's workers get the vectors and counts, and need neither texts nor model.
-        return {**vars(self), "cells": None, "vectors": dict(self.vectors)}
+        # Another thread may be adding vectors.
+        return {**vars(self), "vectors": dict(self.vectors)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,10 @@ class TextColumn:
 
     def take(self, rows: Ints) -> "TextColumn":
         return replace(self, rows=self.rows[rows])
+
+    def without_cells(self) -> "TextColumn":
+        """With only the vectors and counts that it has by now."""
+        return replace(self, source=replace(self.source, cells=None))
 
     def cells(self) -> pd.Series:
         return self.source.all_cells().iloc[self.rows]

@@ -9,7 +9,6 @@ import numpy as np
 from knncore.errors import KNNError
 from knncore.evaluation.context import Context
 from knncore.evaluation.estimates import t_statistic
-from knncore.evaluation.parallel import ParallelMap
 from knncore.evaluation.scores import Score
 from knncore.predict.estimators import KNNModel
 from knncore.predict.fitted import embed_texts
@@ -139,7 +138,7 @@ class GreedySearch:
         self._objective = objective = Objective.of(context, model.params())
         self._model, self._budget, self._score = model, budget, context.score
         self._names = context.training_data.features.schema.names
-        self._parallel, self._clusters = ParallelMap(objective, executor), objective.clusters
+        self._parallel, self._clusters = objective.on(executor), objective.clusters
         self._executor, self._sent = executor, set[tuple[int, bool, bool]]()
         self._largest_k = objective.context.smallest_training(objective.params)
         start = Choice.of(model, self._names)
@@ -264,7 +263,7 @@ class GreedySearch:
         ready = {(at, c.is_embedded, c.source.ngrams is not None) for at, c in columns.items()}
         if (ready := {each for each in ready if any(each[1:])}) != self._sent:
             # An executor's workers hold a copy from before these had their vectors or n-grams.
-            self._parallel, self._sent = ParallelMap(objective, self._executor), ready
+            self._parallel, self._sent = objective.on(self._executor), ready
 
     def _evaluate(
         self, tasks: list[tuple[Choice, tuple[int, ...]]], progress: Progress

@@ -1,6 +1,7 @@
 """The settings that the search may change, and the held-out loss that it minimises."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from knncore.arrays import Floats, Ints
 from knncore.evaluation.context import Context
 from knncore.evaluation.folds import Fold
 from knncore.evaluation.held_out import FoldModel, constant_predictions, pooled, scored_rows
+from knncore.evaluation.parallel import ParallelMap
 from knncore.evaluation.scores import brier, row_losses
 from knncore.predict.adjusting import why_not_adjusted
 from knncore.predict.estimators import KNNModel
@@ -123,6 +125,10 @@ class Objective:
         if sampled.rows_scored < context.sampled(rows).rows_scored:
             notes += (f"The search chooses its steps on a sample of {scored:,} of its own rows.",)
         return cls(replace(sampled, notes=notes), params)
+
+    def on(self, executor: Executor | None) -> ParallelMap["Objective"]:
+        sent = self if executor is None else Objective(self.context.without_texts(), self.params)
+        return ParallelMap(sent, executor)
 
     def where_defined(self, choice: Choice) -> Choice:
         """The same settings, with the plain mean if they have an adjusted one that is undefined."""

@@ -16,10 +16,13 @@ from knncore import (
     sweep_k,
     tune,
 )
+from knncore.data.table import Table
 from knncore.evaluation.context import make_context
 from knncore.evaluation.estimates import compare
 from knncore.evaluation.other_models import OtherModel
+from knncore.evaluation.report import score_file
 from knncore.space.text import cache, model_files
+from knncore.space.text.column import TEXTS
 from knncore.space.text.model import TextModel
 from knncore.studies.metrics.leaderboard import leaderboard
 from tests.space.text.tables import TOPICS, frame
@@ -110,6 +113,15 @@ def test_the_leaderboard_and_tune_set_words_against_meaning(text_model, executor
     assert board.best.candidate.text == "meaning"
     assert board.entry_for("cosine", "standard", 2, "words").behind.is_clear
     assert tune(words, X, Y, budget=4, executor=executor).model.text == "meaning"
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_a_model_that_crossed_to_another_process_scores_a_file_alike(text_model, text):
+    model, rows = by_meaning(text=text).fit(X[::2], Y[::2]), TOPICS[1::2]
+    here, there = (
+        score_file(each, Table.of(rows)) for each in (model, pickle.loads(pickle.dumps(model)))
+    )
+    np.testing.assert_array_equal(here.report.predicted, there.report.predicted)
 
 
 def test_the_other_models_get_the_same_vectors(text_model):
