@@ -193,8 +193,9 @@ def warm_up() -> None:
     """Compile the app's kernels, or load them from the cache, the most needed first."""
     points = np.random.default_rng(0).random((20_000, 8))
     words = sparse.csr_array(points[:20])
+    # Enough queries in a plane to be answered in tiles, as a boundary's are.
+    build_index(points[:20, :2], "euclidean", "kd_tree").query(points[:2_000, :2], 1)
     for rows, metric, algorithm in (
-        (points[:20, :2], "euclidean", "kd_tree"),
         (points, "euclidean", "kd_tree"),
         (points[:20], "euclidean", "brute"),
         (points[:20], "manhattan", "brute"),
@@ -207,6 +208,8 @@ def warm_up() -> None:
         (points[:20], "canberra", "brute"),
         (words, "jaccard", "brute"),
         (points[:20], "dtw", "brute"),
+        (points[:20], "canberra", "naive"),
+        (points[:20], "dtw", "naive"),
     ):
         build_index(rows, metric, algorithm).query(rows[:2], 1)
 
