@@ -84,6 +84,7 @@ def use(container: str, command: list[str], cpu: str | None) -> None:
         said = log.read()
         assert "data loaded" in said and "data saved" not in said, "a kernel was compiled at start"
         writable = ["find", "/", "-xdev", "-writable", "-type", "d", "-not", "-path", "*/tmp*"]
+        writable += ["-not", "-path", "/store*"]
         found = subprocess.run([*run, container, "--", *writable], capture_output=True, text=True)
         print(f"CPU target {cpu or 'as detected'}: served, healthy, nothing compiled.")
         print("Writable besides /tmp and the store:", found.stdout.split() or "nothing")
